@@ -1,0 +1,100 @@
+export type Severity = 'error' | 'warning' | 'info'
+
+/** Whether waiting helps. Set only on what holds a job back. */
+export type Outlook = 'temporary' | 'uncertain' | 'permanent'
+
+export type Stage = 'Command' | 'Manifest' | 'Queue' | 'Start' | 'Run' | 'Status'
+
+interface FindingType {
+  stage: Stage
+  /** The usual severity and outlook. A rule that knows better overrides them. */
+  severity: Severity
+  outlook?: Outlook
+  /** How long the sign must last before it is reported. */
+  graceSeconds?: number
+  meaning: string
+}
+
+// biome-ignore format: one row per finding
+export const FINDING_TYPES = {
+  'usage': {stage: 'Command', severity: 'error', meaning: 'The command line is wrong'},
+  'not-found': {stage: 'Command', severity: 'error', meaning: 'No such job, or it was deleted before it ended'},
+  'replaced': {stage: 'Command', severity: 'error', meaning: 'Another job took the name before this one ended'},
+  'conflict': {stage: 'Command', severity: 'error', meaning: 'The name is taken, or someone else changed the object first'},
+  'timeout': {stage: 'Command', severity: 'error', meaning: 'A time limit of the command passed'},
+  'cluster-error': {stage: 'Command', severity: 'error', meaning: 'The cluster is unreachable, or refuses the credentials or the request'},
+  'interrupted': {stage: 'Command', severity: 'error', meaning: 'A signal ended the command'},
+  'local-error': {stage: 'Command', severity: 'error', meaning: 'A file or folder on this machine cannot be read or written'},
+  'internal-error': {stage: 'Command', severity: 'error', meaning: 'A bug in trainctl'},
+  'risky-action': {stage: 'Command', severity: 'warning', meaning: 'The command does something that can lose work, as it was asked to'},
+
+  'invalid-manifest': {stage: 'Manifest', severity: 'error', meaning: 'The manifest cannot be read, or the server or its operator would refuse it'},
+  'server-warning': {stage: 'Manifest', severity: 'warning', meaning: 'The API server accepted the object with a warning'},
+  'validation-failed': {stage: 'Manifest', severity: 'error', outlook: 'permanent', meaning: 'The controller refused the job after it was created'},
+  'name-too-long': {stage: 'Manifest', severity: 'error', meaning: 'The name overflows 63 characters once the controller adds its suffixes'},
+  'missing-reference': {stage: 'Manifest', severity: 'error', outlook: 'permanent', graceSeconds: 10, meaning: 'A Secret, key, ConfigMap, claim or other object that the job names does not exist'},
+  'shm-too-small': {stage: 'Manifest', severity: 'warning', meaning: 'Several GPUs or processes share the default 64 MB /dev/shm'},
+
+  'waiting-for-quota': {stage: 'Queue', severity: 'info', outlook: 'temporary', meaning: 'The job waits its turn in a queue'},
+  'quota-never-fits': {stage: 'Queue', severity: 'error', outlook: 'permanent', meaning: 'The job asks for more than its queue or quota can ever give'},
+  'queue-not-found': {stage: 'Queue', severity: 'error', outlook: 'permanent', meaning: 'The queue that the job names does not exist'},
+  'queue-inactive': {stage: 'Queue', severity: 'warning', outlook: 'uncertain', meaning: 'The queue is stopped, closed or misconfigured'},
+  'flavor-mismatch': {stage: 'Queue', severity: 'error', outlook: 'permanent', meaning: "No flavor of the queue suits the job's tolerations, selectors or topology"},
+  'workload-deactivated': {stage: 'Queue', severity: 'error', outlook: 'permanent', meaning: 'Kueue or a policy stopped the job, and it will not return on its own'},
+  'preempted': {stage: 'Queue', severity: 'info', outlook: 'temporary', meaning: 'The job lost its place to another and waits again'},
+  'topology-gate-stuck': {stage: 'Queue', severity: 'error', outlook: 'permanent', graceSeconds: 30, meaning: 'A pod stays gated although its place in the topology is free'},
+
+  'controller-silent': {stage: 'Start', severity: 'warning', outlook: 'uncertain', graceSeconds: 30, meaning: 'No controller acts on the job'},
+  'controller-wedged': {stage: 'Start', severity: 'error', outlook: 'permanent', graceSeconds: 30, meaning: 'The controller is blocked on this job and must be restarted'},
+  'pod-create-rejected': {stage: 'Start', severity: 'error', outlook: 'permanent', graceSeconds: 5, meaning: "The API server refuses the job's pods"},
+  'gang-unschedulable': {stage: 'Start', severity: 'warning', outlook: 'uncertain', graceSeconds: 15, meaning: 'The pods must be placed together, and do not all fit'},
+  'unschedulable': {stage: 'Start', severity: 'warning', outlook: 'uncertain', graceSeconds: 15, meaning: 'No node takes a pod'},
+  'image-pull': {stage: 'Start', severity: 'error', outlook: 'uncertain', meaning: 'An image cannot be pulled'},
+  'leftover-pods': {stage: 'Start', severity: 'warning', outlook: 'temporary', meaning: 'Pods of an earlier job of this name still exist'},
+
+  'container-failed': {stage: 'Run', severity: 'error', meaning: 'A container, or an init container, exited with an error'},
+  'oom-killed': {stage: 'Run', severity: 'error', meaning: 'A container passed its memory limit'},
+  'crash-loop': {stage: 'Run', severity: 'error', outlook: 'uncertain', meaning: 'A container fails each time it is restarted'},
+  'evicted': {stage: 'Run', severity: 'error', meaning: 'A pod was evicted, preempted, deleted or rejected by its node'},
+  'node-lost': {stage: 'Run', severity: 'error', meaning: "A pod's node stopped answering, or was removed"},
+  'deadline-exceeded': {stage: 'Run', severity: 'error', meaning: 'The job or a pod ran past its deadline'},
+  'sidecar-blocks-completion': {stage: 'Run', severity: 'error', outlook: 'permanent', graceSeconds: 30, meaning: 'Training has ended, and another container keeps the pod running'},
+
+  'running-condition-missing': {stage: 'Status', severity: 'info', graceSeconds: 30, meaning: 'The controller never reported Running'},
+  'status-contradicts-pods': {stage: 'Status', severity: 'warning', graceSeconds: 30, meaning: "The job's status and its pods tell different stories"},
+  'warning-event': {stage: 'Status', severity: 'warning', meaning: 'A Warning event that no other finding explains'},
+  'pod-stuck-terminating': {stage: 'Status', severity: 'warning', outlook: 'uncertain', graceSeconds: 30, meaning: 'A pod is still there well after its grace period'},
+  'pods-outlive-job': {stage: 'Status', severity: 'warning', graceSeconds: 30, meaning: 'The job has ended, and its pods still run'},
+  'access-limited': {stage: 'Status', severity: 'info', meaning: 'Your account may not read something that would add to the report'},
+} as const satisfies Record<string, FindingType>
+
+export type FindingCode = keyof typeof FINDING_TYPES
+
+export interface Finding {
+  code: FindingCode
+  severity: Severity
+  /** What happened, to what, with the numbers. Whole sentences. */
+  message: string
+  /** What to do, in words. A command to paste goes on a line of its own, indented by two spaces. */
+  hint?: string
+  outlook?: Outlook
+  /** Rows of figures shown under the message, already aligned. */
+  details?: string[]
+  /** Quoted lines: the end of a log, or the manifest around `line`. */
+  excerpt?: string[]
+  pod?: string
+  container?: string
+  node?: string
+  file?: string
+  line?: number
+  field?: string
+}
+
+export function findingType(code: FindingCode): FindingType {
+  return FINDING_TYPES[code]
+}
+
+export function finding(code: FindingCode, message: string, more: Partial<Finding> = {}): Finding {
+  const {severity, outlook} = findingType(code)
+  return {code, severity, message, ...(outlook && {outlook}), ...more}
+}

@@ -1,0 +1,18 @@
+import type {FieldPath, KubeObject} from '../kubernetes/objects'
+
+export interface SourcePlace {
+  file?: string
+  line?: number
+  /** The path as people write it: `spec.template.spec.containers[0].image`. */
+  field?: string
+  /** A few numbered lines around `line`, with anything secret masked. */
+  excerpt?: string[]
+}
+
+/** One object of the user's input, and the way back to the text it came from. */
+export interface Manifest {
+  /** With `generateName` and no name, `metadata.name` is empty. */
+  object: KubeObject
+  /** Where the field is written, or its nearest written ancestor. With no path, where the object starts. */
+  locate(path?: FieldPath): SourcePlace
+}
