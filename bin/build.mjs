@@ -1,0 +1,62 @@
+// Bundles trainctl into one CommonJS file. Usage: node bin/build.mjs [ENTRY [OUTPUT]]
+import {mkdirSync, renameSync, writeFileSync} from 'node:fs'
+import {dirname, join, resolve} from 'node:path'
+import {fileURLToPath} from 'node:url'
+import {build} from 'esbuild'
+
+const root = fileURLToPath(new URL('..', import.meta.url))
+const entry = resolve(process.argv[2] ?? join(root, 'src', 'main.ts'))
+const output = resolve(process.argv[3] ?? join(root, 'dist', 'trainctl.cjs'))
+
+// What client-node's KubeConfig imports and trainctl never calls, or seldom: the generated API classes alone cost more
+// than the rest of a command. A `require` inside a function stays unevaluated until that function runs.
+const CLIENT_NODE_IMPORTS = {
+  './gen/index.js': 'export const createConfiguration = undefined, ServerConfiguration = undefined',
+  'node-fetch': 'export const Headers = undefined',
+  'js-yaml': 'export default undefined',
+  'openid-client': 'export const discovery = undefined, refreshTokenGrant = undefined',
+  'jsonpath-plus': 'export const JSONPath = (...args) => require("jsonpath-plus").JSONPath(...args)',
+  'socks-proxy-agent':
+    'export function SocksProxyAgent(...args) { return new (require("socks-proxy-agent").SocksProxyAgent)(...args) }',
+}
+
+const trimClientNode = {
+  name: 'trim-client-node',
+  setup(bundler) {
+    bundler.onResolve({filter: /^(\.\/gen\/index\.js|[a-z-]+)$/, namespace: 'file'}, ({path, importer, resolveDir}) =>
+      Object.hasOwn(CLIENT_NODE_IMPORTS, path) && /@kubernetes[\\/]client-node[\\/]/.test(importer)
+        ? {path, namespace: 'trimmed', pluginData: resolveDir}
+        : undefined,
+    )
+    bundler.onLoad({filter: /./, namespace: 'trimmed'}, ({path, pluginData}) => ({
+      contents: CLIENT_NODE_IMPORTS[path],
+      resolveDir: pluginData,
+    }))
+  },
+}
+
+const {outputFiles} = await build({
+  absWorkingDir: root,
+  entryPoints: [entry],
+  outfile: output,
+  write: false,
+  bundle: true,
+  minify: true,
+  platform: 'node',
+  format: 'cjs',
+  target: 'node20',
+  // The launcher compiles the bundle with `vm.Script`, where `import()` has no loader.
+  supported: {'dynamic-import': false},
+  // Optional requires of oclif and ws.
+  external: ['typescript', 'bufferutil', 'utf-8-validate'],
+  define: {'import.meta.url': 'importMetaUrl'},
+  banner: {js: '"use strict";const importMetaUrl=require("node:url").pathToFileURL(__filename).href;'},
+  plugins: [trimClientNode],
+  logLevel: 'warning',
+}).catch(() => process.exit(1))
+
+// Renamed into place, so that a trainctl starting now never reads half a file.
+const draft = `${output}.${process.pid}.tmp`
+mkdirSync(dirname(output), {recursive: true})
+writeFileSync(draft, outputFiles[0].contents)
+renameSync(draft, output)
