@@ -1,4 +1,6 @@
+import type {Finding} from '../contract/findings'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
+import {formatFieldPath} from './field-path'
 
 export interface SourcePlace {
   file?: string
@@ -15,4 +17,11 @@ export interface Manifest {
   object: KubeObject
   /** Where the field is written, or its nearest written ancestor. With no path, where the object starts. */
   locate(path?: FieldPath): SourcePlace
+  /** What was read as kubectl reads it, but is unlikely to be what the author meant. */
+  warnings?: Finding[]
+}
+
+/** An object that came from no file, such as a live job: its places have a field and nothing else. */
+export function unlocated(object: KubeObject): Manifest {
+  return {object, locate: (path = []) => (path.length > 0 ? {field: formatFieldPath(path)} : {})}
 }

@@ -1,0 +1,32 @@
+const MIB = 1024 * 1024
+
+export interface Limits {
+  bytes: number
+  documents: number
+  /** Levels of lists and mappings inside one another. */
+  depth: number
+  /** Keys, values and punctuation in one YAML document, which the parser holds in memory whole. */
+  documentTokens: number
+  jsonValues: number
+  /** What aliases may add to a file once they are written out, in characters. */
+  aliasGrowth: number
+}
+
+export const MANIFEST_LIMITS: Limits = {
+  bytes: 8 * MIB,
+  documents: 10_000,
+  depth: 100,
+  documentTokens: 1_000_000,
+  jsonValues: 500_000,
+  aliasGrowth: 16 * MIB,
+}
+
+/** For the output of `kubectl get`, which may hold thousands of pods. */
+export const DUMP_LIMITS: Limits = {...MANIFEST_LIMITS, bytes: 256 * MIB, documents: 200_000, jsonValues: 10_000_000}
+
+/** After this many problems in one file, the rest are most likely echoes of them. */
+export const MAX_PROBLEMS = 50
+
+export function mebibytes(bytes: number): string {
+  return `${bytes / MIB} MiB`
+}

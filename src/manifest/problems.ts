@@ -1,0 +1,51 @@
+import {type Limits, mebibytes} from './limits'
+import type {Problem} from './source'
+
+// Problems that more than one reader reports.
+
+const SPLIT = 'Split it into several files, or check that it is the file you meant.'
+
+export const KUSTOMIZATION: Problem = {
+  message: 'This is a kustomization, which must be built before it can be submitted.',
+  hint: 'Build its folder and pipe the result in:\n  kubectl kustomize FOLDER | trainctl submit -f -',
+}
+
+export function tooLarge({bytes}: Limits): Problem {
+  return {message: `The input is larger than the limit of ${mebibytes(bytes)}.`, hint: SPLIT}
+}
+
+export function tooMany(limit: number, things: string): Problem {
+  return {message: `The file has more than the limit of ${limit.toLocaleString('en-US')} ${things}.`, hint: SPLIT}
+}
+
+export function tooDeep({depth}: Limits): Problem {
+  return {
+    message: `Lists and mappings are nested deeper than the limit of ${depth} levels.`,
+    hint: 'Look for brackets that are never closed, or indentation that keeps growing.',
+  }
+}
+
+export function duplicateKey(key: string, firstLine: number): Problem {
+  return {
+    message: `Duplicate key ${quoted(key)}: it is already set on line ${firstLine}.`,
+    hint: /^(apiVersion|kind)$/.test(key)
+      ? 'If a new object starts here, put a line of --- before it.'
+      : 'Keep one of the two; kubectl would silently drop the first. If a new list item starts here, it needs its dash.',
+  }
+}
+
+/** A piece of the user's text for a message: short, and with nothing that a terminal would act on. */
+export function quoted(text: string): string {
+  const short = text.length > 80 ? `${text.slice(0, 80)}…` : text
+  return JSON.stringify(short).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, '\ufffd')
+}
+
+export function codePoint(character: string): string {
+  return `U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, '0')}`
+}
+
+export function describeType(value: unknown): string {
+  if (value === null || value === undefined) return 'empty'
+  if (Array.isArray(value)) return 'a list'
+  return typeof value === 'object' ? 'a mapping' : `a ${typeof value}`
+}

@@ -1,0 +1,109 @@
+import {CommandError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {type Finding, finding} from '../contract/findings'
+import type {FieldPath} from '../kubernetes/objects'
+import {Excerpts} from './excerpt'
+import {formatFieldPath} from './field-path'
+import {type Limits, MAX_PROBLEMS} from './limits'
+import type {SourcePlace} from './manifest'
+
+/** Where a value is written, and where its parts are. For the value of a key, this is the key's offset. */
+export interface Position {
+  offset: number
+  children?: Map<string | number, Position>
+}
+
+export interface Problem {
+  message: string
+  hint: string
+}
+
+export interface ParsedDocument {
+  value: unknown
+  position: Position
+  warnings?: Array<Problem & {offset: number; path: FieldPath}>
+}
+
+/** The text of one file, and the problems found in it so far. */
+export class Source {
+  readonly problems: Finding[] = []
+  private index: {starts: number[]; excerpts: Excerpts} | undefined
+
+  constructor(
+    readonly text: string,
+    readonly file: string,
+    readonly limits: Limits,
+  ) {}
+
+  lineAt(offset: number): number {
+    const {starts} = this.indexed()
+    let low = 0
+    let high = starts.length
+    while (high - low > 1) {
+      const middle = (low + high) >> 1
+      if ((starts[middle] ?? 0) <= offset) low = middle
+      else high = middle
+    }
+    return low + 1
+  }
+
+  startOfLine(line: number): number {
+    return this.indexed().starts[line - 1] ?? this.text.length
+  }
+
+  textOfLine(line: number): string {
+    return this.text.slice(this.startOfLine(line), this.startOfLine(line + 1)).replace(/\n$/, '')
+  }
+
+  /** Whether a message may quote what is written at `offset`. */
+  mayQuote(offset: number): boolean {
+    return !this.indexed().excerpts.hides(this.lineAt(offset))
+  }
+
+  place(offset: number, path: FieldPath = []): SourcePlace {
+    const line = this.lineAt(Math.min(offset, this.text.length - 1))
+    const excerpt = this.indexed().excerpts.around(line)
+    return {file: this.file, line, ...(path.length > 0 && {field: formatFieldPath(path)}), excerpt}
+  }
+
+  report(offset: number, {message, hint}: Problem, path?: FieldPath): void {
+    this.problems.push(finding('invalid-manifest', message, {hint, ...this.place(offset, path)}))
+    if (this.problems.length < MAX_PROBLEMS) return
+    this.abandon({message: `Reading stopped after ${MAX_PROBLEMS} problems.`, hint: 'Mend those above, and try again.'})
+  }
+
+  /** Ends the reading of the file, with all that was found. */
+  abandon({message, hint}: Problem, offset?: number): never {
+    const place = offset === undefined ? {file: this.file} : this.place(offset)
+    throw new CommandError(EXIT.invalid, [...this.problems, finding('invalid-manifest', message, {hint, ...place})])
+  }
+
+  private indexed(): {starts: number[]; excerpts: Excerpts} {
+    if (this.index) return this.index
+    const lines = this.text.split('\n')
+    let next = 0
+    const starts = lines.map(({length}) => {
+      next += length + 1
+      return next - length - 1
+    })
+    this.index = {starts, excerpts: new Excerpts(lines)}
+    return this.index
+  }
+}
+
+export function positionAt(root: Position, path: FieldPath): Position {
+  let position = root
+  for (const step of path) {
+    const child = position.children?.get(step) ?? position.children?.get(String(step))
+    if (!child) break
+    position = child
+  }
+  return position
+}
+
+/** Plain assignment to a key named `__proto__` would set the object's prototype instead. */
+export function setKey(mapping: Record<string, unknown>, key: string, value: unknown): void {
+  if (key === '__proto__')
+    Object.defineProperty(mapping, key, {value, enumerable: true, writable: true, configurable: true})
+  else mapping[key] = value
+}
