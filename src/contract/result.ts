@@ -1,0 +1,85 @@
+import type {Condition} from '../kubernetes/objects'
+import type {Finding} from './findings'
+
+export const SCHEMA_VERSION = 1
+
+export const PHASES = [
+  'Queued',
+  'Pending',
+  'Running',
+  'Restarting',
+  'Suspended',
+  'Succeeded',
+  'Failed',
+  'Terminating',
+] as const
+export type Phase = (typeof PHASES)[number]
+
+export type FailureClass = 'workload' | 'infrastructure' | 'unknown'
+
+export interface RoleCounts {
+  name: string
+  wanted: number
+  pending: number
+  running: number
+  succeeded: number
+  failed: number
+  terminating: number
+}
+
+export interface PodReport {
+  name: string
+  rank: string
+  role: string
+  node: string | null
+  phase: string
+  /** What kubectl's STATUS column would add to the phase: `ImagePullBackOff`, `OOMKilled`, `Terminating`, `Deleted`. */
+  reason: string | null
+  restarts: number
+  exitCode: number | null
+  /** Only with `describe -o wide`. */
+  lastLogAt?: string | null
+}
+
+export interface Moment {
+  time: string
+  message: string
+}
+
+/** What a command did to a job. */
+export type Action =
+  'created' | 'recreated' | 'skipped' | 'attached' | 'deleted' | 'suspended' | 'resumed' | 'validated' | 'none'
+
+export interface JobReport {
+  apiVersion: string
+  kind: string
+  namespace: string
+  name: string
+  /** Null, like `phase`, for a job that does not exist. */
+  uid: string | null
+  phase: Phase | null
+  /** This job's share of the command's exit code. */
+  exitCode: number
+  failure: FailureClass | null
+  summary: string
+  action?: Action
+  queue: string | null
+  gpus: number
+  createdAt: string | null
+  admittedAt: string | null
+  startedAt: string | null
+  endedAt: string | null
+  conditions: (Condition & {inferred?: boolean})[]
+  roles: RoleCounts[]
+  pods: PodReport[]
+  findings: Finding[]
+  timeline: Moment[]
+}
+
+/** The one document that `--json` prints. */
+export interface Result {
+  schemaVersion: typeof SCHEMA_VERSION
+  exitCode: number
+  jobs: JobReport[]
+  findings: Finding[]
+}

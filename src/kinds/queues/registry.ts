@@ -1,0 +1,4 @@
+import type {QueueSystem} from './queue-system'
+
+/** In the order that a job passes them. */
+export const QUEUE_SYSTEMS: QueueSystem[] = []

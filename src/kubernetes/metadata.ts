@@ -1,0 +1,52 @@
+import {parseTime} from '../text/time'
+import {dropKeys} from './fields'
+import type {Condition, KubeObject} from './objects'
+
+export type OwnerReference = NonNullable<KubeObject['metadata']['ownerReferences']>[number]
+
+/** A hand-made dump may lack UIDs, so the name stands in for one. */
+export function uidOf({kind, metadata}: KubeObject): string {
+  return metadata.uid ?? `${kind}/${metadata.namespace}/${metadata.name}`
+}
+
+/** The controlling owner, else the first: some controllers do not mark themselves. */
+export function ownerOf({metadata}: KubeObject): OwnerReference | undefined {
+  return metadata.ownerReferences?.find((owner) => owner.controller) ?? metadata.ownerReferences?.[0]
+}
+
+export function isOwnedBy({metadata}: KubeObject, uid: string): boolean {
+  return metadata.ownerReferences?.some((owner) => owner.uid === uid) ?? false
+}
+
+export function isTerminating({metadata}: KubeObject): boolean {
+  return Boolean(metadata.deletionTimestamp)
+}
+
+export function createdAt({metadata}: KubeObject): number {
+  return parseTime(metadata.creationTimestamp) ?? 0
+}
+
+/** By type and status, never by position: controllers reorder, repeat and omit conditions. */
+export function trueCondition(conditions: Condition[] | undefined, type: string): Condition | undefined {
+  return conditions?.find((condition) => condition.type === type && condition.status === 'True')
+}
+
+const SERVER_FIELDS = [
+  'uid',
+  'resourceVersion',
+  'generation',
+  'creationTimestamp',
+  'deletionTimestamp',
+  'deletionGracePeriodSeconds',
+  'managedFields',
+  'selfLink',
+]
+
+/** A copy without what the API server wrote into the object. */
+export function withoutServerFields<T extends KubeObject>(object: T): T {
+  const copy = structuredClone(object)
+  dropKeys(copy, [], ['status'])
+  dropKeys(copy, ['metadata'], SERVER_FIELDS)
+  dropKeys(copy, ['metadata', 'annotations'], ['kubectl.kubernetes.io/last-applied-configuration'])
+  return copy
+}

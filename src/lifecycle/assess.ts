@@ -1,0 +1,150 @@
+import {EXIT} from '../contract/exit-codes'
+import {type Finding, findingType} from '../contract/findings'
+import type {JobReport, Phase} from '../contract/result'
+import type {JobKind} from '../kinds/job-kind'
+import {createdAt, uidOf} from '../kubernetes/metadata'
+import {gpusIn, podRequests} from '../kubernetes/requests'
+import {formatTime, parseTime} from '../text/time'
+import {isFinal, startTimeOf} from './phase'
+import {countRoles, isActive, isUp, podReport} from './ranks'
+import {RULES} from './rules'
+import {unexplainedFailure} from './rules/unexplained-failure'
+import {warningEvents} from './rules/warning-event'
+import {type Diagnosis, type Situation, situationOf, type Wants} from './situation'
+import type {Snapshot} from './snapshot'
+import {summaryOf} from './summary'
+import {timelineOf} from './timeline'
+
+export interface Assessment {
+  report: JobReport & {uid: string; phase: Phase}
+  situation: Situation
+  /** The report's findings, in the same order, with their headlines. */
+  diagnoses: Diagnosis[]
+  /** The exit code of a job that has ended. */
+  verdict: number | undefined
+  /** When the present phase began, where that is known. */
+  phaseSince: number | undefined
+  /** Ranks that run, and ranks that should. */
+  ready: {up: number; of: number}
+  wants: Wants
+}
+
+const SEVERITY_ORDER = {error: 0, warning: 1, info: 2}
+
+/** The one judgement behind every command. `connectionFlags` go into the hints, so that they can be pasted. */
+export function assess(snapshot: Snapshot, kind: JobKind, now: number, connectionFlags: string[] = []): Assessment {
+  const wants: Wants = {queries: [], logs: []}
+  const first = situationOf(snapshot, kind, now, connectionFlags, wants)
+  const found = RULES.flatMap((rule) => rule(first))
+  // Some controllers refuse a job with an event and no status. That ends it all the same.
+  const isRefused =
+    first.phase !== 'Terminating' &&
+    found.some(({code, severity}) => code === 'validation-failed' && severity === 'error')
+  const situation: Situation = isRefused && first.phase !== 'Succeeded' ? {...first, phase: 'Failed'} : first
+  const {phase, status, admission, roles, ranks} = situation
+
+  const due = found.filter((each) => (isFinal(phase) ? isDueAfterEnd(each, now) : isDue(each, now)))
+  const diagnoses = [...due, ...unexplainedFailure(situation, due), ...warningEvents(situation, found)].sort(
+    (a, b) =>
+      SEVERITY_ORDER[a.severity] - SEVERITY_ORDER[b.severity] ||
+      Number(a.consequence ?? false) - Number(b.consequence ?? false),
+  )
+  const startedAt = startTimeOf(situation, phase)
+  const endedAt = isFinal(phase) ? (parseTime(status.since) ?? diagnoses[0]?.happenedAt) : undefined
+  const admittedAt = admission?.state === 'admitted' ? parseTime(admission.since) : undefined
+  const up = ranks.filter(isUp).length
+  const needed = roles.reduce((sum, role) => sum + role.neededNow, 0)
+  const ready = {up, of: Math.max(up, needed, ranks.filter(isActive).length)}
+  const {job} = snapshot
+
+  return {
+    situation,
+    diagnoses,
+    wants,
+    ready,
+    verdict:
+      phase === 'Succeeded'
+        ? EXIT.done
+        : phase !== 'Failed'
+          ? undefined
+          : isRefused || status.state === 'refused'
+            ? EXIT.invalid
+            : EXIT.jobFailed,
+    phaseSince: phaseSince(situation, startedAt, admittedAt),
+    report: {
+      apiVersion: job.apiVersion,
+      kind: job.kind,
+      namespace: job.metadata.namespace ?? 'default',
+      name: job.metadata.name,
+      uid: uidOf(job),
+      phase,
+      exitCode: EXIT.done,
+      failure: phase === 'Failed' ? (diagnoses[0]?.failure ?? 'unknown') : null,
+      summary: summaryOf(situation, diagnoses, ready),
+      queue: admission?.queue ?? null,
+      gpus: gpusOf(situation),
+      createdAt: job.metadata.creationTimestamp ?? null,
+      admittedAt: timeOrNull(admittedAt),
+      startedAt: timeOrNull(startedAt),
+      endedAt: timeOrNull(endedAt),
+      conditions: conditionsOf(situation),
+      roles: countRoles(roles, ranks),
+      pods: ranks.map(podReport),
+      findings: diagnoses.map(toFinding),
+      timeline: timelineOf(situation, diagnoses, {admittedAt, startedAt, endedAt}),
+    },
+  }
+}
+
+function isDue({code, since}: Diagnosis, now: number): boolean {
+  return since === undefined || now - since >= (findingType(code).graceSeconds ?? 0) * 1000
+}
+
+/** What a job failed of needs no more time to be sure. */
+function isDueAfterEnd(each: Diagnosis, now: number): boolean {
+  return each.severity === 'error' || isDue(each, now)
+}
+
+function toFinding({headline, since, happenedAt, explains, failure, consequence, ...finding}: Diagnosis): Finding {
+  return finding
+}
+
+function timeOrNull(time: number | undefined): string | null {
+  return time === undefined ? null : formatTime(time)
+}
+
+function phaseSince(
+  {phase, snapshot, status, admission}: Situation,
+  startedAt?: number,
+  admittedAt?: number,
+): number | undefined {
+  if (phase === 'Terminating') return parseTime(snapshot.job.metadata.deletionTimestamp)
+  if (phase === 'Running') return startedAt
+  if (phase === 'Pending') return startedAt === undefined ? (admittedAt ?? createdAt(snapshot.job)) : undefined
+  if (phase === 'Queued') return parseTime(admission?.since) ?? createdAt(snapshot.job)
+  return parseTime(status.since)
+}
+
+/** A job that ended with no Running condition gets one, marked as inferred, so that readers need no special case. */
+function conditionsOf({kind, status: {conditions}, phase}: Situation): JobReport['conditions'] {
+  const isMissing = kind.reportsRunning && isFinal(phase) && !conditions.some(({type}) => type === 'Running')
+  const shown = conditions.map(({type, status, reason, message, lastTransitionTime}) => ({
+    type,
+    status,
+    reason,
+    message,
+    lastTransitionTime,
+  }))
+  return isMissing ? [...shown, {type: 'Running', status: 'False', inferred: true}] : shown
+}
+
+/** What the job asks for. A kind with no template of its own is judged by its pods. */
+function gpusOf({kind, snapshot, ranks}: Situation): number {
+  const templates = kind.templates(snapshot.job)
+  if (templates.length > 0)
+    return templates.reduce((sum, {template, replicas}) => sum + replicas * gpusIn(podRequests(template.spec)), 0)
+  return [...new Map(ranks.map(({name, pod}) => [name, pod])).values()].reduce(
+    (sum, pod) => sum + gpusIn(podRequests(pod.spec)),
+    0,
+  )
+}

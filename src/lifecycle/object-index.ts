@@ -1,0 +1,92 @@
+import {uidOf} from '../kubernetes/metadata'
+import type {KubeEvent, KubeObject} from '../kubernetes/objects'
+import {matches, type Query} from '../kubernetes/query'
+import {EVENT, groupKindKey, groupKindOf, isKind} from '../kubernetes/resources'
+
+/** How many deleted objects are remembered. It bounds the memory of a long wait. */
+const MOST_DELETED = 2000
+
+/** A bag of objects that finds one job's share without reading the others', and remembers what was deleted. */
+export class ObjectIndex {
+  private readonly objects = new Map<string, KubeObject>()
+  private readonly deleted = new Set<string>()
+  private readonly shelves = new Map<string, Set<string>>()
+
+  constructor(objects: KubeObject[] = []) {
+    for (const object of objects) this.put(object)
+  }
+
+  /** Two watches can deliver the same object out of step, so an older version never replaces a newer one. */
+  put(object: KubeObject): void {
+    const uid = uidOf(object)
+    const known = this.objects.get(uid)
+    if (known && Number(object.metadata.resourceVersion) < Number(known.metadata.resourceVersion)) return
+    this.forget(uid)
+    this.objects.set(uid, object)
+    for (const shelf of shelvesOf(object))
+      this.shelves.set(shelf, (this.shelves.get(shelf) ?? new Set<string>()).add(uid))
+  }
+
+  markDeleted(uid: string): void {
+    if (!this.objects.has(uid)) return
+    this.deleted.add(uid)
+    for (const oldest of this.deleted) {
+      if (this.deleted.size <= MOST_DELETED) break
+      this.deleted.delete(oldest)
+      this.forget(oldest)
+    }
+  }
+
+  get(uid: string): KubeObject | undefined {
+    return this.objects.get(uid)
+  }
+
+  isDeleted(object: KubeObject): boolean {
+    return this.deleted.has(uidOf(object))
+  }
+
+  /** Deleted ones too. */
+  ownedBy(uid: string): KubeObject[] {
+    return this.shelf(`owner ${uid}`)
+  }
+
+  eventsAbout(uid: string): KubeEvent[] {
+    return this.shelf(`about ${uid}`) as KubeEvent[]
+  }
+
+  /** Those that still exist. */
+  find(query: Query): KubeObject[] {
+    const kind = groupKindKey(query)
+    const label = Object.entries(query.labels ?? {}).find(([, value]) => value !== null)
+    const narrowest = query.name ? `${kind} named ${query.name}` : label ? `${kind} ${label.join('=')}` : kind
+    const candidates = this.shelf(narrowest)
+    return candidates.filter((object) => !this.isDeleted(object) && matches(object, query))
+  }
+
+  private shelf(name: string): KubeObject[] {
+    return [...(this.shelves.get(name) ?? [])].flatMap((uid) => this.objects.get(uid) ?? [])
+  }
+
+  private forget(uid: string): void {
+    const object = this.objects.get(uid)
+    if (!object) return
+    this.objects.delete(uid)
+    for (const name of shelvesOf(object)) {
+      const shelf = this.shelves.get(name)
+      shelf?.delete(uid)
+      if (shelf?.size === 0) this.shelves.delete(name)
+    }
+  }
+}
+
+function shelvesOf(object: KubeObject): string[] {
+  const kind = groupKindKey(groupKindOf(object))
+  if (isKind(object, EVENT)) return [kind, `about ${(object as KubeEvent).involvedObject?.uid}`]
+  const {name, labels, ownerReferences} = object.metadata
+  return [
+    kind,
+    `${kind} named ${name}`,
+    ...(ownerReferences ?? []).map(({uid}) => `owner ${uid}`),
+    ...Object.entries(labels ?? {}).map(([key, value]) => `${kind} ${key}=${value}`),
+  ]
+}

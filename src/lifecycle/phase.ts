@@ -1,0 +1,86 @@
+import type {Phase} from '../contract/result'
+import type {ControllerStatus, Role} from '../kinds/job-kind'
+import type {Admission} from '../kinds/queues/queue-system'
+import {isTerminating} from '../kubernetes/metadata'
+import {containerStartTime, containerStatuses} from '../kubernetes/pods'
+import {POD} from '../kubernetes/resources'
+import {parseTime} from '../text/time'
+import {isActive, isUp, type Rank} from './ranks'
+import {type Snapshot, sourceState} from './snapshot'
+
+export interface Evidence {
+  snapshot: Snapshot
+  status: ControllerStatus
+  admission: Admission | undefined
+  roles: Role[]
+  ranks: Rank[]
+}
+
+export function hasVerdict({state}: ControllerStatus): boolean {
+  return state === 'succeeded' || state === 'failed' || state === 'refused'
+}
+
+export function isFinal(phase: Phase | null): boolean {
+  return phase === 'Succeeded' || phase === 'Failed'
+}
+
+export function phaseOf(evidence: Evidence): Phase {
+  const {snapshot, status, admission} = evidence
+  if (hasVerdict(status) && verdictCounts(evidence)) return status.state === 'succeeded' ? 'Succeeded' : 'Failed'
+  if (snapshot.gone || isTerminating(snapshot.job)) return 'Terminating'
+  if (admission?.state === 'paused' || admission?.state === 'deactivated') return 'Suspended'
+  if (admission?.state === 'waiting') return 'Queued'
+  // An admitted job stays suspended for the moment that its queue takes to release it.
+  if (status.state === 'suspended') return admission ? 'Pending' : 'Suspended'
+  if (isRunning(evidence)) return 'Running'
+  return status.state === 'restarting' || awaitsRetry(evidence) ? 'Restarting' : 'Pending'
+}
+
+/** Deleting a job stops its pods, and a controller may take their exits for a result. Such a verdict means nothing. */
+function verdictCounts({snapshot, status}: Evidence): boolean {
+  if (snapshot.sawFirst) return snapshot.sawFirst === 'verdict'
+  const deletedAt = parseTime(snapshot.job.metadata.deletionTimestamp)
+  if (deletedAt === undefined) return true
+  const endedAt = parseTime(status.since) ?? Number.POSITIVE_INFINITY
+  // Both are whole seconds. A tie goes to the verdict only where the verdict itself brings deletion.
+  return endedAt < deletedAt || (endedAt === deletedAt && status.expires)
+}
+
+export function podsAreKnown(snapshot: Snapshot): boolean {
+  const state = sourceState(snapshot, POD)
+  return state === 'complete' || state === 'stale'
+}
+
+function isRunning({snapshot, status, roles, ranks}: Evidence): boolean {
+  if (status.notRunningBecause) return false
+  if (!podsAreKnown(snapshot) || (status.managedBy && ranks.length === 0)) return status.claimsRunning
+  const up = ranks.filter(isUp)
+  const hasBegun =
+    up.length > 0 ||
+    (status.state !== 'restarting' && ranks.some(({pod, deleted}) => !deleted && pod.status?.phase === 'Succeeded'))
+  return hasBegun && roles.every(({name, neededNow}) => up.filter(({role}) => role === name).length >= neededNow)
+}
+
+/** A rank that failed has no successor that started. */
+function awaitsRetry({ranks}: Evidence): boolean {
+  const isBetweenRuns = (rank: Rank): boolean =>
+    isActive(rank) && containerStatuses(rank.pod).some(({state, lastState}) => state?.waiting && lastState?.terminated)
+  const hasFailed = ({pod, status, deleted}: Rank): boolean =>
+    !deleted && (pod.status?.phase === 'Failed' || Boolean(status?.state?.terminated?.exitCode))
+  const recovered = new Set(
+    ranks.filter((rank) => isUp(rank) || rank.pod.status?.phase === 'Succeeded').map(({name}) => name),
+  )
+  return ranks.some((rank) => isBetweenRuns(rank) || (hasFailed(rank) && !recovered.has(rank.name)))
+}
+
+/** When enough ranks had first started, as far as the pods still show. */
+export function startTimeOf({roles, ranks}: Evidence, phase: Phase): number | undefined {
+  const firstStarts = new Map<string, number>()
+  for (const {name, status} of ranks) {
+    const time = containerStartTime(status)
+    if (time !== undefined && time < (firstStarts.get(name) ?? Number.POSITIVE_INFINITY)) firstStarts.set(name, time)
+  }
+  const starts = [...firstStarts.values()].sort((a, b) => a - b)
+  const atOnce = roles.reduce((sum, role) => sum + role.atOnce, 0)
+  return starts[atOnce - 1] ?? (phase === 'Running' || isFinal(phase) ? starts.at(-1) : undefined)
+}

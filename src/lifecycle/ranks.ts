@@ -1,0 +1,89 @@
+import type {PodReport, RoleCounts} from '../contract/result'
+import type {JobKind, Position, Role} from '../kinds/job-kind'
+import {createdAt, isTerminating} from '../kubernetes/metadata'
+import type {ContainerStatus, Pod} from '../kubernetes/objects'
+import {containerStatus, containerStatuses, hasEnded} from '../kubernetes/pods'
+import {compareNaturally} from '../text/phrases'
+import type {Snapshot} from './snapshot'
+
+export interface Rank extends Position {
+  /** `worker-2`. A pod and its replacement share it where the kind numbers its pods. */
+  name: string
+  pod: Pod
+  /** The training container's status. */
+  status: ContainerStatus | undefined
+  helper: boolean
+  /** The pod no longer exists; this is its last known state. */
+  deleted: boolean
+}
+
+/** In role order, then by index, then oldest first. */
+export function ranksOf(snapshot: Snapshot, kind: JobKind, roles: Role[]): Rank[] {
+  const order = new Map(roles.map((role, place) => [role.name, place]))
+  const toRank = (pod: Pod, deleted: boolean): Rank => {
+    const position = kind.position(pod, snapshot)
+    return {
+      ...position,
+      name: `${position.role}-${position.index ?? pod.metadata.name.slice(-5).replace(/^.*-/, '')}`,
+      pod,
+      status: containerStatus(pod, position.container),
+      helper: roles[order.get(position.role) ?? -1]?.helper ?? false,
+      deleted,
+    }
+  }
+  return [
+    ...snapshot.pods.map((pod) => toRank(pod, false)),
+    ...snapshot.deletedPods.map((pod) => toRank(pod, true)),
+  ].sort(
+    (a, b) =>
+      (order.get(a.role) ?? order.size) - (order.get(b.role) ?? order.size) ||
+      Number(a.index) - Number(b.index) ||
+      compareNaturally(a.index ?? '', b.index ?? '') ||
+      createdAt(a.pod) - createdAt(b.pod) ||
+      compareNaturally(a.pod.metadata.name, b.pod.metadata.name),
+  )
+}
+
+/** It exists, is not on its way out, and has not ended. */
+export function isActive({pod, deleted}: Rank): boolean {
+  return !deleted && !isTerminating(pod) && !hasEnded(pod)
+}
+
+/** Its training container runs, or has finished well while the pod goes on. */
+export function isUp(rank: Rank): boolean {
+  const state = rank.status?.state
+  if (!isActive(rank)) return false
+  return state ? state.running !== undefined || state.terminated?.exitCode === 0 : rank.pod.status?.phase === 'Running'
+}
+
+export function countRoles(roles: Role[], ranks: Rank[]): RoleCounts[] {
+  return roles.map(({name, wanted}) => {
+    const counts: RoleCounts = {name, wanted, pending: 0, running: 0, succeeded: 0, failed: 0, terminating: 0}
+    for (const rank of ranks) if (rank.role === name && (!rank.deleted || hasEnded(rank.pod))) counts[columnOf(rank)]++
+    return counts
+  })
+}
+
+function columnOf(rank: Rank): Exclude<keyof RoleCounts, 'name' | 'wanted'> {
+  if (hasEnded(rank.pod)) return rank.pod.status?.phase === 'Succeeded' ? 'succeeded' : 'failed'
+  if (isTerminating(rank.pod)) return 'terminating'
+  return isUp(rank) ? 'running' : 'pending'
+}
+
+export function podReport({pod, name, role, status, deleted}: Rank): PodReport {
+  const statuses = containerStatuses(pod)
+  const failing = statuses.find(({state}) => state?.terminated?.exitCode)?.state?.terminated
+  const waiting = statuses.find(({state}) => state?.waiting)?.state?.waiting
+  const leaving = deleted ? 'Deleted' : isTerminating(pod) ? 'Terminating' : undefined
+  const exit = status?.state?.terminated ?? (status?.state?.waiting && status.lastState?.terminated) ?? failing
+  return {
+    name: pod.metadata.name,
+    rank: name,
+    role,
+    node: pod.spec?.nodeName ?? null,
+    phase: pod.status?.phase ?? 'Pending',
+    reason: leaving ?? pod.status?.reason ?? failing?.reason ?? waiting?.reason ?? null,
+    restarts: statuses.reduce((sum, {restartCount}) => sum + (restartCount ?? 0), 0),
+    exitCode: exit?.exitCode ?? null,
+  }
+}

@@ -1,0 +1,36 @@
+import type {JobKind} from '../kinds/job-kind'
+import {kindOf} from '../kinds/registry'
+import {ownerOf} from '../kubernetes/metadata'
+import type {KubeObject} from '../kubernetes/objects'
+import {EVENT, groupKindKey, groupKindOf, isKind, POD} from '../kubernetes/resources'
+import {snapshotOf} from './family'
+import {ObjectIndex} from './object-index'
+import type {Snapshot} from './snapshot'
+
+export interface Subject {
+  kind: JobKind
+  snapshot: Snapshot
+}
+
+/**
+ * One snapshot for each job among objects that someone else gathered, leaving out parts of another job.
+ * A kind that is there at all is taken to be there in full.
+ */
+export function recordedSubjects(objects: KubeObject[], index = new ObjectIndex(objects)): Subject[] {
+  const sources: Snapshot['sources'] = {}
+  for (const object of objects) sources[groupKindKey(groupKindOf(object))] = 'complete'
+  const context = objects.filter((object) => !isKind(object, EVENT))
+  return objects.flatMap((job) => {
+    const kind = kindOf(job)
+    if (!kind || isPartOfJobIn(job, index)) return []
+    const snapshot = {...snapshotOf(job, kind, index), context, sources: {...sources}}
+    // No pods in the file means that there were none only where the job agrees.
+    if (!kind.status(snapshot).claimsPods) snapshot.sources[groupKindKey(POD)] = 'complete'
+    return [{kind, snapshot}]
+  })
+}
+
+function isPartOfJobIn(object: KubeObject, index: ObjectIndex): boolean {
+  const owner = ownerOf(object)
+  return owner !== undefined && kindOf(owner) !== undefined && index.get(owner.uid) !== undefined
+}

@@ -1,0 +1,3 @@
+import type {Rule} from '../../situation'
+
+export const CONTROLLER_RULES: Rule[] = []

@@ -1,0 +1,31 @@
+import {isTerminating, ownerOf} from '../../kubernetes/metadata'
+import {hasEnded} from '../../kubernetes/pods'
+import {count, listOf} from '../../text/phrases'
+import {isFinal} from '../phase'
+import {type Diagnosis, diagnosis, type Situation} from '../situation'
+
+export function leftoverPods({snapshot, phase, kubectl}: Situation): Diagnosis[] {
+  // Beside a job that has its own pods, an old one that has ended and holds no name is in nobody's way.
+  const pods = snapshot.leftovers.filter((pod) => !hasEnded(pod) || phase === 'Pending')
+  if (pods.length === 0 || isFinal(phase) || phase === 'Terminating') return []
+  const names = pods.map((pod) => pod.metadata.name)
+  const orphans = pods.filter((pod) => !ownerOf(pod) && !isTerminating(pod)).map((pod) => pod.metadata.name)
+  const headline = `${count(pods.length, 'pod')} of an earlier job of this name still ${pods.length === 1 ? 'exists' : 'exist'}`
+  const isNameClash = snapshot.events.some(({message}) =>
+    orphans.some((name) => message?.includes(`"${name}" already exists`)),
+  )
+  return [
+    diagnosis('leftover-pods', {
+      headline,
+      message: `${headline}: ${listOf(names)}. Old pods keep their GPUs and volumes, and can take the names or hostnames of the new ones.`,
+      pod: names[0],
+      explains: ({message}) => /already exists/.test(message ?? ''),
+      ...(orphans.length === 0
+        ? {hint: 'They are on their way out. trainctl submit and recreate wait for that before they create a job.'}
+        : {
+            outlook: isNameClash ? 'permanent' : 'uncertain',
+            hint: `Nothing owns them, so nothing will remove them. If they are not needed:\n  ${kubectl('delete', 'pod', ...orphans.slice(0, 20))}`,
+          }),
+    }),
+  ]
+}

@@ -1,0 +1,3 @@
+import type {Rule} from '../../situation'
+
+export const POD_RULES: Rule[] = []

@@ -1,0 +1,19 @@
+import {oneLine, sentence} from '../../text/phrases'
+import {type Diagnosis, diagnosis, type Situation} from '../situation'
+
+/** A failed job always has a cause to show, if only in its controller's words. */
+export function unexplainedFailure({phase, status, snapshot, command}: Situation, found: Diagnosis[]): Diagnosis[] {
+  if (phase !== 'Failed' || found.some(({severity}) => severity === 'error')) return []
+  const words = oneLine([status.reason, status.message].filter(Boolean).join(': ')) || 'it gives no reason'
+  const hasNoPods = snapshot.pods.length + snapshot.deletedPods.length === 0
+  return [
+    diagnosis('container-failed', {
+      headline: oneLine(status.message ?? status.reason ?? 'its controller gives no reason', 160),
+      message: `The controller failed the job: ${sentence(words)} ${hasNoPods ? 'No pod is left' : 'No pod shows a failure'} to say more.`,
+      hint: hasNoPods
+        ? `To see why before the pods are removed, run it again and wait:\n  ${command('recreate', '--wait')}`
+        : undefined,
+      failure: 'unknown',
+    }),
+  ]
+}

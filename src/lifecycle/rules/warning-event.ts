@@ -1,0 +1,71 @@
+import {lastSeen, timesSeen} from '../../kubernetes/events'
+import {createdAt, uidOf} from '../../kubernetes/metadata'
+import type {KubeEvent} from '../../kubernetes/objects'
+import {containerStartTime} from '../../kubernetes/pods'
+import {formatDuration} from '../../text/duration'
+import {count, oneLine, sentence} from '../../text/phrases'
+import {isActive, type Rank} from '../ranks'
+import {type Diagnosis, diagnosis, type Situation} from '../situation'
+
+const MOST_SHOWN = 3
+
+/** Reasons that healthy jobs produce, or that only repeat the job's own status. */
+const ROUTINE =
+  /^(Pending|PodGroupPending|Set(ted)?PodTemplate\w+|\w+Restarting|\w+FailurePolicyAction|ErrorUpdatingStatus)$/
+
+/** Reasons that tell of a hitch on the way to starting, which a start puts behind it. */
+const START_HITCH =
+  /^(Failed|BackOff|Unschedulable|Err|.*CreationFailed$|.*BackOff$|.*Error$|.*JobFailed$|NetworkNotReady|InspectFailed|NotTriggerScaleUp|TaintManagerEviction)/
+
+/** Warning events that no finding accounts for. One that the job has got past is history, and only a note. */
+export function warningEvents(situation: Situation, found: Diagnosis[]): Diagnosis[] {
+  const {snapshot, status, ranks, now} = situation
+  const rankByUid = new Map(ranks.map((rank) => [uidOf(rank.pod), rank]))
+  const byReason = new Map<string, KubeEvent[]>()
+  for (const event of snapshot.events) {
+    const reason = event.reason ?? 'Warning'
+    if (event.type !== 'Warning' || ROUTINE.test(reason) || found.some(({explains}) => explains?.(event))) continue
+    if (reason === status.reason && status.state === 'failed') continue
+    if (START_HITCH.test(reason) && isPast(event, rankByUid.get(event.involvedObject.uid ?? ''), situation)) continue
+    if (!byReason.get(reason)?.push(event)) byReason.set(reason, [event])
+  }
+  return [...byReason].slice(-MOST_SHOWN).flatMap(([reason, events]) => {
+    const latest = events.at(-1)
+    if (!latest) return []
+    const rank = rankByUid.get(latest.involvedObject.uid ?? '')
+    const others = new Set(events.map(({involvedObject}) => involvedObject.uid)).size - 1
+    const subject = `${rank?.name ?? `${latest.involvedObject.kind} ${latest.involvedObject.name}`}${others > 0 ? ` and ${count(others, 'other')}` : ''}`
+    const times = timesSeen(latest) > 1 ? `${timesSeen(latest)} times, last ` : ''
+    return diagnosis('warning-event', {
+      severity: isHistory(latest, rank, situation) ? 'info' : 'warning',
+      headline: `${reason} on ${subject}: ${oneLine(latest.message ?? '', 120)}`,
+      message: `${reason} on ${subject} (${times}${formatDuration(now - lastSeen(latest))} ago): ${sentence(oneLine(latest.message ?? ''))}`,
+      pod: rank?.pod.metadata.name,
+      node: rank?.pod.spec?.nodeName,
+    })
+  })
+}
+
+/** The pod it concerns has since started or gone; for the job itself, pods have since been made. */
+function isPast(event: KubeEvent, rank: Rank | undefined, {phase, ranks}: Situation): boolean {
+  if (phase === 'Succeeded') return true
+  const seen = lastSeen(event)
+  // Container times are rounded down to the second, and some events are not.
+  const startedAfter = (each: Rank): boolean =>
+    !each.status?.state?.waiting && (containerStartTime(each.status) ?? 0) + 1000 > seen
+  if (!rank) return phase === 'Running' ? ranks.some(startedAfter) : ranks.some(({pod}) => createdAt(pod) > seen)
+  if (startedAfter(rank)) return true
+  if (event.reason === 'FailedScheduling' && rank.pod.spec?.nodeName) return true
+  return phase !== 'Failed' && !isActive(rank)
+}
+
+function isHistory(event: KubeEvent, rank: Rank | undefined, {phase, now}: Situation): boolean {
+  if (phase === 'Succeeded') return true
+  const isReady = rank?.pod.status?.conditions?.some(({type, status}) => type === 'Ready' && status === 'True')
+  const age = now - lastSeen(event)
+  // A probe that fails while its container warms up is how probes work.
+  if (event.reason === 'Unhealthy' && !event.message?.startsWith('Liveness')) {
+    return Boolean(isReady) || !rank || !isActive(rank) || now - (containerStartTime(rank.status) ?? now) < 60_000
+  }
+  return phase === 'Running' && age > 10 * 60_000
+}

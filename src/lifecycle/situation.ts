@@ -1,0 +1,116 @@
+import {type Finding, type FindingCode, finding} from '../contract/findings'
+import type {FailureClass, Phase} from '../contract/result'
+import type {JobKind} from '../kinds/job-kind'
+import {QUEUE_SYSTEMS} from '../kinds/queues/registry'
+import {uidOf} from '../kubernetes/metadata'
+import type {KubeEvent, KubeObject} from '../kubernetes/objects'
+import {containerStatus} from '../kubernetes/pods'
+import {matches, type Query, queryKey} from '../kubernetes/query'
+import {shellLine} from '../text/shell'
+import {type Evidence, phaseOf} from './phase'
+import {type Rank, ranksOf} from './ranks'
+import {type LogLine, type LogRequest, logKey, type Snapshot, sourceState} from './snapshot'
+
+/** A finding as a rule gives it, with what `assess` needs to rank it and to sum the job up. */
+export interface Diagnosis extends Finding {
+  /** A clause for the summary: `worker-2 ran out of memory (limit 8Gi)`. */
+  headline: string
+  /** When the sign began. The finding is held back until its grace time has passed since then. */
+  since?: number
+  /** Puts the headline on the timeline. */
+  happenedAt?: number
+  /** Warning events that this accounts for, even while it is held back. */
+  explains?: (event: KubeEvent) => boolean
+  /** Whose fault it is, if the job failed of this. */
+  failure?: FailureClass
+  /** It follows from another finding, so it never leads while another of its severity is there. */
+  consequence?: boolean
+}
+
+export type Rule = (situation: Situation) => Diagnosis[]
+
+export function diagnosis(
+  code: FindingCode,
+  parts: Partial<Diagnosis> & {headline: string; message: string},
+): Diagnosis {
+  return {...finding(code, parts.message), ...parts}
+}
+
+/** What rules asked for. Fetch it, and assess again. */
+export interface Wants {
+  queries: Query[]
+  logs: LogRequest[]
+}
+
+/** A snapshot with what every rule needs worked out once. */
+export interface Situation extends Evidence {
+  now: number
+  kind: JobKind
+  phase: Phase
+  eventsAbout(object: KubeObject): KubeEvent[]
+  /** Objects beyond the family, or `undefined` until they are fetched, and where they may not be read. */
+  lookUp<T extends KubeObject>(query: Query): T[] | undefined
+  /** The end of a container's log, or `undefined` likewise. `previous` is the run that `lastState` tells of. */
+  logOf(rank: Rank, container?: string, previous?: boolean): LogLine[] | undefined
+  /** `trainctl VERB job/NAME -n NAMESPACE ...`, ready to paste. */
+  command(verb: string, ...more: string[]): string
+  /** `kubectl ... -n NAMESPACE`, ready to paste. */
+  kubectl(...words: string[]): string
+}
+
+export function situationOf(
+  snapshot: Snapshot,
+  kind: JobKind,
+  now: number,
+  connectionFlags: string[],
+  wants: Wants,
+): Situation {
+  const roles = kind.roles(snapshot)
+  const admissions = QUEUE_SYSTEMS.flatMap((system) => system.admission(snapshot, kind) ?? [])
+  const evidence: Evidence = {
+    snapshot,
+    status: kind.status(snapshot),
+    admission: admissions.find(({state}) => state !== 'admitted') ?? admissions[0],
+    roles,
+    ranks: ranksOf(snapshot, kind, roles),
+  }
+  const {name, namespace = 'default'} = snapshot.job.metadata
+  const scope = ['-n', namespace, ...connectionFlags]
+  const events = new Map<string | undefined, KubeEvent[]>()
+  for (const event of snapshot.events) {
+    const {uid} = event.involvedObject
+    if (!events.get(uid)?.push(event)) events.set(uid, [event])
+  }
+  return {
+    ...evidence,
+    now,
+    kind,
+    phase: phaseOf(evidence),
+    eventsAbout: (object) => events.get(uidOf(object)) ?? [],
+    lookUp<T extends KubeObject>(asked: Query): T[] | undefined {
+      const query = {namespace, ...asked}
+      wants.queries.push(query)
+      const state = snapshot.sources[queryKey(query)] ?? sourceState(snapshot, query)
+      return state === 'complete' ? (snapshot.context.filter((object) => matches(object, query)) as T[]) : undefined
+    },
+    logOf(rank, container = rank.container, previous = false) {
+      const request = logRequest(rank, container, previous)
+      if (request && !rank.deleted) wants.logs.push(request)
+      return request && snapshot.logs[logKey(request)]
+    },
+    command: (verb, ...more) => shellLine('trainctl', verb, `${kind.id}/${name}`, ...scope, ...more),
+    kubectl: (...words) => shellLine('kubectl', ...words, ...scope),
+  }
+}
+
+/** Names a run of a container the same way before and after the kubelet restarts it. */
+export function logRequest({pod}: Pick<Rank, 'pod'>, container: string, previous: boolean): LogRequest | undefined {
+  const status = containerStatus(pod, container)
+  if (!status) return undefined
+  const {state, lastState, restartCount = 0} = status
+  const address = {pod: pod.metadata.name, podUid: uidOf(pod), container}
+  // While it waits to restart, the count still belongs to the run that ended.
+  if (state?.waiting) return lastState?.terminated && {...address, attempt: restartCount, previous: true, ended: true}
+  if (previous) return lastState?.terminated && {...address, attempt: restartCount - 1, previous: true, ended: true}
+  return {...address, attempt: restartCount, previous: false, ended: state?.terminated !== undefined}
+}

@@ -1,0 +1,54 @@
+import type {Family} from '../kinds/job-kind'
+import type {KubeEvent, KubeObject, Pod} from '../kubernetes/objects'
+import {type GroupKind, groupKindKey} from '../kubernetes/resources'
+
+/** `partial`: what is there is true, and something may be missing. */
+export type SourceState = 'complete' | 'partial' | 'forbidden' | 'stale' | 'not-fetched'
+
+export interface LogLine {
+  time: string
+  text: string
+}
+
+/** One run of one container. */
+export interface LogRequest {
+  pod: string
+  podUid: string
+  container: string
+  /** The container's restart count during that run. */
+  attempt: number
+  /** The kubelet now holds that run as the previous one. */
+  previous: boolean
+  /** The run is over, so its log will not grow. */
+  ended: boolean
+}
+
+/** Everything known about one job at one time, as plain data. */
+export interface Snapshot extends Family {
+  /** The job object is no more; `job` is its last known state. */
+  gone?: 'deleted' | 'replaced'
+  /** Which of the two an observer saw first, where it saw one without the other. */
+  sawFirst?: 'verdict' | 'deletion'
+  /** The job's pods that were deleted while it was watched, in their last known state. */
+  deletedPods: Pod[]
+  /** Pods of an earlier job of this name. */
+  leftovers: Pod[]
+  /** About the job, its parts and its pods, by UID, oldest first. */
+  events: KubeEvent[]
+  /** What rules asked for beyond the family: nodes, queues, other jobs' Workloads. */
+  context: KubeObject[]
+  /** Log tails by `logKey`. */
+  logs: Record<string, LogLine[]>
+  /** By `groupKindKey` for a whole kind, by `queryKey` for one query, and `LOGS`. Anything absent was not fetched. */
+  sources: Record<string, SourceState>
+}
+
+export const LOGS = 'pods/log'
+
+export function logKey({podUid, container, attempt}: Pick<LogRequest, 'podUid' | 'container' | 'attempt'>): string {
+  return `${podUid}/${container}/${attempt}`
+}
+
+export function sourceState({sources}: Snapshot, kind: GroupKind): SourceState {
+  return sources[groupKindKey(kind)] ?? 'not-fetched'
+}

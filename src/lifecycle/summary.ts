@@ -1,0 +1,49 @@
+import {count} from '../text/phrases'
+import {isFinal, podsAreKnown} from './phase'
+import type {Diagnosis, Situation} from './situation'
+
+/** One clause that follows the phase: the cause where something is wrong, else how far the job is. */
+export function summaryOf(situation: Situation, diagnoses: Diagnosis[], ready: {up: number; of: number}): string {
+  const {phase} = situation
+  const [cause] = diagnoses
+  const progress = progressOf(situation, ready)
+  const isAlarm = cause !== undefined && cause.severity !== 'info'
+  if (phase === 'Terminating') return progress
+  if (phase === 'Succeeded' || phase === 'Running') return isAlarm ? `${progress}, but ${cause.headline}` : progress
+  if (isAlarm) return cause.headline
+  return (!isFinal(phase) && diagnoses.find(({outlook}) => outlook)?.headline) || progress
+}
+
+function progressOf(
+  {phase, snapshot, status, admission, roles, ranks}: Situation,
+  {up, of}: {up: number; of: number},
+): string {
+  const training = roles.filter(({helper}) => !helper)
+  const wanted = training.reduce((sum, role) => sum + role.wanted, 0)
+  const done = ranks.filter(({pod, helper}) => !helper && pod.status?.phase === 'Succeeded').length
+  const soFar = done > 0 ? `; ${done} of ${wanted} finished` : ''
+  switch (phase) {
+    case 'Succeeded':
+      return done > 0
+        ? `${done < wanted ? `${done} of ` : ''}${count(Math.max(done, wanted), 'rank')} finished`
+        : 'the job completed'
+    case 'Failed':
+      return status.message ?? 'the job failed'
+    case 'Terminating':
+      if (snapshot.gone) return `${snapshot.gone} before it ended`
+      return `being deleted; ${count(snapshot.pods.length, 'pod')} left`
+    case 'Queued':
+      return `waiting for queue ${admission?.queue} to admit it`
+    case 'Suspended':
+      return 'it runs no pods until it is resumed'
+    default:
+      if (status.managedBy && ranks.length === 0) return `managed by ${status.managedBy}`
+      if (!podsAreKnown(snapshot)) return "going by the job's status alone"
+      if (phase === 'Running')
+        return up === 0 ? `${done} of ${wanted} finished` : `${up} of ${count(of, 'rank')}${soFar}`
+      if (up >= of && up > 0 && status.notRunningBecause) return status.notRunningBecause
+      if (ranks.length === 0)
+        return wanted + of === 0 || roles.every(({atOnce}) => atOnce === 0) ? 'it asks for no pods' : 'waiting for pods'
+      return `${up} of ${count(of, 'rank')} started${soFar}`
+  }
+}

@@ -1,0 +1,30 @@
+import type {Moment} from '../contract/result'
+import {formatTime, parseTime} from '../text/time'
+import type {Diagnosis, Situation} from './situation'
+
+interface Milestones {
+  admittedAt: number | undefined
+  startedAt: number | undefined
+  endedAt: number | undefined
+}
+
+/** The few moments that tell the job's story, oldest first. Within one second they keep their natural order. */
+export function timelineOf(
+  {snapshot, phase, status, admission}: Situation,
+  diagnoses: Diagnosis[],
+  times: Milestones,
+): Moment[] {
+  const {creationTimestamp, deletionTimestamp} = snapshot.job.metadata
+  const moments: [number | undefined, string][] = [
+    [parseTime(creationTimestamp), 'Created'],
+    [times.admittedAt, `Admitted by queue ${admission?.queue}`],
+    [times.startedAt, 'Started'],
+    ...diagnoses.map(({happenedAt, headline}): [number | undefined, string] => [happenedAt, headline]),
+    [phase === 'Suspended' ? parseTime(admission?.since ?? status.since) : undefined, 'Suspended'],
+    [times.endedAt, phase === 'Failed' && status.reason ? `Failed (${status.reason})` : phase],
+    [parseTime(deletionTimestamp), 'Deletion requested'],
+  ]
+  return moments
+    .flatMap(([time, message]) => (time === undefined ? [] : [{time: formatTime(time), message}]))
+    .sort((a, b) => Date.parse(a.time) - Date.parse(b.time))
+}

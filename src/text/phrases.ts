@@ -1,0 +1,33 @@
+export function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${amount} ${amount === 1 ? noun : plural}`
+}
+
+/** `a, b and c`, or `a, b, c and 97 more`. */
+export function listOf(items: string[], most = 4): string {
+  const shown = items.length > most ? [...items.slice(0, most - 1), `${items.length - most + 1} more`] : items
+  return shown.length < 2 ? shown.join('') : `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}`
+}
+
+export function shorten(text: string, most: number): string {
+  return text.length > most ? `${text.slice(0, most - 3)}...` : text
+}
+
+/** Someone else's words as part of one line. */
+export function oneLine(text: string, most = 400): string {
+  return shorten(text.replace(/\s+/g, ' ').trim(), most)
+}
+
+/** Ends the text with a full stop, unless it has its own. */
+export function sentence(text: string): string {
+  return /[.!?]$/.test(text) ? text : `${text}.`
+}
+
+/** Orders `worker-2` before `worker-10`. Written out because `Intl.Collator` is slow to start. */
+export function compareNaturally(a: string, b: string): number {
+  const [left, right] = [padNumbers(a), padNumbers(b)]
+  return left < right ? -1 : Number(left > right)
+}
+
+function padNumbers(text: string): string {
+  return text.replace(/\d+/g, (digits) => digits.padStart(10, '0'))
+}

@@ -1,0 +1,15 @@
+/** Milliseconds since the epoch, or `undefined` for a missing or unreadable timestamp. */
+export function parseTime(timestamp: string | null | undefined): number | undefined {
+  const time = Date.parse(timestamp ?? '')
+  return Number.isNaN(time) ? undefined : time
+}
+
+/** As the API server writes it: UTC, to the second. */
+export function formatTime(time: number): string {
+  return `${new Date(time).toISOString().slice(0, 19)}Z`
+}
+
+/** `10:42:07`, in UTC. */
+export function formatClock(time: number): string {
+  return formatTime(time).slice(11, 19)
+}
