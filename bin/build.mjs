@@ -16,8 +16,8 @@ const CLIENT_NODE_IMPORTS = {
   'js-yaml': 'export default undefined',
   'openid-client': 'export const discovery = undefined, refreshTokenGrant = undefined',
   'jsonpath-plus': 'export const JSONPath = (...args) => require("jsonpath-plus").JSONPath(...args)',
-  'socks-proxy-agent':
-    'export function SocksProxyAgent(...args) { return new (require("socks-proxy-agent").SocksProxyAgent)(...args) }',
+  'socks-proxy-agent': 'export const SocksProxyAgent = undefined',
+  hpagent: 'export const HttpProxyAgent = undefined, HttpsProxyAgent = undefined',
 }
 
 const trimClientNode = {

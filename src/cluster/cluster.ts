@@ -25,7 +25,10 @@ export interface Selection {
 }
 
 export interface ListOptions<T> extends Selection {
-  /** Sees each object as its page arrives. What it returns is kept, which bounds memory on a long list. */
+  /**
+   * Sees each object as its page arrives. What it returns is kept, which bounds memory on a long list. When following,
+   * it acts as a selector does: an object that it stops keeping is reported as `DELETED`.
+   */
   keep?: (object: T) => T | undefined
   /** Ask for a single page of at most this many. */
   limit?: number
@@ -104,8 +107,10 @@ export interface Cluster {
   readonly context: string
   /** The context's namespace, else `default`. */
   readonly namespace: string
+  /** Aborts when the connection is closed or its own signal aborts. */
+  readonly signal?: AbortSignal
 
-  /** How the server serves a kind: in that version, or else its preferred one. `undefined` if it does not. */
+  /** How the server serves a kind: in `version`, or with none given, its preferred one. `undefined` if it does not. */
   resolve(group: string, kind: string, version?: string): Promise<ResourceType | undefined>
 
   /** `undefined` if there is no such object. */
@@ -122,11 +127,14 @@ export interface Cluster {
   /** Whether RBAC allows it; `undefined` if the server will not say. */
   allows(access: Access): Promise<boolean | undefined>
 
-  /** Validates strictly. A real create is never repeated once it may have reached the server. */
+  /**
+   * Validates strictly. A real create is never repeated once it may have reached the server. It may have happened
+   * after a `ConnectionError` that says so, and after an `ApiError` of 500 or above.
+   */
   create<T extends KubeObject>(type: ResourceType, object: T, options?: WriteOptions): Promise<Written<T>>
   /** Server-side apply, validated strictly and never forced. */
   apply<T extends KubeObject>(type: ResourceType, object: T, options?: WriteOptions): Promise<Written<T>>
-  /** A JSON merge patch. With `metadata.uid` in it, only that incarnation is changed. */
+  /** A JSON merge patch. With `metadata.uid` in it, only that incarnation is changed; another gives a 409. */
   patch<T extends KubeObject>(
     type: ResourceType,
     namespace: string | undefined,

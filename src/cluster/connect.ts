@@ -1,0 +1,37 @@
+import {ApiCluster} from './api-cluster'
+import {childController, onAbort} from './cancellation'
+import type {Cluster, ConnectionOptions} from './cluster'
+import {ConnectionPool} from './connection-pool'
+import {Credentials} from './credentials'
+import {ClusterError} from './errors'
+import {impersonationHeaders} from './impersonation'
+import {PATIENCE, type Patience} from './patience'
+import {chooseProxy} from './proxy-choice'
+import {Requester} from './requester'
+import {findTarget, nameOf, type Surroundings} from './target'
+import {Transport} from './transport'
+
+const SERVICE_ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount'
+
+/** Reads the kubeconfig. Nothing is sent, and no credential plugin runs, until the first request. */
+export async function connect(
+  options: ConnectionOptions,
+  overrides: Partial<Surroundings> & {patience?: Partial<Patience>} = {},
+): Promise<Cluster> {
+  const {env = process.env, serviceAccountFolder = SERVICE_ACCOUNT_FOLDER} = overrides
+  const patience = {...PATIENCE, ...overrides.patience}
+  const target = findTarget(options, {env, serviceAccountFolder})
+  const headers = {'User-Agent': 'trainctl', ...impersonationHeaders(options, target.user)}
+  const server = new URL(target.server)
+  const pool = new ConnectionPool(server, chooseProxy(server, target.cluster.proxyUrl, env))
+
+  const lifetime = childController(options.signal)
+  const {signal} = lifetime
+  onAbort(signal, () => pool.close())
+  const {aroundPrompt, onRequest, requestTimeoutMs} = options
+  const credentials = new Credentials(target, {env, signal, aroundPrompt, pluginLimitMs: patience.plugin})
+  const transport = new Transport(target, pool, headers, onRequest)
+  return new ApiCluster(new Requester(transport, credentials, signal, patience, requestTimeoutMs), () =>
+    lifetime.abort(new ClusterError(`The connection to ${nameOf(target)} has been closed`)),
+  )
+}

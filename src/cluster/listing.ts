@@ -1,0 +1,62 @@
+import {apiVersionOf, type KubeObject, type ResourceType} from '../kubernetes/objects'
+import type {ListOptions} from './cluster'
+import {hasStatus} from './errors'
+import {collectionOf, pathOf} from './paths'
+import type {Policy, Requester} from './requester'
+
+interface Page<T> {
+  metadata?: {continue?: string; resourceVersion?: string}
+  items: T[] | null
+}
+
+export interface Pages<Kept> {
+  items: Kept[]
+  truncated: boolean
+  resourceVersion: string
+}
+
+const PAGE_SIZE = 500
+const MOST_RESTARTS = 2
+
+/** A list leaves the type out of its items. `managedFields` can be half of an object, and nothing here reads it. */
+export function tidy<T extends KubeObject>(object: T, type: ResourceType): T {
+  object.apiVersion ||= apiVersionOf(type)
+  object.kind ||= type.kind
+  delete object.metadata.managedFields
+  return object
+}
+
+/** Holds one page at a time, and what `keep` makes of the earlier ones. */
+export async function listPages<T extends KubeObject, Kept>(
+  requester: Requester,
+  type: ResourceType,
+  {namespace, labelSelector, fieldSelector, limit}: Omit<ListOptions<T>, 'keep'>,
+  keep: (object: T) => Kept | undefined,
+  policy: Policy,
+): Promise<Pages<Kept>> {
+  // Mistaking some other answer for an empty list would say that every pod is gone.
+  const accepts = ({items}: Partial<Page<T>>): boolean =>
+    items === null || (Array.isArray(items) && items.every((item) => item?.metadata))
+  let items: Kept[] = []
+  let next: string | undefined
+  for (let restarts = 0; ; ) {
+    const query = {labelSelector, fieldSelector, limit: limit || PAGE_SIZE, continue: next}
+    const path = pathOf(collectionOf(type, namespace), query)
+    let page: Page<T>
+    try {
+      page = (await requester.json<Page<T>>({method: 'GET', path, accepts}, policy)).value
+    } catch (error) {
+      // The snapshot behind the pages has expired. Going on from a newer one would mix two moments.
+      if (!hasStatus(error, 410) || restarts++ === MOST_RESTARTS) throw error
+      items = []
+      next = undefined
+      continue
+    }
+    for (const object of page.items ?? []) {
+      const kept = keep(tidy(object, type))
+      if (kept !== undefined) items.push(kept)
+    }
+    next = page.metadata?.continue
+    if (!next || limit) return {items, truncated: Boolean(next), resourceVersion: page.metadata?.resourceVersion ?? ''}
+  }
+}
