@@ -1,3 +1,4 @@
+import {availableParallelism} from 'node:os'
 import {fileURLToPath} from 'node:url'
 import {defineConfig} from 'vitest/config'
 
@@ -8,7 +9,20 @@ export default defineConfig({
   test: {
     projects: [
       {root, test: {name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 60_000}},
-      {root, test: {name: 'e2e', include: ['test/e2e/**/*.test.ts'], testTimeout: 180_000}},
+      {
+        root,
+        test: {
+          name: 'e2e',
+          include: ['test/e2e/**/*.test.ts'],
+          globalSetup: ['test/support/global-setup.ts'],
+          // These tests mostly wait, each in a namespace of its own, so more run at once than there are cores.
+          sequence: {concurrent: true, groupOrder: 1},
+          maxConcurrency: 5,
+          maxWorkers: Math.min(availableParallelism() + 1, 8),
+          testTimeout: 240_000,
+          hookTimeout: 60_000,
+        },
+      },
     ],
   },
 })

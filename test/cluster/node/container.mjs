@@ -1,0 +1,200 @@
+import {randomBytes} from 'node:crypto'
+import {once} from 'node:events'
+import {mkdirSync} from 'node:fs'
+import {constants} from 'node:os'
+import {join} from 'node:path'
+import {setTimeout as sleep} from 'node:timers/promises'
+import {ContainerLog} from './container-log.mjs'
+import {expand, resolveEnvironment} from './environment.mjs'
+import {now} from './pod-status.mjs'
+
+export const exitCodeOf = (code, signal) => code ?? 128 + constants.signals[signal]
+
+/** One container of a pod, through all its restarts. Its image is ignored: the command is this machine's. */
+export class Container {
+  #pod
+  #isInit
+  #lastState = {}
+  #id
+  #starts = 0
+  #child
+  #signalled = false
+  #finished = Promise.resolve()
+  #markStarted
+  #launch
+  #commands = new Set()
+  /** @type {ContainerLog[]} one for each start */
+  logs = []
+
+  constructor(pod, spec, {isInit}) {
+    this.#pod = pod
+    this.#isInit = isInit
+    this.spec = spec
+    this.isSidecar = isInit && spec.restartPolicy === 'Always'
+    this.state = {waiting: {reason: pod.object.spec.initContainers ? 'PodInitializing' : 'ContainerCreating'}}
+    this.firstStart = new Promise((resolve) => {
+      this.#markStarted = resolve
+    })
+  }
+
+  get running() {
+    return Boolean(this.state.running)
+  }
+
+  get hasRun() {
+    return this.#starts > 0
+  }
+
+  get succeeded() {
+    return this.state.terminated?.exitCode === 0
+  }
+
+  status() {
+    return {
+      name: this.spec.name,
+      image: this.spec.image,
+      imageID: '',
+      containerID: this.#id,
+      state: this.state,
+      lastState: this.#lastState,
+      ready: this.#isInit && !this.isSidecar ? this.succeeded : this.running,
+      started: this.running,
+      restartCount: Math.max(0, this.#starts - 1),
+    }
+  }
+
+  /** Resolves when it has ended and will not be restarted. */
+  run() {
+    this.#finished = this.#runUntilDone()
+    return this.#finished
+  }
+
+  terminate() {
+    if (this.#child && !this.#signalled) {
+      this.#signalled = true
+      this.#event('Normal', 'Killing', `Stopping container ${this.spec.name}`)
+      this.#child.kill('SIGTERM')
+    }
+    return this.#finished
+  }
+
+  kill() {
+    this.#child?.kill('SIGKILL')
+  }
+
+  /** Runs another command with the container's variables and folder. It ends with the container at the latest. */
+  exec([command, ...args]) {
+    const child = this.#pod.node.processes.spawn(command, args, this.#launch)
+    this.#commands.add(child)
+    return child.once('close', () => this.#commands.delete(child))
+  }
+
+  async #runUntilDone() {
+    const stopped = this.#pod.stopping.signal
+    while (!stopped.aborted) {
+      const env = await resolveEnvironment(this.#pod.node.api, this.#pod.object, this.spec).catch((error) => error)
+      if (stopped.aborted) break
+      if (env instanceof Error) {
+        this.#enter({waiting: {reason: 'CreateContainerConfigError', message: env.message}})
+        this.#event('Warning', 'Failed', `Error: ${env.message}`)
+        await this.#pod.pause(2000)
+        continue
+      }
+      await this.#runOnce(env)
+      if (stopped.aborted || !this.#shouldRestart()) return
+      await this.#backOff()
+    }
+    // Stopped between two runs, it keeps its last ending.
+    if (this.state.waiting && this.#lastState.terminated) [this.state, this.#lastState] = [this.#lastState, {}]
+  }
+
+  #shouldRestart() {
+    const {restartPolicy} = this.#pod.object.spec
+    if (this.isSidecar) return true
+    return this.succeeded ? restartPolicy === 'Always' && !this.#isInit : restartPolicy !== 'Never'
+  }
+
+  /** A kubelet's schedule: the first restart at once, then after 10 s, doubling up to 5 minutes. */
+  async #backOff() {
+    await this.#pod.pause(1000)
+    if (this.#starts === 1 || this.#pod.stopping.signal.aborted) return
+    const seconds = Math.min(10 * 2 ** (this.#starts - 2), 300)
+    const duration = seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m${seconds % 60}s`
+    const {name, namespace, uid} = this.#pod.object.metadata
+    const pod = `${name}_${namespace}(${uid})`
+    const message = `back-off ${duration} restarting failed container=${this.spec.name} pod=${pod}`
+    this.#enter({waiting: {reason: 'CrashLoopBackOff', message}})
+    this.#event('Warning', 'BackOff', `Back-off restarting failed container ${this.spec.name} in pod ${pod}`)
+    await this.#pod.pause((seconds - 1) * 1000)
+  }
+
+  async #runOnce(variables) {
+    const home = join(this.#pod.folder, this.spec.name)
+    mkdirSync(home, {recursive: true})
+    const {spec, metadata} = this.#pod.object
+    const defaults = {PATH: process.env.PATH, HOME: home, TMPDIR: home, HOSTNAME: spec.hostname ?? metadata.name}
+    this.#launch = {cwd: home, env: {...defaults, ...Object.fromEntries(variables)}}
+    const argv = [...(this.spec.command ?? []), ...(this.spec.args ?? [])].map((word) => expand(word, variables))
+
+    const log = new ContainerLog(`${home}.${this.#starts}.log`)
+    const child = await this.#spawn(argv, log).catch((error) => error)
+    const containerID = `process://${randomBytes(32).toString('hex')}`
+    this.logs.push(log)
+    this.#starts++
+    this.#id = containerID
+    this.#event('Normal', 'Created', `Created container: ${this.spec.name}`)
+    if (child instanceof Error) {
+      const message = `unable to start container process: exec: ${JSON.stringify(argv[0] ?? '')}: ${whyNot(child, argv[0])}`
+      const times = {startedAt: '1970-01-01T00:00:00Z', finishedAt: now()}
+      log.close()
+      this.#event('Warning', 'Failed', `Error: ${message}`)
+      return this.#enter({terminated: {exitCode: 128, reason: 'StartError', message, containerID, ...times}})
+    }
+
+    const startedAt = now()
+    const closed = once(child, 'close')
+    this.#enter({running: {startedAt}})
+    this.#event('Normal', 'Started', `Started container ${this.spec.name}`)
+    this.#markStarted()
+    const exitCode = exitCodeOf(...(await once(child, 'exit')))
+    const finishedAt = now()
+    this.#child = undefined
+    for (const command of this.#commands) command.kill('SIGKILL')
+    // A process that has left the group could hold the output open for ever.
+    await Promise.race([closed, sleep(5000)])
+    log.close()
+
+    const failed = exitCode !== 0
+    const message =
+      failed && this.spec.terminationMessagePolicy === 'FallbackToLogsOnError' ? await log.tail() : undefined
+    const reason = failed ? 'Error' : 'Completed'
+    this.#enter({terminated: {exitCode, reason, message, containerID, startedAt, finishedAt}})
+  }
+
+  async #spawn([command, ...args], log) {
+    if (!command) throw new Error('the local node runs no images, so a container needs a command')
+    const options = {...this.#launch, stdio: ['ignore', 'pipe', 'pipe']}
+    const child = this.#pod.node.processes.spawn(command, args, options)
+    await once(child, 'spawn')
+    this.#child = child
+    log.capture(child.stdout)
+    log.capture(child.stderr)
+    return child
+  }
+
+  #enter(state) {
+    if (this.state.terminated) this.#lastState = this.state
+    this.state = state
+    this.#pod.report()
+  }
+
+  #event(type, reason, message) {
+    this.#pod.event(type, reason, message, `spec.${this.#isInit ? 'initContainers' : 'containers'}{${this.spec.name}}`)
+  }
+}
+
+function whyNot(error, command) {
+  if (error.code === 'EACCES') return 'permission denied'
+  if (error.code !== 'ENOENT') return error.message
+  return command.includes('/') ? `stat ${command}: no such file or directory` : 'executable file not found in $PATH'
+}

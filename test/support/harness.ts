@@ -1,0 +1,31 @@
+// What an end-to-end test imports. docs/testing.md has an example.
+import {test as base, inject} from 'vitest'
+import {Sandbox} from './sandbox'
+import {cluster} from './test-cluster'
+
+export {describe, expect} from 'vitest'
+export {eventually} from './eventually'
+export {configMap, held, job, secret, shell, toYaml} from './manifests'
+export type {Sandbox} from './sandbox'
+export {CTRL_C} from './terminal'
+export {api, cluster, type Json} from './test-cluster'
+
+function testUnless(whySkipped?: string | false) {
+  return base.extend<{sandbox: Sandbox}>({
+    sandbox: async ({skip, task}, use) => {
+      if (whySkipped) skip(whySkipped)
+      const sandbox = await new Sandbox().open()
+      await use(sandbox)
+      const error = task.result?.errors?.[0]
+      if (error) error.message += `\n\n${sandbox.transcript()}\n`
+      await sandbox.close()
+    },
+  })
+}
+
+/** Gives the test a `sandbox`. When the test fails, its report shows every command that ran there. */
+export const test = testUnless()
+export const kubeletTest = testUnless(!cluster.hasKubelet && 'needs a real kubelet: see npm run test:cluster')
+export const localTest = testUnless(cluster.hasKubelet && 'is about the local cluster')
+export const terminalTest = testUnless(!inject('python') && 'needs python3 for a pseudo-terminal')
+export const kubectlTest = testUnless(!cluster.kubectl && 'needs kubectl')
