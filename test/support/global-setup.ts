@@ -14,7 +14,7 @@ const run = promisify(execFile)
 /** Builds the bundle, and finds or starts the cluster that every end-to-end test uses. */
 export default async function setup(project: TestProject) {
   const {TRAINCTL_TEST_KUBECONFIG: kubeconfig, TRAINCTL_TEST_CLUSTER: running} = process.env
-  if (project.vite.config.mode === 'named-cluster' && !kubeconfig) {
+  if (process.env.npm_lifecycle_event === 'test:cluster' && !kubeconfig) {
     throw new Error('Set TRAINCTL_TEST_KUBECONFIG to the kubeconfig of a cluster that the tests may use.')
   }
   const [own, python] = await Promise.all([
