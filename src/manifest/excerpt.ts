@@ -31,11 +31,6 @@ export class Excerpts {
     })
   }
 
-  /** Whether something on the line is masked, in which case a message must not quote from it either. */
-  hides(line: number): boolean {
-    return this.masked(line - 1) !== this.at(line - 1) || (this.lines[line - 1] ?? '').length > SEARCH_WIDTH
-  }
-
   private at(index: number): string {
     return (this.lines[index] ?? '').slice(0, SEARCH_WIDTH)
   }

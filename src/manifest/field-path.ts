@@ -82,3 +82,14 @@ function indexByKeys(items: unknown[], selector: string): number {
     )
   })
 }
+
+/** Every value in `root` that is no list or mapping, with its path. */
+export function* leavesOf(root: unknown, path: FieldPath = []): Generator<[FieldPath, unknown]> {
+  if (typeof root !== 'object' || root === null) yield [path, root]
+  else for (const [step, child] of entriesOf(root)) yield* leavesOf(child, [...path, step])
+}
+
+export function entriesOf(value: unknown): Array<[string | number, unknown]> {
+  if (Array.isArray(value)) return [...value.entries()]
+  return isMapping(value) ? Object.entries(value) : []
+}

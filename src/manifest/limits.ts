@@ -2,6 +2,7 @@ const MIB = 1024 * 1024
 
 export interface Limits {
   bytes: number
+  lines: number
   documents: number
   /** Levels of lists and mappings inside one another. */
   depth: number
@@ -14,6 +15,7 @@ export interface Limits {
 
 export const MANIFEST_LIMITS: Limits = {
   bytes: 8 * MIB,
+  lines: 400_000,
   documents: 10_000,
   depth: 100,
   documentTokens: 1_000_000,
@@ -22,7 +24,13 @@ export const MANIFEST_LIMITS: Limits = {
 }
 
 /** For the output of `kubectl get`, which may hold thousands of pods. */
-export const DUMP_LIMITS: Limits = {...MANIFEST_LIMITS, bytes: 256 * MIB, documents: 200_000, jsonValues: 10_000_000}
+export const DUMP_LIMITS: Limits = {
+  ...MANIFEST_LIMITS,
+  bytes: 256 * MIB,
+  lines: 10_000_000,
+  documents: 200_000,
+  jsonValues: 10_000_000,
+}
 
 /** After this many problems in one file, the rest are most likely echoes of them. */
 export const MAX_PROBLEMS = 50

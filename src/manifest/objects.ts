@@ -7,7 +7,7 @@ import {describeType, KUSTOMIZATION, quoted} from './problems'
 import {type ParsedDocument, type Problem, positionAt, type Source} from './source'
 import {visibleCause} from './yaml-errors'
 
-type PlacedProblem = Problem & {path: FieldPath}
+type ShapeProblem = Problem & {path: FieldPath}
 
 export interface Item {
   value: unknown
@@ -72,7 +72,7 @@ export function asObject(value: unknown): KubeObject {
   return object
 }
 
-export function shapeProblems(value: unknown): PlacedProblem[] {
+export function shapeProblems(value: unknown): ShapeProblem[] {
   if (!isMapping(value)) {
     const hint = Array.isArray(value)
       ? 'Separate objects with --- lines, or make them the items of a "kind: List".'
@@ -100,7 +100,7 @@ export function shapeProblems(value: unknown): PlacedProblem[] {
   return problems.filter((problem) => problem !== undefined)
 }
 
-function metadataProblems(object: Mapping): Array<PlacedProblem | undefined> {
+function metadataProblems(object: Mapping): Array<ShapeProblem | undefined> {
   const {metadata} = object
   const path = ['metadata']
   if (!isMapping(metadata)) {
@@ -130,7 +130,7 @@ function metadataProblems(object: Mapping): Array<PlacedProblem | undefined> {
   ]
 }
 
-function requiredText(parent: Mapping, path: FieldPath, key: keyof typeof EXAMPLES): PlacedProblem | undefined {
+function requiredText(parent: Mapping, path: FieldPath, key: keyof typeof EXAMPLES): ShapeProblem | undefined {
   if ((parent[key] ?? '') !== '') return notText(parent, path, key)
   return (
     miscased(parent, path, key) ?? {
@@ -141,7 +141,7 @@ function requiredText(parent: Mapping, path: FieldPath, key: keyof typeof EXAMPL
   )
 }
 
-function notText(parent: Mapping, path: FieldPath, key: string): PlacedProblem | undefined {
+function notText(parent: Mapping, path: FieldPath, key: string): ShapeProblem | undefined {
   const value = parent[key] ?? ''
   if (typeof value === 'string') return undefined
   const hint = typeof value === 'object' ? `Write it on one line, as "${key}: text".` : 'Put it in quotes.'
@@ -152,7 +152,7 @@ function notText(parent: Mapping, path: FieldPath, key: string): PlacedProblem |
   }
 }
 
-function miscased(parent: Mapping, path: FieldPath, key: string): PlacedProblem | undefined {
+function miscased(parent: Mapping, path: FieldPath, key: string): ShapeProblem | undefined {
   const written = Object.keys(parent).find(
     (other) => other !== key && other.replace(/[-_]/g, '').toLowerCase() === key.toLowerCase(),
   )

@@ -1,7 +1,14 @@
+import type {FieldPath} from '../kubernetes/objects'
 import {type Limits, mebibytes} from './limits'
 import type {Problem} from './source'
 
 // Problems that more than one reader reports.
+
+export interface PlacedProblem {
+  path: FieldPath
+  message: string
+  hint?: string
+}
 
 const SPLIT = 'Split it into several files, or check that it is the file you meant.'
 

@@ -21,7 +21,7 @@ export function resolvePlain(text: string): Scalar | Unsendable {
   if (!/^[-+.\d]/.test(text)) return text
   // After a leading dot, an underscore counts only between two digits.
   const digits = text.replace(text.startsWith('.') ? /(?<=\d)_(?=\d)/g : /_/g, '')
-  const integer = integerOf(digits)
+  const integer = integerOf(digits.replace(/^0b([-+])/, '$10b'))
   if (integer !== undefined) return sendableInteger(integer)
   return FLOAT.test(digits) && Number.isFinite(Number(digits)) ? Number(digits) + 0 : text
 }
@@ -39,6 +39,16 @@ export function integerOf(text: string): bigint | undefined {
 export function sendableInteger(integer: bigint): number | Unsendable {
   const number = Number(integer)
   return integer >= 2n ** 63n || String(number) === String(integer) ? number : {unsendable: 'too-precise'}
+}
+
+/** kubectl turns a key that is a float into text as Go prints 32-bit floats: `1e7` becomes `1e+07`. */
+export function numberAsKey(value: number, written: string): string {
+  if (integerOf(written.replaceAll('_', '')) !== undefined) return String(value)
+  let digits = 1
+  while (digits < 9 && Math.fround(Number(value.toPrecision(digits))) !== Math.fround(value)) digits++
+  const short = Number(Math.fround(value).toPrecision(digits))
+  const usesExponent = short !== 0 && (Math.abs(short) < 1e-4 || Math.abs(short) >= 1e6)
+  return usesExponent ? short.toExponential().replace(/(?<=e[-+])\d$/, '0$&') : String(short)
 }
 
 export function isUnsendable(value: Scalar | Unsendable): value is Unsendable {

@@ -1,5 +1,5 @@
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
-import {childOf, isMapping} from './field-path'
+import {leavesOf, valueAt} from './field-path'
 
 export const MASK = '***'
 
@@ -35,30 +35,24 @@ export function maskCredentials(text: string): string {
 
 /** Whether the value at `path` may be a Secret's data or a credential. */
 export function isSensitive(object: KubeObject, path: FieldPath): boolean {
-  if (/^secret$/i.test(object.kind)) return path[0] !== 'type' && (path[0] !== 'metadata' || path[1] === 'annotations')
+  if (/^secret$/i.test(object.kind)) {
+    return path[0] === 'metadata' ? path[1] === 'annotations' : !/^(apiVersion|kind|type)$/.test(String(path[0]))
+  }
   const last = path.at(-1)
-  const name = last === 'value' ? childOf(path.slice(0, -1).reduce<unknown>(childOf, object), 'name') : last
+  const name = last === 'value' ? valueAt(object, path.with(-1, 'name')) : last
   return typeof name === 'string' && namesCredential(name)
 }
 
-/** Takes the object's secret values out of a text that may echo them, such as the answer of a webhook. */
-export function redact(text: string, object: KubeObject): string {
-  const values = new Set<string>()
-  const visit = (value: unknown, path: FieldPath): void => {
-    if (Array.isArray(value)) for (const [index, item] of value.entries()) visit(item, [...path, index])
-    else if (isMapping(value)) for (const [key, item] of Object.entries(value)) visit(item, [...path, key])
-    else if (value !== null && typeof value !== 'boolean' && isSensitive(object, path)) {
-      for (const form of echoesOf(String(value), path[0] === 'data')) values.add(form)
-    }
-  }
-  visit(object, [])
-  const longestFirst = [...values].filter((value) => value.trim() !== '').sort((a, b) => b.length - a.length)
+/** A function that takes the object's secret values out of a text that may echo them, such as a webhook's answer. */
+export function redactor(object: KubeObject): (text: string) => string {
+  const values = [...leavesOf(object)]
+    .filter(([path, value]) => value !== null && typeof value !== 'boolean' && isSensitive(object, path))
+    .flatMap(([path, value]) => echoesOf(String(value), path[0] === 'data'))
+  const longestFirst = [...new Set(values)].filter((value) => value.trim() !== '').sort((a, b) => b.length - a.length)
   // A short value is also part of many harmless words, so it is masked only where it stands in quotes.
-  const redacted = longestFirst.reduce(
-    (rest, value) => (value.length < 4 ? rest.replaceAll(`"${value}"`, `"${MASK}"`) : rest.replaceAll(value, MASK)),
-    text,
-  )
-  return maskCredentials(redacted)
+  const mask = (text: string, value: string): string =>
+    value.length < 4 ? text.replaceAll(`"${value}"`, `"${MASK}"`) : text.replaceAll(value, MASK)
+  return (text) => maskCredentials(longestFirst.reduce(mask, text))
 }
 
 function echoesOf(value: string, isBase64: boolean): string[] {

@@ -1,28 +1,70 @@
 import {type Finding, finding} from '../contract/findings'
-import {parseFieldPath} from './field-path'
+import type {FieldPath, KubeObject} from '../kubernetes/objects'
+import {leavesOf, parseFieldPath, valueAt} from './field-path'
 import type {Manifest, SourcePlace} from './manifest'
-import {redact} from './secrets'
+import type {PlacedProblem} from './problems'
+import {type Cause, causeProblem, causesIn} from './refusal-causes'
+import {decodingProblems, unknownFieldsIn} from './refusal-decoding'
+import {redactor} from './secrets'
+
+const MAX_MESSAGE_LENGTH = 1500
+const DENIAL = /(admission webhook "[^"]*"|ValidatingAdmissionPolicy '[^']*').*? denied (?:the )?request:?\s*(.*)/s
 
 export interface Refusal {
   message: string
-  causes?: Array<{field?: string; message?: string; reason?: string}>
+  causes?: Cause[]
 }
 
-/** One located finding for each problem in the API server's refusal of an object. */
+/** One located finding for each problem in the API server's refusal of an object, and always at least one. */
 export function explainRefusal(manifest: Manifest, refusal: Refusal): Finding[] {
-  const {object} = manifest
-  const unknown = [...refusal.message.matchAll(/unknown field "([^"]*)"/g)].map(([message, field]) => ({
-    message,
-    field,
-  }))
-  const causes =
-    unknown.length > 0 ? unknown : refusal.causes?.length ? refusal.causes : [{message: refusal.message, field: ''}]
-  return causes.map(({field = '', message = refusal.message}) =>
-    finding('invalid-manifest', redact(message, object), manifest.locate(parseFieldPath(field, object))),
-  )
+  const findings = new Map<string, Finding>()
+  const mask = redactor(manifest.object)
+  for (const {path, message, hint} of problemsOf(manifest.object, refusal)) {
+    const place = manifest.locate(path)
+    const text = mask(message)
+    const short = text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH)}…` : text
+    findings.set(`${place.field} ${text}`, finding('invalid-manifest', short, {...(hint && {hint}), ...place}))
+  }
+  return [...findings.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0))
 }
 
-/** The place that a `Warning` header of the server is about. */
+/** Server-side apply answers a misspelt field or a wrong type with status 500, as if the fault were its own. */
+export function isApplyRefusal(message: string): boolean {
+  return /failed to (create typed patch object|convert new object)/.test(message)
+}
+
+/** The place that a `Warning` header of the server is about, or else the start of the object. */
 export function locateWarning(manifest: Manifest, text: string): SourcePlace {
-  return manifest.locate(parseFieldPath(/\b(?:spec|metadata)\.[^\s:"]+/.exec(text)?.[0] ?? '', manifest.object))
+  return manifest.locate(unknownFieldsIn(text, manifest.object)[0] ?? mentionedPath(manifest.object, text))
+}
+
+function problemsOf(object: KubeObject, {message, causes = []}: Refusal): PlacedProblem[] {
+  const [, denier, reason = message] = DENIAL.exec(message) ?? []
+  const undecodable = decodingProblems(object, reason)
+  if (undecodable.length > 0) return undecodable
+
+  const withFields = causes.some(({field}) => field) ? causes : causesIn(reason)
+  const telling = withFields.filter((cause) => !cause.message?.includes('some validation rules were not checked'))
+  const problems = telling.map((cause) => causeProblem(object, cause))
+  if (problems.length > 0)
+    return problems.map((problem) => ({...(denier && {hint: `This is a rule of ${denier}.`}), ...problem}))
+
+  const text = reason.trim().replace(/^\w+ in version "\w+" cannot be handled as a \w+: /, '')
+  const said = `The ${denier ?? 'API server'} refused this ${object.kind}${text && `: ${text}`}`
+  return [{path: mentionedPath(object, text), message: said.replace(/[.;]?$/, '.')}]
+}
+
+/** The first field that free text names: by its path, by a JSON pointer, or by its name in quotes. */
+function mentionedPath(object: KubeObject, text: string): FieldPath {
+  for (const [written] of text.matchAll(/\b(?:spec|metadata|data)(?:[./][\w-]+|\[[^\]]{0,300}\])+/g)) {
+    const path = parseFieldPath(/^\w+\//.test(written) ? written.replaceAll('/', '.') : written, object)
+    if (valueAt(object, path.slice(0, 1)) !== undefined) return path
+  }
+  const container = /\bcontainers? "([^"]+)"/.exec(text)?.[1]
+  for (const [path, value] of container === undefined ? [] : leavesOf(object)) {
+    if (value === container && path.at(-1) === 'name' && /containers$/i.test(String(path.at(-3))))
+      return path.slice(0, -1)
+  }
+  const names = [...text.matchAll(/['"`](\w+)['"`]/g)].map(([, name = '']) => ['spec', name])
+  return names.find((path) => valueAt(object, path) !== undefined) ?? []
 }

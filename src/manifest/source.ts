@@ -33,6 +33,8 @@ export class Source {
     readonly text: string,
     readonly file: string,
     readonly limits: Limits,
+    /** False for what a program wrote, where a smart quote or a no-break space is data and no slip. */
+    readonly handWritten = true,
   ) {}
 
   lineAt(offset: number): number {
@@ -55,11 +57,6 @@ export class Source {
     return this.text.slice(this.startOfLine(line), this.startOfLine(line + 1)).replace(/\n$/, '')
   }
 
-  /** Whether a message may quote what is written at `offset`. */
-  mayQuote(offset: number): boolean {
-    return !this.indexed().excerpts.hides(this.lineAt(offset))
-  }
-
   place(offset: number, path: FieldPath = []): SourcePlace {
     const line = this.lineAt(Math.min(offset, this.text.length - 1))
     const excerpt = this.indexed().excerpts.around(line)
@@ -67,6 +64,8 @@ export class Source {
   }
 
   report(offset: number, {message, hint}: Problem, path?: FieldPath): void {
+    const last = this.problems.at(-1)
+    if (last?.message === message && last.line === this.lineAt(offset)) return
     this.problems.push(finding('invalid-manifest', message, {hint, ...this.place(offset, path)}))
     if (this.problems.length < MAX_PROBLEMS) return
     this.abandon({message: `Reading stopped after ${MAX_PROBLEMS} problems.`, hint: 'Mend those above, and try again.'})

@@ -1,4 +1,4 @@
-import type {ErrorCode, YAMLError} from 'yaml'
+import {type Document, type ErrorCode, isCollection, isScalar, visit, type YAMLError} from 'yaml'
 import {codePoint} from './problems'
 import type {Problem, Source} from './source'
 
@@ -73,6 +73,11 @@ export function pastedCharacter(text: string, role: 'key' | 'value'): Problem | 
     : undefined
 }
 
+/** Between the words of text that is otherwise ASCII, such as a command, a no-break space is no typography. */
+export function spaceInsideText(text: string): Problem | undefined {
+  return text.includes('\u00a0') && !/[^\s -~]/.test(text) ? oddSpace('\u00a0') : undefined
+}
+
 /** A cause that shows in the line itself, and that a parser reports as something else. */
 export function visibleCause(line: string): Problem | undefined {
   const space = ODD_SPACE_AS_SYNTAX.exec(line)?.[1]
@@ -86,8 +91,12 @@ export function visibleCause(line: string): Problem | undefined {
 }
 
 /** Reports the first syntax error of a document. The parser's later ones mostly follow from it. */
-export function reportSyntaxError(source: Source, error: YAMLError, base: number): void {
-  const [start, end] = error.pos
+export function reportSyntaxError(source: Source, document: Document.Parsed, base: number): void {
+  const error = document.errors.reduce((first, next) => (next.pos[0] < first.pos[0] ? next : first))
+  const end = error.pos[1]
+  const start = /^Missing closing|end with a [\]}]/.test(error.message)
+    ? openedAt(document, error.pos[0])
+    : error.pos[0]
   const first = source.lineAt(base + start)
   const last = Math.min(
     first + 20,
@@ -107,6 +116,16 @@ export function reportSyntaxError(source: Source, error: YAMLError, base: number
   else source.report(base + start, problemOf(error))
 }
 
+/** The parser reports an unclosed quote or bracket where it gave up. The place to mend is where it opens. */
+function openedAt(document: Document.Parsed, offset: number): number {
+  let opening = offset
+  visit(document, (_, node) => {
+    const opens = (isScalar(node) && node.type?.startsWith('QUOTE')) || (isCollection(node) && node.flow)
+    if (opens && node.range && node.range[0] < offset && offset <= node.range[2]) opening = node.range[0]
+  })
+  return opening
+}
+
 function nextContentLine(source: Source, line: number): number {
   let next = line + 1
   while (source.startOfLine(next) < source.text.length && /^\s*(#|$)/.test(source.textOfLine(next))) next++
@@ -117,17 +136,14 @@ function problemOf({code, message}: YAMLError): Problem {
   if (/^Missing closing/.test(message)) {
     return {
       message: 'A quote is not closed.',
-      hint: 'Close it. If the text goes on over several lines, indent them deeper than its key.',
+      hint: 'Close it. A quote inside the text is written \\" in double quotes, and twice in single quotes.',
     }
   }
   if (/^Flow (map|sequence)|in flow|^Missing , /.test(message)) {
     return {
       message: 'A list or mapping in brackets is not closed, or lacks a comma.',
-      hint: 'Check its brackets and commas. If it goes on over several lines, indent them deeper than its key.',
+      hint: 'Check its brackets and commas, and put quotes around an item that has any of its own.',
     }
-  }
-  if (/^Comments must be separated/.test(message)) {
-    return {message: 'A comment follows a value with no space between them.', hint: 'Put a space before the #.'}
   }
   if (/^Implicit map keys need/.test(message)) return NO_COLON
   if (/same column|Sequence item without|block sequence/.test(message)) return INDENTATION

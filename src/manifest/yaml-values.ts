@@ -13,9 +13,9 @@ import {
 import {isMapping, type Mapping} from './field-path'
 import {mebibytes} from './limits'
 import {duplicateKey, quoted, tooDeep} from './problems'
-import {isUnsendable, resolvePlain, UNSENDABLE} from './scalars'
+import {isUnsendable, numberAsKey, resolvePlain, UNSENDABLE} from './scalars'
 import {type ParsedDocument, type Position, type Problem, type Source, setKey} from './source'
-import {pastedCharacter, TEMPLATE} from './yaml-errors'
+import {pastedCharacter, spaceInsideText, TEMPLATE} from './yaml-errors'
 
 const STANDARD_TAG = 'tag:yaml.org,2002:'
 const TYPE_OF_TAG: Record<string, string> = {int: 'number', float: 'number', bool: 'boolean', null: 'object'}
@@ -103,8 +103,10 @@ export class ValueBuilder {
     if (tag === 'binary') return Buffer.from(text, 'base64').toString()
     const taggedType = tag !== undefined && Object.hasOwn(TYPE_OF_TAG, tag) ? TYPE_OF_TAG[tag] : undefined
     if (!taggedType && (tag !== undefined || node.type !== 'PLAIN')) return text
-    const pasted = pastedCharacter(text, 'value')
+    const pasted = this.source.handWritten && pastedCharacter(text, 'value')
     if (pasted) return this.report(node, pasted)
+    const doubt = spaceInsideText(text)
+    if (doubt) this.warnings.push({...doubt, offset: this.offsetOf(node), path: [...this.path]})
     const value = resolvePlain(text)
     if (isUnsendable(value)) return this.report(node, UNSENDABLE[value.unsendable])
     if (!taggedType || typeof value === taggedType) return value
@@ -149,6 +151,7 @@ export class ValueBuilder {
     if (pasted) return this.report(node, pasted)
     const {value} = this.build(node)
     if (value === undefined) return undefined
+    if (typeof value === 'number' && isScalar(node)) return numberAsKey(value, node.source)
     if (typeof value !== 'object') return String(value)
     return this.report(node, {message: 'A key must be text, and this one is not.', hint: 'Put the key in quotes.'})
   }
