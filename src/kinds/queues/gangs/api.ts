@@ -1,0 +1,26 @@
+import type {Condition, KubeObject} from '../../../kubernetes/objects'
+import type {GroupKind} from '../../../kubernetes/resources'
+
+export const VOLCANO_JOB: GroupKind = {group: 'batch.volcano.sh', kind: 'Job'}
+export const VOLCANO_QUEUE: GroupKind = {group: 'scheduling.volcano.sh', kind: 'Queue'}
+export const VOLCANO_GROUP: GroupKind = {group: 'scheduling.volcano.sh', kind: 'PodGroup'}
+export const COSCHEDULING_GROUP: GroupKind = {group: 'scheduling.x-k8s.io', kind: 'PodGroup'}
+
+export const VOLCANO_GROUP_ANNOTATION = 'scheduling.k8s.io/group-name'
+export const COSCHEDULING_GROUP_LABEL = 'scheduling.x-k8s.io/pod-group'
+export const DEFAULT_QUEUE = 'default'
+
+type Quantities = Record<string, string | number>
+
+/** Volcano's, or the coscheduling plugin's, which has no queue and no conditions. */
+export type PodGroup = KubeObject<
+  {minMember?: number; minResources?: Quantities; queue?: string},
+  {phase?: string; conditions?: Condition[]}
+>
+
+export type VolcanoQueue = KubeObject<{capability?: Quantities}, {state?: string; allocated?: Quantities}>
+
+export type VolcanoJob = KubeObject<
+  {queue?: string; minAvailable?: number; tasks?: {replicas?: number; dependsOn?: {name?: string[]}}[]},
+  {pending?: number; running?: number; succeeded?: number; failed?: number; unknown?: number}
+>

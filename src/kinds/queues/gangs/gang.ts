@@ -1,0 +1,87 @@
+import {createdAt, isTerminating, uidOf} from '../../../kubernetes/metadata'
+import {groupOf, type KubeObject, type PodTemplate} from '../../../kubernetes/objects'
+import {matches, type Query, queryFor} from '../../../kubernetes/query'
+import {type Amounts, addAmounts, parseAmounts, podRequests} from '../../../kubernetes/requests'
+import {isKind} from '../../../kubernetes/resources'
+import type {JobKind} from '../../job-kind'
+import type {Surroundings} from '../queue-system'
+import {
+  COSCHEDULING_GROUP,
+  COSCHEDULING_GROUP_LABEL,
+  type PodGroup,
+  VOLCANO_GROUP,
+  VOLCANO_GROUP_ANNOTATION,
+  VOLCANO_JOB,
+  type VolcanoJob,
+} from './api'
+
+/** The PodGroup that a pod, or a template, says it belongs to. */
+export function groupNamedBy({metadata}: PodTemplate): Query | undefined {
+  const volcano = metadata?.annotations?.[VOLCANO_GROUP_ANNOTATION]
+  const coscheduling = metadata?.labels?.[COSCHEDULING_GROUP_LABEL]
+  if (volcano) return queryFor(VOLCANO_GROUP, {name: volcano})
+  return coscheduling ? queryFor(COSCHEDULING_GROUP, {name: coscheduling}) : undefined
+}
+
+/** The PodGroups that the job's pods and templates name. The user may have made them, and then the job owns none. */
+export function namedGroups({job, pods}: Surroundings, kind: JobKind): Query[] {
+  const named = [...pods, ...kind.templates(job).map(({template}) => template)].flatMap(
+    (each) => groupNamedBy(each) ?? [],
+  )
+  return [...new Map(named.map((query) => [`${query.group}/${query.name}`, query])).values()]
+}
+
+/** The PodGroups that the job's controller makes before any pod. Only its flags say whether it does. */
+export function expectedGroups(job: KubeObject): Query[] {
+  const {name} = job.metadata
+  if (isKind(job, VOLCANO_JOB))
+    return [`${name}-${uidOf(job)}`, name].map((each) => queryFor(VOLCANO_GROUP, {name: each}))
+  return awaitsItsGroup(job) ? [queryFor(VOLCANO_GROUP, {name})] : []
+}
+
+/** Its controller makes no pods until Volcano has admitted the group. */
+export function awaitsItsGroup(job: KubeObject): boolean {
+  return isKind(job, VOLCANO_JOB) || groupOf(job.apiVersion) === 'kubeflow.org'
+}
+
+export function podGroupsOf(family: Surroundings, kind: JobKind): PodGroup[] {
+  const {job, parts, context = []} = family
+  const owned = parts.filter((part) => isKind(part, VOLCANO_GROUP) || isKind(part, COSCHEDULING_GROUP))
+  const named = (): KubeObject[] =>
+    namedGroups(family, kind).flatMap((query) =>
+      context.filter((object) => matches(object, {...query, namespace: job.metadata.namespace})),
+    )
+  return ((owned.length > 0 ? owned : named()) as PodGroup[])
+    .filter((group) => !isTerminating(group))
+    .sort((a, b) => createdAt(b) - createdAt(a))
+}
+
+/** What the gang needs at once: the group's own figure, else that of the pods that it is made of. */
+export function gangNeeds(group: PodGroup | undefined, job: KubeObject, kind: JobKind): Amounts {
+  const stated = statedNeeds(group)
+  if (Object.keys(stated).length > 0) return stated
+  let left = gangSize(group, job) ?? Number.POSITIVE_INFINITY
+  let needs: Amounts = {}
+  for (const {template, replicas} of kind.templates(job)) {
+    needs = addAmounts(needs, podRequests(template.spec), Math.min(replicas, left))
+    left -= Math.min(replicas, left)
+  }
+  return needs
+}
+
+/** Volcano repeats each resource in the spellings of a ResourceQuota. */
+export function statedNeeds(group: PodGroup | undefined): Amounts {
+  const amounts = Object.entries(parseAmounts(group?.spec?.minResources))
+  const plain = amounts.map(([name, amount]): [string, number] => [name.replace(/^requests\./, ''), amount])
+  return Object.fromEntries(plain.filter(([name]) => !/^(limits\.|count\/|pods$)/.test(name)))
+}
+
+export function gangSize(group: PodGroup | undefined, job: KubeObject): number | undefined {
+  return group?.spec?.minMember ?? (isKind(job, VOLCANO_JOB) ? (job as VolcanoJob).spec?.minAvailable : undefined)
+}
+
+/** Pods that are made only after others run, and so can never help to complete a gang. */
+export function podsThatWaitForOthers(job: KubeObject): number {
+  const tasks = isKind(job, VOLCANO_JOB) ? ((job as VolcanoJob).spec?.tasks ?? []) : []
+  return tasks.reduce((sum, {replicas = 0, dependsOn}) => sum + (dependsOn?.name?.length ? replicas : 0), 0)
+}

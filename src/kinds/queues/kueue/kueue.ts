@@ -1,0 +1,37 @@
+import {uidOf} from '../../../kubernetes/metadata'
+import {type Query, queryFor} from '../../../kubernetes/query'
+import {groupKindKey} from '../../../kubernetes/resources'
+import type {JobKind} from '../../job-kind'
+import type {Admission, QueueSystem, Surroundings} from '../queue-system'
+import {JOB_UID_LABEL, QUEUE_LABEL, WORKLOAD} from './api'
+import {restore} from './restore'
+import {bearsAdmission, canBeManaged, isSuspended, standingOf} from './standing'
+import {prebuiltName, workloadOf} from './workloads'
+
+export const kueue: QueueSystem = {
+  queries,
+  admission(family, kind): Admission | undefined {
+    const standing = standingOf(family, kind)
+    return standing && {state: standing.state, queue: standing.queue, since: standing.since}
+  },
+  restore,
+  // A predecessor's Workload has neither the job's name nor a label with it.
+  predecessorQueries: (manifest) =>
+    manifest.metadata.labels?.[QUEUE_LABEL] !== undefined && canBeManaged(manifest) ? [queryFor(WORKLOAD)] : [],
+}
+
+function queries(family: Surroundings, kind: JobKind): Query[] {
+  const {job} = family
+  const workload = workloadOf(family)
+  const isLabelled = job.metadata.labels?.[QUEUE_LABEL] !== undefined
+  // Kueue can be set to hold jobs that name no queue, so being suspended is a sign too.
+  if (!canBeManaged(job) || !(isLabelled || workload || isSuspended(job) || bearsAdmission(job, kind))) return []
+  const name = prebuiltName(job)
+  if (name) return [queryFor(WORKLOAD, {name})]
+  const byLabel = queryFor(WORKLOAD, {labels: {[JOB_UID_LABEL]: uidOf(job)}})
+  // One that lacks the label shows only among all the Workloads of the namespace.
+  const labelFails = workload
+    ? workload.metadata.labels?.[JOB_UID_LABEL] === undefined
+    : isLabelled && family.sources?.[groupKindKey(WORKLOAD)] === 'complete'
+  return labelFails ? [byLabel, queryFor(WORKLOAD)] : [byLabel]
+}

@@ -1,0 +1,94 @@
+import {parseQuantity} from '../../../kubernetes/quantity'
+import type {ClusterQueue, Cohort, Quota, QuotaSpec} from './api'
+
+/** Every queue and cohort of the cluster. */
+export interface QuotaTree {
+  queues: ClusterQueue[]
+  cohorts: Cohort[]
+}
+
+/** A queue or a cohort, for one resource of one flavor. */
+interface Branch {
+  isCohort: boolean
+  name: string
+  parent?: string
+  quota?: Quota
+}
+
+export function cohortOf({spec}: ClusterQueue): string | undefined {
+  return spec?.cohortName || spec?.cohort || undefined
+}
+
+export function flavorsWith({spec}: ClusterQueue, resource: string): string[] {
+  return (spec?.resourceGroups ?? [])
+    .flatMap(({flavors = []}) => flavors)
+    .filter(({resources}) => resources?.some(({name}) => name === resource))
+    .map(({name}) => name)
+}
+
+export function nominalQuota({spec}: ClusterQueue, flavor: string, resource: string): number {
+  return parseQuantity(quotaIn(spec, flavor, resource)?.nominalQuota) ?? 0
+}
+
+export function reservedQuota({status}: ClusterQueue, flavor: string, resource: string): number | undefined {
+  const reservation = status?.flavorsReservation?.find(({name}) => name === flavor)
+  return parseQuantity(reservation?.resources?.find(({name}) => name === resource)?.total)
+}
+
+/** The most that a queue could hold with the cluster idle. Without the tree, only its borrowing limit bounds a loan. */
+export function ceilingOf(queue: ClusterQueue, flavor: string, resource: string, tree?: QuotaTree): number {
+  const toBranch = (each: ClusterQueue): Branch => ({
+    isCohort: false,
+    name: each.metadata.name,
+    parent: cohortOf(each),
+    quota: quotaIn(each.spec, flavor, resource),
+  })
+  const own = toBranch(queue)
+  const branches: Branch[] = [
+    own,
+    ...(tree?.queues ?? []).filter(({metadata}) => metadata.name !== own.name).map(toBranch),
+    ...(tree?.cohorts ?? []).map(({metadata, spec}) => ({
+      isCohort: true,
+      name: metadata.name,
+      parent: spec?.parentName ?? spec?.parent,
+      quota: quotaIn(spec, flavor, resource),
+    })),
+  ]
+  // A cohort need not exist as an object.
+  const cohortNamed = (name: string): Branch =>
+    branches.find((each) => each.isCohort && each.name === name) ?? {isCohort: true, name}
+
+  const chain = [own]
+  for (let parent = own.parent; parent; parent = chain.at(-1)?.parent) {
+    const cohort = cohortNamed(parent)
+    if (!tree || chain.includes(cohort)) return subtreeOf(own, branches) + limit(own.quota?.borrowingLimit)
+    chain.push(cohort)
+  }
+  return chain.reduceRight((above, branch) => {
+    const subtree = subtreeOf(branch, branches)
+    if (!branch.parent) return subtree
+    const kept = Math.max(0, subtree - limit(branch.quota?.lendingLimit))
+    return Math.min(kept + above, subtree + limit(branch.quota?.borrowingLimit))
+  }, 0)
+}
+
+/** Its own quota, and what its members lend. */
+function subtreeOf({isCohort, name, quota}: Branch, branches: Branch[]): number {
+  return branches
+    .filter(({parent}) => isCohort && parent === name)
+    .reduce(
+      (sum, member) => sum + Math.min(subtreeOf(member, branches), limit(member.quota?.lendingLimit)),
+      parseQuantity(quota?.nominalQuota) ?? 0,
+    )
+}
+
+function limit(quantity: unknown): number {
+  return parseQuantity(quantity) ?? Number.POSITIVE_INFINITY
+}
+
+function quotaIn(spec: QuotaSpec | undefined, flavor: string, resource: string): Quota | undefined {
+  return (spec?.resourceGroups ?? [])
+    .flatMap(({flavors = []}) => flavors)
+    .flatMap(({name, resources = []}) => (name === flavor ? resources : []))
+    .find(({name}) => name === resource)
+}

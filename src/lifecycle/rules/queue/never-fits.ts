@@ -1,0 +1,101 @@
+import {CLUSTER_QUEUE, type ClusterQueue, COHORT, type Cohort} from '../../../kinds/queues/kueue/api'
+import {ceilingOf, cohortOf, flavorsWith, type QuotaTree} from '../../../kinds/queues/kueue/quota'
+import type {Obstacle} from '../../../kinds/queues/kueue/refusal'
+import {holdsQuota, totalOf} from '../../../kinds/queues/kueue/workloads'
+import {formatQuantity} from '../../../kubernetes/quantity'
+import {queryFor} from '../../../kubernetes/query'
+import {listOf, oneLine, sentence} from '../../../text/phrases'
+import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import {amountOf, byScarcity, exceeds, listAmounts, resourcesIn, rows} from './figures'
+import type {Wait} from './wait'
+
+const REFUSED_OUTRIGHT =
+  /namespace doesn't match ClusterQueue selector|resources validation failed|LimitRange constraints/
+const ASK_FOR_LESS = "Ask for less or use another queue, and recreate the job; or have the queue's quota raised."
+
+/** Requests that the queue, as it is set up now, would refuse even if it were idle. */
+export function neverFits(situation: Situation, wait: Wait): Diagnosis | undefined {
+  const {queue, words, reason, lasting, demands, clusterQueue} = wait
+  const [large] = lasting
+    .filter(({type}) => type === 'too-big' || type === 'uncovered')
+    .sort((a, b) => byScarcity(a.resource ?? '', b.resource ?? '') || (b.capacity ?? 0) - (a.capacity ?? 0))
+  if (large?.resource) {
+    const {type, resource, flavor = '', capacity} = large
+    const most = type === 'uncovered' ? 0 : (capacity ?? (clusterQueue && ceilingOf(clusterQueue, flavor, resource)))
+    return tooBig(wait, resource, totalOf(demands)[resource], most)
+  }
+  if (lasting.length > 0 || reason === 'NoMatchingFlavor') return flavorMismatch(wait)
+  if (REFUSED_OUTRIGHT.test(words) || reason === 'ExceedsMaxQuota')
+    return diagnosis('quota-never-fits', {
+      headline: `queue ${queue} can never admit it: ${oneLine(words, 120)}`,
+      message: `Queue ${queue} can never admit the job as it is. Kueue says: ${sentence(oneLine(words))}`,
+      hint: "Change the job or its queue, and recreate it; or ask the cluster's administrator.",
+    })
+  return aboveCeiling(situation, wait)
+}
+
+/** Kueue stops at the first pod set that has to wait, and may try only the head of a queue. Sums show the rest. */
+function aboveCeiling(situation: Situation, wait: Wait): Diagnosis | undefined {
+  const {workload, clusterQueue, demands, obstacles} = wait
+  const canShrink = workload?.spec?.podSets?.some(({minCount}) => minCount !== undefined)
+  if (!workload || !clusterQueue || canShrink || holdsQuota(workload)) return undefined
+  // A Kueue that tells "not now" from "never" has done the cohort's sums itself.
+  const isVouchedFor = obstacles.some(({type, isVague}) => type === 'short' && !isVague)
+  const tree = cohortOf(clusterQueue) && !isVouchedFor ? quotaTree(situation) : undefined
+  const total = totalOf(demands)
+  for (const resource of resourcesIn(total)) {
+    const ceilings = flavorsWith(clusterQueue, resource).map((name) => ceilingOf(clusterQueue, name, resource, tree))
+    if (ceilings.length === 0) continue
+    // A pod set takes all of a resource from one flavor.
+    const largest = Math.max(...demands.map(({amounts}) => amounts[resource] ?? 0))
+    const [inOne, inAll] = [Math.max(...ceilings), ceilings.reduce((a, b) => a + b)]
+    if (exceeds(largest, inOne)) return tooBig(wait, resource, total[resource], inOne)
+    if (exceeds(total[resource] ?? 0, inAll)) return tooBig(wait, resource, total[resource], inAll)
+  }
+  return undefined
+}
+
+function quotaTree({lookUp}: Situation): QuotaTree | undefined {
+  const queues = lookUp<ClusterQueue>(queryFor(CLUSTER_QUEUE))
+  const cohorts = lookUp<Cohort>(queryFor(COHORT))
+  return queues && cohorts && {queues, cohorts}
+}
+
+function tooBig(wait: Wait, resource: string, needed: number | undefined, most: number | undefined): Diagnosis {
+  const {queue, demands, lasting} = wait
+  const needs = `needs ${needed ? amountOf(resource, needed) : resource}`
+  const gives =
+    most === 0
+      ? `has no quota for ${resource}`
+      : most === undefined || !Number.isFinite(most)
+        ? 'can never give that much'
+        : `can give at most ${formatQuantity(resource, most)}`
+  return diagnosis('quota-never-fits', {
+    headline: `${needs}, and queue ${queue} ${gives}`,
+    message: `The job ${needs}, and queue ${queue} ${gives}, even with nothing else running. Waiting will not help.`,
+    details: [...rows('Needs', listAmounts(totalOf(demands))), ...kueueSays(lasting)],
+    hint: ASK_FOR_LESS,
+  })
+}
+
+function flavorMismatch({queue, lasting, words}: Wait): Diagnosis {
+  const reasons = lasting.length > 0 ? lasting.map(plainly) : [oneLine(words) || 'Kueue gives no reason']
+  const podSets = [...new Set(lasting.flatMap(({podSet}) => podSet || []))]
+  const which = podSets.length > 0 ? `pod set ${listOf(podSets)}` : 'the job'
+  return diagnosis('flavor-mismatch', {
+    headline: `no flavor of queue ${queue} suits it: ${oneLine(listOf([...new Set(reasons)], 2), 160)}`,
+    message: `No flavor of queue ${queue} suits ${which}: ${listOf([...new Set(reasons)], 6)}. Waiting will not help.`,
+    hint: "Change the pods' tolerations, node selector or topology request to suit a flavor, or use another queue; then recreate the job.",
+  })
+}
+
+/** Kueue prints a taint as Go does: `{key value effect <nil>}`. */
+function plainly({words, flavor}: Obstacle): string {
+  const [, key, value, effect] = /^untolerated taint \{(\S+) (\S*) (\S+) /.exec(words) ?? []
+  if (!key) return oneLine(words, 200)
+  return `flavor ${flavor} has the untolerated taint ${key}${value ? `=${value}` : ''}:${effect}`
+}
+
+function kueueSays(obstacles: Obstacle[]): string[] {
+  return rows('Kueue', ...obstacles.slice(0, 6).map(plainly))
+}

@@ -1,0 +1,65 @@
+import {JOB_UID_LABEL, WORKLOAD} from '../../../kinds/queues/kueue/api'
+import type {Standing} from '../../../kinds/queues/kueue/standing'
+import {uidOf} from '../../../kubernetes/metadata'
+import {queryFor} from '../../../kubernetes/query'
+import {count, listOf, oneLine, sentence} from '../../../text/phrases'
+import {formatClock, parseTime} from '../../../text/time'
+import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import {jobNameOf} from './figures'
+
+/** Evictions that someone asked for, and that other findings tell of. */
+const DELIBERATE = /^(Deactivated|InactiveWorkload)|QueueStopped$/
+
+/** Losing its place sends a job back to the queue. It has not failed. */
+export function preempted(situation: Situation, {eviction, queue, workload}: Standing): Diagnosis[] {
+  if (!eviction || DELIBERATE.test(eviction.reason)) return []
+  const {reason, message, time} = eviction
+  const retryAt = parseTime(workload?.status?.requeueState?.requeueAt)
+  const isBackingOff = retryAt !== undefined && retryAt > situation.now
+  const next = `It waits in queue ${queue} again${isBackingOff ? ` from ${formatClock(retryAt)} UTC` : ''}, and its pods start afresh once it is admitted.`
+  const happenedAt = parseTime(time)
+
+  if (reason === 'PodsReadyTimeout') {
+    const times = workload?.status?.requeueState?.count ?? 1
+    return [
+      diagnosis('preempted', {
+        severity: 'warning',
+        outlook: 'uncertain',
+        headline: 'lost its admission because its pods were not ready in time',
+        message: `Kueue took the admission back${times > 1 ? ` ${times} times` : ''} because the pods were not all ready in time (PodsReadyTimeout). ${next}`,
+        hint: `It will happen again if an image or a node is what they lack. To see what holds them up:\n  ${situation.command('watch', '--until', 'running')}`,
+        happenedAt,
+      }),
+    ]
+  }
+  const rival = preemptorOf(situation, message)
+  const headline = reason === 'Preempted' ? `preempted by ${rival ?? 'another job'}` : `lost its admission (${reason})`
+  const cause = /\) due to ([^;]+)/.exec(message)?.[1]
+  const told =
+    reason === 'Preempted'
+      ? `The job was ${headline}${cause ? `, due to ${oneLine(cause)}` : ''}`
+      : `The job ${headline}${message && `: ${oneLine(message)}`}`
+  return [diagnosis('preempted', {headline, message: `${sentence(told)} ${next}`, happenedAt})]
+}
+
+function preemptorOf({snapshot, lookUp}: Situation, message: string): string | undefined {
+  const [, uid, jobUid] = /\(UID: ([\w-]+)(?:, JobUID: ([\w-]+))?/.exec(message) ?? []
+  if (!uid) return undefined
+  const rival = lookUp(queryFor(WORKLOAD))?.find(
+    (each) => uidOf(each) === uid || (jobUid !== undefined && each.metadata.labels?.[JOB_UID_LABEL] === jobUid),
+  )
+  return rival && jobNameOf(rival, snapshot.job.metadata.namespace)
+}
+
+/** Explains why a job that is admitted again is younger than it looks. It holds nothing back, so it has no outlook. */
+export function earlierEvictions({workload}: Standing): Diagnosis[] {
+  const evictions = (workload?.status?.schedulingStats?.evictions ?? []).filter(
+    ({reason = ''}) => !DELIBERATE.test(reason),
+  )
+  const times = evictions.reduce((sum, each) => sum + (each.count ?? 1), 0)
+  if (times === 0) return []
+  const headline = `lost its place ${times === 1 ? 'once' : count(times, 'time')} (${listOf(evictions.map(({reason}) => reason ?? 'unknown'))})`
+  return [
+    diagnosis('preempted', {outlook: undefined, headline, message: `The job ${headline}, and was admitted again.`}),
+  ]
+}

@@ -1,0 +1,66 @@
+import {closest, distance} from 'fastest-levenshtein'
+import {type ClusterQueue, type LocalQueue, QUEUE_LABEL, WORKLOAD} from '../../../kinds/queues/kueue/api'
+import type {KubeObject} from '../../../kubernetes/objects'
+import {listOf, oneLine, sentence} from '../../../text/phrases'
+import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import {sourceState} from '../../snapshot'
+import type {Wait} from './wait'
+
+const MISSING = /(LocalQueue|ClusterQueue) (\S*) (?:doesn't exist|not found|is terminating or missing)/
+const INACTIVE = /(?:LocalQueue|ClusterQueue) \S+ is (?:inactive|stopped)/
+
+export function queueNotFound({snapshot, kubectl}: Situation, wait: Wait): Diagnosis | undefined {
+  const {queue, words, localQueues, localQueue, clusterQueue} = wait
+  const [, missingKind, missingName] = MISSING.exec(words) ?? []
+  // Kueue's words can be older than the queue, so a queue that can be seen to exist overrules them.
+  if (missingKind === 'ClusterQueue' && !clusterQueue)
+    return diagnosis('queue-not-found', {
+      headline: `queue ${queue} leads to ClusterQueue ${missingName}, which does not exist`,
+      message: `LocalQueue ${queue} leads to ClusterQueue ${missingName}, which does not exist, so nothing will admit the job.`,
+      hint: `Use another queue, or ask the cluster's administrator to mend this one.\n  ${kubectl('get', 'localqueues')}`,
+    })
+  // Where its Workload can be read, Kueue is about to say so itself, and an empty list is not relied on.
+  const isUnheard = sourceState(snapshot, WORKLOAD) === 'forbidden'
+  const isUnlisted = localQueues !== undefined && words === '' && (localQueues.length > 0 || isUnheard)
+  if (localQueue || !(missingKind === 'LocalQueue' || isUnlisted)) return undefined
+  const problem = queue ? `queue ${queue} does not exist` : 'it names no queue'
+  return diagnosis('queue-not-found', {
+    headline: problem,
+    message: queue
+      ? `Namespace ${snapshot.job.metadata.namespace} has no LocalQueue named ${queue}, so nothing will admit the job.${alternatives(queue, localQueues)}`
+      : 'Kueue holds every job of this namespace, and this one names no queue.',
+    hint: `Set the label ${QUEUE_LABEL} to a queue that exists, and recreate the job.\n  ${kubectl('get', 'localqueues')}`,
+  })
+}
+
+/** A sentence that offers the nearest name, or else the names that there are. */
+export function alternatives(wanted: string, queues: KubeObject[] = []): string {
+  const names = queues.map(({metadata}) => metadata.name)
+  if (names.length === 0) return ''
+  const nearest = closest(wanted, names)
+  return distance(wanted, nearest) <= 2
+    ? ` Did you mean ${nearest}?`
+    : ` There ${names.length === 1 ? 'is' : 'are'} ${listOf(names, 6)}.`
+}
+
+export function queueInactive(_: Situation, wait: Wait): Diagnosis | undefined {
+  const {queue, words, eviction, localQueue, clusterQueue} = wait
+  const wasDrained = words === '' && !localQueue && eviction?.reason.endsWith('QueueStopped')
+  const said = INACTIVE.exec(words)?.[0] ?? (wasDrained ? eviction?.message : undefined)
+  const why = troubleWith(clusterQueue) ?? troubleWith(localQueue) ?? said
+  if (why === undefined) return undefined
+  return diagnosis('queue-inactive', {
+    headline: `queue ${queue} admits nothing: ${oneLine(why, 120)}`,
+    message: `Queue ${queue} admits no jobs at present. ${sentence(oneLine(why))}`,
+    hint: "The job keeps its place and goes on when the queue is active again. Ask the cluster's administrator, or use another queue.",
+  })
+}
+
+function troubleWith(queue: LocalQueue | ClusterQueue | undefined): string | undefined {
+  if (!queue) return undefined
+  const name = `${queue.kind} ${queue.metadata.name}`
+  const policy = queue.spec?.stopPolicy ?? 'None'
+  if (policy !== 'None') return `${name} is stopped (stopPolicy ${policy})`
+  const inactive = queue.status?.conditions?.find(({type, status}) => type === 'Active' && status === 'False')
+  return inactive && `${name} is inactive (${inactive.message ?? inactive.reason ?? 'no reason given'})`
+}

@@ -1,0 +1,149 @@
+import {
+  DEFAULT_QUEUE,
+  type PodGroup,
+  VOLCANO_GROUP,
+  VOLCANO_QUEUE,
+  type VolcanoQueue,
+} from '../../../kinds/queues/gangs/api'
+import {gangNeeds, gangSize, statedNeeds} from '../../../kinds/queues/gangs/gang'
+import {isUnadmitted, podGroups, volcanoGroupOf} from '../../../kinds/queues/gangs/pod-groups'
+import {createdAt} from '../../../kubernetes/metadata'
+import type {Node} from '../../../kubernetes/objects'
+import {formatQuantity} from '../../../kubernetes/quantity'
+import {queryFor} from '../../../kubernetes/query'
+import {type Amounts, addAmounts, parseAmounts} from '../../../kubernetes/requests'
+import {NODE} from '../../../kubernetes/resources'
+import {count, oneLine} from '../../../text/phrases'
+import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import {amountOf, exceeds, holderRows, listAmounts, resourcesIn, rows} from './figures'
+import {alternatives} from './queue-unusable'
+
+/** A gang that a Volcano queue has not admitted. */
+interface Gang {
+  group: PodGroup | undefined
+  queueName: string
+  queue: VolcanoQueue | undefined
+  needs: Amounts
+  /** Why Volcano refuses it. It says so only in Normal events. */
+  words: string
+}
+
+const REFUSAL = /quota insufficient|is overused/
+
+export function volcanoQueue(situation: Situation): Diagnosis[] {
+  const {snapshot, kind, phase, lookUp, eventsAbout} = situation
+  const admission = phase === 'Queued' ? podGroups.admission(snapshot, kind) : undefined
+  if (admission?.state !== 'waiting') return []
+  const group = volcanoGroupOf(snapshot, kind)
+  const queues = lookUp<VolcanoQueue>(queryFor(VOLCANO_QUEUE))
+  const gang: Gang = {
+    group,
+    queueName: admission.queue,
+    queue: queues?.find(({metadata}) => metadata.name === admission.queue),
+    needs: gangNeeds(group, snapshot.job, kind),
+    words: (group && eventsAbout(group).findLast(({message}) => REFUSAL.test(message ?? ''))?.message) ?? '',
+  }
+  const blocker = unusableQueue(gang, queues) ?? aboveCapability(gang)
+  // A pod that waits with its group is told that the group is not ready.
+  const explains: Diagnosis['explains'] = ({reason}) => reason === 'FailedScheduling'
+  const found = blocker
+    ? [blocker]
+    : [...aboveCluster(situation, gang), ...unseen(situation, gang), waiting(situation, gang)]
+  return found.map((each) => ({...each, explains}))
+}
+
+function unusableQueue({queueName, queue}: Gang, queues: VolcanoQueue[] | undefined): Diagnosis | undefined {
+  // Volcano makes the default queue itself, so a list without it is not the whole list.
+  if (!queue && queues?.some(({metadata}) => metadata.name === DEFAULT_QUEUE))
+    return diagnosis('queue-not-found', {
+      headline: `queue ${queueName} does not exist`,
+      message: `Volcano has no queue named ${queueName}, so nothing will admit the job.${alternatives(queueName, queues)}`,
+      hint: 'Name a queue that exists, and recreate the job.',
+    })
+  const state = queue?.status?.state
+  if (!state || state === 'Open') return undefined
+  return diagnosis('queue-inactive', {
+    headline: `queue ${queueName} is ${state}`,
+    message: `Volcano queue ${queueName} is ${state}, and admits no jobs until it is open.`,
+    hint: "Ask the cluster's administrator to open it, or use another queue.",
+  })
+}
+
+function aboveCapability({group, queueName, queue}: Gang): Diagnosis | undefined {
+  const needs = statedNeeds(group)
+  const capability = parseAmounts(queue?.spec?.capability)
+  const resource = resourcesIn(capability).find((name) => exceeds(needs[name] ?? 0, capability[name] ?? 0))
+  if (!resource) return undefined
+  const headline = `needs ${amountOf(resource, needs[resource] ?? 0)}, and queue ${queueName} can give at most ${formatQuantity(resource, capability[resource] ?? 0)}`
+  return diagnosis('quota-never-fits', {
+    headline,
+    message: `The gang ${headline}, even with nothing else running. Waiting will not help.`,
+    details: [...rows('Needs', listAmounts(needs)), ...rows('Capability', listAmounts(capability))],
+    hint: "Ask for less or use another queue, and recreate the job; or have the queue's capability raised.",
+  })
+}
+
+/** No turn comes for a gang that is larger than the cluster, unless the cluster grows. */
+function aboveCluster({snapshot, lookUp}: Situation, {group, needs}: Gang): Diagnosis[] {
+  const nodes = resourcesIn(needs).length > 0 ? lookUp<Node>(queryFor(NODE)) : undefined
+  if (!nodes?.some(({status}) => status?.allocatable)) return []
+  const capacity = nodes.reduce((sum, {status}) => addAmounts(sum, parseAmounts(status?.allocatable)), {} as Amounts)
+  const resource = resourcesIn(needs).find((name) => exceeds(needs[name] ?? 0, capacity[name] ?? 0))
+  if (!resource) return []
+  const headline = `needs ${amountOf(resource, needs[resource] ?? 0)} at once, and the whole cluster has ${formatQuantity(resource, capacity[resource] ?? 0)}`
+  return [
+    diagnosis('gang-unschedulable', {
+      headline,
+      message: `The gang ${headline}, on ${count(nodes.length, 'node')}. Volcano will not start it unless nodes are added.`,
+      hint: 'Ask for less, or lower minAvailable or minResources, and recreate the job.',
+      since: createdAt(group ?? snapshot.job),
+    }),
+  ]
+}
+
+function unseen({eventsAbout}: Situation, {group}: Gang): Diagnosis[] {
+  if (!group || group.status?.phase || group.status?.conditions?.length || eventsAbout(group).length > 0) return []
+  return [
+    diagnosis('controller-silent', {
+      headline: "Volcano's scheduler has not looked at it",
+      message: `Volcano's scheduler has written nothing on PodGroup ${group.metadata.name}. It may be down.`,
+      hint: "Ask the cluster's administrator whether volcano-scheduler is running.",
+      since: createdAt(group),
+    }),
+  ]
+}
+
+function waiting(
+  {snapshot, lookUp, command, now}: Situation,
+  {group, queueName, queue, needs, words}: Gang,
+): Diagnosis {
+  const capability = parseAmounts(queue?.spec?.capability)
+  const others = ((group && lookUp<PodGroup>(queryFor(VOLCANO_GROUP))) ?? []).filter(
+    (each) =>
+      (each.spec?.queue || DEFAULT_QUEUE) === queueName && !isUnadmitted(each) && each.status?.phase !== 'Completed',
+  )
+  // Older releases keep no count on the queue.
+  const allocated = queue?.status?.allocated
+    ? parseAmounts(queue.status.allocated)
+    : others.reduce((sum, each) => addAmounts(sum, statedNeeds(each)), {} as Amounts)
+  const missing = (name: string): number => (needs[name] ?? 0) + (allocated[name] ?? 0) - (capability[name] ?? 0)
+  const short = resourcesIn(needs).find((name) => capability[name] && exceeds(missing(name), 0))
+  const resource = short ?? resourcesIn(needs)[0]
+  const size = gangSize(group, snapshot.job)
+  const wants = [resource && amountOf(resource, needs[resource] ?? 0), size && count(size, 'pod')].filter(Boolean)
+  const state = short ? `is ${formatQuantity(short, missing(short))} short` : 'has not admitted it yet'
+  const headline = `${wants.length > 0 ? `needs ${wants.join(' for ')}, and ` : ''}queue ${queueName} ${state}`
+  const holders = others.map((object) => ({object, amount: statedNeeds(object)[resource ?? ''] ?? 0}))
+  return diagnosis('waiting-for-quota', {
+    headline,
+    message: `${wants.length > 0 ? 'The gang' : 'Volcano'} ${headline}. Its pods start together, once there is room for all of them.`,
+    details: [
+      ...rows('Queue', `${queueName} (Volcano)`),
+      ...rows('Needs', listAmounts(needs)),
+      ...rows('Capability', listAmounts(capability)),
+      ...holderRows(holders, resource ?? '', snapshot.job.metadata.namespace, now),
+      ...rows('Volcano', oneLine(words)),
+    ],
+    hint: `To wait for it:\n  ${command('watch', '--until', 'running')}`,
+  })
+}
