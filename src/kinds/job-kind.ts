@@ -1,5 +1,7 @@
-import type {Condition, FieldPath, KubeObject, Pod, PodTemplate} from '../kubernetes/objects'
-import type {Query} from '../kubernetes/query'
+import type {FindingCode} from '../contract/findings'
+import type {FailureClass} from '../contract/result'
+import type {Condition, FieldPath, KubeEvent, KubeObject, Pod, PodSpec, PodTemplate} from '../kubernetes/objects'
+import type {LabelQuery, Query} from '../kubernetes/query'
 import type {GroupKind} from '../kubernetes/resources'
 
 /** A job and what it owns, all the way down, by UID. */
@@ -8,6 +10,24 @@ export interface Family<Job extends KubeObject = KubeObject> {
   /** Everything owned that is not a pod: Jobs, a JobSet, a RayCluster, a Workload, a PodGroup. */
   parts: KubeObject[]
   pods: Pod[]
+  /** Oldest first. Some controllers give their reasons nowhere else. */
+  events?: KubeEvent[]
+}
+
+/** Something that only the kind's adapter can put into words. */
+export interface Explanation {
+  /** A clause, as in a summary. */
+  headline: string
+  message: string
+  hint?: string
+}
+
+/** Why the controller failed a job, where no pod need show it. */
+export interface FailureCause extends Explanation {
+  code: FindingCode
+  failure: FailureClass
+  /** The program's last words, where the status keeps them. */
+  excerpt?: string[]
 }
 
 /** What the job's controller says of it, in the same words for every kind. */
@@ -33,6 +53,21 @@ export interface ControllerStatus {
   expires: boolean
   /** Another controller, or another cluster, runs it. No local pods are expected. */
   managedBy?: string
+  /** It runs on pods that are not known as its own, so only its status can say that it runs. */
+  runsUnseen?: boolean
+  /** The controller may be holding the pods back on purpose, so their absence proves nothing. */
+  mayWithholdPods?: boolean
+  /** Set on a suspended job that one of its own policies stopped, rather than a person. */
+  haltedByPolicy?: Explanation & {certain: boolean}
+  /** Set when the status has the marks of a blocked controller. They count only while the job has no pods. */
+  wedged?: Explanation
+  /** It has not ended, and can no longer succeed. */
+  doomed?: boolean
+  /** Set on a success that this job may not have earned. */
+  doubt?: Explanation
+  cause?: FailureCause
+  /** How long after the end the controller stops the pods that still run, where it waits on purpose. */
+  lingerSeconds?: number
 }
 
 export interface Role {
@@ -45,6 +80,13 @@ export interface Role {
   neededNow: number
   /** It serves the others and never ends by itself: `sshd` workers, parameter servers, Ray nodes. */
   helper: boolean
+  /**
+   * What a success should mean for each of its pods, where the controller does not see to that itself.
+   * `not-fail`: the job's own policy allows stopping them early.
+   */
+  expectedTo?: 'finish' | 'not-fail'
+  /** A pod of this role that fails is neither replaced nor, by itself, the end of the job. */
+  keepsFailedPods?: boolean
 }
 
 export interface Position {
@@ -53,6 +95,8 @@ export interface Position {
   index?: string
   /** The container that trains. */
   container: string
+  /** Where the training output is, if not in that container. */
+  logContainer?: string
   /** The rank that people mean when they name none. */
   leader: boolean
 }
@@ -71,6 +115,8 @@ export interface RoleTemplate {
 /** An object with a fixed name that a job's controller makes, and that a successor would trip over. */
 export interface Dependent extends GroupKind {
   name: string
+  /** Set where there is one for each pod: a single list by these labels finds them all. */
+  labels?: LabelQuery
 }
 
 /** All that trainctl knows about one kind of job. Pure: it returns queries and objects, and never calls the cluster. */
@@ -95,6 +141,14 @@ export interface JobKind<Job extends KubeObject = KubeObject> extends GroupKind 
   position(pod: Pod, family: Family<Job>): Position
   /** Reads a manifest that may be of any shape, as well as a live job. */
   templates(job: Job): RoleTemplate[]
+  /** What its pods are made from, for a kind that has no templates of its own. */
+  podSpecs?(family: Family<Job>): PodSpec[]
+  /** Whether a Warning about the job or a part says that the controller finds the spec invalid. */
+  isRefusal?(event: KubeEvent): boolean
+  /** What else to suspect when the controller does nothing. */
+  silenceHint?: string
+  /** The setting that stops the pods when the job ends, as a sentence. */
+  cleanupHint?: string
 
   /** Finds the job's pods and parts. Asked again as parts turn up. */
   familyQueries(job: Job, parts: KubeObject[]): Query[]
@@ -102,11 +156,13 @@ export interface JobKind<Job extends KubeObject = KubeObject> extends GroupKind 
   nameQueries(name: string): Query[]
   /** The kinds between the job and its pods. */
   partKinds: GroupKind[]
-  /** Whether a pod was made for some job of this name. */
-  bearsName(pod: Pod, name: string): boolean
+  /** Whether a pod, or a part, was made for some job of this name. */
+  bearsName(object: KubeObject, name: string): boolean
+  /** Whether a pod that bears the name was made for this very job, where the pod itself tells. */
+  wasMadeFor?(pod: Pod, job: Job): boolean | undefined
   dependents(job: Job): Dependent[]
-  /** Volume claims that go when the job goes. */
-  ownedClaims(job: Job): string[]
+  /** Volume claims that go when the job goes. Pass the parts: a TrainJob's claims are known only from its JobSet. */
+  ownedClaims(job: Job, parts?: KubeObject[]): string[]
 
   /** Removes, from a copy of a live job, what the cluster wrote into it and a new job must not have. */
   strip(copy: Job): void

@@ -1,5 +1,6 @@
 import type {Family, JobKind} from '../kinds/job-kind'
 import {QUEUE_SYSTEMS} from '../kinds/queues/registry'
+import {kindOf} from '../kinds/registry'
 import {lastSeen} from '../kubernetes/events'
 import {createdAt, isTerminating, ownerOf, uidOf} from '../kubernetes/metadata'
 import type {KubeObject, Pod} from '../kubernetes/objects'
@@ -22,31 +23,56 @@ export function descendantsOf(uid: string, index: ObjectIndex): KubeObject[] {
   return [...found.values()]
 }
 
-/** The job's share of an index. The caller adds how complete each source is. */
+/**
+ * The job's share of an index. The caller adds how complete each source is.
+ * Its pods include those whose owner is not known, so only `descendantsOf` proves that a pod is the job's.
+ */
 export function snapshotOf(job: KubeObject, kind: JobKind, index: ObjectIndex): Snapshot {
-  const descendants = descendantsOf(uidOf(job), index)
-  const everyPod = descendants.filter((object) => isKind(object, POD)) as Pod[]
-  const own = new Set(everyPod)
   const {name, namespace} = job.metadata
+  const descendants = descendantsOf(uidOf(job), index)
+  const proven = new Set(descendants)
+  const others = podsNamed(kind, namespace, name, index).filter((pod) => !proven.has(pod))
+  const presumed = new Set(others.filter((pod) => isPresumedOwn(pod, job, kind, index)))
+  const everyPod = [...(descendants.filter((object) => isKind(object, POD)) as Pod[]), ...presumed]
+  const unseenOwners = [...presumed].flatMap((pod) => ownerOf(pod)?.uid ?? [])
   return {
     job,
     parts: descendants.filter((object) => !isKind(object, POD) && !index.isDeleted(object)),
     pods: everyPod.filter((pod) => !index.isDeleted(pod)),
     deletedPods: everyPod.filter((pod) => index.isDeleted(pod)),
-    // A new pod can arrive before the part that owns it, and must not pass for an old one meanwhile.
-    leftovers: podsNamed(kind, namespace, name, index).filter(
-      (pod) =>
-        !own.has(pod) &&
-        (createdAt(pod) < createdAt(job) || (createdAt(pod) === createdAt(job) && isTerminating(pod))) &&
-        lineageOf(pod, kind, name, index) !== 'foreign',
+    leftovers: others.filter(
+      (pod) => !presumed.has(pod) && predates(pod, job) && lineageOf(pod, kind, name, index) !== 'foreign',
     ),
-    events: [job, ...descendants]
-      .flatMap((object) => index.eventsAbout(uidOf(object)))
+    events: [...new Set([...[job, ...descendants, ...presumed].map(uidOf), ...unseenOwners])]
+      .flatMap((uid) => index.eventsAbout(uid))
       .sort((a, b) => lastSeen(a) - lastSeen(b)),
     context: [],
     logs: {},
     sources: {},
   }
+}
+
+function predates(pod: Pod, job: KubeObject): boolean {
+  if (createdAt(pod) !== createdAt(job)) return createdAt(pod) < createdAt(job)
+  // Times are whole seconds. On a tie, only a pod that is going or names another owner is an old one.
+  const owner = ownerOf(pod)
+  return isTerminating(pod) || (owner?.kind === job.kind && owner.apiVersion === job.apiVersion)
+}
+
+/** A part can be missing from a dump, forbidden, or late in a watch. Its pods are the job's if nothing says otherwise. */
+function isPresumedOwn(pod: Pod, job: KubeObject, kind: JobKind, index: ObjectIndex): boolean {
+  if (index.isDeleted(job) || !endsAtUnknownPart(pod, kind, index)) return false
+  return kind.wasMadeFor?.(pod, job) ?? !predates(pod, job)
+}
+
+function endsAtUnknownPart(pod: Pod, kind: JobKind, index: ObjectIndex): boolean {
+  let link: KubeObject | undefined = pod
+  for (let hops = 0; link && hops < kind.partKinds.length; hops++) {
+    const owner = ownerOf(link)
+    if (!owner || !kind.partKinds.some((part) => isKind(owner, part))) return false
+    link = index.get(owner.uid)
+  }
+  return link === undefined
 }
 
 export function podsNamed(kind: JobKind, namespace: string | undefined, name: string, index: ObjectIndex): Pod[] {
@@ -70,8 +96,12 @@ export function lineageOf(
   while (!visited.has(link)) {
     visited.add(link)
     const owner = ownerOf(link)
-    if (!owner)
-      return link === object ? 'orphan' : isTerminating(link) || index.isDeleted(link) ? 'predecessor' : 'foreign'
+    if (!owner) {
+      if (link === object) return 'orphan'
+      if (isTerminating(link) || index.isDeleted(link)) return 'predecessor'
+      // A part that nothing owns is a job in its own right, or someone's cluster, unless it was made for this name.
+      return !kindOf(link) && kind.bearsName(link, name) ? 'orphan' : 'foreign'
+    }
     if (isKind(owner, kind)) return owner.name === name ? 'predecessor' : 'foreign'
     if (!kind.partKinds.some((part) => isKind(owner, part))) return 'foreign'
     const next = index.get(owner.uid)

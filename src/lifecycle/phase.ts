@@ -53,7 +53,8 @@ export function podsAreKnown(snapshot: Snapshot): boolean {
 
 function isRunning({snapshot, status, roles, ranks}: Evidence): boolean {
   if (status.notRunningBecause) return false
-  if (!podsAreKnown(snapshot) || (status.managedBy && ranks.length === 0)) return status.claimsRunning
+  if (!podsAreKnown(snapshot) || status.runsUnseen || (status.managedBy && ranks.length === 0))
+    return status.claimsRunning
   const up = ranks.filter(isUp)
   const hasBegun =
     up.length > 0 ||
@@ -62,11 +63,13 @@ function isRunning({snapshot, status, roles, ranks}: Evidence): boolean {
 }
 
 /** A rank that failed has no successor that started. */
-function awaitsRetry({ranks}: Evidence): boolean {
+function awaitsRetry({roles, ranks}: Evidence): boolean {
+  const neverRetried = new Set(roles.filter((role) => role.keepsFailedPods).map(({name}) => name))
   const isBetweenRuns = (rank: Rank): boolean =>
     isActive(rank) && containerStatuses(rank.pod).some(({state, lastState}) => state?.waiting && lastState?.terminated)
-  const hasFailed = ({pod, status, deleted}: Rank): boolean =>
-    !deleted && (pod.status?.phase === 'Failed' || Boolean(status?.state?.terminated?.exitCode))
+  const hasFailed = ({pod, role, status, deleted}: Rank): boolean =>
+    !deleted &&
+    (pod.status?.phase === 'Failed' ? !neverRetried.has(role) : Boolean(status?.state?.terminated?.exitCode))
   const recovered = new Set(
     ranks.filter((rank) => isUp(rank) || rank.pod.status?.phase === 'Succeeded').map(({name}) => name),
   )

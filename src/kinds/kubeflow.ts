@@ -1,0 +1,72 @@
+import {trueCondition} from '../kubernetes/metadata'
+import type {Condition, KubeObject, PodTemplate} from '../kubernetes/objects'
+import {type Query, queryFor} from '../kubernetes/query'
+import {POD} from '../kubernetes/resources'
+import type {ControllerStatus} from './job-kind'
+
+// What the Training Operator and the MPI Operator have in common: labels, a run policy and the shape of the status.
+
+export const JOB_NAME = 'training.kubeflow.org/job-name'
+export const OPERATOR_NAME = 'training.kubeflow.org/operator-name'
+
+export interface ReplicaSpec {
+  replicas?: number
+  restartPolicy?: string
+  template?: PodTemplate
+}
+
+export interface RunPolicy {
+  suspend?: boolean
+  backoffLimit?: number
+  activeDeadlineSeconds?: number
+  ttlSecondsAfterFinished?: number
+  managedBy?: string
+}
+
+export interface KubeflowStatus {
+  conditions?: Condition[]
+  replicaStatuses?: Record<string, {active?: number; succeeded?: number; failed?: number} | null>
+  startTime?: string
+  completionTime?: string
+}
+
+export type KubeflowJob<Spec = unknown> = KubeObject<Spec & {runPolicy?: RunPolicy}, KubeflowStatus>
+
+export const CLEAN_POD_POLICY_HINT = 'Set spec.runPolicy.cleanPodPolicy to Running to stop them when the job ends.'
+
+export function kubeflowStatus({spec, status}: KubeflowJob, controller: string): Omit<ControllerStatus, 'retriesLeft'> {
+  const conditions = status?.conditions ?? []
+  const {suspend, activeDeadlineSeconds, ttlSecondsAfterFinished, managedBy} = spec?.runPolicy ?? {}
+  // One pass can record success and then failure. The failure stands.
+  const failure = trueCondition(conditions, 'Failed')
+  const success = trueCondition(conditions, 'Succeeded')
+  const restart = trueCondition(conditions, 'Restarting')
+  const deciding = failure ?? success ?? (suspend ? trueCondition(conditions, 'Suspended') : restart)
+  const counters = Object.values(status?.replicaStatuses ?? {})
+  const claimsPods = counters.some((each) => each?.active || each?.succeeded || each?.failed)
+  const isTouched = conditions.length > 0 || claimsPods || Boolean(status?.startTime)
+  const unfinished = suspend ? 'suspended' : restart ? 'restarting' : isTouched ? 'active' : 'untouched'
+  const isLate = failure?.reason === 'DeadlineExceeded' || /specified deadline/.test(failure?.message ?? '')
+  return {
+    state: failure ? 'failed' : success ? 'succeeded' : unfinished,
+    reason: deciding?.reason,
+    message: deciding?.message,
+    since: deciding?.lastTransitionTime ?? (failure || success ? status?.completionTime : undefined),
+    conditions,
+    claimsRunning: trueCondition(conditions, 'Running') !== undefined,
+    claimsPods,
+    missedDeadline: isLate ? activeDeadlineSeconds : undefined,
+    expires: ttlSecondsAfterFinished !== undefined,
+    managedBy: managedBy === controller ? undefined : managedBy,
+  }
+}
+
+export function podsLabelled(name: string): Query {
+  return queryFor(POD, {labels: {[JOB_NAME]: name}})
+}
+
+/** Two kinds can share a name, and the operator label tells their pods apart. */
+export function isLabelledFor({metadata: {labels}}: KubeObject, name: string, operators: string[]): boolean {
+  const operator = labels?.[OPERATOR_NAME]
+  return labels?.[JOB_NAME] === name && (operator === undefined || operators.includes(operator))
+}

@@ -1,0 +1,31 @@
+import {isTerminating} from '../kubernetes/metadata'
+import type {Pod} from '../kubernetes/objects'
+import {containerStatuses, hasEnded} from '../kubernetes/pods'
+
+export function groupPods(pods: Pod[], keyOf: (pod: Pod) => string | undefined): Map<string | undefined, Pod[]> {
+  const groups = new Map<string | undefined, Pod[]>()
+  for (const pod of pods) {
+    const key = keyOf(pod)
+    if (!groups.get(key)?.push(pod)) groups.set(key, [pod])
+  }
+  return groups
+}
+
+/** Leaves out pods that are being deleted: they end as their signal makes them, and no longer fill a place. */
+export function countInPhase(pods: Pod[] | undefined, ...phases: string[]): number {
+  return (pods ?? []).filter((pod) => !isTerminating(pod) && phases.includes(pod.status?.phase ?? 'Pending')).length
+}
+
+export function restartsInPlace(pods: Pod[]): number {
+  return pods
+    .filter((pod) => !hasEnded(pod))
+    .flatMap(containerStatuses)
+    .reduce((sum, {restartCount}) => sum + (restartCount ?? 0), 0)
+}
+
+/** Reads `worker` and `2` from `JOB-worker-2`, for a pod that lacks the labels. */
+export function splitPodName({metadata: {name}}: Pod, jobName: string): {role: string; index?: string} {
+  const rest = name.startsWith(`${jobName}-`) ? name.slice(jobName.length + 1) : name
+  const [, role = rest, index] = /^(.+)-(\d+)$/.exec(rest) ?? []
+  return {role, index}
+}
