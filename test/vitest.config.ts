@@ -16,7 +16,7 @@ export default defineConfig({
           include: ['test/e2e/**/*.test.ts'],
           globalSetup: ['test/support/global-setup.ts'],
           // These tests mostly wait, each in a namespace of its own, so more run at once than there are cores.
-          sequence: {concurrent: true, groupOrder: 1},
+          sequence: {groupOrder: 1},
           maxConcurrency: 5,
           maxWorkers: Math.min(availableParallelism() + 1, 8),
           testTimeout: 240_000,

@@ -1,11 +1,12 @@
 // What an end-to-end test imports. docs/testing.md has an example.
-import {test as base, inject} from 'vitest'
+import {test as base, describe as group, inject} from 'vitest'
 import {Sandbox} from './sandbox'
 import {cluster} from './test-cluster'
 
-export {describe, expect} from 'vitest'
+export {expect} from 'vitest'
 export {eventually} from './eventually'
-export {configMap, held, job, secret, shell, toYaml} from './manifests'
+export {alarms, documentOf, expectNoOverlap, expectRefusal, findingCodes} from './expectations'
+export {configMap, held, job, secret, shell, toYaml, UNSCHEDULABLE} from './manifests'
 export type {Sandbox} from './sandbox'
 export {CTRL_C} from './terminal'
 export {api, cluster, type Json} from './test-cluster'
@@ -20,8 +21,10 @@ function testUnless(whySkipped?: string | false) {
       if (error) error.message += `\n\n${sandbox.transcript()}\n`
       await sandbox.close()
     },
-  })
+  }).concurrent
 }
+
+export const describe = group.concurrent
 
 /** Gives the test a `sandbox`. When the test fails, its report shows every command that ran there. */
 export const test = testUnless()

@@ -15,6 +15,9 @@ export function held({stopSeconds = 0} = {}) {
   ].join('\n')
 }
 
+/** For a job's `pod`: no node matches it, so the job stays Pending and costs nothing. */
+export const UNSCHEDULABLE = {nodeSelector: {'trainctl-test/pool': 'none'}}
+
 export interface JobOptions {
   name?: string
   /** Run by `sh -c`. */

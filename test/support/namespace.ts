@@ -14,6 +14,8 @@ const API_VERSIONS: Record<string, string> = {
   rolebindings: 'rbac.authorization.k8s.io/v1',
 }
 
+const PIN = 'example.com/pinned'
+
 export interface Rule {
   apiGroups: string[]
   resources: string[]
@@ -84,6 +86,37 @@ export class Namespace {
     }) as Promise<Json[]>
   }
 
+  /** Creates a job, and gives it as it was created once all its pods run. */
+  async createRunning(job: Json): Promise<Json> {
+    const created = await this.create(job)
+    await this.running(created.metadata.name, created.spec.parallelism)
+    return created
+  }
+
+  async createEnded(job: Json): Promise<Json> {
+    return this.ended((await this.create(job)).metadata.name)
+  }
+
+  /** Undefined when there is no such job. */
+  async uid(job = 'train'): Promise<string | undefined> {
+    return (await this.get('jobs', job))?.metadata.uid
+  }
+
+  /** Whether this very job is still there, and nobody has begun to delete it. */
+  async isIntact({metadata: {name, uid}}: Json) {
+    const metadata = (await this.get('jobs', name))?.metadata
+    return metadata?.uid === uid && !metadata.deletionTimestamp
+  }
+
+  /** Keeps a job's running pods from going, through a finalizer, until the returned function is called. */
+  async pinPods(job = 'train') {
+    const names = (await this.running(job)).map((pod): string => pod.metadata.name)
+    const patchAll = (metadata: Json) =>
+      Promise.all(names.map((name) => api.patch(this.path('pods', name), {metadata}, 'strategic-merge')))
+    await patchAll({finalizers: [PIN]})
+    return {names, unpin: () => patchAll({'$deleteFromPrimitiveList/finalizers': [PIN]})}
+  }
+
   /** The job, once it is Complete or Failed. */
   ended(job = 'train'): Promise<Json> {
     return eventually(`job ${job} to end`, async () => {
@@ -91,6 +124,16 @@ export class Namespace {
       const isFinal = ({type, status}: Json) => ['Complete', 'Failed'].includes(type) && status === 'True'
       return found?.status.conditions?.some(isFinal) && found
     })
+  }
+
+  /** Resolves once the job and its pods no longer exist. */
+  async gone(job = 'train') {
+    await eventually(`job ${job} to go`, async () => !(await this.uid(job)) && (await this.pods(job)).length === 0)
+  }
+
+  /** Resolves once the object, which is undefined while there is none, passes the check. */
+  async eventuallyHas(resource: string, name: string, check: (object: Json) => unknown) {
+    await eventually(`${resource}/${name} to satisfy ${check}`, async () => check(await this.get(resource, name)))
   }
 
   /** Makes that many pods of a job whose script is `held()` exit with this code. */

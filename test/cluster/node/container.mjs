@@ -1,6 +1,6 @@
 import {randomBytes} from 'node:crypto'
 import {once} from 'node:events'
-import {mkdirSync} from 'node:fs'
+import {mkdirSync, rmSync} from 'node:fs'
 import {constants} from 'node:os'
 import {join} from 'node:path'
 import {setTimeout as sleep} from 'node:timers/promises'
@@ -130,6 +130,8 @@ export class Container {
 
   async #runOnce(variables) {
     const home = join(this.#pod.folder, this.spec.name)
+    // A restarted container starts from its image again, without the last run's files.
+    rmSync(home, {recursive: true, force: true})
     mkdirSync(home, {recursive: true})
     const {spec, metadata} = this.#pod.object
     const defaults = {PATH: process.env.PATH, HOME: home, TMPDIR: home, HOSTNAME: spec.hostname ?? metadata.name}
