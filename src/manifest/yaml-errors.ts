@@ -86,6 +86,12 @@ export function visibleCause(line: string): Problem | undefined {
   if (/(^\s*(- )?|[:[{,] ?)[“”„‘’]|^[^"]*"[^"]*[“”][^"]*$/.test(line)) return SMART_QUOTES
   if (/^(<{7}|={7}|>{7})( |$)/.test(line))
     return {message: 'This line is a marker of a merge conflict.', hint: 'Resolve the conflict.'}
+  if (/^\s*\/[/*]/.test(line)) {
+    return {
+      message: 'This comment is not valid: JSON has no comments, and those of YAML start with #.',
+      hint: 'Remove it.',
+    }
+  }
   if (line.startsWith('```')) return {message: 'This line is a Markdown code fence.', hint: 'Remove it.'}
   return undefined
 }
