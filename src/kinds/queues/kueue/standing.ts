@@ -1,7 +1,7 @@
 import {lastSeen} from '../../../kubernetes/events'
 import {valueAt} from '../../../kubernetes/fields'
 import {ownerOf, uidOf} from '../../../kubernetes/metadata'
-import type {KubeEvent, KubeObject} from '../../../kubernetes/objects'
+import type {Condition, KubeEvent, KubeObject} from '../../../kubernetes/objects'
 import {groupKindKey, isKind} from '../../../kubernetes/resources'
 import {formatTime} from '../../../text/time'
 import type {JobKind} from '../../job-kind'
@@ -56,9 +56,6 @@ export function standingOf(family: Surroundings, kind: JobKind): Standing | unde
 /** Conditions overlap, so the order of these tests matters. */
 function stateOf(workload: Workload, job: KubeObject): Omit<Standing, 'queue'> {
   const [finished, admitted, evicted] = ['Finished', 'Admitted', 'Evicted'].map((type) => holds(workload, type))
-  const evictionBy = (condition = evicted): Eviction | undefined =>
-    condition && {reason: condition.reason ?? '', message: condition.message ?? '', time: condition.lastTransitionTime}
-
   if (finished) {
     const isAbandoned = (finished.reason === 'FailedToStart' || finished.reason === 'OutOfSync') && isSuspended(job)
     return isAbandoned
@@ -68,7 +65,7 @@ function stateOf(workload: Workload, job: KubeObject): Omit<Standing, 'queue'> {
   // A Workload that was switched on again keeps its Evicted condition until it gets quota.
   const requeued = holds(workload, 'Requeued')
   const reactivated = requeued?.reason === 'Reactivated' && !holds(workload, 'QuotaReserved') ? requeued : undefined
-  const eviction = reactivated ? undefined : evictionBy()
+  const eviction = reactivated ? undefined : evictionBy(evicted)
   if (workload.spec?.active === false) {
     const cause = evictionBy(holds(workload, 'DeactivationTarget')) ?? rejectionOf(workload)
     if (cause) return {state: 'deactivated', since: cause.time ?? eviction?.time, eviction: cause}
@@ -76,6 +73,12 @@ function stateOf(workload: Workload, job: KubeObject): Omit<Standing, 'queue'> {
   }
   if (admitted && !evicted) return {state: 'admitted', since: admitted.lastTransitionTime}
   return {state: 'waiting', since: reactivated?.lastTransitionTime ?? eviction?.time, eviction}
+}
+
+function evictionBy(condition: Condition | undefined): Eviction | undefined {
+  return (
+    condition && {reason: condition.reason ?? '', message: condition.message ?? '', time: condition.lastTransitionTime}
+  )
 }
 
 function rejectionOf({status}: Workload): Eviction | undefined {

@@ -7,12 +7,13 @@ import {
 } from '../../../kinds/queues/gangs/api'
 import {gangNeeds, gangSize, statedNeeds} from '../../../kinds/queues/gangs/gang'
 import {isUnadmitted, podGroups, volcanoGroupOf} from '../../../kinds/queues/gangs/pod-groups'
-import {createdAt} from '../../../kubernetes/metadata'
-import type {Node} from '../../../kubernetes/objects'
+import {lastSeen} from '../../../kubernetes/events'
+import {createdAt, uidOf} from '../../../kubernetes/metadata'
+import type {KubeEvent, Node} from '../../../kubernetes/objects'
 import {formatQuantity} from '../../../kubernetes/quantity'
 import {queryFor} from '../../../kubernetes/query'
 import {type Amounts, addAmounts, parseAmounts} from '../../../kubernetes/requests'
-import {NODE} from '../../../kubernetes/resources'
+import {EVENT, NODE} from '../../../kubernetes/resources'
 import {count, oneLine} from '../../../text/phrases'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {amountOf, exceeds, holderRows, listAmounts, resourcesIn, rows} from './figures'
@@ -24,14 +25,14 @@ interface Gang {
   queueName: string
   queue: VolcanoQueue | undefined
   needs: Amounts
-  /** Why Volcano refuses it. It says so only in Normal events. */
+  /** Why Volcano refuses it, if it has said. */
   words: string
 }
 
 const REFUSAL = /quota insufficient|is overused/
 
 export function volcanoQueue(situation: Situation): Diagnosis[] {
-  const {snapshot, kind, phase, lookUp, eventsAbout} = situation
+  const {snapshot, kind, phase, lookUp} = situation
   const admission = phase === 'Queued' ? podGroups.admission(snapshot, kind) : undefined
   if (admission?.state !== 'waiting') return []
   const group = volcanoGroupOf(snapshot, kind)
@@ -41,7 +42,7 @@ export function volcanoQueue(situation: Situation): Diagnosis[] {
     queueName: admission.queue,
     queue: queues?.find(({metadata}) => metadata.name === admission.queue),
     needs: gangNeeds(group, snapshot.job, kind),
-    words: (group && eventsAbout(group).findLast(({message}) => REFUSAL.test(message ?? ''))?.message) ?? '',
+    words: group ? refusalOf(situation, group) : '',
   }
   const blocker = unusableQueue(gang, queues) ?? aboveCapability(gang)
   // A pod that waits with its group is told that the group is not ready.
@@ -50,6 +51,13 @@ export function volcanoQueue(situation: Situation): Diagnosis[] {
     ? [blocker]
     : [...aboveCluster(situation, gang), ...unseen(situation, gang), waiting(situation, gang)]
   return found.map((each) => ({...each, explains}))
+}
+
+/** Volcano says why only in Normal events, which a snapshot may not have. */
+function refusalOf({eventsAbout, lookUp}: Situation, group: PodGroup): string {
+  const fetched = lookUp<KubeEvent>(queryFor(EVENT, {fields: {'involvedObject.uid': uidOf(group)}})) ?? []
+  const refusals = [...eventsAbout(group), ...fetched].filter(({message}) => REFUSAL.test(message ?? ''))
+  return refusals.sort((a, b) => lastSeen(b) - lastSeen(a))[0]?.message ?? ''
 }
 
 function unusableQueue({queueName, queue}: Gang, queues: VolcanoQueue[] | undefined): Diagnosis | undefined {
