@@ -8,6 +8,7 @@ export const COSCHEDULING_GROUP: GroupKind = {group: 'scheduling.x-k8s.io', kind
 
 export const VOLCANO_GROUP_ANNOTATION = 'scheduling.k8s.io/group-name'
 export const COSCHEDULING_GROUP_LABEL = 'scheduling.x-k8s.io/pod-group'
+export const VOLCANO_QUEUE_LABEL = 'volcano.sh/queue-name'
 export const DEFAULT_QUEUE = 'default'
 
 type Quantities = Record<string, string | number>

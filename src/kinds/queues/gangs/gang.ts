@@ -1,7 +1,7 @@
 import {createdAt, isTerminating, uidOf} from '../../../kubernetes/metadata'
 import {groupOf, type KubeObject, type PodTemplate} from '../../../kubernetes/objects'
 import {matches, type Query, queryFor} from '../../../kubernetes/query'
-import {type Amounts, addAmounts, parseAmounts, podRequests} from '../../../kubernetes/requests'
+import {type Amounts, parseAmounts, podRequests} from '../../../kubernetes/requests'
 import {isKind} from '../../../kubernetes/resources'
 import type {JobKind} from '../../job-kind'
 import type {Surroundings} from '../queue-system'
@@ -56,15 +56,18 @@ export function podGroupsOf(family: Surroundings, kind: JobKind): PodGroup[] {
     .sort((a, b) => createdAt(b) - createdAt(a))
 }
 
-/** What the gang needs at once: the group's own figure, else that of the pods that it is made of. */
+/** The least that the gang needs at once. The group's own figure can lack what pods give only as a limit. */
 export function gangNeeds(group: PodGroup | undefined, job: KubeObject, kind: JobKind): Amounts {
-  const stated = statedNeeds(group)
-  if (Object.keys(stated).length > 0) return stated
-  let left = gangSize(group, job) ?? Number.POSITIVE_INFINITY
-  let needs: Amounts = {}
-  for (const {template, replicas} of kind.templates(job)) {
-    needs = addAmounts(needs, podRequests(template.spec), Math.min(replicas, left))
-    left -= Math.min(replicas, left)
+  const roles = kind.templates(job).map(({template, replicas}) => ({replicas, each: podRequests(template.spec)}))
+  const needs = statedNeeds(group)
+  for (const resource of new Set(roles.flatMap(({each}) => Object.keys(each)))) {
+    let left = gangSize(group, job) ?? Number.POSITIVE_INFINITY
+    let least = 0
+    for (const {replicas, each} of roles.toSorted((a, b) => (a.each[resource] ?? 0) - (b.each[resource] ?? 0))) {
+      least += Math.min(replicas, left) * (each[resource] ?? 0)
+      left -= Math.min(replicas, left)
+    }
+    needs[resource] = Math.max(needs[resource] ?? 0, least)
   }
   return needs
 }

@@ -1,7 +1,7 @@
 import {isTerminating, trueCondition} from '../../../kubernetes/metadata'
 import type {KubeObject, Pod} from '../../../kubernetes/objects'
 import {type Query, queryFor} from '../../../kubernetes/query'
-import {groupKindKey, isKind} from '../../../kubernetes/resources'
+import {isKind} from '../../../kubernetes/resources'
 import type {JobKind} from '../../job-kind'
 import type {Admission, QueueSystem, Surroundings} from '../queue-system'
 import {COSCHEDULING_GROUP, DEFAULT_QUEUE, type PodGroup, VOLCANO_GROUP, VOLCANO_JOB, type VolcanoJob} from './api'
@@ -26,7 +26,7 @@ export function isUnadmitted({status}: PodGroup): boolean {
 }
 
 function admission(family: Surroundings, kind: JobKind): Admission | undefined {
-  const {job, pods, events = [], sources} = family
+  const {job, pods, events = []} = family
   const group = volcanoGroupOf(family, kind)
   const volcanoJob = isKind(job, VOLCANO_JOB) ? (job as VolcanoJob) : undefined
   if (!group && !volcanoJob) return undefined
@@ -44,7 +44,8 @@ function admission(family: Surroundings, kind: JobKind): Admission | undefined {
 
   // With no group to read, a pod or an attempt to make one is the proof of admission.
   if (present.length > 0 || events.some(({reason}) => reason === 'FailedCreate')) return admitted
-  return sources?.[groupKindKey(VOLCANO_GROUP)] === 'complete' ? undefined : {state: 'waiting', queue}
+  const isHeldUpEarlier = events.some(({reason}) => reason === 'PluginError' || reason === 'PVCError')
+  return isHeldUpEarlier ? undefined : {state: 'waiting', queue}
 }
 
 function countsPods({status: {pending, running, succeeded, failed, unknown} = {}}: VolcanoJob): boolean {

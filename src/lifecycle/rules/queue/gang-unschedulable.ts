@@ -69,7 +69,7 @@ function doesNotFit(situation: Situation, group: PodGroup | undefined, unplaced:
   const speaksOfGang = ofPods.some((words) => GANG_WORDS.test(words))
   const isIncomplete = size !== undefined && placed < size && (ofGroup !== undefined || ofPods.length > 0)
   // Where no pod can be seen, only the group's word on tasks that exist counts: it complains of an empty gang too.
-  const isTakenOnTrust = !podsAreKnown(snapshot) || snapshot.pods.length === 0
+  const isTakenOnTrust = !podsAreKnown(snapshot) || snapshot.pods.length + snapshot.leftovers.length === 0
   if (
     unplaced.length > 0 ? !(speaksOfGang || isIncomplete) : !(isTakenOnTrust && /^[1-9]\d*\/[1-9]/.test(ofGroup ?? ''))
   )
@@ -81,9 +81,11 @@ function doesNotFit(situation: Situation, group: PodGroup | undefined, unplaced:
   const pods = wanted > 0 ? count(wanted, 'pod') : 'pods'
   const gang = `gang of ${pods}${resource ? ` (${amountOf(resource, needs[resource] ?? 0)})` : ''}`
   // The pod that did not fit is told why. The others are told only that the gang is incomplete.
-  const why = ofPods.find((words) => /nodes are (un)?available/.test(words)) ?? ofPods[0]
+  const why =
+    ofPods.find((words) => /nodes are (un)?available/.test(words)) ??
+    ofPods.find((words) => !/possibly be assigned/.test(words))
   const stuck = Number(/^(\d+)\/\d+ tasks in gang/.exec(ofGroup ?? '')?.[1] ?? 0)
-  const room = stuck > 0 && stuck <= wanted ? `there is room for ${wanted - stuck}` : `${placed} placed`
+  const room = stuck > 0 && stuck <= wanted ? `there is room for ${wanted - stuck || 'none'}` : `${placed} placed`
   return [
     diagnosis('gang-unschedulable', {
       headline: `its ${gang} does not fit: ${room}`,

@@ -5,7 +5,7 @@ import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 
 /** With Kueue's finer reasons switched on, these take the place of `Pending`. The conditions say the same. */
 const WORKLOAD_WAITS =
-  /^(Pending\w*|Waiting\w*|Inadmissible|ExceedsMaxQuota|NoMatchingFlavor|TopologyPlacementFailed|Misconfigured|Suspended|AdmissionGated|AdmissionCheckRejected|Preempted|Evicted\w*)$/
+  /^(Pending\w*|Waiting\w*|Inadmissible|ExceedsMaxQuota|NoMatchingFlavor|TopologyPlacementFailed|Misconfigured|Suspended|AdmissionGated|AdmissionCheckRejected|MaximumExecutionTimeExceeded|Preempted|Evicted\w*)$/
 
 /** Queues raise Warnings for every job that waits. This accounts for them, and is never due itself. */
 export function routineEvents({snapshot}: Situation): Diagnosis[] {
@@ -21,7 +21,9 @@ export function routineEvents({snapshot}: Situation): Diagnosis[] {
   ]
 }
 
-function isRoutine({involvedObject: {kind}, reason = ''}: KubeEvent): boolean {
+function isRoutine({involvedObject: {kind}, reason = '', message = ''}: KubeEvent): boolean {
   if (kind === WORKLOAD.kind) return WORKLOAD_WAITS.test(reason)
+  // Volcano's controller and scheduler both write the group, and the loser tries again.
+  if (reason === 'PodGroupError') return /object has been modified|already exists/.test(message)
   return kind === VOLCANO_GROUP.kind && reason === 'Unschedulable'
 }

@@ -5,8 +5,8 @@ import {
   VOLCANO_QUEUE,
   type VolcanoQueue,
 } from '../../../kinds/queues/gangs/api'
-import {gangNeeds, gangSize, statedNeeds} from '../../../kinds/queues/gangs/gang'
-import {isUnadmitted, podGroups, volcanoGroupOf} from '../../../kinds/queues/gangs/pod-groups'
+import {gangNeeds, gangSize} from '../../../kinds/queues/gangs/gang'
+import {podGroups, volcanoGroupOf} from '../../../kinds/queues/gangs/pod-groups'
 import {lastSeen} from '../../../kubernetes/events'
 import {createdAt, uidOf} from '../../../kubernetes/metadata'
 import type {KubeEvent, Node} from '../../../kubernetes/objects'
@@ -15,26 +15,21 @@ import {queryFor} from '../../../kubernetes/query'
 import {type Amounts, addAmounts, parseAmounts} from '../../../kubernetes/requests'
 import {EVENT, NODE} from '../../../kubernetes/resources'
 import {count, oneLine} from '../../../text/phrases'
+import {parseTime} from '../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import {sourceState} from '../../snapshot'
 import {amountOf, exceeds, holderRows, listAmounts, resourcesIn, rows} from './figures'
 import {alternatives} from './queue-unusable'
-
-/** A gang that a Volcano queue has not admitted. */
-interface Gang {
-  group: PodGroup | undefined
-  queueName: string
-  queue: VolcanoQueue | undefined
-  needs: Amounts
-  /** Why Volcano refuses it, if it has said. */
-  words: string
-}
+import {type Gang, type QueueUse, useOf} from './volcano-use'
 
 const REFUSAL = /quota insufficient|is overused/
 
 export function volcanoQueue(situation: Situation): Diagnosis[] {
   const {snapshot, kind, phase, lookUp} = situation
-  const admission = phase === 'Queued' ? podGroups.admission(snapshot, kind) : undefined
-  if (admission?.state !== 'waiting') return []
+  const admission = phase === 'Queued' || phase === 'Pending' ? podGroups.admission(snapshot, kind) : undefined
+  // Volcano admits by minResources, which may be unset or lack the GPUs, and then holds back the pods instead.
+  const isHeldAtPods = snapshot.pods.length > 0 && snapshot.pods.every((pod) => !pod.spec?.nodeName)
+  if (!admission || !(admission.state === 'waiting' || isHeldAtPods)) return []
   const group = volcanoGroupOf(snapshot, kind)
   const queues = lookUp<VolcanoQueue>(queryFor(VOLCANO_QUEUE))
   const gang: Gang = {
@@ -42,15 +37,17 @@ export function volcanoQueue(situation: Situation): Diagnosis[] {
     queueName: admission.queue,
     queue: queues?.find(({metadata}) => metadata.name === admission.queue),
     needs: gangNeeds(group, snapshot.job, kind),
-    words: group ? refusalOf(situation, group) : '',
   }
-  const blocker = unusableQueue(gang, queues) ?? aboveCapability(gang)
-  // A pod that waits with its group is told that the group is not ready.
   const explains: Diagnosis['explains'] = ({reason}) => reason === 'FailedScheduling'
-  const found = blocker
-    ? [blocker]
-    : [...aboveCluster(situation, gang), ...unseen(situation, gang), waiting(situation, gang)]
-  return found.map((each) => ({...each, explains}))
+  return causes(situation, gang, queues, admission.state === 'waiting').map((each) => ({...each, explains}))
+}
+
+function causes(situation: Situation, gang: Gang, queues: VolcanoQueue[] | undefined, isQueued: boolean): Diagnosis[] {
+  const blocker = (isQueued ? unusableQueue(gang, queues) : undefined) ?? aboveCapability(gang)
+  if (blocker) return [blocker]
+  const use = useOf(situation, gang)
+  if (!isQueued) return use.short ? [waiting(situation, gang, use)] : []
+  return [...aboveCluster(situation, gang), ...unseen(situation, gang), waiting(situation, gang, use)]
 }
 
 /** Volcano says why only in Normal events, which a snapshot may not have. */
@@ -77,8 +74,7 @@ function unusableQueue({queueName, queue}: Gang, queues: VolcanoQueue[] | undefi
   })
 }
 
-function aboveCapability({group, queueName, queue}: Gang): Diagnosis | undefined {
-  const needs = statedNeeds(group)
+function aboveCapability({needs, queueName, queue}: Gang): Diagnosis | undefined {
   const capability = parseAmounts(queue?.spec?.capability)
   const resource = resourcesIn(capability).find((name) => exceeds(needs[name] ?? 0, capability[name] ?? 0))
   if (!resource) return undefined
@@ -109,7 +105,16 @@ function aboveCluster({snapshot, lookUp}: Situation, {group, needs}: Gang): Diag
   ]
 }
 
-function unseen({eventsAbout}: Situation, {group}: Gang): Diagnosis[] {
+function unseen({snapshot, status, eventsAbout}: Situation, {group}: Gang): Diagnosis[] {
+  if (!group && sourceState(snapshot, VOLCANO_GROUP) === 'complete')
+    return [
+      diagnosis('controller-silent', {
+        headline: "Volcano's controller has made no PodGroup for it",
+        message: "Volcano's controller has made no PodGroup for the job, so its queue cannot admit it.",
+        hint: "Ask the cluster's administrator whether volcano-controllers is running.",
+        since: parseTime(status.since) ?? createdAt(snapshot.job),
+      }),
+    ]
   if (!group || group.status?.phase || group.status?.conditions?.length || eventsAbout(group).length > 0) return []
   return [
     diagnosis('controller-silent', {
@@ -121,36 +126,23 @@ function unseen({eventsAbout}: Situation, {group}: Gang): Diagnosis[] {
   ]
 }
 
-function waiting(
-  {snapshot, lookUp, command, now}: Situation,
-  {group, queueName, queue, needs, words}: Gang,
-): Diagnosis {
-  const capability = parseAmounts(queue?.spec?.capability)
-  const others = ((group && lookUp<PodGroup>(queryFor(VOLCANO_GROUP))) ?? []).filter(
-    (each) =>
-      (each.spec?.queue || DEFAULT_QUEUE) === queueName && !isUnadmitted(each) && each.status?.phase !== 'Completed',
-  )
-  // Older releases keep no count on the queue.
-  const allocated = queue?.status?.allocated
-    ? parseAmounts(queue.status.allocated)
-    : others.reduce((sum, each) => addAmounts(sum, statedNeeds(each)), {} as Amounts)
-  const missing = (name: string): number => (needs[name] ?? 0) + (allocated[name] ?? 0) - (capability[name] ?? 0)
-  const short = resourcesIn(needs).find((name) => capability[name] && exceeds(missing(name), 0))
-  const resource = short ?? resourcesIn(needs)[0]
+function waiting(situation: Situation, {group, queueName, queue, needs}: Gang, {short, holders}: QueueUse): Diagnosis {
+  const {snapshot, command, now} = situation
+  const resource = short?.resource ?? resourcesIn(needs)[0]
   const size = gangSize(group, snapshot.job)
   const wants = [resource && amountOf(resource, needs[resource] ?? 0), size && count(size, 'pod')].filter(Boolean)
-  const state = short ? `is ${formatQuantity(short, missing(short))} short` : 'has not admitted it yet'
+  const state = short ? `is ${formatQuantity(short.resource, short.missing)} short` : 'has not admitted it yet'
   const headline = `${wants.length > 0 ? `needs ${wants.join(' for ')}, and ` : ''}queue ${queueName} ${state}`
-  const holders = others.map((object) => ({object, amount: statedNeeds(object)[resource ?? ''] ?? 0}))
+  const held = holders.map(({object, amounts}) => ({object, amount: amounts[resource ?? ''] ?? 0}))
   return diagnosis('waiting-for-quota', {
     headline,
     message: `${wants.length > 0 ? 'The gang' : 'Volcano'} ${headline}. Its pods start together, once there is room for all of them.`,
     details: [
       ...rows('Queue', `${queueName} (Volcano)`),
       ...rows('Needs', listAmounts(needs)),
-      ...rows('Capability', listAmounts(capability)),
-      ...holderRows(holders, resource ?? '', snapshot.job.metadata.namespace, now),
-      ...rows('Volcano', oneLine(words)),
+      ...rows('Capability', listAmounts(parseAmounts(queue?.spec?.capability))),
+      ...holderRows(held, resource ?? '', snapshot.job.metadata.namespace, now),
+      ...rows('Volcano', group && oneLine(refusalOf(situation, group))),
     ],
     hint: `To wait for it:\n  ${command('watch', '--until', 'running')}`,
   })

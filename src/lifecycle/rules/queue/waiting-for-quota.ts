@@ -92,9 +92,10 @@ function computedShortfall({clusterQueue, demands}: Wait): Shortfall | undefined
   return resourcesIn(total).flatMap((resource) => {
     const [flavor, another] = flavorsWith(clusterQueue, resource)
     if (!flavor || another) return []
-    const free = nominalQuota(clusterQueue, flavor, resource) - (reservedQuota(clusterQueue, flavor, resource) ?? 0)
+    const quota = nominalQuota(clusterQueue, flavor, resource)
+    const free = quota - (reservedQuota(clusterQueue, flavor, resource) ?? 0)
     const needed = total[resource] ?? 0
-    return exceeds(needed, free) ? [{resource, flavor, missing: needed - free}] : []
+    return exceeds(needed, free) && !exceeds(needed, quota) ? [{resource, flavor, missing: needed - free}] : []
   })[0]
 }
 
