@@ -105,7 +105,7 @@ export class FaultProxy {
   private port = 0
   private readonly folder = mkdtempSync(join(tmpdir(), 'trainctl-proxy-'))
   private readonly token = randomUUID()
-  private readonly authority = createAuthority('fault-proxy')
+  private readonly authority = createAuthority('fault-proxy-authority')
   private readonly listener = https.createServer(this.authority.issue('fault-proxy'))
   private readonly events = new EventEmitter().setMaxListeners(0)
   private readonly sockets = new Set<Socket>()
