@@ -1,3 +1,24 @@
-import type {Rule} from '../../situation'
+import type {Diagnosis, Rule, Situation} from '../../situation'
+import {deadlineExceeded} from './deadline'
+import {nodesOf} from './disruptions'
+import {failures} from './failures'
+import {sidecarBlocksCompletion} from './sidecar'
+import {startBlockers} from './start-blockers'
+import {stuckTerminating} from './stuck-terminating'
 
-export const POD_RULES: Rule[] = []
+/** What the pods and their events say. The parts depend on each other's answers, so they run as one rule. */
+function podFindings(situation: Situation): Diagnosis[] {
+  const {phase} = situation
+  const nodes = nodesOf(situation)
+  const stuck = stuckTerminating(situation, nodes)
+  // The pods of such a job are being stopped on purpose, and how they end means nothing.
+  if (phase === 'Suspended' || phase === 'Queued' || phase === 'Terminating') return stuck
+  const deaths = failures(situation, nodes)
+  if (phase === 'Succeeded') return [...deaths, ...stuck]
+  const found = [...deaths, ...startBlockers(situation)]
+  if (phase !== 'Failed') return [...found, ...sidecarBlocksCompletion(situation), ...stuck]
+  const obstacle = found.find(({severity, consequence}) => severity === 'error' && !consequence)
+  return [...deadlineExceeded(situation, obstacle), ...found, ...stuck]
+}
+
+export const POD_RULES: Rule[] = [podFindings]

@@ -1,0 +1,239 @@
+import type {KubeEvent, Node} from '../../../kubernetes/objects'
+import {containerStartTime, containerStatus} from '../../../kubernetes/pods'
+import {formatDuration} from '../../../text/duration'
+import {count, oneLine, sentence} from '../../../text/phrases'
+import {formatClock} from '../../../text/time'
+import {isActive, type Rank} from '../../ranks'
+import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import {endingOf, withoutSourcePath} from './endings'
+import {type Inquest, inquestOf, isStartError, type Suspect, suspectOf} from './first-failure'
+import {type Incident, incidentsOf, LONG_RUN_MS, runLength, strayDeletions} from './incidents'
+import {explaining, type Group, groupsOf, hintOf, latest, placeOf, rankNames} from './wording'
+
+const MOST_OTHER_CAUSES = 3
+const HOPELESS_AFTER = 5
+/** Manifests spell "no limit" as the largest 32-bit number. */
+const AS_GOOD_AS_UNLIMITED = 1_000_000
+const PER_INDEX_FAILURES = 'batch.kubernetes.io/job-index-failure-count'
+const FAILURE_EVENTS =
+  /^(BackOff|Failed|Unhealthy|Evict(ed)?|Preempt\w+|NodeNotReady|TaintManagerEviction|ExceededGracePeriod|FailedPostStartHook|OutOf.*|Node(Affinity|Ports)|\w+(Admission|Affinity)Error|DeadlineExceeded|OOMKilling)$/
+
+/** Every way that a pod dies: the cause first, then what followed from it, then what a retry has made good. */
+export function failures(situation: Situation, nodes: Map<string, Node>): Diagnosis[] {
+  const {open, past} = incidentsOf(situation, nodes)
+  const inquest = inquestOf(situation, [...open, ...strayDeletions(situation, open)])
+  if (!inquest) return history(situation, past)
+  const {first, others, followers} = inquest
+  const cause = first[0].standing === 'victim' ? peerless(situation, inquest) : causeOf(situation, first, followers)
+  return [
+    {...cause, explains: explainingFailures([...open, ...past])},
+    ...followersOf(first[0], followers, cause),
+    ...others.slice(0, MOST_OTHER_CAUSES).map((group) => {
+      const other = causeOf(situation, group, [])
+      // Order of failure decides which leads, so a later one may not outrank the first.
+      return cause.severity === 'warning' ? {...other, severity: cause.severity} : other
+    }),
+  ]
+}
+
+function explainingFailures(incidents: Incident[]): (event: KubeEvent) => boolean {
+  const isAboutPods = explaining(incidents, FAILURE_EVENTS)
+  return (event) => isAboutPods(event) || event.reason === 'ExitedWithCode'
+}
+
+function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect[]): Diagnosis {
+  const [lead] = group
+  const {rank, container, log, disruption} = lead
+  const ending = endingOf(lead)
+  const {isLoop, ...weight} = weightOf(situation, lead)
+  const times = lead.failures > 1 ? `, on attempt ${lead.failures}` : ''
+  const what = `${subjectOf(group)} ${ending.verb}`
+  const after =
+    followers.length > 0 ? `; ${othersOf(situation, group, followers)} failed after ${group[1] ? 'them' : 'it'}` : ''
+  const isBlind = lead.standing === 'unclear' && !log
+  const doubt = group[1]
+    ? disruption
+      ? ''
+      : isBlind
+        ? 'The evidence does not single out one of them.'
+        : 'They failed alike, so no one rank stands out.'
+    : isBlind && followers.some(({standing}) => standing === 'unclear')
+      ? 'With no log to read, only exit codes and times point to this rank, and they can mislead.'
+      : ''
+  return diagnosis(isLoop && ending.code === 'container-failed' ? 'crash-loop' : ending.code, {
+    headline: `${what}${lead.failures > 1 ? ` (${lead.failures} failures)` : ''}${after}`,
+    message: [sentence(what), `${factsOf(lead)}${times}.`, ending.more, doubt, retriesOf(situation, lead)]
+      .filter(Boolean)
+      .join(' '),
+    hint: adviceOf(situation, lead, ending.advice),
+    excerpt: log?.excerpt.length ? log.excerpt : undefined,
+    ...placeOf(rank, disruption ? undefined : container),
+    ...weight,
+    happenedAt: Math.min(lead.troubleAt, lead.at) || undefined,
+    failure: ending.failure,
+  })
+}
+
+function subjectOf(group: Group<Suspect>): string {
+  const [{rank, container, disruption}] = group
+  if (disruption || container === rank.container) return rankNames(group)
+  return `${isInit(rank, container) ? 'init container' : 'container'} ${container} of ${rankNames(group)}`
+}
+
+function isInit({pod}: Rank, container: string): boolean {
+  return pod.status?.initContainerStatuses?.some(({name}) => name === container) ?? false
+}
+
+function othersOf({roles}: Situation, group: Suspect[], followers: Suspect[]): string {
+  if (followers.length === 1) return rankNames(followers)
+  const isAll = group.length + followers.length === roles.reduce((sum, {atOnce}) => sum + atOnce, 0)
+  return isAll ? `the other ${followers.length} ranks` : `${followers.length} other ranks`
+}
+
+function factsOf({rank: {pod}, container, run, disruption, at}: Suspect): string {
+  const where = `${pod.metadata.name}${pod.spec?.nodeName ? `, on node ${pod.spec.nodeName},` : ''}`
+  const when = at ? ` at ${formatClock(at)}` : ''
+  if (disruption) return `Pod ${where} was hit${when}`
+  if (!run)
+    return `Container ${container} of pod ${where} logged the error${when} and had not yet exited when its peers failed`
+  return `Container ${container} of pod ${where} ended${when} (${run.reason ?? 'Error'}, exit ${run.exitCode})`
+}
+
+function adviceOf({command, phase}: Situation, suspect: Suspect, advice: string | undefined): string | undefined {
+  const {rank, container, previous, disruption} = suspect
+  if (disruption)
+    return advice && phase === 'Failed' && endingOf(suspect).failure === 'infrastructure'
+      ? hintOf(advice, command('recreate'))
+      : advice
+  if (isStartError(suspect)) return advice
+  if (rank.deleted)
+    return hintOf(
+      `${advice ? `${advice} ` : ''}The pod is gone, and its log with it. To keep the logs of a new run:`,
+      command('recreate', '--artifacts', 'out'),
+    )
+  const which = [...(container === rank.container ? [] : ['-c', container]), ...(previous ? ['--previous'] : [])]
+  return hintOf(`${advice ? `${advice} ` : ''}To read its whole log:`, command('logs', '--rank', rank.name, ...which))
+}
+
+function hasNoRetryLimit({status}: Situation, {rank}: Incident): boolean {
+  return status.retriesLeft >= AS_GOOD_AS_UNLIMITED && rank.pod.metadata.annotations?.[PER_INDEX_FAILURES] === undefined
+}
+
+/** How grave a failure is, and whether waiting helps. It must not change as the kubelet goes round its states. */
+function weightOf(situation: Situation, lead: Suspect): Pick<Diagnosis, 'severity' | 'outlook'> & {isLoop: boolean} {
+  const {rank, container, failures, likeFailures, disruption} = lead
+  const status = containerStatus(rank.pod, container)
+  const restarts = status?.restartCount ?? 0
+  const isLoop =
+    !disruption && (status?.state?.waiting?.reason === 'CrashLoopBackOff' || (restarts > 0 && failures > 1))
+  if (situation.phase === 'Failed') return {isLoop, severity: 'error', outlook: undefined}
+  // A rank may crash for no other reason than that a peer is not there yet.
+  const mayAwaitPeer =
+    lead.standing === 'victim' ||
+    (lead.standing === 'unclear' && container === rank.container && situation.ranks.some(hasNeverStarted))
+  const isHopeless =
+    !disruption &&
+    !mayAwaitPeer &&
+    likeFailures >= HOPELESS_AFTER &&
+    runLength(lead) < LONG_RUN_MS &&
+    hasNoRetryLimit(situation, lead)
+  const isGrave = isLoop || failures > 1 || disruption?.sort === 'node-lost' || situation.status.retriesLeft === 0
+  return {
+    isLoop,
+    severity: isGrave && !mayAwaitPeer ? 'error' : 'warning',
+    outlook: isHopeless ? 'permanent' : 'uncertain',
+  }
+}
+
+function hasNeverStarted(rank: Rank): boolean {
+  return isActive(rank) && !rank.status?.lastState?.terminated && containerStartTime(rank.status) === undefined
+}
+
+function retriesOf(situation: Situation, lead: Suspect): string {
+  const {phase, status} = situation
+  if (phase === 'Failed' || !lead.run) return ''
+  if (hasNoRetryLimit(situation, lead)) return 'The job has no retry limit, so it will not fail by itself.'
+  const {retriesLeft} = status
+  return retriesLeft > 0 && retriesLeft < AS_GOOD_AS_UNLIMITED
+    ? `The job survives ${count(retriesLeft, 'more failure')}.`
+    : ''
+}
+
+/** Every rank that failed blames a peer, and no peer shows an error. */
+function peerless(situation: Situation, {first, absentee}: Inquest): Diagnosis {
+  const {command, phase, ranks} = situation
+  const [lead] = first
+  const blame = lead.log?.error?.signature.blame ?? 'peer-absent'
+  const {isLoop, ...weight} = weightOf(situation, lead)
+  const verb =
+    {'peer-lost': 'lost a peer', 'peer-silent': 'timed out waiting for a peer', stopped: 'got a signal to stop'}[
+      blame as string
+    ] ?? 'could not reach a peer'
+  const culprit = blame === 'peer-lost' || blame === 'peer-silent' ? absentee : undefined
+  const words = lead.log?.error ? `: ${oneLine(withoutSourcePath(lead.log.error.line), 200)}` : ''
+  const isWarmingUp = phase !== 'Failed' && blame === 'peer-absent' && lead.failures < 3
+  const waiting = ranks.filter(hasNeverStarted).map((rank) => ({rank}))
+  return diagnosis(isLoop ? 'crash-loop' : 'container-failed', {
+    headline: culprit
+      ? `${culprit.name} stopped answering; ${rankNames(first)} ${verb}`
+      : `${rankNames(first)} ${verb}${blame === 'peer-absent' ? '' : '; no rank stands out as the cause'}`,
+    message: [
+      sentence(`${rankNames(first)} ${verb} and exited ${lead.run?.exitCode}${words}`),
+      culprit
+        ? `${culprit.name} reported no such error, so it is the likely cause: it hung, or was stopped.`
+        : waiting.length > 0
+          ? `${rankNames(waiting)} had not started.`
+          : 'The evidence does not single out a rank: the one at fault may have left no pod or log, or the network failed.',
+    ].join(' '),
+    hint:
+      culprit && !culprit.deleted
+        ? hintOf('To see what it was doing:', command('logs', '--rank', culprit.name))
+        : hintOf('To compare the last lines of the ranks:', command('logs', '--tail', '20', '--timestamps')),
+    excerpt: lead.log?.excerpt,
+    ...placeOf(culprit ?? lead.rank, culprit?.container ?? lead.container),
+    ...weight,
+    ...(isWarmingUp && {severity: 'info'}),
+    happenedAt: lead.troubleAt || undefined,
+    failure: 'unknown',
+    // Whatever kept the peer away comes first.
+    consequence: !culprit && (blame === 'peer-absent' || waiting.length > 0),
+  })
+}
+
+function followersOf(lead: Suspect, followers: Suspect[], cause: Diagnosis): Diagnosis[] {
+  const [first] = followers
+  if (!first) return []
+  const exits = groupsOf(followers, ({run}) => `${run?.exitCode}`).map(([{run}]) => run?.exitCode)
+  const span = (latest(followers.map(({at}) => at)) ?? 0) - lead.troubleAt
+  const phrase = followers.find(({standing, log}) => standing === 'victim' && log?.error)?.log?.error?.phrase
+  const inOrder = followers.toSorted((a, b) => a.rank.name.localeCompare(b.rank.name, 'en', {numeric: true}))
+  const what = `${rankNames(inOrder)} exited ${exits.slice(0, 3).join(' or ')}`
+  return [
+    diagnosis('container-failed', {
+      severity: cause.severity,
+      headline: `${what} after ${lead.rank.name}`,
+      message: `${what} within ${formatDuration(Math.max(1000, span + 999))} of ${lead.rank.name}${phrase ? `: "${phrase}"` : ''}.`,
+      consequence: true,
+      failure: cause.failure,
+    }),
+  ]
+}
+
+function history(situation: Situation, past: Incident[]): Diagnosis[] {
+  const last = past.reduce<Incident | undefined>((best, each) => (best && best.at >= each.at ? best : each), undefined)
+  if (!last) return []
+  const ending = endingOf(suspectOf(situation, last, true))
+  const others = new Set(past.map(({rank}) => rank.name)).size - 1
+  const outcome = situation.phase === 'Succeeded' ? 'a retry succeeded' : 'a retry got past it'
+  const what = `${last.rank.name} ${ending.verb}`
+  return [
+    diagnosis(ending.code, {
+      severity: 'info',
+      headline: `${what}; ${outcome}`,
+      message: `Earlier, at ${formatClock(last.at)}, ${what}; ${outcome}.${last.failures > 1 ? ` It had failed ${last.failures} times.` : ''}${others > 0 ? ` ${count(others, 'other rank')} also recovered.` : ''}`,
+      ...placeOf(last.rank, last.container),
+      happenedAt: last.at || undefined,
+      explains: explainingFailures(past),
+    }),
+  ]
+}

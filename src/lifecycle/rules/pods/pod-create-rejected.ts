@@ -1,0 +1,132 @@
+import {firstSeen, lastSeen} from '../../../kubernetes/events'
+import {createdAt, isOwnedBy, uidOf} from '../../../kubernetes/metadata'
+import type {KubeEvent} from '../../../kubernetes/objects'
+import {formatQuantity} from '../../../kubernetes/quantity'
+import {type Amounts, parseAmounts} from '../../../kubernetes/requests'
+import {count, oneLine, sentence} from '../../../text/phrases'
+import {isActive} from '../../ranks'
+import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import {missingHeadline, missingHint, missingIn} from './missing-reference'
+import {earliest, hintOf} from './wording'
+
+type Reading = Partial<Diagnosis> & {headline: string}
+
+/** Controllers name the event as they like, and all quote the API server. */
+function isRefusal({type, reason = '', message = '', involvedObject}: KubeEvent): boolean {
+  if (type !== 'Warning' || involvedObject.kind === 'Pod' || /already exists|has been modified/.test(message))
+    return false
+  return /^Failed(Create(Pod)?|ToCreate\w*Pod)$/.test(reason) || /\bpods? "[^"]*" is (forbidden|invalid)/i.test(message)
+}
+
+export function podCreateRejected(situation: Situation): Diagnosis[] {
+  const {snapshot, roles, ranks, phase, status} = situation
+  const refusals = snapshot.events.filter(isRefusal)
+  const last = refusals.findLast((event, place) => place >= refusals.length - 20 && !isOvercome(event, situation))
+  if (!last) return []
+  const active = ranks.filter(isActive)
+  const lacking = roles.reduce(
+    (sum, {name, neededNow}) => sum + Math.max(0, neededNow - active.filter(({role}) => role === name).length),
+    0,
+  )
+  const made = phase === 'Failed' ? ranks.length : active.length
+  const wanted = phase === 'Failed' ? roles.reduce((sum, {atOnce}) => sum + atOnce, 0) : made + lacking
+  if (made >= wanted && (made > 0 || status.state === 'succeeded')) return []
+
+  const words = oneLine(last.message ?? '', 700).replace(/^.*?\bpods? "[^"]*" is forbidden: |^Error creating: /i, '')
+  const missing = missingIn(words)
+  const reading: Reading = missing
+    ? {
+        headline: missingHeadline(missing),
+        hint: missingHint(situation, missing),
+        // The cluster makes this account by itself, a moment after the namespace.
+        ...(missing.name === 'default' && {outlook: 'uncertain'}),
+      }
+    : (readQuota(situation, words, wanted) ?? readRefusal(situation, words))
+  return [
+    diagnosis(missing ? 'missing-reference' : 'pod-create-rejected', {
+      message: `${wanted > 0 ? `${made} of ${count(wanted, 'pod')} could be created` : 'No pod could be created'}: ${reading.headline}. The API server says: ${sentence(words)}`,
+      since: earliest(refusals.map(firstSeen)),
+      failure: reading.outlook ? 'unknown' : 'workload',
+      explains: isRefusal,
+      ...reading,
+    }),
+  ]
+}
+
+/** The same controller has made a pod since. */
+function isOvercome(event: KubeEvent, {ranks, snapshot}: Situation): boolean {
+  const uid = event.involvedObject.uid ?? ''
+  const isAboutJob = uid === uidOf(snapshot.job)
+  const seen = lastSeen(event)
+  const isNewPod = ({reason, involvedObject}: KubeEvent): boolean =>
+    involvedObject.uid === uid && /^SuccessfulCreate(Pod)?$/.test(reason ?? '')
+  return (
+    ranks.some(({pod}) => (isAboutJob || isOwnedBy(pod, uid)) && createdAt(pod) > seen + 1000) ||
+    snapshot.events.some((each) => isNewPod(each) && lastSeen(each) > seen + 1000)
+  )
+}
+
+function readQuota({kubectl}: Situation, words: string, wanted: number): Reading | undefined {
+  const [, quota, ...lists] =
+    /exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: ([^\s\]]+)/.exec(words) ?? []
+  if (!quota) return undefined
+  const [requested = {}, used = {}, limited = {}] = lists.map(amountsIn)
+  const beyond = (pods: number): string | undefined =>
+    Object.keys(requested).find((name) => (requested[name] ?? 0) * pods > (limited[name] ?? 0))
+  const resource = beyond(1) ?? beyond(wanted) ?? Object.keys(requested)[0] ?? ''
+  const show = (amounts: Amounts, times = 1): string => formatQuantity(resource, (amounts[resource] ?? 0) * times)
+  const look = kubectl('describe', 'resourcequota', quota)
+  if (beyond(1))
+    return {
+      headline: `a pod needs ${show(requested)} ${resource}, and ResourceQuota ${quota} allows ${show(limited)} in all`,
+      hint: hintOf('Ask for less, or have the quota raised:', look),
+    }
+  if (beyond(wanted))
+    return {
+      headline: `${count(wanted, 'pod')} need ${show(requested, wanted)} ${resource}, and ResourceQuota ${quota} allows ${show(limited)}`,
+      // Pods that do not wait for each other still get through, a few at a time.
+      outlook: 'uncertain',
+      hint: hintOf('Ranks that must run together never will. Ask for less, or have the quota raised:', look),
+    }
+  return {
+    headline: `ResourceQuota ${quota} is full (${show(used)} of ${show(limited)} ${resource} used, and a pod needs ${show(requested)})`,
+    severity: 'warning',
+    outlook: 'temporary',
+    hint: hintOf('The pods are created once others in the namespace end. To see the quota:', look),
+  }
+}
+
+function amountsIn(list: string | undefined): Amounts {
+  return parseAmounts(Object.fromEntries((list ?? '').split(',').map((pair) => pair.split('='))))
+}
+
+function readRefusal({kubectl}: Situation, words: string): Reading {
+  const level = /violates PodSecurity "([^"]+)"/.exec(words)?.[1]
+  if (level)
+    return {
+      headline: `the pods violate Pod Security level ${level}`,
+      hint: 'Set the fields that the server names in the pod template, then recreate the job from its manifest.',
+    }
+  const [, quota, unset] = /failed quota: (\S+): must specify (.+)/.exec(words) ?? []
+  if (quota)
+    return {
+      headline: `ResourceQuota ${quota} requires ${oneLine(unset ?? '', 100)}`,
+      hint: hintOf('Set these resources on every container:', kubectl('describe', 'resourcequota', quota)),
+    }
+  if (/(usage|ratio) per (Container|Pod)/.test(words))
+    return {
+      headline: `a LimitRange refuses the pods: ${oneLine(words, 120)}`,
+      hint: hintOf("Bring the pods' resources within the range:", kubectl('describe', 'limitrange')),
+    }
+  if (/denied (the )?request|is invalid/.test(words))
+    return {
+      headline: `the pods are refused: ${oneLine(words, 140)}`,
+      hint: 'Change the pod template as the server asks, then recreate the job from its manifest.',
+    }
+  return {
+    headline: `the pods are refused: ${oneLine(words, 140)}`,
+    outlook: 'uncertain',
+    ...(/status unknown for quota/.test(words) && {severity: 'warning'}),
+    hint: 'The controller keeps trying. If this lasts, show the message to an administrator.',
+  }
+}
