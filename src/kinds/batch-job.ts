@@ -1,7 +1,7 @@
 import type {V1JobSpec, V1JobStatus} from '@kubernetes/client-node'
 import {dropKeys} from '../kubernetes/fields'
 import {trueCondition} from '../kubernetes/metadata'
-import type {KubeObject, Plain, Pod} from '../kubernetes/objects'
+import type {KubeEvent, KubeObject, Plain, Pod} from '../kubernetes/objects'
 import {containerStatuses, hasEnded} from '../kubernetes/pods'
 import {type Query, queryFor} from '../kubernetes/query'
 import {POD} from '../kubernetes/resources'
@@ -43,6 +43,11 @@ export const batchJob: JobKind<BatchJob> = {
 
 export function podsAtOnce(spec: BatchJob['spec']): number {
   return Math.min(spec?.parallelism ?? 1, spec?.completions ?? Number.POSITIVE_INFINITY)
+}
+
+/** Where a Job is part of another job, that job's status tells what came of its failure. */
+export function isJobVerdict({involvedObject, reason = ''}: KubeEvent): boolean {
+  return involvedObject.kind === 'Job' && /^(BackoffLimitExceeded|PodFailurePolicy|(Max)?FailedIndexes)/.test(reason)
 }
 
 function status({job, pods}: Family<BatchJob>): ControllerStatus {

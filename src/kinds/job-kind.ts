@@ -85,7 +85,7 @@ export interface Role {
    * `not-fail`: the job's own policy allows stopping them early.
    */
   expectedTo?: 'finish' | 'not-fail'
-  /** A pod of this role that fails is neither replaced nor, by itself, the end of the job. */
+  /** A pod of this role that fails is not replaced. */
   keepsFailedPods?: boolean
 }
 
@@ -145,6 +145,8 @@ export interface JobKind<Job extends KubeObject = KubeObject> extends GroupKind 
   podSpecs?(family: Family<Job>): PodSpec[]
   /** Whether a Warning about the job or a part says that the controller finds the spec invalid. */
   isRefusal?(event: KubeEvent): boolean
+  /** Whether a Warning only repeats what the status or the pods show. */
+  isRoutine?(event: KubeEvent): boolean
   /** What else to suspect when the controller does nothing. */
   silenceHint?: string
   /** The setting that stops the pods when the job ends, as a sentence. */

@@ -3,7 +3,7 @@ import {trueCondition} from '../kubernetes/metadata'
 import type {KubeEvent, KubeObject} from '../kubernetes/objects'
 import {type Query, queryFor} from '../kubernetes/query'
 import {BATCH_JOB, isKind, POD, VOLUME_CLAIM} from '../kubernetes/resources'
-import {type BatchJob, podsAtOnce} from './batch-job'
+import {type BatchJob, isJobVerdict, podsAtOnce} from './batch-job'
 import type {ControllerStatus, Dependent, Family, JobKind, RoleTemplate} from './job-kind'
 import {countOr, itemsAt, textOr} from './loose-fields'
 import {
@@ -40,6 +40,8 @@ export const jobSet: JobKind<JobSet> = {
   position: (pod, {job}) => replicatedPosition(pod, job),
   templates,
   isRefusal,
+  isRoutine: (event) =>
+    /FailurePolicy|^(FailedJobs|ReachedMaxRestarts)$/.test(event.reason ?? '') || isJobVerdict(event),
   familyQueries: (job) => nameQueries(job.metadata.name),
   nameQueries,
   bearsName: (object, name) => jobSetLabel(object, 'jobset-name') === name,

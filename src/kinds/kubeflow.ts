@@ -1,8 +1,9 @@
 import {trueCondition} from '../kubernetes/metadata'
-import type {Condition, KubeObject, PodTemplate} from '../kubernetes/objects'
+import type {Condition, KubeObject, Pod, PodTemplate} from '../kubernetes/objects'
 import {type Query, queryFor} from '../kubernetes/query'
 import {POD} from '../kubernetes/resources'
 import type {ControllerStatus} from './job-kind'
+import {countInPhase, hasFailedForGood} from './pod-tally'
 
 // What the Training Operator and the MPI Operator have in common: labels, a run policy and the shape of the status.
 
@@ -43,7 +44,8 @@ export function kubeflowStatus({spec, status}: KubeflowJob, controller: string):
   const restart = trueCondition(conditions, 'Restarting')
   const deciding = failure ?? success ?? (suspend ? trueCondition(conditions, 'Suspended') : restart)
   const counters = Object.values(status?.replicaStatuses ?? {})
-  const claimsPods = counters.some((each) => each?.active || each?.succeeded || each?.failed)
+  const claimsRunning = trueCondition(conditions, 'Running') !== undefined
+  const claimsPods = claimsRunning || counters.some((each) => each?.active || each?.succeeded || each?.failed)
   const isTouched = conditions.length > 0 || claimsPods || Boolean(status?.startTime)
   const unfinished = suspend ? 'suspended' : restart ? 'restarting' : isTouched ? 'active' : 'untouched'
   const isLate = failure?.reason === 'DeadlineExceeded' || /specified deadline/.test(failure?.message ?? '')
@@ -53,12 +55,18 @@ export function kubeflowStatus({spec, status}: KubeflowJob, controller: string):
     message: deciding?.message,
     since: deciding?.lastTransitionTime ?? (failure || success ? status?.completionTime : undefined),
     conditions,
-    claimsRunning: trueCondition(conditions, 'Running') !== undefined,
+    claimsRunning,
     claimsPods,
     missedDeadline: isLate ? activeDeadlineSeconds : undefined,
     expires: ttlSecondsAfterFinished !== undefined,
     managedBy: managedBy === controller ? undefined : managedBy,
   }
+}
+
+/** Pods that have had their turn. A job that was seen to run goes on running when one fails that nothing replaces. */
+export function placesSpent(job: KubeflowJob, pods: Pod[] | undefined, keepsFailedPods: boolean): number {
+  const lost = keepsFailedPods && trueCondition(job.status?.conditions, 'Running') ? pods?.filter(hasFailedForGood) : []
+  return countInPhase(pods, 'Succeeded') + (lost?.length ?? 0)
 }
 
 export function podsLabelled(name: string): Query {

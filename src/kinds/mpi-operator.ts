@@ -1,13 +1,14 @@
 import type {Condition, Pod} from '../kubernetes/objects'
 import {type Query, queryFor} from '../kubernetes/query'
 import {BATCH_JOB, isKind} from '../kubernetes/resources'
-import {type BatchJob, retriesLeft} from './batch-job'
+import {type BatchJob, isJobVerdict, retriesLeft} from './batch-job'
 import type {ControllerStatus, Dependent, Family, JobKind, Position, Role, RoleTemplate} from './job-kind'
 import {
   CLEAN_POD_POLICY_HINT,
   isLabelledFor,
   type KubeflowJob,
   kubeflowStatus,
+  placesSpent,
   podsLabelled,
   type ReplicaSpec,
 } from './kubeflow'
@@ -37,6 +38,7 @@ export const mpiJobV2: JobKind<Job> = {
   position,
   templates,
   isRefusal: ({reason}) => reason === 'ValidationError',
+  isRoutine: (event) => /^BackoffLimitExceeded/.test(event.reason ?? '') || isJobVerdict(event),
   silenceHint: 'The MPI Operator reports an invalid spec in one event, which expires after about an hour.',
   cleanupHint: CLEAN_POD_POLICY_HINT,
   familyQueries: (job) => nameQueries(job.metadata.name),
@@ -97,7 +99,7 @@ function roles({job, pods}: Family<Job>): Role[] {
   // The launcher counts even while it waits for the workers: they only serve, so nothing trains without it.
   const launcher: Role = {name: 'launcher', wanted: 1, atOnce: 1, neededNow: launcherIsDone ? 0 : 1, helper: false}
   if (!job.spec?.mpiReplicaSpecs?.Worker) return [launcher]
-  const neededNow = launcherIsDone ? 0 : Math.max(0, workers - countInPhase(podsByRole.get('worker'), 'Succeeded'))
+  const neededNow = launcherIsDone ? 0 : Math.max(0, workers - placesSpent(job, podsByRole.get('worker'), true))
   return [launcher, {name: 'worker', wanted: workers, atOnce: workers, neededNow, helper: true, keepsFailedPods: true}]
 }
 

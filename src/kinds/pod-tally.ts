@@ -16,6 +16,13 @@ export function countInPhase(pods: Pod[] | undefined, ...phases: string[]): numb
   return (pods ?? []).filter((pod) => !isTerminating(pod) && phases.includes(pod.status?.phase ?? 'Pending')).length
 }
 
+/** The containers tell a second or so before the phase does. */
+export function hasFailedForGood(pod: Pod): boolean {
+  if (isTerminating(pod) || hasEnded(pod)) return !isTerminating(pod) && pod.status?.phase === 'Failed'
+  const ends = (pod.status?.containerStatuses ?? []).map(({state}) => state?.terminated)
+  return pod.spec?.restartPolicy === 'Never' && ends.every(Boolean) && ends.some((end) => end?.exitCode)
+}
+
 export function restartsInPlace(pods: Pod[]): number {
   return pods
     .filter((pod) => !hasEnded(pod))

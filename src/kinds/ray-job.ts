@@ -3,6 +3,7 @@ import {ownerOf} from '../kubernetes/metadata'
 import type {KubeObject, Pod, PodTemplate} from '../kubernetes/objects'
 import {type Query, queryFor} from '../kubernetes/query'
 import {BATCH_JOB, type GroupKind, isKind, POD} from '../kubernetes/resources'
+import {isJobVerdict} from './batch-job'
 import type {Dependent, Family, JobKind, Position, Role, RoleTemplate} from './job-kind'
 import {countOr, itemsAt, textOr} from './loose-fields'
 import {type RayClusterSpec, type RayJob, rayStatus, type WorkerGroup} from './ray-status'
@@ -31,11 +32,13 @@ export const rayJob: JobKind<RayJob> = {
   position,
   templates,
   isRefusal: ({reason}) => /^InvalidRay(Job|Cluster)(Metadata|Spec)$/.test(reason ?? ''),
+  isRoutine: isJobVerdict,
   cleanupHint: 'Set spec.shutdownAfterJobFinishes to true to remove the Ray cluster when the job ends.',
   familyQueries: (job) => nameQueries(job.metadata.name),
   nameQueries,
   bearsName,
-  wasMadeFor: (pod, {status}) => (clusterOf(pod) ? clusterOf(pod) === status?.rayClusterName : undefined),
+  wasMadeFor: (pod, job) =>
+    clusterOf(pod) ? !borrowsCluster(job) && clusterOf(pod) === job.status?.rayClusterName : undefined,
   dependents,
   ownedClaims: () => [],
   strip,

@@ -46,7 +46,8 @@ export const trainJob: JobKind<TrainJob> = {
   operator: 'Kubeflow Trainer 2',
   reportsRunning: false,
   validatesAfterCreation: true,
-  propagation: 'Foreground',
+  // While a TrainJob waits for its JobSet to go, Trainer makes a new one, again and again.
+  propagation: 'Background',
   partKinds: [{group: jobSet.group, kind: jobSet.kind}, BATCH_JOB],
   status,
   roles: (family) => jobSet.roles(asJobSet(family)),
@@ -55,6 +56,7 @@ export const trainJob: JobKind<TrainJob> = {
   templates: () => [],
   podSpecs,
   isRefusal,
+  isRoutine: jobSet.isRoutine,
   silenceHint: 'A TrainJob needs the JobSet controller too.',
   familyQueries: (job) => nameQueries(job.metadata.name),
   nameQueries,

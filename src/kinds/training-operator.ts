@@ -1,4 +1,4 @@
-import type {Pod} from '../kubernetes/objects'
+import type {KubeEvent, Pod} from '../kubernetes/objects'
 import {containerStatus} from '../kubernetes/pods'
 import {CONFIG_MAP, SERVICE, SERVICE_ACCOUNT} from '../kubernetes/resources'
 import type {ControllerStatus, Dependent, Family, JobKind, Position, Role} from './job-kind'
@@ -8,11 +8,12 @@ import {
   JOB_NAME,
   type KubeflowJob,
   kubeflowStatus,
+  placesSpent,
   podsLabelled,
   type ReplicaSpec,
 } from './kubeflow'
 import {countOr, entriesAt} from './loose-fields'
-import {countInPhase, groupPods, restartsInPlace, splitPodName} from './pod-tally'
+import {groupPods, restartsInPlace, splitPodName} from './pod-tally'
 import {roleTemplate, trainingContainerOf} from './training-container'
 
 type Job = KubeflowJob<{
@@ -77,6 +78,7 @@ function adapterFor(framework: Framework): JobKind<Job> {
         roleTemplate(job, role, ['spec', replicaSpecs, key, 'template'], replicas, container),
       ),
     isRefusal: ({reason}) => /FailedValidation$/.test(reason ?? ''),
+    isRoutine,
     silenceHint: 'Training Operator 1.5 reports an invalid spec only in its own log.',
     cleanupHint: CLEAN_POD_POLICY_HINT,
     familyQueries: (job) => [podsLabelled(job.metadata.name)],
@@ -87,6 +89,11 @@ function adapterFor(framework: Framework): JobKind<Job> {
     // The operator writes nothing but the status.
     strip: () => undefined,
   }
+}
+
+/** The operator copies each container's state to the job, and announces a failure that its status holds too. */
+function isRoutine({reason = '', message = ''}: KubeEvent): boolean {
+  return /^Error pod \S+ /.test(message) || (reason.endsWith('JobFailed') && / (has failed|is failing)/.test(message))
 }
 
 /** MPIJob has a pod loop of its own, which makes no Services and replaces no failed pod. */
@@ -144,19 +151,20 @@ function roles(framework: Framework, {job, pods}: Family<Job>): Role[] {
   const has = (...names: string[]): boolean => replicas.some(({role}) => names.includes(role))
   // Beside a chief and parameter servers, TensorFlow workers serve until they are stopped.
   const workersServe = has('ps') && has('chief', 'master')
-  return replicas.map(({role, replicas: wanted}) => {
+  return replicas.map(({role, replicas: wanted, restartPolicy}) => {
     const helper = framework.helpers?.includes(role) ?? false
     const least = role === 'worker' ? leastWorkers(job, wanted) : wanted
     const isDynamic = role === 'worker' && Boolean(job.spec?.enableDynamicWorker)
     const mayStopEarly = role === 'worker' && (workersServe || least < wanted)
+    const keepsFailedPods = isMpi(framework) || restartPolicy === 'Never'
     return {
       name: role,
       wanted,
       atOnce: wanted,
-      neededNow: Math.max(0, least - countInPhase(podsByRole.get(role), 'Succeeded')),
+      neededNow: Math.max(0, least - placesSpent(job, podsByRole.get(role), keepsFailedPods)),
       helper,
       expectedTo: helper || isDynamic ? undefined : mayStopEarly ? 'not-fail' : 'finish',
-      keepsFailedPods: isMpi(framework),
+      keepsFailedPods,
     }
   })
 }

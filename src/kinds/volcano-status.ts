@@ -39,7 +39,7 @@ export function volcanoStatus(family: Family<VolcanoJob>): ControllerStatus {
     since: enteredAt(job),
     conditions: conditionsOf(job),
     claimsRunning: phase === 'Running',
-    claimsPods: pending + running + succeeded + failed > 0,
+    claimsPods: phase === 'Running' || pending + running + succeeded + failed > 0,
     retriesLeft: state === 'failed' || state === 'suspended' ? 0 : retriesLeft(family),
     expires: job.spec?.ttlSecondsAfterFinished !== undefined,
     mayWithholdPods: phase === 'Pending',
@@ -166,7 +166,10 @@ function causeOf(family: Family<VolcanoJob>): FailureCause | undefined {
     }
   }
   if (job.status?.state?.phase !== 'Failed') {
-    const headline = 'a TerminateJob policy or command ended it, or Volcano gave up on it'
+    const trigger = failuresOf(family).find(({action}) => action === 'TerminateJob')
+    const headline = trigger
+      ? `its TerminateJob policy ended it after pod ${trigger.pod.metadata.name} failed`
+      : 'a TerminateJob policy or command ended it, or Volcano gave up on it'
     return {code: 'container-failed', failure: 'unknown', headline, message: `The job was terminated: ${headline}.`}
   }
   if ((job.status.retryCount ?? 0) < maxRetry(job)) return undefined

@@ -3,7 +3,7 @@ import {isTerminating} from '../kubernetes/metadata'
 import type {KubeObject, Pod, PodTemplate} from '../kubernetes/objects'
 import type {Family, Position, Role} from './job-kind'
 import {countOr, itemsAt, textOr} from './loose-fields'
-import {countInPhase, groupPods, splitPodName} from './pod-tally'
+import {countInPhase, groupPods, hasFailedForGood, splitPodName} from './pod-tally'
 import {trainingContainerOf} from './training-container'
 
 // The tasks of a Volcano job, read as roles.
@@ -122,10 +122,7 @@ function neededByTask(job: VolcanoJob, tasks: Task[], podsByTask: Map<string | u
   // A failed pod that no policy replaces has had its turn, like one that succeeded.
   const spent = (task: Task): number =>
     inPhase(task, 'Succeeded') +
-    countInPhase(
-      podsByTask.get(task.name)?.filter((pod) => actionOnFailure(job, task, pod) === undefined),
-      'Failed',
-    )
+    (podsByTask.get(task.name) ?? []).filter((pod) => hasFailedForGood(pod) && !actionOnFailure(job, task, pod)).length
   const trains = (task: Task): boolean => !isHelper(job, task) && podsByTask.has(task.name)
   // While only helpers exist nothing trains, so the tasks that wait for them are needed already.
   const waits = (task: Task): boolean =>

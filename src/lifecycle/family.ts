@@ -105,7 +105,8 @@ export function lineageOf(
     if (isKind(owner, kind)) return owner.name === name ? 'predecessor' : 'foreign'
     if (!kind.partKinds.some((part) => isKind(owner, part))) return 'foreign'
     const next = index.get(owner.uid)
-    if (!next) return 'predecessor'
+    // Every controller names a part after its job.
+    if (!next) return owner.name.startsWith(name) ? 'predecessor' : 'foreign'
     link = next
   }
   return 'foreign'

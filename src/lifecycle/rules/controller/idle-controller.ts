@@ -1,0 +1,62 @@
+import {lastSeen} from '../../../kubernetes/events'
+import {createdAt} from '../../../kubernetes/metadata'
+import {formatDuration} from '../../../text/duration'
+import {parseTime} from '../../../text/time'
+import {podsAreKnown} from '../../phase'
+import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import {isLostRace} from './routine-events'
+
+export function controllerWedged({status, snapshot, phase}: Situation): Diagnosis[] {
+  const hasPods = snapshot.pods.length + snapshot.leftovers.length > 0
+  if (!status.wedged || hasPods || !podsAreKnown(snapshot) || phase === 'Terminating') return []
+  return [diagnosis('controller-wedged', {...status.wedged, since: parseTime(status.since)})]
+}
+
+/** The job should have pods by now, and nothing says why it has none. */
+export function controllerSilent(situation: Situation): Diagnosis[] {
+  const {kind, snapshot, status, admission, now} = situation
+  if (!isIdle(situation)) return []
+  const moments = [admission?.since, status.since, ...status.conditions.map((each) => each.lastTransitionTime)]
+  const since = [
+    ...moments.map((time) => parseTime(time) ?? 0),
+    ...snapshot.parts.map(createdAt),
+    ...snapshot.deletedPods.map((pod) => parseTime(pod.metadata.deletionTimestamp) ?? 0),
+    ...snapshot.events.slice(-1).map(lastSeen),
+  ].reduce((a, b) => Math.max(a, b), createdAt(snapshot.job))
+  const waited = formatDuration(now - since)
+
+  if (status.managedBy)
+    return [
+      diagnosis('controller-silent', {
+        headline: `it is left to ${status.managedBy}, which has not acted on it`,
+        message: `The job's managedBy field leaves it to ${status.managedBy}, which has written no status in ${waited}.`,
+        hint: 'Check that name, and that such a controller runs. Without managedBy, the usual controller takes the job.',
+        since,
+      }),
+    ]
+  const isUntouched = status.state === 'untouched'
+  const suspects = `Ask an administrator whether the controller (${kind.operator}) runs and watches this namespace, and what its log says.`
+  return [
+    diagnosis('controller-silent', {
+      headline: isUntouched ? 'no controller has acted on it' : 'its controller has made no pods, and gives no reason',
+      message: isUntouched
+        ? `No controller has acted on the job in ${waited}: it has no status and no pods.`
+        : `The controller has seen the job, but has made no pod in ${waited} and gives no reason.`,
+      hint: [suspects, kind.silenceHint].filter(Boolean).join(' '),
+      since,
+    }),
+  ]
+}
+
+function isIdle({snapshot, status, phase, roles}: Situation): boolean {
+  if (phase !== 'Pending' || snapshot.pods.length + snapshot.leftovers.length > 0) return false
+  const complaints = snapshot.events.filter(
+    (event) => event.type === 'Warning' && !/^(Workload|Pod)$/.test(event.involvedObject.kind ?? ''),
+  )
+  if (complaints.some((event) => !isLostRace(event) || /already exists/.test(event.message ?? ''))) return false
+  if (status.state === 'untouched') return true
+  // Whatever cannot be read may hold the reason, such as a gang that waits in its queue.
+  const seesEverything = podsAreKnown(snapshot) && !Object.values(snapshot.sources).includes('forbidden')
+  const isExcused = status.claimsPods || status.mayWithholdPods || status.managedBy || status.state !== 'active'
+  return seesEverything && !isExcused && roles.some(({neededNow}) => neededNow > 0)
+}

@@ -1,0 +1,77 @@
+import {firstSeen, lastSeen} from '../../../kubernetes/events'
+import {createdAt, isTerminating, ownerOf, uidOf} from '../../../kubernetes/metadata'
+import type {KubeEvent, KubeObject} from '../../../kubernetes/objects'
+import {queryFor} from '../../../kubernetes/query'
+import {type GroupKind, POD, SECRET} from '../../../kubernetes/resources'
+import {oneLine, sentence} from '../../../text/phrases'
+import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+
+/** Long enough for the controller's cache to catch up with what it has made itself. */
+const SETTLE_MS = 15_000
+
+function isClash({type, message = '', involvedObject}: KubeEvent): boolean {
+  return type === 'Warning' && involvedObject.kind !== POD.kind && / already exists/.test(message)
+}
+
+/** Something that the controller must make has a fixed name, and another object holds it. */
+export function nameClash(situation: Situation): Diagnosis[] {
+  const {snapshot, phase, now} = situation
+  const last = snapshot.events.findLast(isClash)
+  if (!last || phase !== 'Pending' || snapshot.leftovers.length > 0) return []
+  const name = /"([^"]+)"[^"]* already exists/.exec(last.message ?? '')?.[1] ?? ''
+  const own = [...snapshot.pods, ...snapshot.deletedPods, ...snapshot.parts]
+  const isOvercome =
+    own.some(({metadata}) => metadata.name === name && name !== snapshot.job.metadata.name) ||
+    snapshot.pods.some((pod) => createdAt(pod) > lastSeen(last))
+  if (isOvercome) return []
+
+  const type = typeNamedIn(last.message ?? '', name, situation)
+  // A report can be saved, so it never reads a Secret.
+  const found = type && type.kind !== SECRET.kind ? situation.lookUp(queryFor(type, {name})) : undefined
+  const holder = found?.[0]
+  const ownUids = new Set([snapshot.job, ...own].map(uidOf))
+  const isGone = found !== undefined && (!holder || ownUids.has(ownerOf(holder)?.uid ?? ''))
+  const what = `${type?.kind ?? 'the object'} ${name}`
+  return [
+    diagnosis('conflict', {
+      headline: `the name of its ${type?.kind ?? 'part'} ${name} ${isGone ? 'was' : 'is'} taken`,
+      message: `The controller could not create ${what}, since another had that name: ${sentence(oneLine(last.message ?? ''))}${holder && !isGone ? ` ${whoseItIs(holder)}` : ''}`,
+      ...adviceOn(isGone ? undefined : holder, isGone, situation),
+      since: now - firstSeen(last) < SETTLE_MS ? Number.POSITIVE_INFINITY : undefined,
+      explains: isClash,
+    }),
+  ]
+}
+
+function typeNamedIn(message: string, name: string, {kind, snapshot}: Situation): GroupKind | undefined {
+  const named = kind.dependents(snapshot.job).filter((each) => each.name === name)
+  const isMentioned = (type: GroupKind): boolean =>
+    new RegExp(`\\b${type.kind}s(\\.\\S+)? "|Kind "${type.kind}"`, 'i').test(message)
+  return [...named, POD].find(isMentioned) ?? (named.length === 1 ? named[0] : undefined)
+}
+
+function whoseItIs(holder: KubeObject): string {
+  const owner = ownerOf(holder)
+  return owner ? `It belongs to ${owner.kind} ${owner.name}.` : 'No job owns it.'
+}
+
+function adviceOn(
+  holder: KubeObject | undefined,
+  isGone: boolean,
+  {kind, snapshot, command}: Situation,
+): Partial<Diagnosis> {
+  if (isGone)
+    return {
+      severity: 'warning',
+      outlook: 'temporary',
+      hint: `The name is free now, but the controller can take 17 minutes to try again. To start at once:\n  ${command('recreate')}`,
+    }
+  const owner = holder && ownerOf(holder)
+  const isPredecessors = owner?.kind === kind.kind && owner.name === snapshot.job.metadata.name
+  const stays = holder && !isTerminating(holder) && !isPredecessors
+  return {
+    severity: stays ? 'error' : 'warning',
+    outlook: stays ? 'permanent' : 'uncertain',
+    hint: 'Give the job another name, or remove the other object if nobody needs it.',
+  }
+}

@@ -1,0 +1,24 @@
+import {parseTime} from '../../../text/time'
+import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+
+/** The controller's own reason for failing the job. A pod that shows a cause still leads. */
+export function operatorFailure({phase, status: {cause}, ranks}: Situation): Diagnosis[] {
+  if (phase !== 'Failed' || !cause) return []
+  const consequence = ranks.some(({pod}) => pod.status?.phase === 'Failed')
+  const isQuoted = ({message}: {message?: string}): boolean =>
+    message !== undefined && message !== '' && cause.message.includes(message.slice(0, 80))
+  return [diagnosis(cause.code, {...cause, severity: 'error', outlook: undefined, consequence, explains: isQuoted})]
+}
+
+export function haltedByPolicy({phase, status, command}: Situation): Diagnosis[] {
+  if (phase !== 'Suspended' || !status.haltedByPolicy) return []
+  const {certain, ...words} = status.haltedByPolicy
+  return [
+    diagnosis('workload-deactivated', {
+      ...words,
+      hint: `Mend the cause, then run it again:\n  ${command('recreate')}`,
+      happenedAt: parseTime(status.since),
+      ...(!certain && {severity: 'warning', outlook: 'uncertain'}),
+    }),
+  ]
+}

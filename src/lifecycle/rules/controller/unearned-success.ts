@@ -1,0 +1,82 @@
+import {isTerminating} from '../../../kubernetes/metadata'
+import {containerStartTime, gracePeriodMs, hasEnded} from '../../../kubernetes/pods'
+import {listOf} from '../../../text/phrases'
+import {parseTime} from '../../../text/time'
+import type {Rank} from '../../ranks'
+import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+
+/** `unfinished` may yet turn out well: ranks seldom end in the same second as the one that decides. */
+type Fate = 'failed' | 'cut off' | 'unfinished'
+
+const FATES: Fate[] = ['failed', 'cut off', 'unfinished']
+
+/** Some controllers call a job a success on the word of one pod. This hears the others. */
+export function unearnedSuccess(situation: Situation): Diagnosis[] {
+  const {phase, status, command} = situation
+  if (phase !== 'Succeeded') return []
+  if (status.doubt)
+    return [diagnosis('status-contradicts-pods', {hint: `To run it:\n  ${command('recreate')}`, ...status.doubt})]
+
+  const fates = fatesOf(situation)
+  const fate = FATES.find((each) => fates.some(([, its]) => its === each))
+  const ranks = fates.filter(([, its]) => its === fate).map(([rank]) => rank)
+  const [first] = ranks
+  if (!fate || !first) return []
+  const headline = `${listOf(ranks.map(({name}) => name))} ${wordsFor(fate, first, ranks.length)}`
+  return [
+    diagnosis('status-contradicts-pods', {
+      headline,
+      message: `The controller calls the job Succeeded, but ${headline}. It does not wait for every rank, so check that the results are whole.`,
+      hint: first.deleted ? undefined : `To read the log:\n  ${command('logs', '--rank', first.name)}`,
+      pod: first.pod.metadata.name,
+      container: first.container,
+      node: first.pod.spec?.nodeName,
+      since: fate === 'unfinished' ? parseTime(status.since) : undefined,
+    }),
+  ]
+}
+
+/** Whether a training rank of a job that is called Succeeded has yet to show how it ends. */
+export function hasUnsettledRanks(situation: Situation): boolean {
+  return situation.phase === 'Succeeded' && fatesOf(situation).some(([, fate]) => fate === 'unfinished')
+}
+
+function fatesOf({roles, ranks, status, snapshot}: Situation): [Rank, Fate][] {
+  const byName = new Map(roles.map((role) => [role.name, role]))
+  const endedAt = parseTime(status.since) ?? Number.POSITIVE_INFINITY
+  const jobDeletedAt = parseTime(snapshot.job.metadata.deletionTimestamp)
+  const newest = new Map(ranks.map((rank) => [rank.name, rank]))
+  return [...newest.values()].flatMap((rank): [Rank, Fate][] => {
+    const role = byName.get(rank.role)
+    // A pod past the count was scaled away.
+    if (!role?.expectedTo || Number(rank.index) >= role.wanted) return []
+    const fate = fateOf(rank)
+    if (!fate || (jobDeletedAt !== undefined && fate === 'unfinished')) return []
+    const failedFirst = fate === 'failed' && (parseTime(lastRun(rank)?.finishedAt) ?? 0) <= endedAt
+    return role.expectedTo === 'finish' || failedFirst ? [[rank, fate]] : []
+  })
+}
+
+function lastRun({status}: Rank): NonNullable<NonNullable<Rank['status']>['state']>['terminated'] {
+  return status?.state?.terminated ?? (status?.state?.waiting && status.lastState?.terminated)
+}
+
+function fateOf(rank: Rank): Fate | undefined {
+  const {pod, deleted} = rank
+  const run = lastRun(rank)
+  if (run ? run.exitCode === 0 : pod.status?.phase === 'Succeeded') return undefined
+  if (!run && !hasEnded(pod)) return deleted ? 'cut off' : 'unfinished'
+  if (!deleted && !isTerminating(pod)) return 'failed'
+  const askedAt = (parseTime(pod.metadata.deletionTimestamp) ?? 0) - gracePeriodMs(pod)
+  const wasSignalled = !run || run.exitCode === 137 || run.exitCode === 143
+  return wasSignalled && (parseTime(run?.finishedAt) ?? askedAt) >= askedAt ? 'cut off' : 'failed'
+}
+
+function wordsFor(fate: Fate, first: Rank, many: number): string {
+  const run = lastRun(first)
+  const [was, has] = many === 1 ? ['was', 'has'] : ['were', 'have']
+  if (fate === 'cut off') return `${was} cut off before finishing`
+  if (fate === 'unfinished') return containerStartTime(first.status) ? `${has} not finished` : 'never started'
+  const reason = run?.reason === 'OOMKilled' ? 'out of memory' : run ? `exit ${run.exitCode}` : first.pod.status?.reason
+  return reason ? `failed (${reason})` : 'failed'
+}
