@@ -82,9 +82,9 @@ export interface Role {
   helper: boolean
   /**
    * What a success should mean for each of its pods, where the controller does not see to that itself.
-   * `not-fail`: the job's own policy allows stopping them early.
+   * `finish-if-started`: an elastic job can do without some. `not-fail`: the job's own policy stops them early.
    */
-  expectedTo?: 'finish' | 'not-fail'
+  expectedTo?: 'finish' | 'finish-if-started' | 'not-fail'
   /** A pod of this role that fails is not replaced. */
   keepsFailedPods?: boolean
 }

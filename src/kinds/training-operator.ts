@@ -155,7 +155,7 @@ function roles(framework: Framework, {job, pods}: Family<Job>): Role[] {
     const helper = framework.helpers?.includes(role) ?? false
     const least = role === 'worker' ? leastWorkers(job, wanted) : wanted
     const isDynamic = role === 'worker' && Boolean(job.spec?.enableDynamicWorker)
-    const mayStopEarly = role === 'worker' && (workersServe || least < wanted)
+    const duty = role === 'worker' && workersServe ? 'not-fail' : least < wanted ? 'finish-if-started' : 'finish'
     const keepsFailedPods = isMpi(framework) || restartPolicy === 'Never'
     return {
       name: role,
@@ -163,7 +163,7 @@ function roles(framework: Framework, {job, pods}: Family<Job>): Role[] {
       atOnce: wanted,
       neededNow: Math.max(0, least - placesSpent(job, podsByRole.get(role), keepsFailedPods)),
       helper,
-      expectedTo: helper || isDynamic ? undefined : mayStopEarly ? 'not-fail' : 'finish',
+      expectedTo: helper || isDynamic ? undefined : duty,
       keepsFailedPods,
     }
   })

@@ -67,9 +67,13 @@ function awaitsRetry({roles, ranks}: Evidence): boolean {
   const neverRetried = new Set(roles.filter((role) => role.keepsFailedPods).map(({name}) => name))
   const isBetweenRuns = (rank: Rank): boolean =>
     isActive(rank) && containerStatuses(rank.pod).some(({state, lastState}) => state?.waiting && lastState?.terminated)
-  const hasFailed = ({pod, role, status, deleted}: Rank): boolean =>
-    !deleted &&
-    (pod.status?.phase === 'Failed' ? !neverRetried.has(role) : Boolean(status?.state?.terminated?.exitCode))
+  const hasFailed = ({pod, role, index, status, deleted}: Rank): boolean => {
+    const exitCode = status?.state?.terminated?.exitCode
+    if (neverRetried.has(role) && pod.spec?.restartPolicy === 'Never') return false
+    if (!deleted) return pod.status?.phase === 'Failed' ? !neverRetried.has(role) : Boolean(exitCode)
+    // A controller deletes a failed pod to make room for its namesake. A signal may be the deletion's own doing.
+    return index !== undefined && Boolean(exitCode) && exitCode !== 137 && exitCode !== 143
+  }
   const recovered = new Set(
     ranks.filter((rank) => isUp(rank) || rank.pod.status?.phase === 'Succeeded').map(({name}) => name),
   )

@@ -52,8 +52,9 @@ function fatesOf({roles, ranks, status, snapshot}: Situation): [Rank, Fate][] {
     if (!role?.expectedTo || Number(rank.index) >= role.wanted) return []
     const fate = fateOf(rank)
     if (!fate || (jobDeletedAt !== undefined && fate === 'unfinished')) return []
+    if (role.expectedTo === 'finish-if-started' && containerStartTime(rank.status) === undefined) return []
     const failedFirst = fate === 'failed' && (parseTime(lastRun(rank)?.finishedAt) ?? 0) <= endedAt
-    return role.expectedTo === 'finish' || failedFirst ? [[rank, fate]] : []
+    return role.expectedTo !== 'not-fail' || failedFirst ? [[rank, fate]] : []
   })
 }
 
