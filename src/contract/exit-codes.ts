@@ -9,6 +9,7 @@ export const EXIT = {
   cluster: 7,
   bug: 70,
   interrupted: 130,
+  outputClosed: 141,
   terminated: 143,
 } as const
 
@@ -23,6 +24,7 @@ export const EXIT_MEANINGS: Record<keyof typeof EXIT, string> = {
   cluster: 'The cluster is unreachable, refuses the request, or does not serve the kind',
   bug: 'A bug in trainctl',
   interrupted: 'Interrupted by Ctrl-C; the job goes on',
+  outputClosed: 'The reader of the output left before the wait ended; the job goes on',
   terminated: 'Stopped by SIGTERM; the job goes on',
 }
 

@@ -58,11 +58,13 @@ export interface JobReport {
   /** Null, like `phase`, for a job that does not exist. */
   uid: string | null
   phase: Phase | null
-  /** This job's share of the command's exit code. */
-  exitCode: number
+  /** This job's share of the command's exit code. Null for one that `--fail-fast` left undecided. */
+  exitCode: number | null
   failure: FailureClass | null
   summary: string
   action?: Action
+  /** With `recreate --dry-run`: how the new spec differs from the live one. */
+  changes?: {field: string; before?: string; after?: string}[]
   queue: string | null
   gpus: number
   createdAt: string | null

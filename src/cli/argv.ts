@@ -1,0 +1,136 @@
+import type {Interfaces} from '@oclif/core'
+import {closest, distance} from 'fastest-levenshtein'
+import {usageError} from '../contract/command-error'
+import {shellLine} from '../text/shell'
+
+type FlagTable = Record<
+  string,
+  Pick<Interfaces.Flag<unknown>, 'type' | 'char'> & {multiple?: boolean; allowNo?: boolean; aliases?: string[]}
+>
+
+/** Flags that may stand before the command, and take the next word with them. */
+const LEADING_WITH_VALUE =
+  /^(-[nlo]|--(namespace|selector|output|context|kubeconfig|as|as-group|as-uid|request-timeout))$/
+
+/** What kubectl takes with or without a value, and what it means alone. */
+const OPTIONAL_VALUES: Record<string, {alone: string; follows: RegExp}> = {
+  'dry-run': {alone: 'server', follows: /^(server|client|none)$/},
+}
+
+/** Takes the command from wherever it stands among the flags. */
+export function splitCommand(argv: string[]): {command: string | undefined; rest: string[]} {
+  for (let place = 0; place < argv.length && argv[place] !== '--'; place++) {
+    const word = argv[place] ?? ''
+    if (!word.startsWith('-')) return {command: word, rest: argv.toSpliced(place, 1)}
+    if (LEADING_WITH_VALUE.test(word) || (word === '-v' && /^\d+$/.test(argv[place + 1] ?? ''))) place++
+  }
+  return {command: undefined, rest: argv}
+}
+
+export interface Words {
+  /** Each as `--name` or `--name=value`, which is all that oclif's parser is left to read. */
+  flags: string[]
+  positional: string[]
+  /** After `--`. */
+  trailing: string[]
+}
+
+/** Reads flags as kubectl does: `-nml`, `-n=ml`, `-it`, `--wait=false`, and the last of a repeated flag wins. */
+export function readWords(argv: string[], table: FlagTable, command: string): Words {
+  const values = new Map<string, string[]>()
+  const positional: string[] = []
+  const queue = [...argv]
+  for (let word = queue.shift(); word !== undefined && word !== '--'; word = queue.shift()) {
+    if (!word.startsWith('-') || word === '-') {
+      positional.push(word)
+      continue
+    }
+    const {name, isNegated, attached} = identify(word, table, command)
+    const flag = table[name]
+    if (flag?.type === 'option') {
+      const value = attached?.replace(/^=/, '') ?? takeValue(name, word, queue)
+      values.set(name, [...((flag.multiple && values.get(name)) || []), `--${name}=${value}`])
+      continue
+    }
+    const isBundle = attached !== undefined && !attached.startsWith('=') && !/^\d+$/.test(attached)
+    if (isBundle) queue.unshift(`-${attached}`)
+    if (name === 'verbose' && attached === undefined && /^\d$/.test(queue[0] ?? '')) queue.shift()
+    const isOn = (isBundle || attached === undefined || truthOf(word, attached.replace(/^=/, ''))) !== isNegated
+    values.set(name, isOn ? [`--${name}`] : flag?.allowNo ? [`--no-${name}`] : [])
+  }
+  return {flags: [...values.values()].flat(), positional, trailing: queue}
+}
+
+function identify(
+  word: string,
+  table: FlagTable,
+  command: string,
+): {name: string; isNegated: boolean; attached?: string} {
+  const [, long, short, attached] = /^(?:--([^=]+)|-(.))(.+)?$/s.exec(word) ?? []
+  const find = (test: (name: string, flag: FlagTable[string]) => unknown): string | undefined =>
+    Object.entries(table).find(([name, flag]) => test(name, flag))?.[0]
+  const name = find((each, {char, aliases}) => (long ? each === long || aliases?.includes(long) : char === short))
+  const negated = find((each, {allowNo}) => allowNo && `no-${each}` === long)
+  if (name ?? negated) return {name: name ?? negated ?? '', isNegated: !name, attached}
+  throw unknownFlag(long ? `--${long}` : `-${short}`, Object.keys(table), command)
+}
+
+function takeValue(name: string, word: string, queue: string[]): string {
+  const optional = OPTIONAL_VALUES[name]
+  if (optional && !optional.follows.test(queue[0] ?? '')) return optional.alone
+  const value = queue.shift()
+  // An unset shell variable would otherwise make the next flag this one's value.
+  if (value === undefined || /^-\D/.test(value))
+    throw usageError(`${word} needs a value.`, `For one that starts with a dash, write --${name}=VALUE.`)
+  return value
+}
+
+function truthOf(word: string, value: string): boolean {
+  if (/^(true|t|[1-9]\d*)$/i.test(value)) return true
+  if (/^(false|f|0)$/i.test(value)) return false
+  throw usageError(`${word} is neither true nor false.`, `Write ${word.replace(/=.*/s, '')} alone, or with =false.`)
+}
+
+const KUBECTL_FLAGS: Record<string, string> = {
+  '--for':
+    'The exit code is the verdict, so there is no condition to name. To wait for less than the end, use --until running.',
+  '--force': 'To delete a job and create it again, use recreate. For a pod that will not go, use --force-delete-pods.',
+  '--recursive': 'Give each folder with its own -f.',
+  '-R': 'Give each folder with its own -f.',
+}
+
+function unknownFlag(flag: string, names: string[], command: string): Error {
+  const nearest = `--${closest(flag.replace(/^-+/, ''), names)}`
+  const guess = flag.length > 3 && distance(flag, nearest) <= 2 ? `Did you mean ${nearest}? ` : ''
+  return usageError(
+    `${command} has no flag ${flag}.`,
+    KUBECTL_FLAGS[flag] ?? `${guess}To see its flags:\n  trainctl ${command} --help`,
+  )
+}
+
+/** kubectl's ways that trainctl does not take over, each with the line to type instead. */
+export function refuseKubectlHabit(command: string, rest: string[]): void {
+  const verb = {apply: 'submit', create: 'submit', replace: 'recreate'}[command]
+  const own = rest.slice(0, rest.includes('--') ? rest.indexOf('--') : undefined)
+  const place = own.findIndex((word) => /^(-k|--kustomize(=|$))/.test(word))
+  if (place >= 0) {
+    const attached = own[place]?.replace(/^(-k|--kustomize)=?/, '')
+    const others = own.toSpliced(place, attached ? 1 : 2)
+    const line = `${shellLine('kubectl', 'kustomize', attached || (own[place + 1] ?? '.'))} | ${shellLine('trainctl', verb ?? command, '-f', '-', ...others)}`
+    throw usageError('trainctl does not run kustomize.', `Pipe its output in:\n  ${line}`)
+  }
+  if (!verb) return
+  const line = shellLine('trainctl', verb, ...rest.filter((word) => word !== '--force'))
+  const why =
+    verb === 'submit'
+      ? 'Applying over a job reruns nothing, so a new job is submitted, and an old one recreated'
+      : 'This waits for the old pods first'
+  throw usageError(`There is no ${command} command.`, `${why}:\n  ${line}`)
+}
+
+/** The format asked for, read leniently so that even a command line that does not parse can fail in JSON. */
+export function jsonFormatIn(argv: string[]): 'json' | 'jsonl' | undefined {
+  const line = ` ${argv.slice(0, argv.includes('--') ? argv.indexOf('--') : undefined).join(' ')} `
+  if (/ (-o[ =]?|--output[ =])jsonl /.test(line)) return 'jsonl'
+  return / (--json(=true)?|(-o[ =]?|--output[ =])json) /.test(line) ? 'json' : undefined
+}

@@ -1,0 +1,117 @@
+import {Command, Errors, type Interfaces, Parser} from '@oclif/core'
+import type {Cluster, ConnectionOptions} from '../cluster/cluster'
+import {CommandError, usageError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import type {Finding} from '../contract/findings'
+import {clean} from '../ui/clean-text'
+import {Output} from '../ui/output'
+import {processTerminal} from '../ui/terminal'
+import {asCommandError} from '../workflows/command-errors'
+import {Ledger, type Session} from '../workflows/session'
+import {readWords, type Words} from './argv'
+import {GLOBAL_FLAGS, type Parsed} from './flags'
+import {Interruption} from './interruption'
+
+type GlobalFlags = Parsed<typeof GLOBAL_FLAGS> & {timeout?: number}
+
+/** What a command gets to work with. */
+export interface Invocation<Flags> extends Omit<Words, 'flags'> {
+  flags: Flags & GlobalFlags
+  session: Session
+  output: Output
+}
+
+/** Parses the command line, opens a session, and turns however the command ends into output and an exit code. */
+export abstract class BaseCommand<Table> extends Command {
+  static override baseFlags = GLOBAL_FLAGS
+  static override strict = false
+
+  /** The command draws its own result for a person, so the usual line per job is left out. */
+  protected readonly drawsResult: boolean = false
+  /** Words after `--` mean something to this command. */
+  protected readonly takesTrailing: boolean = false
+
+  /** Returns the exit code. */
+  protected abstract execute(invocation: Invocation<Parsed<Table>>): Promise<number>
+
+  async run(): Promise<void> {
+    this.parsed = true
+    const {flags, positional, trailing} = await this.readCommandLine()
+    const terminal = processTerminal()
+    const interruption = new Interruption(terminal)
+    const output = new Output(terminal, flags.json ? 'json' : (flags.output ?? 'text'), interruption.signal)
+    const session = openSession(flags, output, interruption)
+    if (flags.timeout !== undefined) interruption.limitTo(flags.timeout)
+    let exitCode: number
+    let errors: Finding[] = []
+    try {
+      exitCode = await this.execute({flags, positional, trailing, session, output})
+    } catch (error) {
+      ;({exitCode, findings: errors} = asCommandError(error))
+    }
+    if (output.format === 'yaml' && exitCode === EXIT.done) await printObjects(output, session.ledger)
+    output.finish(session.ledger, errors, exitCode, this.drawsResult || output.format === 'yaml')
+    process.exitCode = exitCode
+  }
+
+  private async readCommandLine(): Promise<Omit<Words, 'flags'> & {flags: Parsed<Table> & GlobalFlags}> {
+    const table = {...GLOBAL_FLAGS, ...this.ctor.flags} as Interfaces.FlagInput
+    const id = this.id ?? ''
+    const words = readWords(this.argv, table, id)
+    const positional = this.takesTrailing ? words.positional : [...words.positional, ...words.trailing]
+    try {
+      const {flags} = await Parser.parse(words.flags, {flags: table})
+      return {...words, positional, flags: flags as Parsed<Table> & GlobalFlags}
+    } catch (error) {
+      if (error instanceof CommandError || !(error instanceof Errors.CLIError)) throw error
+      const reason = error.message.replace(/\s*See more help.*/s, '').replace(/\s+/g, ' ')
+      throw usageError(`${reason}.`, `To see the flags:\n  trainctl ${id} --help`)
+    }
+  }
+
+  override async catch(error: Error): Promise<never> {
+    throw error
+  }
+}
+
+function openSession(flags: GlobalFlags, output: Output, {signal, outputClosed}: Interruption): Session {
+  const {reporter, terminal} = output
+  const {namespace, kubeconfig, context, as} = flags
+  if (namespace && !/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(namespace)) {
+    throw usageError(
+      `"${namespace}" cannot be the name of a namespace.`,
+      'A name has lower-case letters, digits and "-".',
+    )
+  }
+  const options: ConnectionOptions = {
+    kubeconfig,
+    context,
+    as,
+    asGroups: flags['as-group'],
+    asUid: flags['as-uid'],
+    requestTimeoutMs: flags['request-timeout'] || undefined,
+    onRequest: flags.verbose ? (line) => terminal.err.print([clean(line)]) : undefined,
+    aroundPrompt: (run) => reporter.aside(run),
+  }
+  const connect = async (cutBy: AbortSignal): Promise<Cluster> =>
+    (await import('../cluster/connect')).connect({...options, signal: cutBy})
+  let cluster: Promise<Cluster> | undefined
+  const given = Object.entries({kubeconfig, context, as, 'as-uid': flags['as-uid']}).flatMap(([name, value]) =>
+    value ? [`--${name}`, value] : [],
+  )
+  return {
+    cluster: () => (cluster ??= connect(signal)),
+    lastResort: (limitMs) => connect(AbortSignal.timeout(limitMs)),
+    namespace: namespace || undefined,
+    connectionFlags: [...given, ...(flags['as-group'] ?? []).flatMap((group) => ['--as-group', group])],
+    signal,
+    outputClosed,
+    reporter,
+    ledger: new Ledger(reporter),
+  }
+}
+
+async function printObjects({terminal}: Output, {objects}: Ledger): Promise<void> {
+  const {printableYaml} = await import('../ui/yaml-view')
+  terminal.out.write(printableYaml(objects))
+}

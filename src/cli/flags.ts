@@ -1,0 +1,136 @@
+import {Flags, type Interfaces} from '@oclif/core'
+import {usageError} from '../contract/command-error'
+import {UNTIL} from '../lifecycle/goal'
+import {parseDuration} from '../text/duration'
+import type {Format} from '../ui/output'
+
+export function duration(
+  name: string,
+  summary: string,
+  helpGroup?: string,
+  never = false,
+): Interfaces.OptionFlag<number | undefined> {
+  const parse = async (text: string): Promise<number> => {
+    const ms = never && text === 'never' ? Number.POSITIVE_INFINITY : parseDuration(text)
+    if (ms !== undefined) return ms
+    throw usageError(
+      `--${name} cannot be "${text}".`,
+      `Write a duration such as 90s, 1h30m or 3d${never ? ', or never' : ''}. A bare number is seconds.`,
+    )
+  }
+  return Flags.custom<number>({parse})({summary, helpGroup, helpValue: 'DURATION'})
+}
+
+export function outputFlag(...more: Format[]): Interfaces.OptionFlag<Format | undefined> {
+  return Flags.option({options: ['json', 'jsonl', ...more] as Format[]})({
+    char: 'o',
+    summary: 'Output format',
+    helpGroup: 'GLOBAL',
+  })
+}
+
+const inGlobal = {helpGroup: 'GLOBAL'}
+
+export const GLOBAL_FLAGS = {
+  namespace: Flags.string({char: 'n', summary: "Namespace; by default the context's", helpValue: 'NAME', ...inGlobal}),
+  context: Flags.string({summary: 'Kubeconfig context', helpValue: 'NAME', ...inGlobal}),
+  kubeconfig: Flags.string({
+    summary: 'Kubeconfig file, instead of KUBECONFIG or ~/.kube/config',
+    helpValue: 'FILE',
+    ...inGlobal,
+  }),
+  as: Flags.string({summary: 'User to impersonate', helpValue: 'USER', ...inGlobal}),
+  'as-group': Flags.string({summary: 'Group to impersonate', helpValue: 'GROUP', multiple: true, ...inGlobal}),
+  'as-uid': Flags.string({summary: 'UID to impersonate', helpValue: 'UID', ...inGlobal}),
+  'request-timeout': duration('request-timeout', 'Limit on one request', 'GLOBAL'),
+  json: Flags.boolean({summary: 'Print one JSON document, on failure too', ...inGlobal}),
+  output: outputFlag(),
+  verbose: Flags.boolean({char: 'v', aliases: ['v'], summary: 'Log each request to stderr', ...inGlobal}),
+}
+
+export const FILE_FLAGS = {
+  filename: Flags.string({
+    char: 'f',
+    summary: 'Manifest: a file, a folder, or - for stdin',
+    helpValue: 'FILE',
+    multiple: true,
+  }),
+}
+
+export const SELECTION_FLAGS = {
+  selector: Flags.string({char: 'l', summary: 'Label selector, as in kubectl', helpValue: 'SELECTOR'}),
+  'all-namespaces': Flags.boolean({char: 'A', summary: 'Look in every namespace'}),
+}
+
+const inWaiting = {helpGroup: 'WAITING'}
+
+export const WAIT_FLAGS = {
+  until: Flags.option({options: UNTIL})({summary: 'What to wait for', ...inWaiting}),
+  timeout: duration('timeout', 'Limit on the whole command (exit 3)', 'WAITING'),
+  'queue-timeout': duration('queue-timeout', 'Limit on waiting for admission (exit 3)', 'WAITING'),
+  'start-timeout': duration('start-timeout', 'Limit from admission, or creation, to running (exit 3)', 'WAITING'),
+  'stuck-after': duration(
+    'stuck-after',
+    'How long a permanent blocker may last (exit 4): 5m by default, or never',
+    'WAITING',
+    true,
+  ),
+  'fail-fast': Flags.boolean({summary: 'With several jobs, end at the first that does not succeed', ...inWaiting}),
+  strict: Flags.boolean({
+    summary: 'Fail a success that its pods contradict, and any warning before creation',
+    ...inWaiting,
+  }),
+}
+
+const inDeleting = {helpGroup: 'DELETING'}
+
+export const DELETION_FLAGS = {
+  'terminate-timeout': duration(
+    'terminate-timeout',
+    'Limit on waiting for old pods: by default their grace period plus 2m',
+    'DELETING',
+  ),
+  'wait-terminated': Flags.boolean({
+    summary: 'Wait until every old pod is gone (the default)',
+    allowNo: true,
+    default: true,
+    ...inDeleting,
+  }),
+  'force-delete-pods': Flags.boolean({
+    summary: "Strike off the job's pods that outstay their grace period; their processes may still run",
+    ...inDeleting,
+  }),
+  yes: Flags.boolean({char: 'y', summary: 'Ask no questions', ...inDeleting}),
+}
+
+export const LAUNCH_FLAGS = {
+  'dry-run': Flags.option({options: ['server', 'client', 'none'] as const})({
+    summary: 'Validate on the server and say what would be done',
+  }),
+  wait: Flags.boolean({summary: 'Wait for the end; the exit code is the verdict', allowNo: true, ...inWaiting}),
+  ...WAIT_FLAGS,
+  'start-attempts': Flags.integer({
+    summary: 'Recreate a job that misses --start-timeout, up to N tries in all',
+    helpValue: 'N',
+    min: 1,
+    ...inWaiting,
+  }),
+  cleanup: Flags.option({options: ['never', 'on-abort', 'always'] as const})({
+    summary: 'Delete the job that this command created; abort is exit 3, 4 or a signal',
+    ...inWaiting,
+  }),
+  ...DELETION_FLAGS,
+  'delete-volumes': Flags.boolean({
+    summary: 'Go on although volume claims are deleted with the old job',
+    ...inDeleting,
+  }),
+  'carry-over': Flags.boolean({
+    summary: 'Keep the Secrets and ConfigMaps that the old job owns (the default)',
+    allowNo: true,
+    default: true,
+    ...inDeleting,
+  }),
+  output: outputFlag('name', 'yaml'),
+}
+
+export type Parsed<Table> = Interfaces.InferredFlags<Table>

@@ -1,0 +1,124 @@
+import {once} from 'node:events'
+import {existsSync} from 'node:fs'
+import {usageError} from '../contract/command-error'
+import {kindNamed} from '../kinds/registry'
+import type {Manifest} from '../manifest/manifest'
+import type {Targets} from '../workflows/find-jobs'
+import {parseReferences, referencesIn} from '../workflows/job-references'
+import type {Session} from '../workflows/session'
+import type {SubmitOptions} from '../workflows/submit'
+import type {WaitOptions} from '../workflows/wait'
+import type {FILE_FLAGS, GLOBAL_FLAGS, LAUNCH_FLAGS, Parsed, SELECTION_FLAGS, WAIT_FLAGS} from './flags'
+
+const STUCK_AFTER_MS = 5 * 60_000
+
+/** Each of these means a wait, so that no pipeline goes green for a forgotten `--wait`. */
+const IMPLY_WAIT = [
+  'until',
+  'timeout',
+  'queue-timeout',
+  'start-timeout',
+  'stuck-after',
+  'fail-fast',
+  'start-attempts',
+  'cleanup',
+] as const
+
+/** A pipe that never closes must not outlast `--timeout` or a signal. */
+export async function readInput(inputs: string[], {signal}: Session): Promise<Manifest[]> {
+  const {readManifests} = await import('../manifest/read')
+  const aborted = once(signal, 'abort').then(() => Promise.reject(signal.reason))
+  return Promise.race([readManifests(inputs, process.stdin), aborted])
+}
+
+/** Where a word may name a file or a job. A job's name could end like this, and can then be given as `KIND/NAME`. */
+export function looksLikeFile(word: string): boolean {
+  return (
+    word === '-' ||
+    /^\.{0,2}[\\/]|[\\/]$/.test(word) ||
+    (/\.(ya?ml|json)$/i.test(word) && !(word.includes('/') && kindNamed(word.split('/')[0] ?? '') && !existsSync(word)))
+  )
+}
+
+type TargetFlags = Partial<Parsed<typeof FILE_FLAGS & typeof SELECTION_FLAGS & Pick<typeof GLOBAL_FLAGS, 'namespace'>>>
+
+/** The jobs meant by names, by `-f` or by `-l`: exactly one of the three. */
+export async function targetsFrom(
+  command: string,
+  words: string[],
+  flags: TargetFlags,
+  session: Session,
+): Promise<Targets> {
+  const {filename = [], selector, namespace} = flags
+  const allNamespaces = flags['all-namespaces'] ?? false
+  // An unset shell variable must not select every job.
+  if (selector?.trim() === '') throw usageError('The selector is empty.', 'Give one, as in -l sweep=lr.')
+  const kind = selector && words.length === 1 ? kindNamed(words[0] ?? '') : undefined
+  const ways = [words.length > 0 && !kind, filename.length > 0, selector !== undefined].filter(Boolean).length
+  if (ways === 0)
+    throw usageError(
+      `${command} needs a job.`,
+      `Name it, as in:\n  trainctl ${command} NAME\nTo see the jobs:\n  trainctl list`,
+    )
+  if (ways > 1)
+    throw usageError(
+      'Jobs are chosen by name, by -f or by -l, and only one of those.',
+      `To see examples:\n  trainctl ${command} --help`,
+    )
+  if (selector) return {references: [], selector, kinds: kind && [kind], allNamespaces}
+  return {
+    references: words.length > 0 ? parseReferences(words) : referencesIn(await readInput(filename, session), namespace),
+    allNamespaces,
+  }
+}
+
+export function waitOptionsFrom(flags: Parsed<typeof WAIT_FLAGS>): WaitOptions {
+  return {
+    goal: {
+      until: flags.until ?? 'finished',
+      queueTimeoutMs: flags['queue-timeout'],
+      startTimeoutMs: flags['start-timeout'],
+      stuckAfterMs: flags['stuck-after'] ?? STUCK_AFTER_MS,
+      strict: flags.strict ?? false,
+    },
+    failFast: flags['fail-fast'] ?? false,
+  }
+}
+
+export function submitOptionsFrom(
+  flags: Parsed<typeof LAUNCH_FLAGS>,
+  ifExists: SubmitOptions['ifExists'],
+): SubmitOptions {
+  const implying = IMPLY_WAIT.filter((name) => flags[name] !== undefined && flags[name] !== false)
+  // --timeout still bounds a command that does not wait for its job.
+  const idle = flags.wait === false ? implying.find((name) => name !== 'timeout') : undefined
+  if (idle) throw usageError(`--${idle} needs a wait, and --wait=false turns that off.`, 'Leave out one of the two.')
+  if ((flags['start-attempts'] ?? 1) > 1 && flags['start-timeout'] === undefined) {
+    throw usageError(
+      '--start-attempts needs --start-timeout, which says when an attempt has failed.',
+      'Add one, as in --start-timeout 10m.',
+    )
+  }
+  if (flags['dry-run'] === 'client')
+    throw usageError(
+      'A dry run always asks the server.',
+      'Use --dry-run=server. To check a file with no cluster:\n  trainctl validate --offline -f FILE',
+    )
+  const dryRun = flags['dry-run'] === 'server'
+  if (flags.output === 'yaml' && !dryRun)
+    throw usageError('-o yaml prints what a dry run would send.', 'Add --dry-run, or use -o json for the result.')
+  return {
+    ifExists,
+    dryRun,
+    wait: (flags.wait ?? implying.length > 0) ? waitOptionsFrom(flags) : undefined,
+    strict: flags.strict ?? false,
+    yes: flags.yes ?? false,
+    startAttempts: flags['start-attempts'] ?? 1,
+    cleanup: flags.cleanup ?? 'never',
+    waitTerminated: flags['wait-terminated'],
+    terminateTimeoutMs: flags['terminate-timeout'],
+    forceDeletePods: flags['force-delete-pods'] ?? false,
+    deleteVolumes: flags['delete-volumes'] ?? false,
+    carryOver: flags['carry-over'],
+  }
+}

@@ -1,0 +1,6 @@
+import {Describe} from './describe'
+import {Recreate} from './recreate'
+import {Submit} from './submit'
+import {Watch} from './watch'
+
+export const COMMANDS = {submit: Submit, watch: Watch, describe: Describe, recreate: Recreate}

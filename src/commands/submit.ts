@@ -1,0 +1,45 @@
+import {Flags} from '@oclif/core'
+import {BaseCommand, type Invocation} from '../cli/base-command'
+import {FILE_FLAGS, LAUNCH_FLAGS, type Parsed} from '../cli/flags'
+import {readInput, submitOptionsFrom} from '../cli/options'
+import {usageError} from '../contract/command-error'
+
+const FLAGS = {
+  ...FILE_FLAGS,
+  'if-exists': Flags.option({options: ['fail', 'skip', 'attach', 'recreate'] as const})({
+    summary: 'What to do when the name is taken',
+    default: 'fail',
+  }),
+  ...LAUNCH_FLAGS,
+}
+
+export class Submit extends BaseCommand<typeof FLAGS> {
+  static override summary = "Validate a job, wait out a predecessor's pods, and create it"
+  static override description =
+    'Nothing is created unless everything in the input is valid. Objects that are not jobs are applied first, and never deleted. Any waiting flag but --strict implies --wait.'
+  static override usage = 'submit -f FILE... [FLAGS]'
+  static override examples = [
+    {
+      description: 'Run a job, and go on only if it succeeds:',
+      command: 'trainctl submit -f job.yaml --wait && ./publish.sh',
+    },
+    {
+      description: 'In CI, survive a rerun, and leave nothing behind on a cancel:',
+      command: 'trainctl submit -f job.yaml --if-exists recreate --cleanup on-abort --timeout 2h',
+    },
+    {description: 'Read from a pipe:', command: 'kubectl kustomize overlays/dev | trainctl submit -f -'},
+  ]
+  static override flags = FLAGS
+
+  protected async execute({flags, positional, session}: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
+    const inputs = [...(flags.filename ?? []), ...positional]
+    if (inputs.length === 0)
+      throw usageError(
+        'submit needs a manifest.',
+        'Give a file, a folder, or - for stdin:\n  trainctl submit -f job.yaml',
+      )
+    const options = submitOptionsFrom(flags, flags['if-exists'])
+    const [{draftOf}, {submit}] = await Promise.all([import('../submission/draft'), import('../workflows/submit')])
+    return submit(session, draftOf(await readInput(inputs, session), {namespace: session.namespace}), options)
+  }
+}

@@ -1,0 +1,27 @@
+import {BaseCommand, type Invocation} from '../cli/base-command'
+import {FILE_FLAGS, type Parsed, SELECTION_FLAGS, WAIT_FLAGS} from '../cli/flags'
+import {targetsFrom, waitOptionsFrom} from '../cli/options'
+
+const FLAGS = {...FILE_FLAGS, ...SELECTION_FLAGS, ...WAIT_FLAGS}
+
+export class Watch extends BaseCommand<typeof FLAGS> {
+  static override aliases = ['wait']
+  static override summary = 'Follow jobs until they end; the exit code is the verdict'
+  static override description =
+    'It returns on failure as promptly as on success, and never changes anything. With several jobs it waits for all, and the lowest non-zero code wins.'
+  static override usage = ['watch JOB... [FLAGS]', 'watch -f FILE [FLAGS]', 'watch -l SELECTOR [FLAGS]']
+  static override examples = [
+    {description: 'Go on only if the job succeeds:', command: 'trainctl watch bert && ./publish.sh'},
+    {
+      description: 'Wait an hour for a turn, then ten minutes for the pods:',
+      command: 'trainctl watch bert --until running --queue-timeout 1h --start-timeout 10m',
+    },
+    {description: 'Follow a whole sweep:', command: 'trainctl watch -l sweep=lr'},
+  ]
+  static override flags = FLAGS
+
+  protected async execute({flags, positional, session}: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
+    const {watch} = await import('../workflows/watch')
+    return watch(session, await targetsFrom('watch', positional, flags, session), waitOptionsFrom(flags))
+  }
+}

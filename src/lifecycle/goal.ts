@@ -1,0 +1,122 @@
+import {EXIT} from '../contract/exit-codes'
+import {type Finding, finding} from '../contract/findings'
+import {formatDuration} from '../text/duration'
+import {parseTime} from '../text/time'
+import type {Assessment} from './assess'
+
+export const UNTIL = ['admitted', 'running', 'finished'] as const
+
+export interface Goal {
+  until: (typeof UNTIL)[number]
+  queueTimeoutMs?: number
+  startTimeoutMs?: number
+  /** `Infinity` for never. */
+  stuckAfterMs: number
+  strict: boolean
+}
+
+/** When this command first saw each state that is being timed. Its own clock, so that a skewed one does no harm. */
+export interface Clocks {
+  queuedSince?: number
+  startingSince?: number
+  blockedSince?: number
+  staleSince?: number
+  /** The admission that the start clock belongs to. */
+  admittedAt?: string | null
+  hasRunSinceAdmission: boolean
+  hasEverRun: boolean
+}
+
+export const NEW_CLOCKS: Clocks = {hasRunSinceAdmission: false, hasEverRun: false}
+
+export interface Ending {
+  exitCode: number
+  /** Why the wait ended, where that is not the job's own verdict. */
+  finding?: Finding
+  /** A few words for the result line. */
+  note?: string
+  missedStart?: boolean
+}
+
+/** How long a limit that ran out during an outage waits for fresh facts. */
+const OUTAGE_PATIENCE_MS = 60_000
+
+export function advance(clocks: Clocks, {report, situation}: Assessment, now: number, isStale: boolean): Clocks {
+  const awaitsAdmission = situation.admission !== undefined && situation.admission.state !== 'admitted'
+  const isSameAdmission = !awaitsAdmission && (clocks.admittedAt ?? report.admittedAt) === report.admittedAt
+  const startedAt = parseTime(report.startedAt)
+  const hasRun =
+    report.phase === 'Running' || (startedAt !== undefined && startedAt >= (parseTime(report.admittedAt) ?? 0))
+  const hasRunSinceAdmission = !awaitsAdmission && (hasRun || (isSameAdmission && clocks.hasRunSinceAdmission))
+  const isBlocked = !isStale && report.findings.some(({outlook}) => outlook === 'permanent')
+  return {
+    queuedSince: awaitsAdmission ? (clocks.queuedSince ?? now) : undefined,
+    startingSince:
+      awaitsAdmission || hasRunSinceAdmission
+        ? undefined
+        : ((isSameAdmission ? clocks.startingSince : undefined) ?? now),
+    blockedSince: isBlocked || (isStale && clocks.blockedSince) ? (clocks.blockedSince ?? now) : undefined,
+    staleSince: isStale ? (clocks.staleSince ?? now) : undefined,
+    admittedAt: report.admittedAt,
+    hasRunSinceAdmission,
+    hasEverRun: clocks.hasEverRun || report.phase === 'Running' || startedAt !== undefined,
+  }
+}
+
+/** Whether the wait for one job is over, and how. */
+export function endingOf(assessment: Assessment, goal: Goal, clocks: Clocks, now: number): Ending | undefined {
+  const ended = endOfJob(assessment, goal)
+  if (ended) return ended
+  if (clocks.staleSince === undefined)
+    return isReached(assessment, goal) ? {exitCode: EXIT.done} : overdue(assessment, goal, clocks, now)
+  // Old facts prove neither that a job is stuck nor that it is late.
+  const late = overdue(assessment, {...goal, stuckAfterMs: Number.POSITIVE_INFINITY}, clocks, now)
+  if (!late || now - clocks.staleSince < OUTAGE_PATIENCE_MS) return undefined
+  const message = `A time limit has passed, and the cluster has not answered for ${formatDuration(now - clocks.staleSince)}.`
+  const hint = `The job may well be running. To go on waiting:\n  ${assessment.situation.command('watch')}`
+  return {
+    exitCode: EXIT.cluster,
+    finding: finding('cluster-error', message, {hint}),
+    note: 'the cluster stopped answering',
+  }
+}
+
+function endOfJob({verdict, report, situation}: Assessment, {strict}: Goal): Ending | undefined {
+  if (verdict === EXIT.done && strict && report.findings.some(({code}) => code === 'status-contradicts-pods')) {
+    return {exitCode: EXIT.jobFailed, note: 'a failure under --strict'}
+  }
+  if (verdict !== undefined) return {exitCode: verdict}
+  if (report.phase !== 'Terminating') return undefined
+  const job = `${situation.kind.id}/${report.name}`
+  const gone =
+    situation.snapshot.gone === 'replaced'
+      ? finding('replaced', `${job} was replaced by another job of the same name before it ended.`, {
+          hint: `To follow the new one:\n  ${situation.command('watch')}`,
+        })
+      : finding('not-found', `${job} was deleted, and was not seen to end before that.`)
+  return {exitCode: EXIT.notFound, finding: gone}
+}
+
+function isReached({report: {phase}}: Assessment, {until}: Goal): boolean {
+  if (until === 'admitted') return phase !== 'Queued' && phase !== 'Suspended'
+  return until === 'running' && phase === 'Running'
+}
+
+function overdue({situation}: Assessment, goal: Goal, clocks: Clocks, now: number): Ending | undefined {
+  const hasPassed = (since: number | undefined, limit: number | undefined): boolean =>
+    since !== undefined && limit !== undefined && now - since >= limit
+  const late = (what: string, flag: string, limit = 0): Ending => ({
+    exitCode: EXIT.timeout,
+    note: `${flag} ${formatDuration(limit)} passed`,
+    finding: finding('timeout', `The job ${what} within ${formatDuration(limit)} (${flag}).`),
+  })
+  if (hasPassed(clocks.blockedSince, goal.stuckAfterMs))
+    return {exitCode: EXIT.stuck, note: 'stuck, waiting will not help'}
+  if (hasPassed(clocks.queuedSince, goal.queueTimeoutMs)) {
+    return late(`was not admitted by queue ${situation.admission?.queue}`, '--queue-timeout', goal.queueTimeoutMs)
+  }
+  if (hasPassed(clocks.startingSince, goal.startTimeoutMs)) {
+    return {...late('did not start running', '--start-timeout', goal.startTimeoutMs), missedStart: true}
+  }
+  return undefined
+}

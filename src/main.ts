@@ -1,0 +1,82 @@
+import {Config, type Interfaces, settings} from '@oclif/core'
+import {closest, distance} from 'fastest-levenshtein'
+import {description, name, version} from '../package.json'
+import {jsonFormatIn, refuseKubectlHabit, splitCommand} from './cli/argv'
+import {COMMANDS} from './commands'
+import {usageError} from './contract/command-error'
+import {EXIT} from './contract/exit-codes'
+import {Output} from './ui/output'
+import {processTerminal} from './ui/terminal'
+import {asCommandError} from './workflows/command-errors'
+import {Ledger} from './workflows/session'
+
+export {COMMANDS}
+
+const OCLIF: Interfaces.OclifConfiguration = {
+  bin: 'trainctl',
+  commands: {strategy: 'explicit', target: './dist/trainctl.cjs', identifier: 'COMMANDS'},
+  additionalHelpFlags: ['-h'],
+}
+
+/** Runs one command line and ends the process with its exit code. */
+export async function main(argv: string[], root: string): Promise<void> {
+  const terminal = processTerminal()
+  for (const {stream} of [terminal.out, terminal.err]) stream.on('error', () => undefined)
+  const fail = (error: unknown): void => {
+    const {exitCode, findings} = asCommandError(error)
+    const output = new Output(terminal, jsonFormatIn(argv) ?? 'text', new AbortController().signal)
+    output.finish(new Ledger(output.reporter), findings, exitCode, true)
+    process.exitCode = exitCode
+  }
+  const exit = async (): Promise<void> => {
+    await Promise.all([terminal.out.flush(), terminal.err.flush()])
+    process.exit()
+  }
+  // Node's own exit code for these is 1, which would say that the job failed.
+  process.on('uncaughtException', (error) => {
+    fail(error)
+    void exit()
+  })
+  // Should the work ever run dry without an answer, that must not pass for success.
+  process.exitCode = EXIT.bug
+  await dispatch(argv, root).catch(fail)
+  await exit()
+}
+
+async function dispatch(argv: string[], root: string): Promise<void> {
+  const {command, rest} = splitCommand(argv)
+  const own = rest.slice(0, rest.includes('--') ? rest.indexOf('--') : undefined)
+  if (command === 'version' || (!command && own.includes('--version'))) {
+    process.stdout.write(`trainctl ${version}\n`)
+    process.exitCode = EXIT.done
+    return
+  }
+  if (command) refuseKubectlHabit(command, rest)
+  const config = await loadConfig(root)
+  const topic = command === 'help' ? splitCommand(rest).command : command
+  const found = topic === undefined ? undefined : config.findCommand(topic)
+  if (topic !== undefined && !found) throw unknownCommand(topic, config)
+  const asksForHelp = command === 'help' || own.includes('--help') || own.includes('-h')
+  if (found && !asksForHelp) return config.runCommand(found.id, rest, found)
+  if (!asksForHelp && argv.length > 0)
+    throw usageError('There is no command among those flags.', 'To see the commands:\n  trainctl --help')
+  const {TrainctlHelp} = await import('./cli/help')
+  await new TrainctlHelp(config).showHelp(found ? [found.id] : [])
+  // Help that nobody asked for, as from an empty shell variable, is no success.
+  process.exitCode = asksForHelp ? EXIT.done : EXIT.invalid
+}
+
+function loadConfig(root: string): Promise<Config> {
+  settings.enableAutoTranspile = false
+  const pjson = {name, version, description, oclif: OCLIF}
+  return Config.load({root, pjson, userPlugins: false, devPlugins: false, jitPlugins: false, ignoreManifest: true})
+}
+
+function unknownCommand(word: string, config: Config): Error {
+  const nearest = closest(
+    word,
+    config.commands.filter(({hidden}) => !hidden).map(({id}) => id),
+  )
+  const guess = distance(word, nearest) <= 2 || nearest.startsWith(word) ? `Did you mean ${nearest}? ` : ''
+  return usageError(`There is no command "${word}".`, `${guess}To see the commands:\n  trainctl --help`)
+}

@@ -1,0 +1,47 @@
+/** Lets a loop sleep until something changes, and folds a burst of changes into one turn. */
+export class Changes {
+  private isDirty = true
+  private isUrgent = false
+  private wake: (() => void) | undefined
+  private turnStartedAt = Date.now()
+
+  constructor(private readonly signal: AbortSignal) {}
+
+  /** An urgent change cuts short the rest between turns. */
+  notify(urgent = false): void {
+    this.isDirty = true
+    this.isUrgent ||= urgent
+    this.wake?.()
+  }
+
+  /** Returns on a change or after `idleMs`, and throws on abort. It rests twice as long as the last turn took. */
+  async next(idleMs: number): Promise<void> {
+    const restUntil = Date.now() + Math.min(1000, 2 * (Date.now() - this.turnStartedAt))
+    const idleUntil = Date.now() + idleMs
+    for (;;) {
+      const dueAt = this.isUrgent ? 0 : this.isDirty ? Math.min(restUntil, idleUntil) : idleUntil
+      await this.sleep(dueAt - Date.now())
+      this.signal.throwIfAborted()
+      if (Date.now() >= dueAt) break
+    }
+    this.isDirty = false
+    this.isUrgent = false
+    this.turnStartedAt = Date.now()
+  }
+
+  private sleep(ms: number): Promise<void> {
+    // Even with no time to wait, the rest of what the network has delivered gets in first.
+    if (ms <= 0 || this.signal.aborted) return new Promise((resolve) => setImmediate(resolve))
+    return new Promise((resolve) => {
+      const finish = (): void => {
+        clearTimeout(timer)
+        this.signal.removeEventListener('abort', finish)
+        this.wake = undefined
+        resolve()
+      }
+      const timer = setTimeout(finish, ms)
+      this.signal.addEventListener('abort', finish)
+      this.wake = finish
+    })
+  }
+}

@@ -1,0 +1,125 @@
+import type {Cluster, ListOptions} from '../cluster/cluster'
+import {ApiError, ConnectionError, hasStatus} from '../cluster/errors'
+import {uidOf} from '../kubernetes/metadata'
+import type {KubeObject, ResourceType} from '../kubernetes/objects'
+import {fieldSelectorOf, labelSelectorOf, type Query} from '../kubernetes/query'
+import type {SourceState} from '../lifecycle/snapshot'
+
+const RETRY_MS = 3000
+
+export interface FeedListener {
+  onObject(object: KubeObject, deleted: boolean): void
+  onState(): void
+}
+
+export interface FeedOptions {
+  /** Go on watching after the first list. */
+  live: boolean
+  /** Read no more than this many. */
+  limit?: number
+  /** Whether the cluster has answered before, which makes a failure to start an outage to sit out. */
+  isEstablished(): boolean
+}
+
+/** The objects that match one query, read once or kept current. */
+export class Feed {
+  readonly objects = new Map<string, KubeObject>()
+  state: SourceState = 'not-fetched'
+  /** Why the state is not `complete`. */
+  error: Error | undefined
+  /** The first answer, good or bad, is in. */
+  answered = false
+  /** How many times the whole state has been read. */
+  lists = 0
+  private type: ResourceType | undefined
+  private stopped = false
+  private cancel: (() => void) | undefined
+
+  constructor(
+    private readonly cluster: Cluster,
+    readonly query: Query,
+    private readonly options: FeedOptions,
+    private readonly listener: FeedListener,
+  ) {
+    this.start()
+  }
+
+  stop(): void {
+    this.stopped = true
+    this.cancel?.()
+  }
+
+  /** Reads what is there now, ahead of a watch that may trail another. Deletions are left to the watch. */
+  async catchUp(): Promise<void> {
+    if (!this.type || this.state !== 'complete') return
+    const {items} = await this.cluster.list(this.type, this.selection(this.type))
+    for (const object of items) this.listener.onObject(object, false)
+  }
+
+  private start(): void {
+    this.open().catch((error: Error) => this.fail(error))
+  }
+
+  private async open(): Promise<void> {
+    const type = await this.cluster.resolve(this.query.group, this.query.kind)
+    this.type = type
+    if (this.stopped) return
+    if (!type) return this.replaceAll([], 'complete')
+    if (!this.options.live) return this.readOnce(type)
+    this.cancel = this.cluster.follow(type, this.selection(type), {
+      onList: (items) => this.replaceAll(items, 'complete'),
+      onChange: (change, object) => this.update(object, change === 'DELETED'),
+      onConnection: (lostBecause) => this.setState(lostBecause ? 'stale' : 'complete', lostBecause),
+      onFailure: (error) => this.fail(error),
+    })
+  }
+
+  private async readOnce(type: ResourceType): Promise<void> {
+    const selection = this.selection(type)
+    if (this.query.name !== undefined && (selection.namespace || !type.namespaced)) {
+      const object = await this.cluster.get(type, selection.namespace, this.query.name)
+      return this.replaceAll(object ? [object] : [], 'complete')
+    }
+    const {items, truncated} = await this.cluster.list(type, {...selection, limit: this.options.limit})
+    this.replaceAll(items, truncated ? 'partial' : 'complete')
+  }
+
+  private selection(type: ResourceType): ListOptions<KubeObject> {
+    return {
+      namespace: (type.namespaced && this.query.namespace) || undefined,
+      labelSelector: labelSelectorOf(this.query) || undefined,
+      fieldSelector: fieldSelectorOf(this.query) || undefined,
+    }
+  }
+
+  private replaceAll(items: KubeObject[], state: SourceState): void {
+    this.lists++
+    const present = new Set(items.map(uidOf))
+    for (const object of items) this.update(object, false)
+    for (const [uid, object] of this.objects) if (!present.has(uid)) this.update(object, true)
+    this.setState(state)
+  }
+
+  private update(object: KubeObject, deleted: boolean): void {
+    if (deleted) this.objects.delete(uidOf(object))
+    else this.objects.set(uidOf(object), object)
+    this.listener.onObject(object, deleted)
+  }
+
+  private fail(error: Error): void {
+    const isOutage =
+      error instanceof ConnectionError || (error instanceof ApiError && (error.status >= 500 || error.status === 429))
+    if (isOutage && this.options.live && this.options.isEstablished() && !this.stopped) {
+      const timer = setTimeout(() => this.start(), RETRY_MS * (0.5 + Math.random()))
+      this.cancel = () => clearTimeout(timer)
+      this.setState('stale', error)
+    } else this.setState(hasStatus(error, 403) ? 'forbidden' : 'not-fetched', error)
+  }
+
+  private setState(state: SourceState, error?: Error): void {
+    this.state = state
+    this.error = error
+    this.answered = true
+    this.listener.onState()
+  }
+}

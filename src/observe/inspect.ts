@@ -1,0 +1,17 @@
+import type {Cluster} from '../cluster/cluster'
+import type {JobKind} from '../kinds/job-kind'
+import type {KubeObject} from '../kubernetes/objects'
+import type {Assessment} from '../lifecycle/assess'
+import {JobTracker, type TrackerOptions} from './job-tracker'
+import {Observer} from './observer'
+
+export interface LiveJob {
+  kind: JobKind
+  job: KubeObject
+}
+
+/** Assesses jobs once, as they are now. */
+export function inspect(cluster: Cluster, jobs: LiveJob[], options: TrackerOptions): Promise<Assessment[]> {
+  const observer = new Observer(cluster, 'once', jobs.length)
+  return Promise.all(jobs.map(({kind, job}) => new JobTracker(observer, kind, job, options).settle()))
+}

@@ -1,0 +1,200 @@
+import type {JobKind} from '../kinds/job-kind'
+import {isTerminating, uidOf} from '../kubernetes/metadata'
+import type {KubeObject} from '../kubernetes/objects'
+import {hasEnded} from '../kubernetes/pods'
+import {matches, type Query, queryFor, queryKey} from '../kubernetes/query'
+import {EVENT, groupKindKey, POD} from '../kubernetes/resources'
+import {type Assessment, assess} from '../lifecycle/assess'
+import {familyQueries, snapshotOf} from '../lifecycle/family'
+import {hasVerdict} from '../lifecycle/phase'
+import {LOGS, type Snapshot, type SourceState} from '../lifecycle/snapshot'
+import type {Feed} from './feed'
+import {LogTails} from './log-tails'
+import type {Observer} from './observer'
+
+export interface TrackerOptions {
+  connectionFlags: string[]
+  /** `family` reads pods and parts alone; `brief` adds events; `full` adds the logs and objects that rules ask for. */
+  depth: 'family' | 'brief' | 'full'
+  /** Something has arrived that did not come through the observer. */
+  onChange?: () => void
+}
+
+const WORST_FIRST: SourceState[] = ['forbidden', 'not-fetched', 'stale', 'partial', 'complete']
+
+/** Knows one job, pinned to its UID: asks the observer for what an assessment needs, and remembers what has gone. */
+export class JobTracker {
+  readonly uid: string
+  readonly logs: LogTails
+  private readonly namespace: string
+  private readonly ownFeed: Feed | undefined
+  private readonly gathered = new Set<Feed>()
+  private borrowed: {query: Query; feed: Feed}[] = []
+  private sawFirst: Snapshot['sawFirst']
+  private wasMissed = false
+  /** Lists that may predate the job. One of those lacking it is no sign of deletion. */
+  private readonly earlierLists: number = 0
+
+  constructor(
+    private readonly observer: Observer,
+    readonly kind: JobKind,
+    private job: KubeObject,
+    private readonly options: TrackerOptions,
+  ) {
+    this.uid = uidOf(job)
+    this.namespace = job.metadata.namespace ?? 'default'
+    this.logs = new LogTails(observer.cluster, this.namespace, () => options.onChange?.())
+    this.notice(job)
+    if (observer.mode === 'once') return
+    this.ownFeed = this.gather(queryFor(kind, {name: job.metadata.name}))
+    this.earlierLists = this.ownFeed.lists
+    this.notice(observer.index.get(this.uid))
+    observer.subscribe((object) => this.notice(object))
+  }
+
+  /** Nothing that was asked for is still on its way. */
+  get isSettled(): boolean {
+    return !this.logs.isBusy && this.feeds().every(({answered}) => answered)
+  }
+
+  get isFamilyRead(): boolean {
+    return [...this.gathered].every(({answered}) => answered)
+  }
+
+  get isStale(): boolean {
+    return [...this.gathered].some(({state}) => state === 'stale')
+  }
+
+  /** Why the job can no longer be followed. */
+  get failure(): Error | undefined {
+    if (this.ownFeed?.error && this.ownFeed.state !== 'stale') return this.ownFeed.error
+    return this.feedsOf(POD).find(({state, error}) => state === 'not-fetched' && error)?.error
+  }
+
+  /** Judges what is known now, and asks for whatever more that shows to be needed. */
+  assess(): Assessment {
+    const assessment = assess(this.snapshot(), this.kind, Date.now(), this.options.connectionFlags)
+    if (this.options.depth === 'full') {
+      const queries = new Map(assessment.wants.queries.map((query) => [queryKey(query), query]))
+      this.borrowed = [...queries.values()].map((query) => ({query, feed: this.observer.borrow(query, this)}))
+      this.observer.release(this, this.feeds())
+      this.logs.fetch(assessment.wants.logs)
+    }
+    return assessment
+  }
+
+  /** Assesses until the answer needs nothing more. */
+  async settle(): Promise<Assessment> {
+    this.snapshot()
+    for (;;) {
+      await Promise.all([this.observer.answers(this.feeds()), this.logs.arrivals()])
+      if (this.failure) throw this.failure
+      const assessment = this.assess()
+      if (this.isSettled) return assessment
+    }
+  }
+
+  /** The job's watch can run ahead of its pods'. Before a final report, this brings them level. */
+  async catchUp({situation: {snapshot, ranks}, report}: Assessment): Promise<void> {
+    const isLevel =
+      report.phase === 'Succeeded' && ranks.length > 0 && ranks.every(({pod, helper}) => helper || hasEnded(pod))
+    if (isLevel || this.observer.isBroad) return
+    const feeds = [...this.feedsOf(POD), ...(snapshot.gone && this.ownFeed ? [this.ownFeed] : [])]
+    await Promise.allSettled(feeds.map((feed) => feed.catchUp()))
+  }
+
+  /** A new job can come and go while its feed reconnects, leaving no trace there. Only asking tells that from lag. */
+  async confirmExistence(): Promise<void> {
+    const {cluster, index} = this.observer
+    if (!this.ownFeed || this.earlierLists === 0 || index.get(this.uid)) return
+    const type = await cluster.resolve(this.kind.group, this.kind.kind)
+    const live = type && (await cluster.get(type, this.namespace, this.job.metadata.name))
+    this.wasMissed = live?.metadata.uid !== this.uid && !index.get(this.uid)
+  }
+
+  stop(): void {
+    this.observer.release(this)
+  }
+
+  private notice(object: KubeObject | undefined): void {
+    if (!object || uidOf(object) !== this.uid) return
+    if (Number(object.metadata.resourceVersion) < Number(this.job.metadata.resourceVersion)) return
+    // Some controllers take a verdict back. The first one stands.
+    if (this.sawFirst === 'verdict' && !this.hasVerdict(object)) return
+    this.job = object
+    if (this.hasVerdict(object) !== isTerminating(object))
+      this.sawFirst ??= isTerminating(object) ? 'deletion' : 'verdict'
+  }
+
+  private hasVerdict(job: KubeObject): boolean {
+    return hasVerdict(this.kind.status({job, parts: [], pods: []}))
+  }
+
+  private snapshot(): Snapshot {
+    const snapshot = snapshotOf(this.job, this.kind, this.observer.index)
+    for (const query of familyQueries(snapshot, this.kind)) this.gather(query)
+    if (this.options.depth !== 'family') this.gatherEvents(snapshot)
+    const context = this.borrowed.flatMap(({query, feed}) =>
+      [...feed.objects.values()].filter((each) => matches(each, query)),
+    )
+    return {
+      ...snapshot,
+      gone: this.fate(),
+      sawFirst: this.sawFirst,
+      context: [...new Map(context.map((object) => [uidOf(object), object])).values()],
+      logs: this.logs.lines,
+      sources: this.sources(),
+    }
+  }
+
+  /** The server cannot select events by label or owner, so the pods' share comes out of the namespace's warnings. */
+  private gatherEvents({pods, parts}: Snapshot): void {
+    const about = (uid: string): Query => queryFor(EVENT, {fields: {'involvedObject.uid': uid}})
+    if (!this.observer.isBroad) this.gather(about(this.uid))
+    if (this.gather(queryFor(EVENT, {fields: {type: 'Warning'}})).state !== 'partial') return
+    const troubled =
+      pods.find((pod) => pod.status?.phase === 'Pending') ?? pods.find((pod) => pod.status?.phase === 'Failed')
+    const likeliest = troubled ?? pods[0] ?? parts.at(-1)
+    if (likeliest) this.gather(about(uidOf(likeliest)))
+  }
+
+  private fate(): Snapshot['gone'] {
+    if (!this.ownFeed?.answered || this.ownFeed.objects.has(this.uid)) return undefined
+    const wasDeleted = this.observer.index.isDeleted(this.job) || this.ownFeed.lists > this.earlierLists
+    if (!wasDeleted && !this.wasMissed) return undefined
+    const namesakes = this.observer.index.find(
+      queryFor(this.kind, {namespace: this.namespace, name: this.job.metadata.name}),
+    )
+    return namesakes.some((each) => uidOf(each) !== this.uid) ? 'replaced' : 'deleted'
+  }
+
+  private sources(): Snapshot['sources'] {
+    const sources: Snapshot['sources'] = {[LOGS]: this.logs.forbidden ? 'forbidden' : 'complete'}
+    for (const {query, state} of this.gathered) {
+      const key = groupKindKey(query)
+      sources[key] = WORST_FIRST.find((each) => each === state || each === sources[key]) ?? state
+    }
+    // A kind with no pod query yet has no pods yet, if everything on the way down to them could be read.
+    sources[groupKindKey(POD)] ??= [...this.gathered].every(
+      ({state, query}) => state === 'complete' || query.kind === EVENT.kind,
+    )
+      ? 'complete'
+      : 'not-fetched'
+    for (const {query, feed} of this.borrowed) sources[queryKey(query)] = feed.state
+    return sources
+  }
+
+  private gather(query: Query): Feed {
+    const feed = this.observer.gather({namespace: this.namespace, ...query})
+    this.gathered.add(feed)
+    return feed
+  }
+
+  private feeds(): Feed[] {
+    return [...this.gathered, ...this.borrowed.map(({feed}) => feed)]
+  }
+
+  private feedsOf(kind: typeof POD): Feed[] {
+    return [...this.gathered].filter(({query}) => groupKindKey(query) === groupKindKey(kind))
+  }
+}

@@ -1,0 +1,111 @@
+import {createHash} from 'node:crypto'
+import {readFile, rm} from 'node:fs/promises'
+import {homedir} from 'node:os'
+import {isAbsolute, join} from 'node:path'
+import {CommandError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import {isRecord} from '../kubernetes/fields'
+import type {KubeObject} from '../kubernetes/objects'
+import {fileNameFor} from '../text/file-name'
+import {writePrivateFile} from './private-file'
+
+const FORMAT = 'trainctl-backup'
+const VERSION = 1
+
+/** All that is needed to finish a recreate once the old job is gone. */
+export interface Backup {
+  /** The job that was, or was about to be, deleted. */
+  oldUid: string
+  savedAt: string
+  /** The replacement, ready to create. */
+  job: KubeObject
+  companions: KubeObject[]
+  /** Secrets and ConfigMaps that went with the old job, and that the new one must own in turn. */
+  carried: KubeObject[]
+}
+
+export interface BackupAddress {
+  server: string
+  namespace: string
+  kindId: string
+  name: string
+}
+
+export function backupPath({server, namespace, kindId, name}: BackupAddress): string {
+  const configured = process.env.XDG_STATE_HOME ?? ''
+  const state = isAbsolute(configured) ? configured : join(homedir(), '.local', 'state')
+  const cluster = createHash('sha256').update(server.replace(/\/+$/, '')).digest('hex').slice(0, 16)
+  return join(state, 'trainctl', 'backups', cluster, fileNameFor(namespace), `${fileNameFor(`${kindId}.${name}`)}.json`)
+}
+
+/** The file is also a Kubernetes `List`, so that kubectl can restore the job where trainctl is not at hand. */
+export async function saveBackup(
+  address: BackupAddress,
+  {oldUid, savedAt, job, companions, carried}: Backup,
+): Promise<string> {
+  const path = backupPath(address)
+  const header = {format: FORMAT, version: VERSION, server: address.server, oldUid, savedAt, carried: carried.length}
+  const list = {...header, apiVersion: 'v1', kind: 'List', items: [...companions, ...carried, job]}
+  try {
+    await writePrivateFile(path, `${JSON.stringify(list, null, 2)}\n`)
+    return path
+  } catch (error) {
+    throw localError(
+      `The backup cannot be saved, so the job was not deleted: ${(error as Error).message}`,
+      'Make that folder writable, or point XDG_STATE_HOME at one that is.',
+    )
+  }
+}
+
+export async function loadBackup(address: BackupAddress): Promise<Backup | undefined> {
+  const path = backupPath(address)
+  const text = await readFile(path, 'utf8').catch(() => undefined)
+  if (text === undefined) return undefined
+  const stored = parseJson(text)
+  if (isRecord(stored) && stored.format === FORMAT && Number(stored.version) > VERSION) {
+    throw localError(
+      `The backup ${path} was saved by a newer trainctl (format ${stored.version}).`,
+      'Finish the recreate with that version.',
+    )
+  }
+  const backup = isRecord(stored) && stored.format === FORMAT ? fromVersion1(stored) : undefined
+  if (backup) return backup
+  throw localError(`The backup ${path} is damaged.`, 'Move it away, and recreate the job from its manifest with -f.')
+}
+
+/** A backup that will not go does no harm: the next recreate sees that its job exists. */
+export async function removeBackup(address: BackupAddress): Promise<void> {
+  await rm(backupPath(address), {force: true}).catch(() => undefined)
+}
+
+function fromVersion1({items, oldUid, savedAt, carried}: Record<string, unknown>): Backup | undefined {
+  const isObject = (item: unknown): item is KubeObject =>
+    isRecord(item) && typeof item.kind === 'string' && isRecord(item.metadata)
+  if (!Array.isArray(items) || !items.every(isObject) || typeof oldUid !== 'string' || typeof carried !== 'number')
+    return undefined
+  const job = items.at(-1)
+  const firstCarried = items.length - 1 - carried
+  return (
+    job && {
+      oldUid,
+      savedAt: String(savedAt),
+      job,
+      companions: items.slice(0, firstCarried),
+      carried: items.slice(firstCarried, -1),
+    }
+  )
+}
+
+/** The parser's own message would quote the file, which can hold a Secret. */
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
+}
+
+function localError(message: string, hint: string): CommandError {
+  return new CommandError(EXIT.invalid, [finding('local-error', message, {hint})])
+}

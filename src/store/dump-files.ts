@@ -1,0 +1,51 @@
+import {readdir, readFile, stat} from 'node:fs/promises'
+import {join} from 'node:path'
+import {buffer} from 'node:stream/consumers'
+import {CommandError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import type {KubeObject} from '../kubernetes/objects'
+import {DUMP_LIMITS, mebibytes} from '../manifest/limits'
+import {parseObjects} from '../manifest/parse'
+
+export interface Recording {
+  objects: KubeObject[]
+  /** When the file was last written. */
+  savedAt: number
+}
+
+/** Reads what `kubectl get` wrote: a file, a folder of them, or `-`. */
+export async function readRecording(path: string): Promise<Recording> {
+  if (path === '-') {
+    if (process.stdin.isTTY) throw unreadable('stdin', 'it is a terminal')
+    return {objects: parseObjects(await buffer(process.stdin), 'stdin'), savedAt: Date.now()}
+  }
+  try {
+    const info = await stat(path)
+    if (info.size > DUMP_LIMITS.bytes) throw unreadable(path, `it is larger than ${mebibytes(DUMP_LIMITS.bytes)}`)
+    if (!info.isDirectory())
+      return {objects: parseObjects(await readFile(path), path), savedAt: info.isFile() ? info.mtimeMs : Date.now()}
+    const names = (await readdir(path)).filter((name) => /\.(json|ya?ml)$/i.test(name)).sort()
+    return combined(await Promise.all(names.map((name) => readRecording(join(path, name)))))
+  } catch (error) {
+    if (error instanceof CommandError) throw error
+    throw unreadable(
+      path,
+      (error as NodeJS.ErrnoException).code === 'ENOENT' ? 'there is no such file' : (error as Error).message,
+    )
+  }
+}
+
+export function combined(recordings: Recording[]): Recording {
+  return {
+    objects: recordings.flatMap(({objects}) => objects),
+    savedAt: Math.max(0, ...recordings.map(({savedAt}) => savedAt)),
+  }
+}
+
+export const HOW_TO_DUMP =
+  'Give a folder saved by --artifacts, or make a dump:\n  kubectl get jobs,pods,events -o json > dump.json'
+
+export function unreadable(path: string, reason: string): CommandError {
+  return new CommandError(EXIT.invalid, [finding('usage', `Cannot read ${path}: ${reason}.`, {hint: HOW_TO_DUMP})])
+}

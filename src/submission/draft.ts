@@ -1,0 +1,150 @@
+import {closest, distance} from 'fastest-levenshtein'
+import {CommandError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {type Finding, finding} from '../contract/findings'
+import type {JobKind} from '../kinds/job-kind'
+import {JOB_KINDS, kindOf} from '../kinds/registry'
+import {withoutServerFields} from '../kubernetes/metadata'
+import {groupOf, type KubeObject, versionOf} from '../kubernetes/objects'
+import type {Manifest} from '../manifest/manifest'
+import {count, listOf} from '../text/phrases'
+import {cameFromServer, freshCopy} from './fresh-copy'
+import {generatedName, manifestHash, stamped} from './identity'
+
+/** A manifest whose `object` is ready to send, and whose places still point into the user's file. */
+export interface JobDraft extends Manifest {
+  kind: JobKind
+  /** Secrets and ConfigMaps of a predecessor, which this job must own in turn. */
+  carried: KubeObject[]
+  /** The UID of the job that this is a copy of. No other job may be deleted in its favour. */
+  replaces?: string
+}
+
+export interface Draft {
+  jobs: JobDraft[]
+  companions: Manifest[]
+  /** What is worth saying about the input, short of refusing it. */
+  notes: Finding[]
+}
+
+export interface DraftOptions {
+  /** As given with `-n`. An object with no namespace from here or from its manifest gets one on connecting. */
+  namespace: string | undefined
+  /** Changes a job in place, as the command line asks. */
+  edit?: (job: KubeObject, kind: JobKind) => void
+}
+
+/** Sorts the input into jobs and companions, and makes each what will be sent. It needs no cluster. */
+export function draftOf(manifests: Manifest[], options: DraftOptions): Draft {
+  const problems = manifests.flatMap((manifest) => [
+    ...misspeltType(manifest),
+    ...namespaceClash(manifest, options.namespace),
+  ])
+  if (problems.length > 0) throw new CommandError(EXIT.invalid, problems)
+  const draft: Draft = {jobs: [], companions: [], notes: manifests.flatMap(({warnings}) => warnings ?? [])}
+  for (const manifest of manifests) {
+    const kind = kindOf(manifest.object)
+    const {object, locate} = manifest
+    if (!kind) {
+      const clean = cameFromServer(object) ? withoutServerFields(object) : object
+      draft.companions.push({locate, object: placed(clean, options.namespace)})
+      continue
+    }
+    const {job, notes} = cameFromServer(object)
+      ? freshCopy({job: object, parts: [], pods: []}, kind)
+      : {job: structuredClone(object), notes: []}
+    options.edit?.(job, kind)
+    draft.notes.push(...notes)
+    draft.jobs.push({locate, kind, carried: [], object: placed(stamped(job, manifestHash(job)), options.namespace)})
+  }
+  return draft
+}
+
+/** Exit 0 with nothing run would pass for success in a pipeline. */
+export function requireJob({jobs, companions}: Draft): void {
+  if (jobs.length > 0) return
+  const kinds = [...new Set(companions.map(({object}) => object.kind))]
+  const message =
+    kinds.length === 0
+      ? 'The input is empty: it holds no job.'
+      : `The input holds no job, only ${count(companions.length, 'other object')} (${listOf(kinds)}).`
+  const hint = `A job is one of ${listOf([...new Set(JOB_KINDS.map(({kind}) => kind))], 20)}.${kinds.length > 0 ? ' Apply other objects with kubectl.' : ''}`
+  throw new CommandError(EXIT.invalid, [
+    finding('invalid-manifest', message, {hint, file: companions[0]?.locate().file}),
+  ])
+}
+
+/** The second of two objects with one name would fail after the first was made. */
+export function repeatedNames(manifests: Manifest[]): Finding[] {
+  const first = new Map<string, Manifest>()
+  return manifests.flatMap((manifest) => {
+    const {apiVersion, kind, metadata} = manifest.object
+    const key = [groupOf(apiVersion), kind, metadata.namespace, metadata.name].join('/')
+    const earlier = first.get(key)
+    if (!earlier) {
+      first.set(key, manifest)
+      return []
+    }
+    // Each job of a sweep may bring the same ConfigMap along.
+    if (!kindOf(manifest.object) && manifestHash(earlier.object) === manifestHash(manifest.object)) return []
+    const {file, line} = earlier.locate()
+    const message = `${kind} ${metadata.name} is in the input twice${file ? `; the first is at ${file}:${line}` : ''}.`
+    return finding('invalid-manifest', message, {
+      ...manifest.locate(['metadata', 'name']),
+      hint: 'Give each a name of its own.',
+    })
+  })
+}
+
+function placed(object: KubeObject, namespaceFlag: string | undefined): KubeObject {
+  const {name, generateName = '', namespace} = object.metadata
+  return {
+    ...object,
+    metadata: {...object.metadata, name: name || generatedName(generateName), namespace: namespace || namespaceFlag},
+  }
+}
+
+/** As in kubectl, `-n` never overrides a manifest. */
+export function namespaceClash({object, locate}: Manifest, flag: string | undefined): Finding[] {
+  const own = object.metadata.namespace
+  if (!own || !flag || own === flag) return []
+  const hint = 'Leave out -n, or take the namespace out of the manifest.'
+  return [
+    finding('usage', `The manifest says namespace ${own}, and -n says ${flag}.`, {
+      ...locate(['metadata', 'namespace']),
+      hint,
+    }),
+  ]
+}
+
+/** A slip in `kind` or `apiVersion` would otherwise make a job pass for a companion. */
+function misspeltType({object, locate}: Manifest): Finding[] {
+  const {apiVersion, kind} = object
+  const known = kindOf(object)
+  if (known && (known.versions.includes(versionOf(apiVersion)) || known.group.includes('.'))) return []
+  const sameGroup = JOB_KINDS.filter(({group}) => group === groupOf(apiVersion))
+  const meant = sameGroup.find(
+    (each) => each.kind.toLowerCase() === kind.toLowerCase() || each.plural === kind.toLowerCase(),
+  )
+  if (meant && meant.kind !== kind) {
+    return [
+      finding('invalid-manifest', `There is no kind "${kind}": case matters.`, {
+        ...locate(['kind']),
+        hint: `Write kind: ${meant.kind}`,
+      }),
+    ]
+  }
+  const versions = JOB_KINDS.filter((each) => each.kind === kind).flatMap(({group, versions}) =>
+    versions.map((each) => `${group}/${each}`),
+  )
+  if (versions.length === 0) return []
+  const nearest = closest(apiVersion, versions)
+  // Another project may have a kind of the same name, in a group of its own.
+  if (groupOf(apiVersion).includes('.') && distance(apiVersion, nearest) > 2) return []
+  return [
+    finding('invalid-manifest', `There is no ${kind} in ${apiVersion}.`, {
+      ...locate(['apiVersion']),
+      hint: `Write apiVersion: ${nearest}`,
+    }),
+  ]
+}

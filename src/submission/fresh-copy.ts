@@ -1,0 +1,20 @@
+import type {Finding} from '../contract/findings'
+import type {Family, JobKind} from '../kinds/job-kind'
+import {QUEUE_SYSTEMS} from '../kinds/queues/registry'
+import {dropKeys} from '../kubernetes/fields'
+import {withoutServerFields} from '../kubernetes/metadata'
+import type {KubeObject} from '../kubernetes/objects'
+
+/** A live job as its author would have written it: without what the server, its controller and its queue added. */
+export function freshCopy(family: Family, kind: JobKind): {job: KubeObject; notes: Finding[]} {
+  const job = withoutServerFields(family.job)
+  dropKeys(job, ['metadata'], ['finalizers'])
+  const notes = QUEUE_SYSTEMS.flatMap((system) => system.restore(job, family, kind))
+  kind.strip(job)
+  return {job, notes}
+}
+
+/** Output of `kubectl get`, rather than something a person wrote. */
+export function cameFromServer({metadata}: KubeObject): boolean {
+  return Boolean(metadata.uid || metadata.resourceVersion || metadata.creationTimestamp)
+}

@@ -1,0 +1,57 @@
+import {createHash, randomInt, randomUUID} from 'node:crypto'
+import {dropKeys, isRecord} from '../kubernetes/fields'
+import type {KubeObject} from '../kubernetes/objects'
+
+/** Tells whether a create whose reply was lost made this job, or someone else did. */
+export const SUBMISSION_ID = 'trainctl.dev/submission-id'
+
+/** Tells whether a live job was made from this manifest. */
+export const MANIFEST_HASH = 'trainctl.dev/manifest-hash'
+
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
+
+/** The API server's own alphabet, which cannot spell words. */
+const SUFFIX_ALPHABET = 'bcdfghjklmnpqrstvwxz2456789'
+const SUFFIX_LENGTH = 5
+const LONGEST_PREFIX = 63 - SUFFIX_LENGTH
+
+/** Done here rather than by the server, so that a create can be looked up and repeated under one name. */
+export function generatedName(prefix: string): string {
+  const suffix = Array.from({length: SUFFIX_LENGTH}, () => SUFFIX_ALPHABET[randomInt(SUFFIX_ALPHABET.length)])
+  return prefix.slice(0, LONGEST_PREFIX) + suffix.join('')
+}
+
+/** The same for a manifest however its keys are ordered and wherever its namespace is given. */
+export function manifestHash(object: KubeObject): string {
+  const copy = structuredClone(object)
+  dropKeys(copy, ['metadata'], ['namespace'])
+  dropKeys(copy, ['metadata', 'annotations'], [SUBMISSION_ID, MANIFEST_HASH, LAST_APPLIED])
+  if (Object.keys(copy.metadata.annotations ?? {}).length === 0) dropKeys(copy, ['metadata'], ['annotations'])
+  const inKeyOrder = (_: string, value: unknown): unknown =>
+    isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value
+  return createHash('sha256').update(JSON.stringify(copy, inKeyOrder)).digest('hex').slice(0, 32)
+}
+
+/** The hash of the manifest that a live job came from, whether trainctl or `kubectl apply` made it. */
+export function originHash({metadata: {annotations = {}}}: KubeObject): string | undefined {
+  try {
+    return annotations[MANIFEST_HASH] ?? manifestHash(JSON.parse(annotations[LAST_APPLIED] ?? ''))
+  } catch {
+    return undefined
+  }
+}
+
+export function submissionIdOf(job: KubeObject): string | undefined {
+  return job.metadata.annotations?.[SUBMISSION_ID]
+}
+
+/** A copy with trainctl's two annotations, under a submission id of its own. */
+export function stamped(
+  job: KubeObject,
+  hash = job.metadata.annotations?.[MANIFEST_HASH] ?? manifestHash(job),
+): KubeObject {
+  // Annotations of the wrong shape go as they are, for the server to refuse.
+  if (job.metadata.annotations && !isRecord(job.metadata.annotations)) return job
+  const annotations = {...job.metadata.annotations, [SUBMISSION_ID]: randomUUID(), [MANIFEST_HASH]: hash}
+  return {...job, metadata: {...job.metadata, annotations}}
+}

@@ -1,0 +1,68 @@
+import {ApiError} from '../cluster/errors'
+import {CommandError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import {parseQuantity} from '../kubernetes/quantity'
+import type {Manifest} from '../manifest/manifest'
+import {redactor} from '../manifest/secrets'
+import {explainRefusal, isApplyRefusal} from '../manifest/server-refusal'
+import {oneLine, sentence} from '../text/phrases'
+import {shellLine} from '../text/shell'
+
+const NOT_ALLOWED =
+  /cannot \w+ resource|cannot impersonate|attempting to grant RBAC|is being terminated|blockOwnerDeletion/
+const OVER_QUOTA = /exceeded quota|status unknown for quota/
+
+export function isMissingNamespace(error: unknown): boolean {
+  return error instanceof ApiError && error.status === 404 && error.details.kind === 'namespaces'
+}
+
+export function isOverQuota(error: unknown): boolean {
+  return error instanceof ApiError && error.status === 403 && OVER_QUOTA.test(error.message)
+}
+
+/** Whether a quota refusal would pass with one like object gone: each count is at its limit, not past it. */
+export function fitsWithoutPredecessor({message}: ApiError): boolean {
+  const amounts = (label: string): number[] =>
+    (new RegExp(`${label}: (\\S+?)(?:, |$)`).exec(message)?.[1] ?? '')
+      .split(',')
+      .map((pair) => parseQuantity(pair.split('=')[1]) ?? Number.NaN)
+  const [requested, used, limited] = [amounts('requested'), amounts('used'), amounts('limited')]
+  return limited.every((limit, place) => Math.max(used[place] ?? 0, requested[place] ?? 0) <= limit)
+}
+
+/** The server's answer to a write as a verdict on the manifest, or `undefined` if the fault lies elsewhere. */
+export function refusalOf(error: unknown, manifest: Manifest): CommandError | undefined {
+  if (!(error instanceof ApiError)) return undefined
+  const {kind, metadata} = manifest.object
+  const words = sentence(oneLine(redactor(manifest.object)(error.message)))
+  if (isMissingNamespace(error)) {
+    const hint = `Choose another with -n, or create it:\n  ${shellLine('kubectl', 'create', 'namespace', metadata.namespace ?? '')}`
+    return new CommandError(EXIT.invalid, [finding('usage', `Namespace ${metadata.namespace} does not exist.`, {hint})])
+  }
+  if (isOverQuota(error)) {
+    const hint = `Delete what is no longer needed, or ask for more. To see the quota:\n  ${shellLine('kubectl', 'describe', 'quota', '-n', metadata.namespace ?? '')}`
+    return new CommandError(EXIT.cluster, [finding('cluster-error', words, {hint})])
+  }
+  if (error.status === 409 && error.reason !== 'AlreadyExists') {
+    const hint =
+      'trainctl never forces an apply. Make the file agree with the cluster, or apply that object with kubectl.'
+    const message = `${kind} ${metadata.name} has other values, set by someone else: ${words}`
+    return new CommandError(EXIT.conflict, [
+      finding('conflict', message, {...manifest.locate(), excerpt: undefined, hint}),
+    ])
+  }
+  if (!blamesManifest(error)) return undefined
+  return new CommandError(
+    EXIT.invalid,
+    explainRefusal(manifest, {message: error.message, causes: error.details.causes}),
+  )
+}
+
+function blamesManifest({status, message}: ApiError): boolean {
+  if (isApplyRefusal(message)) return true
+  if (/denied the request|denied request|request is too large|larger than max/.test(message)) return true
+  return status === 403
+    ? /is forbidden: /.test(message) && !NOT_ALLOWED.test(message)
+    : [400, 413, 422].includes(status)
+}

@@ -1,0 +1,49 @@
+import {isRecord} from '../kubernetes/fields'
+import type {FieldPath, KubeObject} from '../kubernetes/objects'
+import {formatFieldPath} from '../manifest/field-path'
+import {isSensitive, MASK, maskCredentials} from '../manifest/secrets'
+import {oneLine} from '../text/phrases'
+
+export interface SpecChange {
+  /** List items go by name where they have one: `spec.template.spec.containers[train].image`. */
+  field: string
+  /** Absent where the field is not set. */
+  before?: string
+  after?: string
+}
+
+/** How one job's spec and labels differ from another's. Both should have the server's defaults, or neither. */
+export function specChanges(before: KubeObject, after: KubeObject): SpecChange[] {
+  const [old, next] = [leavesOf(before), leavesOf(after)]
+  return [...new Set([...old.keys(), ...next.keys()])]
+    .filter((field) => old.get(field)?.value !== next.get(field)?.value)
+    .map((field) => ({field, before: old.get(field)?.shown, after: next.get(field)?.shown}))
+}
+
+export function formatChange({field, before = '(unset)', after = '(unset)'}: SpecChange): string {
+  return `${field}: ${before} -> ${after}`
+}
+
+function leavesOf(job: KubeObject): Map<string, {value: string; shown: string}> {
+  const leaves = new Map<string, {value: string; shown: string}>()
+  const visit = (value: unknown, path: FieldPath, field: string): void => {
+    if (Array.isArray(value) && value.every(isRecord)) {
+      const names = value.map(({name}) => name)
+      const isNamed = names.every((name) => typeof name === 'string') && new Set(names).size === names.length
+      for (const [place, item] of value.entries()) {
+        const {name, ...rest} = item
+        const isBare = Object.keys(rest).length === 0
+        visit(isNamed && !isBare ? rest : item, [...path, place], `${field}[${isNamed ? name : place}]`)
+      }
+    } else if (isRecord(value)) {
+      for (const [key, child] of Object.entries(value))
+        visit(child, [...path, key], field + formatFieldPath(['_', key]).slice(1))
+    } else if (value !== undefined && value !== null) {
+      const text = typeof value === 'string' ? value : JSON.stringify(value)
+      leaves.set(field, {value: text, shown: isSensitive(job, path) ? MASK : oneLine(maskCredentials(text), 100)})
+    }
+  }
+  visit(job.metadata.labels, ['metadata', 'labels'], 'metadata.labels')
+  visit(job.spec, ['spec'], 'spec')
+  return leaves
+}

@@ -1,0 +1,53 @@
+import type {Finding, Outlook} from '../contract/findings'
+import {clean, cleanLogLine} from './clean-text'
+import {fitLine, SEVERITY_STYLES, wrap} from './layout'
+import type {Screen} from './terminal'
+
+const OUTLOOK_WORDS: Record<Outlook, string> = {
+  temporary: 'waiting should help',
+  uncertain: 'waiting may help',
+  permanent: 'waiting will not help',
+}
+
+/** The message, behind its place in the manifest where it has one. */
+export function locatedMessage({file, line, field, message}: Finding): string {
+  const place = file && (line === undefined ? file : `${file}:${line}`)
+  const isPlaceNamed = file !== undefined && line === undefined && message.includes(file)
+  return [isPlaceNamed ? undefined : place, field && !message.includes(field) ? field : undefined, message]
+    .filter(Boolean)
+    .join(': ')
+}
+
+/** A finding as a titled block, for a person. */
+export function findingBlock(screen: Screen, finding: Finding, title = capitalised(finding.severity)): string[] {
+  const {code, severity, outlook, details = [], hint} = finding
+  return [
+    `${screen.paint(SEVERITY_STYLES[severity], screen.paint('bold', title))} (${code})${outlook ? `: ${OUTLOOK_WORDS[outlook]}` : ''}`,
+    ...wrap(screen, locatedMessage(finding), '  '),
+    ...details.map((row) => `    ${clean(row)}`),
+    ...quotedLines(finding).map((line) => screen.paint('dim', `    ${fitLine(screen, line, 4)}`)),
+    // A command is never wrapped, so that it can be pasted.
+    ...(hint?.split('\n') ?? []).flatMap((line) =>
+      line.startsWith('  ') ? screen.paint('cyan', `  ${clean(line)}`) : wrap(screen, line, '  '),
+    ),
+  ]
+}
+
+/** A finding as lines of a log. The first stands alone. */
+export function findingLines(finding: Finding): string[] {
+  const {severity, code, outlook, details = [], hint} = finding
+  return [
+    `${severity} ${code}${outlook ? ` (${outlook})` : ''}: ${locatedMessage(finding)}`,
+    ...[...details, ...quotedLines(finding)].map((line) => `  ${line}`),
+    ...(hint?.split('\n') ?? []).map((line, place) => (place === 0 ? `  hint: ${line.trim()}` : `  ${line}`)),
+  ].map(clean)
+}
+
+/** Lines of a manifest come with their own gutter. */
+function quotedLines({excerpt = [], file}: Finding): string[] {
+  return excerpt.map((line) => (file ? clean(line) : `| ${cleanLogLine(line)}`))
+}
+
+function capitalised(word: string): string {
+  return word === 'info' ? 'Note' : word.charAt(0).toUpperCase() + word.slice(1)
+}

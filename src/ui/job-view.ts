@@ -1,0 +1,126 @@
+import type {Finding} from '../contract/findings'
+import type {JobReport, PodReport, RoleCounts} from '../contract/result'
+import type {Assessment} from '../lifecycle/assess'
+import {formatDuration} from '../text/duration'
+import {count, sentence} from '../text/phrases'
+import {parseTime} from '../text/time'
+import {phaseWithTime} from '../workflows/result-lines'
+import {clean} from './clean-text'
+import {findingBlock} from './finding-view'
+import {type Column, fitLine, PHASE_STYLES, SEVERITY_STYLES, table, wrap} from './layout'
+import type {Screen} from './terminal'
+
+/** What keeps `describe` to one screen. `-o wide` and `--json` have everything. */
+const MOST = {blocks: 3, oneLiners: 3, excerpt: 8, roles: 6, moments: 7}
+
+export function headingLine(screen: Screen, subject: string, namespace: string, source: string): string {
+  return `${screen.paint('bold', clean(subject))}   ${screen.paint('dim', clean(`namespace ${namespace}   ${source}`))}`
+}
+
+/** The screen of `describe`. `source` says where the facts are from: a context, or a file. */
+export function describeView(screen: Screen, assessment: Assessment, source: string, wide: boolean): string[] {
+  const {report, situation} = assessment
+  return paragraphs([
+    [headingLine(screen, `${situation.kind.id}/${report.name}`, report.namespace, source)],
+    summaryLines(screen, assessment),
+    findingsView(screen, assessment, wide),
+    [...rolesTable(screen, report.roles, wide), ...conditionsLine(screen, report)],
+    wide ? podsTable(screen, report.pods, situation.now) : [],
+    timelineView(screen, report, wide),
+  ])
+}
+
+export function paragraphs(blocks: string[][]): string[] {
+  return blocks.filter((block) => block.length > 0).flatMap((block, place) => (place === 0 ? block : ['', ...block]))
+}
+
+function summaryLines(screen: Screen, assessment: Assessment): string[] {
+  const {phase, summary} = assessment.report
+  const [first = '', ...rest] = wrap(screen, sentence(`${phaseWithTime(assessment)}: ${summary}`))
+  return [screen.paint(PHASE_STYLES[phase], screen.paint('bold', phase)) + first.slice(phase.length), ...rest]
+}
+
+export function findingsView(screen: Screen, {report, diagnoses}: Assessment, wide: boolean): string[] {
+  const blocks = report.findings.slice(0, wide ? undefined : MOST.blocks).map((finding, place) => {
+    const isCause =
+      place === 0 && report.phase !== 'Succeeded' && (finding.severity === 'error' || finding.outlook !== undefined)
+    const title = isCause ? 'Cause' : diagnoses[place]?.consequence ? 'Consequence' : undefined
+    return findingBlock(screen, wide ? finding : abridged(finding, place), title)
+  })
+  const rest = diagnoses.slice(blocks.length)
+  const oneLiners = rest
+    .slice(0, MOST.oneLiners)
+    .map(
+      ({code, severity, headline}) =>
+        `${screen.paint(SEVERITY_STYLES[severity], 'Also')} ${fitLine(screen, `(${code}): ${headline}`, 5)}`,
+    )
+  const unseen = rest.length - oneLiners.length
+  return paragraphs([
+    ...blocks,
+    [...oneLiners, ...(unseen > 0 ? [`${count(unseen, 'more finding')} with -o wide`] : [])],
+  ])
+}
+
+function abridged(finding: Finding, place: number): Finding {
+  return {...finding, excerpt: finding.excerpt?.slice(place === 0 ? -MOST.excerpt : -2)}
+}
+
+export function rolesTable(screen: Screen, roles: RoleCounts[], wide = false): string[] {
+  if (roles.length === 0) return []
+  const counts = [
+    'wanted',
+    'pending',
+    'running',
+    'succeeded',
+    'failed',
+    ...(roles.some((role) => role.terminating) ? (['terminating'] as const) : []),
+  ] as const
+  const columns: Column<RoleCounts>[] = [
+    {title: 'ROLE', cell: ({name}) => name},
+    ...counts.map(
+      (key): Column<RoleCounts> => ({title: key.toUpperCase(), cell: (role) => role[key], alignRight: true}),
+    ),
+  ]
+  const shown = wide || roles.length <= MOST.roles + 1 ? roles : roles.slice(0, MOST.roles)
+  return [
+    ...table(screen, columns, shown),
+    ...(shown.length < roles.length ? [`${count(roles.length - shown.length, 'more role')} with -o wide`] : []),
+  ]
+}
+
+function conditionsLine(screen: Screen, {conditions}: JobReport): string[] {
+  const words = conditions.map(({type, status, inferred}) => `${type}=${status}${inferred ? ' (inferred)' : ''}`)
+  return words.length === 0 ? [] : ['', ...wrap(screen, `Conditions: ${words.join(', ')}`)]
+}
+
+function podsTable(screen: Screen, pods: PodReport[], now: number): string[] {
+  if (pods.length === 0) return []
+  const lastLog = ({lastLogAt}: PodReport): string =>
+    lastLogAt ? `${formatDuration(now - (parseTime(lastLogAt) ?? now))} ago` : '-'
+  const columns: Column<PodReport>[] = [
+    {title: 'RANK', cell: ({rank}) => rank},
+    {title: 'POD', cell: ({name}) => name, expendable: 1},
+    {title: 'NODE', cell: ({node}) => node ?? '-'},
+    {title: 'RESTARTS', cell: ({restarts}) => restarts, alignRight: true},
+    {title: 'EXIT', cell: ({exitCode}) => exitCode ?? '-', alignRight: true},
+    {title: 'LAST LOG', cell: lastLog, alignRight: true},
+    {
+      title: 'STATE',
+      cell: ({phase, reason}) => (reason ? `${phase} (${reason})` : phase),
+      style: ({phase}) => (phase === 'Failed' ? 'red' : undefined),
+    },
+  ]
+  return table(screen, columns, pods)
+}
+
+function timelineView(screen: Screen, {timeline}: JobReport, wide: boolean): string[] {
+  const moments =
+    wide || timeline.length <= MOST.moments ? timeline : [...timeline.slice(0, 3), ...timeline.slice(3 - MOST.moments)]
+  const days = new Set(moments.map(({time}) => time.slice(0, 10)))
+  if (days.size === 0) return []
+  const stamp = (time: string): string => time.slice(days.size === 1 ? 11 : 0, 19).replace('T', ' ')
+  return [
+    screen.paint('dim', `Timeline (${days.size === 1 ? `${[...days][0]}, ` : ''}UTC)`),
+    ...moments.map(({time, message}) => fitLine(screen, `  ${stamp(time)}  ${message}`)),
+  ]
+}

@@ -1,0 +1,90 @@
+import type {Severity} from '../contract/findings'
+import type {Phase} from '../contract/result'
+import {shorten} from '../text/phrases'
+import {clean} from './clean-text'
+import type {Screen, Style} from './terminal'
+
+/** Prose is hard to read in longer lines, however wide the window. */
+const WIDEST_PROSE = 110
+
+export const PHASE_STYLES: Record<Phase, Style> = {
+  Queued: 'cyan',
+  Pending: 'cyan',
+  Running: 'blue',
+  Restarting: 'yellow',
+  Suspended: 'magenta',
+  Succeeded: 'green',
+  Failed: 'red',
+  Terminating: 'yellow',
+}
+
+export const SEVERITY_STYLES: Record<Severity, Style> = {error: 'red', warning: 'yellow', info: 'cyan'}
+
+/** Cleans prose and breaks it at spaces. A long word, such as a path, stays whole. */
+export function wrap(screen: Screen, text: string, indent = ''): string[] {
+  const width = (screen.isTerminal ? Math.min(screen.width, WIDEST_PROSE) : screen.width) - indent.length
+  const lines: string[] = []
+  for (const word of clean(text).split(' ')) {
+    const last = lines.at(-1)
+    if (last !== undefined && last.length + word.length < width) lines[lines.length - 1] = `${last} ${word}`
+    else lines.push(word)
+  }
+  return lines.map((line) => indent + line)
+}
+
+/** Cleans one line and cuts it to the screen. */
+export function fitLine(screen: Screen, text: string, margin = 0): string {
+  return shorten(clean(text).replaceAll('\t', '  '), Math.max(10, screen.width - margin))
+}
+
+export interface Column<Row> {
+  title: string
+  cell(row: Row): string | number
+  style?(row: Row): Style | undefined
+  alignRight?: boolean
+  /** Left out when the table is too wide, highest first. */
+  expendable?: number
+}
+
+const GAP = '   '
+const NARROWEST_LAST = 24
+
+/** A table that fits the screen: the last column is cut first, then expendable ones go, then the first is cut. */
+export function table<Row>(screen: Screen, columns: Column<Row>[], rows: Row[]): string[] {
+  const measured = columns.map((column) => {
+    const cells = [column.title, ...rows.map((row) => clean(String(column.cell(row))))]
+    return {column, cells, width: cells.reduce((widest, cell) => Math.max(widest, cell.length), 0)}
+  })
+  const excess = (): number => measured.reduce((sum, {width}) => sum + width + GAP.length, -GAP.length) - screen.width
+  const narrow = (entry: (typeof measured)[number] | undefined, least: number): void => {
+    if (entry) entry.width = Math.min(entry.width, Math.max(least, entry.width - excess()))
+  }
+  const last = measured.at(-1)
+  const lastWidth = last?.width ?? 0
+  narrow(last, NARROWEST_LAST)
+  for (const entry of measured
+    .filter(({column}) => column.expendable)
+    .sort((a, b) => (b.column.expendable ?? 0) - (a.column.expendable ?? 0))) {
+    if (excess() > 0) measured.splice(measured.indexOf(entry), 1)
+  }
+  if (last) last.width = lastWidth
+  narrow(last, last?.column.title.length ?? 0)
+  narrow(
+    measured.find(({width}) => width === Math.max(...measured.map((each) => each.width))),
+    12,
+  )
+  return Array.from({length: rows.length + 1}, (_, line) =>
+    measured
+      .map(({column, cells, width}, place) => {
+        const text = shorten(cells[line] ?? '', width)
+        const padded = column.alignRight
+          ? text.padStart(width)
+          : place === measured.length - 1
+            ? text
+            : text.padEnd(width)
+        return screen.paint(line === 0 ? 'dim' : column.style?.(rows[line - 1] as Row), padded)
+      })
+      .join(GAP)
+      .trimEnd(),
+  )
+}

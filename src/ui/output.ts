@@ -1,0 +1,122 @@
+import type {Finding} from '../contract/findings'
+import {type JobReport, type Result, SCHEMA_VERSION} from '../contract/result'
+import {kindOf} from '../kinds/registry'
+import {formatTime} from '../text/time'
+import type {JobProgress, Reporter} from '../workflows/reporter'
+import type {Entry, Ledger} from '../workflows/session'
+import {clean, safeJson} from './clean-text'
+import {JobChanges} from './job-changes'
+import {type Column, PHASE_STYLES, table} from './layout'
+import {LiveReporter} from './live-reporter'
+import {PlainReporter} from './plain-reporter'
+import type {Terminal} from './terminal'
+import {tally} from './wait-view'
+
+export type Format = 'text' | 'wide' | 'name' | 'yaml' | 'json' | 'jsonl'
+
+const MOST_HINTS = 3
+
+/** A command's output in the format that was asked for: progress as it goes, and the result at the end. */
+export class Output {
+  readonly reporter: Reporter
+  private readonly changes = new JobChanges()
+  private readonly streamed = new Set<string | null>()
+
+  constructor(
+    readonly terminal: Terminal,
+    readonly format: Format,
+    signal: AbortSignal,
+  ) {
+    const reporter =
+      terminal.err.isTerminal && !this.isJsonOnTerminal
+        ? new LiveReporter(terminal, signal)
+        : new PlainReporter(terminal.err)
+    const draw = reporter.progress.bind(reporter)
+    this.reporter = Object.assign(reporter, {
+      progress: (jobs: JobProgress[], outage?: Error): void => {
+        draw(jobs, outage)
+        if (format === 'jsonl')
+          for (const {progress} of this.changes.of(jobs, Date.now())) this.streamJob(progress.assessment.report)
+      },
+    })
+  }
+
+  get isJson(): boolean {
+    return this.format === 'json' || this.format === 'jsonl'
+  }
+
+  /** One line of `-o jsonl`. */
+  line(type: 'job' | 'log' | 'result', fields: object, time = formatTime(Date.now())): string {
+    return `${safeJson({schemaVersion: SCHEMA_VERSION, type, time, ...fields})}\n`
+  }
+
+  streamJob(report: JobReport): void {
+    this.streamed.add(report.uid)
+    this.terminal.out.write(this.line('job', report))
+  }
+
+  /** `isShown`: the command has already put its jobs before a person in its own way. */
+  finish(ledger: Ledger, errors: Finding[], exitCode: number, isShown: boolean): void {
+    const {entries} = ledger
+    const {out} = this.terminal
+    this.reporter.endProgress()
+    for (const finding of errors) this.reporter.finding(finding)
+    const result: Result = {
+      schemaVersion: SCHEMA_VERSION,
+      exitCode,
+      jobs: entries.map(({report}) => report),
+      findings: [...errors, ...bySeverity(ledger.findings)],
+    }
+    const wasCutShort = exitCode !== 0
+    if (wasCutShort) this.printNextSteps(entries, 'The job goes on. To follow it again')
+    if (this.format === 'json') out.write(`${safeJson(result, 2)}\n`)
+    else if (this.format === 'jsonl') {
+      for (const report of result.jobs)
+        if (!this.streamed.has(report.uid) || report.uid === null) this.streamJob(report)
+      out.write(this.line('result', result))
+    } else if (this.format === 'name')
+      out.print(entries.filter(({report}) => report.uid !== null || !wasCutShort).map(({report}) => nameOf(report)))
+    else if (!isShown) this.printEntries(entries, exitCode)
+    if (!wasCutShort && this.terminal.err.isTerminal && !this.isJson) this.printNextSteps(entries, 'Follow it')
+  }
+
+  /** Lines of JSON would tear through a live view on the same screen. */
+  private get isJsonOnTerminal(): boolean {
+    return this.format === 'jsonl' && this.terminal.out.isTerminal
+  }
+
+  private printEntries(entries: Entry[], exitCode: number): void {
+    const {out} = this.terminal
+    if (entries.length < 2 || !entries.every(({assessment}) => assessment)) {
+      out.print(entries.flatMap(({line, details = []}) => [line, ...details.map((each) => `  ${each}`)]).map(clean))
+      return
+    }
+    const columns: Column<JobReport>[] = [
+      {title: 'JOB', cell: nameOf},
+      {title: 'PHASE', cell: ({phase}) => phase ?? '-', style: ({phase}) => (phase ? PHASE_STYLES[phase] : undefined)},
+      {title: 'EXIT', cell: (report) => report.exitCode ?? '-', alignRight: true},
+      {title: 'SUMMARY', cell: ({summary}) => summary},
+    ]
+    const reports = entries.map(({report}) => report)
+    out.print([
+      ...table(out, columns, reports),
+      `${tally(reports.map(({phase}) => phase ?? 'not created'))}; exit ${exitCode}`,
+    ])
+  }
+
+  private printNextSteps(entries: Entry[], lead: string): void {
+    const commands = entries.flatMap(({next}) => next ?? [])
+    for (const command of commands.slice(0, MOST_HINTS)) this.reporter.say(`${lead}: ${command}`)
+    if (commands.length > MOST_HINTS) this.reporter.say(`The same holds for ${commands.length - MOST_HINTS} more.`)
+  }
+}
+
+function nameOf(report: JobReport): string {
+  return clean(`${kindOf(report)?.id}/${report.name}`)
+}
+
+function bySeverity(findings: Finding[]): Finding[] {
+  return (['error', 'warning', 'info'] as const).flatMap((severity) =>
+    findings.filter((each) => each.severity === severity),
+  )
+}

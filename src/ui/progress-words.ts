@@ -1,0 +1,35 @@
+import {formatDuration} from '../text/duration'
+import {parseTime} from '../text/time'
+import type {JobProgress} from '../workflows/reporter'
+
+/** What follows the phase in a progress line: how far the job is, and which clock runs. */
+export function progressWords(
+  {assessment: {report, situation}, clocks, goal, attempt}: JobProgress,
+  now?: number,
+): string {
+  const since = (from: string | null, to: string | null): string =>
+    formatDuration((parseTime(to) ?? 0) - (parseTime(from) ?? 0))
+  const lead = report.findings.find(({outlook}) => outlook)
+  const limit = (name: string, start: number | undefined, limitMs: number | undefined): string | false => {
+    if (start === undefined || limitMs === undefined || !Number.isFinite(limitMs)) return false
+    return now === undefined
+      ? `${name} ${formatDuration(limitMs)}`
+      : `${name} in ${formatDuration(start + limitMs - now + 999)}`
+  }
+  const notes = [
+    situation.phase === 'Queued' && lead?.code,
+    limit('queue timeout', clocks.queuedSince, goal.queueTimeoutMs),
+    limit('start timeout', clocks.startingSince, goal.startTimeoutMs),
+    limit(now === undefined ? 'stuck after' : 'giving up', clocks.blockedSince, goal.stuckAfterMs),
+    attempt.of > 1 && `attempt ${attempt.number}/${attempt.of}`,
+  ].filter(Boolean)
+  const admitted =
+    report.phase === 'Pending' && report.admittedAt && !report.startedAt
+      ? `admitted after ${since(report.createdAt, report.admittedAt)}; `
+      : ''
+  const started =
+    report.phase === 'Running' && report.admittedAt && report.startedAt
+      ? `, ${since(report.admittedAt, report.startedAt)} after admission`
+      : ''
+  return `${admitted}${report.summary}${started}${notes.length > 0 ? ` (${notes.join(', ')})` : ''}`
+}

@@ -1,0 +1,76 @@
+import {Writable} from 'node:stream'
+import {Listr, ListrLogger, ProcessOutput} from 'listr2'
+import {formatDuration} from '../text/duration'
+import {shorten} from '../text/phrases'
+import type {Step, StepTitles} from '../workflows/reporter'
+import {clean} from './clean-text'
+import type {Screen, Style} from './terminal'
+
+const TITLE_WIDTH = 38
+const TIME_WIDTH = 7
+const WIDEST = 110
+const REDRAW_MS = 250
+
+/** Draws one step with listr2, and leaves its last state on the screen. Nothing is drawn while `isMuted`. */
+export async function drawStep<T>(
+  screen: Screen,
+  titles: StepTitles,
+  isMuted: () => boolean,
+  run: (step: Step) => Promise<T>,
+): Promise<T> {
+  const startedAt = Date.now()
+  let note = ''
+  let outcome: {value: T} | {error: unknown} | undefined
+  const line = (title: string): string => {
+    const elapsed = Date.now() - startedAt
+    const time = elapsed < 10_000 ? `${(elapsed / 1000).toFixed(1)}s` : formatDuration(elapsed)
+    const room = Math.max(20, Math.min(screen.width, WIDEST) - TIME_WIDTH - 3)
+    const text = shorten(clean(`${title.padEnd(TITLE_WIDTH)}  ${note}`.trimEnd()), room).padEnd(room)
+    return text.slice(0, title.length) + screen.paint('dim', text.slice(title.length) + time.padStart(TIME_WIDTH))
+  }
+  const task = async (_: unknown, handle: {title: string}): Promise<void> => {
+    const timer = setInterval(() => (handle.title = line(titles.doing)), REDRAW_MS)
+    try {
+      outcome = {value: await run({note: (text) => (note = text)})}
+      handle.title = line(titles.done)
+    } catch (error) {
+      outcome = {error}
+      handle.title = line(titles.doing)
+      throw error
+    } finally {
+      clearInterval(timer)
+    }
+  }
+  const paint =
+    (style: Style) =>
+    (text = ''): string =>
+      screen.paint(style, text)
+  const output = outputTo(screen, isMuted)
+  await new Listr([{title: line(titles.doing), task}], {
+    exitOnError: false,
+    forceTTY: true,
+    registerSignalListeners: false,
+    rendererOptions: {
+      showErrorMessage: false,
+      color: {PENDING: paint('cyan'), COMPLETED: paint('green'), FAILED: paint('red')},
+      logger: new ListrLogger({useIcons: false, processOutput: new ProcessOutput(output, output, {dump: []})}),
+    },
+  }).run()
+  if (outcome && 'value' in outcome) return outcome.value
+  throw outcome?.error
+}
+
+/** listr2 takes over the streams that it is given, so it gets a stand-in rather than the real ones. */
+function outputTo({stream}: Screen, isMuted: () => boolean): NodeJS.WriteStream {
+  const relay = new Writable({
+    write(chunk, _, done) {
+      if (!isMuted()) stream.write(chunk)
+      done()
+    },
+  })
+  return Object.assign(relay, {
+    isTTY: true,
+    columns: stream.columns || 80,
+    rows: stream.rows || 24,
+  }) as NodeJS.WriteStream
+}

@@ -1,0 +1,76 @@
+const STYLES = {
+  bold: [1, 22],
+  dim: [2, 22],
+  red: [31, 39],
+  green: [32, 39],
+  yellow: [33, 39],
+  blue: [34, 39],
+  magenta: [35, 39],
+  cyan: [36, 39],
+} as const
+
+export type Style = keyof typeof STYLES
+
+/** One of the two output streams, and what it can show. */
+export class Screen {
+  readonly isTerminal: boolean
+  readonly hasColour: boolean
+  private readonly isGitHub: boolean
+
+  constructor(
+    readonly stream: NodeJS.WriteStream,
+    env: NodeJS.ProcessEnv,
+  ) {
+    this.isTerminal = Boolean(stream.isTTY) && env.TERM !== 'dumb'
+    this.hasColour = this.isTerminal && !env.NO_COLOR
+    this.isGitHub = env.GITHUB_ACTIONS === 'true'
+  }
+
+  /** Off a terminal nothing is wrapped or cut, so that grep finds whole sentences. */
+  get width(): number {
+    return this.isTerminal ? this.stream.columns || 80 : Number.POSITIVE_INFINITY
+  }
+
+  get height(): number {
+    return this.stream.rows || 24
+  }
+
+  paint(style: Style | undefined, text: string): string {
+    if (!style || !this.hasColour) return text
+    const [on, off] = STYLES[style]
+    return `\x1b[${on}m${text}\x1b[${off}m`
+  }
+
+  /** `false` when the reader is behind. */
+  write(text: string): boolean {
+    // GitHub's runner takes a line that starts with "::", or has "##[" anywhere, for a command.
+    return this.stream.write(
+      this.isGitHub ? text.replace(/^([^\S\n]*):(?=:)/gm, '$1: ').replaceAll('##[', '## [') : text,
+    )
+  }
+
+  print(lines: string[]): void {
+    if (lines.length > 0) this.write(`${lines.join('\n')}\n`)
+  }
+
+  /** Resolves once all that was written has left the process. */
+  flush(): Promise<void> {
+    return new Promise((resolve) => this.stream.write('', () => resolve()))
+  }
+}
+
+export interface Terminal {
+  /** Results. */
+  out: Screen
+  /** Progress, warnings and errors. */
+  err: Screen
+  stdin(): NodeJS.ReadStream
+}
+
+export function processTerminal(): Terminal {
+  return {
+    out: new Screen(process.stdout, process.env),
+    err: new Screen(process.stderr, process.env),
+    stdin: () => process.stdin,
+  }
+}

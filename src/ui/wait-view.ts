@@ -1,0 +1,59 @@
+import {isFinal} from '../lifecycle/phase'
+import {count} from '../text/phrases'
+import type {JobProgress} from '../workflows/reporter'
+import {phaseWithTime} from '../workflows/result-lines'
+import {findingsView, paragraphs, rolesTable} from './job-view'
+import {type Column, fitLine, PHASE_STYLES, table} from './layout'
+import {progressWords} from './progress-words'
+import type {Screen} from './terminal'
+
+/** Room for the spinner in front of the first line. */
+const MARGIN = 3
+
+/** One frame of the live view. */
+export function waitView(screen: Screen, jobs: JobProgress[], outage: Error | undefined, now: number): string[] {
+  const [only] = jobs
+  const trouble = outage
+    ? [screen.paint('yellow', fitLine(screen, `Reconnecting; what follows may be out of date. ${outage.message}`))]
+    : []
+  if (!only) return ['Reading the job', ...trouble]
+  const [headline = '', ...body] = jobs.length === 1 ? oneJob(screen, only, now) : manyJobs(screen, jobs, now)
+  return [headline, ...trouble, ...body]
+}
+
+function oneJob(screen: Screen, progress: JobProgress, now: number): string[] {
+  const {assessment} = progress
+  const {phase, roles} = assessment.report
+  const headline = fitLine(screen, `${phaseWithTime(assessment)}: ${progressWords(progress, now)}`, MARGIN)
+  return paragraphs([
+    [screen.paint(PHASE_STYLES[phase], phase) + headline.slice(phase.length)],
+    rolesTable(screen, roles),
+    findingsView(screen, assessment, false),
+  ])
+}
+
+function manyJobs(screen: Screen, jobs: JobProgress[], now: number): string[] {
+  const phases = jobs.map(({assessment}) => assessment.report.phase)
+  const columns: Column<JobProgress>[] = [
+    {title: 'JOB', cell: ({assessment: {report}}) => report.name},
+    {
+      title: 'PHASE',
+      cell: ({assessment: {report}}) => report.phase,
+      style: ({assessment: {report}}) => PHASE_STYLES[report.phase],
+    },
+    {title: 'PROGRESS', cell: (each) => progressWords(each, now)},
+  ]
+  const room = Math.max(1, screen.height - 6)
+  const openFirst =
+    jobs.length <= room
+      ? jobs
+      : jobs.toSorted((a, b) => Number(isFinal(a.assessment.report.phase)) - Number(isFinal(b.assessment.report.phase)))
+  const unseen = jobs.length > room ? [`and ${jobs.length - room} more`] : []
+  return [fitLine(screen, tally(phases), MARGIN), '', ...table(screen, columns, openFirst.slice(0, room)), ...unseen]
+}
+
+/** `3 jobs: 2 Succeeded, 1 Failed`. */
+export function tally(phases: string[]): string {
+  const counts = [...new Set(phases)].map((phase) => `${phases.filter((each) => each === phase).length} ${phase}`)
+  return `${count(phases.length, 'job')}: ${counts.join(', ')}`
+}

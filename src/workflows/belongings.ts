@@ -1,0 +1,146 @@
+import type {Cluster} from '../cluster/cluster'
+import {hasStatus} from '../cluster/errors'
+import {CommandError, usageError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import type {JobKind} from '../kinds/job-kind'
+import {dropKeys} from '../kubernetes/fields'
+import {isOwnedBy, uidOf, withoutServerFields} from '../kubernetes/metadata'
+import type {KubeObject} from '../kubernetes/objects'
+import {type Reference, referencesOf} from '../kubernetes/references'
+import {CONFIG_MAP, isKind, SECRET, VOLUME_CLAIM} from '../kubernetes/resources'
+import type {Manifest} from '../manifest/manifest'
+import type {JobDraft} from '../submission/draft'
+import {isOverQuota} from '../submission/refusals'
+import {listOf} from '../text/phrases'
+import {mapInParallel} from './concurrency'
+import {referenceTo, type Session} from './session'
+
+export interface Belongings {
+  /** What the cluster will delete along with the old job. */
+  doomed: KubeObject[]
+  /** Copies of those that the new job needs and nothing else will make. */
+  carried: KubeObject[]
+}
+
+export interface BelongingsOptions {
+  deleteVolumes: boolean
+  carryOver: boolean
+}
+
+/** Finds what would be lost with a job, and stops unless all of it can be kept or was given up. */
+export async function belongingsOf(
+  session: Session,
+  old: KubeObject,
+  next: JobDraft,
+  companions: Manifest[],
+  options: BelongingsOptions,
+): Promise<Belongings> {
+  const cluster = await session.cluster()
+  const remade = next.kind.dependents(next.object)
+  const references = referencesIn(next.object, next.kind).filter(
+    ({kind, name}) => !remade.some((each) => each.kind === kind && each.name === name),
+  )
+  const isSupplied = ({kind, name}: {kind: string; name: string}): boolean =>
+    companions.some(
+      ({object}) =>
+        object.kind === kind && object.metadata.name === name && object.metadata.namespace === old.metadata.namespace,
+    )
+  const [claims, settings] = await Promise.all([
+    doomedClaims(session, old, next.kind),
+    mapInParallel(
+      references.filter(({kind}) => kind !== VOLUME_CLAIM.kind),
+      (reference) => read(cluster, old, reference, options.carryOver && !reference.optional && !isSupplied(reference)),
+    ),
+  ])
+  if (claims.names.length > 0 && !options.deleteVolumes) {
+    throw usageError(
+      `Deleting ${referenceTo(old)} would delete the volume ${claims.names.length === 1 ? 'claim' : 'claims'} ${listOf(claims.names)}, with any checkpoints there. Nothing was changed.`,
+      'Copy out what you need, then add --delete-volumes.',
+    )
+  }
+  const owned = settings.flatMap((object) => (object && goesWith(object, old) ? object : []))
+  const carried = options.carryOver ? owned.filter(({kind, metadata}) => !isSupplied({kind, name: metadata.name})) : []
+  return {doomed: [...owned, ...claims.objects], carried: carried.map(ownerless)}
+}
+
+function referencesIn(job: KubeObject, kind: JobKind): Reference[] {
+  const all = kind.templates(job).flatMap(({template}) => referencesOf(template.spec))
+  // Where one use is optional and another is not, the required one must come last to win.
+  return [
+    ...new Map(
+      all.sort((a, b) => Number(b.optional) - Number(a.optional)).map((each) => [`${each.kind}/${each.name}`, each]),
+    ).values(),
+  ]
+}
+
+async function read(
+  cluster: Cluster,
+  job: KubeObject,
+  {kind, name}: Reference,
+  isNeeded: boolean,
+): Promise<KubeObject | undefined> {
+  try {
+    return await cluster.get(kind === SECRET.kind ? SECRET : CONFIG_MAP, job.metadata.namespace, name)
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error
+    if (!isNeeded) return undefined
+    const message = `The job uses ${kind} ${name}, which you may not read. If ${referenceTo(job)} owns it, deleting the job would destroy it, so nothing was changed.`
+    const hint = 'Ask for the right to get it. If you know that the job does not own it, add --no-carry-over.'
+    throw new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint})])
+  }
+}
+
+export async function doomedClaims(
+  session: Session,
+  job: KubeObject,
+  kind: JobKind,
+): Promise<{names: string[]; objects: KubeObject[]}> {
+  const cluster = await session.cluster()
+  try {
+    const keep = (claim: KubeObject): KubeObject | undefined => (goesWith(claim, job) ? claim : undefined)
+    const {items} = await cluster.list(VOLUME_CLAIM, {namespace: job.metadata.namespace, keep})
+    return {names: items.map((claim) => claim.metadata.name), objects: items}
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error
+    return {names: kind.ownedClaims(job), objects: []}
+  }
+}
+
+function goesWith(object: KubeObject, job: KubeObject): boolean {
+  return isOwnedBy(object, uidOf(job)) && object.metadata.ownerReferences?.length === 1
+}
+
+function ownerless(object: KubeObject): KubeObject {
+  const copy = withoutServerFields(object)
+  dropKeys(copy, ['metadata'], ['ownerReferences', 'finalizers'])
+  return copy
+}
+
+/** Makes the carried objects again, owned by the new job. One that is already there is left as it is. */
+export async function handOver(cluster: Cluster, carried: KubeObject[], job: KubeObject): Promise<void> {
+  const ownerReferences = [
+    {apiVersion: job.apiVersion, kind: job.kind, name: job.metadata.name, uid: uidOf(job), controller: true},
+  ]
+  await mapInParallel(carried, async (object) => {
+    try {
+      await cluster.create(isKind(object, SECRET) ? SECRET : CONFIG_MAP, {
+        ...object,
+        metadata: {...object.metadata, ownerReferences},
+      })
+    } catch (error) {
+      if (!hasStatus(error, 409)) throw error
+    }
+  })
+}
+
+/** Proves, before anything is deleted, that the carried objects can be made again. */
+export async function checkHandOver(cluster: Cluster, carried: KubeObject[]): Promise<void> {
+  await mapInParallel(carried, async (object) => {
+    try {
+      await cluster.create(isKind(object, SECRET) ? SECRET : CONFIG_MAP, object, {dryRun: true})
+    } catch (error) {
+      if (!hasStatus(error, 409) && !isOverQuota(error)) throw error
+    }
+  })
+}

@@ -1,0 +1,30 @@
+import {ClusterError, hasStatus} from '../cluster/errors'
+import {CommandError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import {oneLine, sentence} from '../text/phrases'
+
+/** The one place where anything thrown gets its exit code. */
+export function asCommandError(error: unknown): CommandError {
+  if (error instanceof CommandError) return error
+  if (error instanceof ClusterError) {
+    const hint = error.hint ?? (hasStatus(error, 403) ? FORBIDDEN_HINT : 'Try again. With -v, each request is shown.')
+    return new CommandError(EXIT.cluster, [finding('cluster-error', sentence(error.message), {hint})])
+  }
+  const message = `trainctl hit a bug: ${oneLine(error instanceof Error ? error.message : String(error))}`
+  const hint = 'Please report it. With TRAINCTL_DEBUG=1 the stack trace is shown.'
+  const excerpt = process.env.TRAINCTL_DEBUG && error instanceof Error ? error.stack?.split('\n') : undefined
+  return new CommandError(EXIT.bug, [finding('internal-error', message, {hint, excerpt})])
+}
+
+const FORBIDDEN_HINT =
+  'Check the namespace and the context, or ask for that right. To see the rights you have:\n  kubectl auth can-i --list'
+
+/** The same error, with a further word on what state things were left in. */
+export function withAdvice(error: unknown, advice: string): CommandError {
+  const {exitCode, findings} = asCommandError(error)
+  const advised = findings.map((each, place) =>
+    place === findings.length - 1 ? {...each, hint: [each.hint, advice].filter(Boolean).join('\n')} : each,
+  )
+  return new CommandError(exitCode, advised)
+}

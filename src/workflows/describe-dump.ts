@@ -1,0 +1,74 @@
+import {CommandError, usageError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import {assess} from '../lifecycle/assess'
+import {recordedSubjects, type Subject} from '../lifecycle/recorded'
+import {combined, HOW_TO_DUMP, readRecording, unreadable} from '../store/dump-files'
+import {listOf} from '../text/phrases'
+import {formatTime, parseTime} from '../text/time'
+import type {Description} from './describe'
+import type {JobReference} from './job-references'
+import {referenceTo, type Session} from './session'
+
+/** Judges jobs from files, with no cluster. */
+export async function describeDump(
+  session: Session,
+  paths: string[],
+  named: JobReference[],
+  at: string | undefined,
+): Promise<Description> {
+  const asked = at === undefined ? undefined : timeFrom(at)
+  const {objects, savedAt} = combined(await Promise.all(paths.map(readRecording)))
+  const from = listOf(paths.map((path) => (path === '-' ? 'stdin' : path)))
+  const now = asked ?? savedAt
+  try {
+    const subjects = chosen(recordedSubjects(objects), named, session.namespace, from)
+    return {
+      assessments: subjects.map(({kind, snapshot}) => assess(snapshot, kind, now)),
+      source: `from ${from}, as of ${formatTime(now)}`,
+    }
+  } catch (error) {
+    // No API server has vouched for the shape of what is in a file.
+    if (error instanceof TypeError || error instanceof RangeError)
+      throw unreadable(from, `an object in it has a shape that no cluster writes (${error.message})`)
+    throw error
+  }
+}
+
+function timeFrom(text: string): number {
+  const match = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)\s?(Z|[+-]\d\d:?\d\d)?)?$/i.exec(text)
+  const time = match ? parseTime(`${match[1]}T${match[2] ?? '00:00'}${match[3] ?? 'Z'}`) : undefined
+  if (time === undefined)
+    throw usageError(`--at cannot be "${text}".`, 'Write a time such as 2026-01-05T10:42:00Z. With no zone it is UTC.')
+  return time
+}
+
+function chosen(subjects: Subject[], named: JobReference[], namespace: string | undefined, from: string): Subject[] {
+  const inScope = subjects.filter(
+    ({snapshot: {job}}) => !namespace || (job.metadata.namespace ?? namespace) === namespace,
+  )
+  if (subjects.length === 0)
+    throw new CommandError(EXIT.invalid, [finding('usage', `There is no job in ${from}.`, {hint: HOW_TO_DUMP})])
+  const missing = (what: string): CommandError => {
+    const hint = `It holds ${listOf(
+      subjects.map(({snapshot}) => referenceTo(snapshot.job)),
+      10,
+    )}.`
+    return new CommandError(EXIT.notFound, [finding('not-found', `There is no ${what} in ${from}.`, {hint})])
+  }
+  if (inScope.length === 0) throw missing(`job of namespace ${namespace}`)
+  if (named.length === 0) return inScope
+  return named.flatMap(({name, kind}) => {
+    const matches = inScope.filter(
+      (each) => each.snapshot.job.metadata.name === name && (!kind || kind.id === each.kind.id),
+    )
+    if (matches.length === 0) throw missing(`job named ${name}`)
+    const spellings = [...new Set(matches.map(({snapshot}) => referenceTo(snapshot.job)))]
+    if (spellings.length > 1)
+      throw usageError(
+        `${matches.length} jobs are named ${name}: ${listOf(spellings, 10)}.`,
+        `Say which one, as in ${spellings[0]}.`,
+      )
+    return matches
+  })
+}

@@ -1,0 +1,179 @@
+import {closest, distance} from 'fastest-levenshtein'
+import type {Cluster, Selection} from '../cluster/cluster'
+import {hasStatus} from '../cluster/errors'
+import {CommandError, usageError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import type {JobKind} from '../kinds/job-kind'
+import {kindOf} from '../kinds/registry'
+import {ownerOf, uidOf} from '../kubernetes/metadata'
+import type {KubeObject, ResourceType} from '../kubernetes/objects'
+import {NAMESPACE} from '../kubernetes/resources'
+import type {LiveJob} from '../observe/inspect'
+import {listOf} from '../text/phrases'
+import {shellLine} from '../text/shell'
+import type {JobReference} from './job-references'
+import {jobType, servedJobTypes} from './served-kinds'
+import {referenceTo, type Session} from './session'
+
+/** The jobs that a command line points at: by name, or else all that match. */
+export interface Targets {
+  references: JobReference[]
+  selector?: string
+  kinds?: JobKind[]
+  allNamespaces: boolean
+}
+
+/** At least one job, or exit 5. */
+export async function findJobs(session: Session, targets: Targets): Promise<LiveJob[]> {
+  const {found, missing} = await lookForJobs(session, targets)
+  if (missing[0]) throw await notFound(session, missing[0], targets.allNamespaces)
+  if (found.length > 0) return found
+  const message = `No job ${await placeOf(session, session.namespace, targets.allNamespaces)} matches ${targets.selector}.`
+  throw new CommandError(EXIT.notFound, [
+    finding('not-found', message, {hint: await listHint(session, session.namespace)}),
+  ])
+}
+
+export async function lookForJobs(
+  session: Session,
+  targets: Targets,
+): Promise<{found: LiveJob[]; missing: JobReference[]}> {
+  if (targets.references.length === 0) return {found: await listJobs(session, targets), missing: []}
+  const jobs = await Promise.all(targets.references.map((each) => findNamed(session, each, targets.allNamespaces)))
+  return {
+    found: [...new Map(jobs.flatMap((each) => (each ? [[uidOf(each.job), each] as const] : []))).values()],
+    missing: targets.references.filter((_, place) => !jobs[place]),
+  }
+}
+
+async function listJobs(session: Session, {selector, kinds, allNamespaces}: Targets): Promise<LiveJob[]> {
+  const cluster = await session.cluster()
+  const selection: Selection = {
+    namespace: allNamespaces ? undefined : (session.namespace ?? cluster.namespace),
+    labelSelector: selector,
+  }
+  try {
+    const jobs = await acrossKinds(session, kinds, true, async (type) => (await cluster.list(type, selection)).items)
+    return jobs.filter(({job}) => !parentOf(job))
+  } catch (error) {
+    if (!selector || !hasStatus(error, 400)) throw error
+    throw usageError(
+      `The selector is not valid: ${error.message}`,
+      'Write it as kubectl takes it:\n  -l sweep=lr,team!=infra',
+    )
+  }
+}
+
+async function findNamed(
+  session: Session,
+  {name, kind, namespace}: JobReference,
+  allNamespaces: boolean,
+): Promise<LiveJob | undefined> {
+  const cluster = await session.cluster()
+  const namesakes = await acrossKinds(session, kind && [kind], false, async (type) => {
+    if (allNamespaces && !namespace) return (await cluster.list(type, {fieldSelector: `metadata.name=${name}`})).items
+    const job = await cluster.get(type, namespace ?? session.namespace ?? cluster.namespace, name)
+    return job ? [job] : []
+  })
+  const wholes = namesakes.filter(({job}) => !parentOf(job))
+  const matches = wholes.length > 0 ? wholes : namesakes
+  if (matches.length < 2) return matches[0]
+  const spellings = matches.map(({job}) => `${referenceTo(job)}${allNamespaces ? ` -n ${job.metadata.namespace}` : ''}`)
+  throw usageError(
+    `${matches.length} jobs are named ${name}: ${listOf(spellings, 10)}.`,
+    `Say which one, as in ${spellings[0]}.`,
+  )
+}
+
+/** Asks each kind. One that may not be read is passed over, unless that leaves none. */
+async function acrossKinds(
+  session: Session,
+  kinds: JobKind[] | undefined,
+  needsAll: boolean,
+  read: (type: ResourceType) => Promise<KubeObject[]>,
+): Promise<LiveJob[]> {
+  const cluster = await session.cluster()
+  const {types, errors} = kinds
+    ? {types: await Promise.all(kinds.map((kind) => jobType(cluster, kind))), errors: []}
+    : await servedJobTypes(cluster)
+  const answers = await Promise.allSettled(types.map(read))
+  const failures = answers.flatMap((answer) => (answer.status === 'rejected' ? [answer.reason as Error] : []))
+  const objects = answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []))
+  const fatal = [...failures, ...errors].find((error) => !hasStatus(error, 403))
+  if (failures.length === types.length) throw fatal ?? failures[0]
+  // A broken kind is survivable where the job turned up in another. It is never grounds for "no such job".
+  if (fatal && objects.length === 0) throw fatal
+  if (fatal && needsAll)
+    session.ledger.add(finding('cluster-error', `Some kinds are left out: ${fatal.message}`, {severity: 'warning'}))
+  const forbidden = types.filter(
+    (_, place) => answers[place]?.status === 'rejected' && hasStatus(answers[place].reason, 403),
+  )
+  if (forbidden.length > 0 && (needsAll || objects.length === 0)) {
+    const names = forbidden.map(({plural, group}) => `${plural}.${group}`)
+    session.ledger.add(finding('access-limited', `You may not read ${listOf(names)}, so they were not searched.`))
+  }
+  return objects.flatMap((job) => {
+    const kind = kindOf(job)
+    return kind ? [{kind, job}] : []
+  })
+}
+
+/** The job that this one is a part of. */
+export function parentOf(job: KubeObject): string | undefined {
+  const owner = ownerOf(job)
+  return owner && kindOf(owner) ? referenceTo({...owner, metadata: owner}) : undefined
+}
+
+/** A part belongs to its owner's controller, which would undo the change or fail of it. */
+export function refuseParts(session: Session, verb: string, jobs: KubeObject[]): void {
+  for (const job of jobs) {
+    const parent = parentOf(job)
+    if (!parent) continue
+    const line = shellLine('trainctl', verb, parent, '-n', job.metadata.namespace ?? '', ...session.connectionFlags)
+    throw usageError(
+      `${referenceTo(job)} is a part of ${parent}, so trainctl will not ${verb} it alone.`,
+      `Use its owner:\n  ${line}`,
+    )
+  }
+}
+
+export async function notFound(
+  session: Session,
+  {name, kind, namespace}: JobReference,
+  allNamespaces = false,
+): Promise<CommandError> {
+  const where = namespace ?? session.namespace
+  const message = `There is no ${kind ? `${kind.id}/${name}` : `job named ${name}`} ${await placeOf(session, where, allNamespaces)}.`
+  const hint = /\.(ya?ml|json)$/.test(name)
+    ? `To name a file, use -f ${name}.`
+    : `${await suggestion(await session.cluster(), name, where)}${await listHint(session, where)}`
+  return new CommandError(EXIT.notFound, [finding('not-found', message, {hint})])
+}
+
+async function placeOf(session: Session, given: string | undefined, allNamespaces: boolean): Promise<string> {
+  const cluster = await session.cluster()
+  if (allNamespaces) return `in any namespace (context ${cluster.context})`
+  const namespace = given ?? cluster.namespace
+  const exists = await cluster.get(NAMESPACE, undefined, namespace).then(Boolean, () => true)
+  return `in namespace ${namespace}${exists ? '' : ', which does not exist'} (context ${cluster.context})`
+}
+
+async function listHint(session: Session, namespace: string | undefined): Promise<string> {
+  const scope = ['-n', namespace ?? (await session.cluster()).namespace, ...session.connectionFlags]
+  return `To see the jobs there, or with -A everywhere:\n  ${shellLine('trainctl', 'list', ...scope)}`
+}
+
+async function suggestion(cluster: Cluster, name: string, namespace = cluster.namespace): Promise<string> {
+  const {types} = await servedJobTypes(cluster)
+  const pages = await Promise.allSettled(types.map((type) => cluster.list(type, {namespace, limit: 500})))
+  const jobs = pages
+    .flatMap((page) => (page.status === 'fulfilled' ? page.value.items : []))
+    .filter((job) => !parentOf(job))
+  const names = jobs.map((job) => job.metadata.name)
+  const nearest = names.length > 0 ? closest(name, names) : ''
+  const meant =
+    distance(name, nearest) <= Math.min(2, name.length / 2) ? nearest : names.find((each) => each.startsWith(name))
+  const job = jobs.find((each) => each.metadata.name === meant)
+  return job ? `Did you mean ${referenceTo(job)}? ` : ''
+}

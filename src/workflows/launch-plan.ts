@@ -1,0 +1,208 @@
+import {CommandError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {type Finding, finding} from '../contract/findings'
+import {isTerminating, uidOf} from '../kubernetes/metadata'
+import type {KubeObject} from '../kubernetes/objects'
+import {queryFor} from '../kubernetes/query'
+import type {Assessment} from '../lifecycle/assess'
+import type {Vacancy} from '../lifecycle/remains'
+import type {Manifest} from '../manifest/manifest'
+import {inspect} from '../observe/inspect'
+import {Observer} from '../observe/observer'
+import {type Backup, type BackupAddress, loadBackup} from '../store/backups'
+import {type Draft, type JobDraft, repeatedNames} from '../submission/draft'
+import {freshCopy} from '../submission/fresh-copy'
+import {generatedName, MANIFEST_HASH, originHash, submissionIdOf} from '../submission/identity'
+import {type SpecChange, specChanges} from '../submission/spec-changes'
+import {type BelongingsOptions, belongingsOf, checkHandOver} from './belongings'
+import {mapInParallel} from './concurrency'
+import {refuseParts} from './find-jobs'
+import {phaseWithTime} from './result-lines'
+import {typeOf} from './served-kinds'
+import {checkOnServer, placeInCluster} from './server-check'
+import {commandFor, referenceTo, type Session} from './session'
+import {lostTheRace} from './vacancy-errors'
+
+export interface PlanOptions extends BelongingsOptions {
+  ifExists: 'fail' | 'skip' | 'attach' | 'recreate'
+  waitTerminated: boolean
+  strict: boolean
+}
+
+/** What will be done about one job. */
+export interface JobPlan {
+  draft: JobDraft
+  /** `adopt`: an interrupted recreate had already made the replacement. */
+  action: 'create' | 'replace' | 'skip' | 'attach' | 'adopt'
+  /** The job that has the name now. */
+  existing?: Assessment
+  /** Left by an interrupted recreate. */
+  backup?: Backup
+  vacancy: Vacancy
+  changes?: SpecChange[]
+}
+
+export interface LaunchPlan {
+  jobs: JobPlan[]
+  companions: Manifest[]
+  /** To be checked again once the predecessors are gone and the companions made. */
+  deferred: Manifest[]
+}
+
+/** Validates everything and checks every name. It changes nothing. */
+export async function planLaunch(session: Session, draft: Draft, options: PlanOptions): Promise<LaunchPlan> {
+  const cluster = await session.cluster()
+  await placeInCluster(cluster, draft)
+  const repeated = repeatedNames([...draft.companions, ...draft.jobs])
+  if (repeated.length > 0) throw new CommandError(EXIT.invalid, repeated)
+  for (const note of draft.notes) session.ledger.add(note)
+
+  const holders = await holdersOf(session, draft.jobs)
+  const deferred = await checkOnServer(session, draft, (manifest) => holders.get(manifest))
+  refuseWarnings(session, options.strict)
+
+  const live = draft.jobs.flatMap((each) =>
+    holders.get(each) ? [{each, kind: each.kind, job: holders.get(each) as KubeObject}] : [],
+  )
+  const assessments = await inspect(cluster, live, {connectionFlags: session.connectionFlags, depth: 'family'})
+  const existing = new Map(live.map(({each}, place) => [each, assessments[place]]))
+  const jobs = await mapInParallel(draft.jobs, (each) => planJob(session, each, existing.get(each), options))
+  const conflicts = jobs.flatMap((plan) => conflictOf(session, plan, options))
+  if (conflicts.length > 0) throw new CommandError(EXIT.conflict, conflicts)
+  await mapInParallel(jobs, (plan) => prepareReplacement(session, plan, draft.companions, options))
+  return {jobs, companions: draft.companions, deferred}
+}
+
+export async function backupAddress(
+  session: Session,
+  kindId: string,
+  {namespace, name}: {namespace?: string; name: string},
+): Promise<BackupAddress> {
+  const cluster = await session.cluster()
+  return {server: cluster.server, namespace: namespace ?? session.namespace ?? cluster.namespace, kindId, name}
+}
+
+async function holdersOf(session: Session, jobs: JobDraft[]): Promise<Map<Manifest, KubeObject | undefined>> {
+  const observer = new Observer(await session.cluster(), 'once', jobs.length)
+  const queries = jobs.map(({kind, object: {metadata}}) =>
+    queryFor(kind, {namespace: metadata.namespace, name: metadata.name}),
+  )
+  await observer.answers(queries.map((query) => observer.gather(query)))
+  // A name that cannot be looked up is judged by the dry run and the create, which say why in the server's words.
+  return new Map(jobs.map((job, place) => [job, queries[place] && observer.index.find(queries[place])[0]]))
+}
+
+function refuseWarnings({ledger}: Session, strict: boolean): void {
+  if (!strict || !ledger.findings.some(({severity}) => severity === 'warning')) return
+  const message = 'Under --strict a warning is an error, so nothing was created or deleted.'
+  throw new CommandError(EXIT.invalid, [
+    finding('invalid-manifest', message, {hint: 'Mend what the warnings name, or leave out --strict.'}),
+  ])
+}
+
+async function planJob(
+  session: Session,
+  draft: JobDraft,
+  existing: Assessment | undefined,
+  options: PlanOptions,
+): Promise<JobPlan> {
+  const {kind, object} = draft
+  const old = existing?.situation.snapshot.job
+  const isRecreate = options.ifExists === 'recreate'
+  const backup = isRecreate ? await loadBackup(await backupAddress(session, kind.id, object.metadata)) : undefined
+  if (draft.replaces && old && uidOf(old) !== draft.replaces) throw lostTheRace(session, object)
+  const isLeaving = old !== undefined && isTerminating(old)
+  const vacancy: Vacancy = {
+    kind,
+    manifest: object,
+    old,
+    oldUid: old ? uidOf(old) : (draft.replaces ?? backup?.oldUid),
+    belongings: [],
+    scope: options.waitTerminated ? 'name' : 'object',
+  }
+  const plan = {draft, existing, backup, vacancy}
+  if (!old) return {...plan, action: 'create'}
+  if (!isRecreate)
+    return {
+      ...plan,
+      action: isLeaving || options.ifExists === 'fail' ? 'create' : options.ifExists === 'skip' ? 'skip' : 'attach',
+    }
+  const isFinished =
+    !isLeaving && backup && submissionIdOf(old) === submissionIdOf(backup.job) && hashOf(backup.job) === hashOf(object)
+  return {...plan, action: isFinished ? 'adopt' : 'replace'}
+}
+
+function hashOf(job: KubeObject): string | undefined {
+  return job.metadata.annotations?.[MANIFEST_HASH]
+}
+
+function conflictOf(
+  session: Session,
+  {draft: {object}, action, existing}: JobPlan,
+  {ifExists}: PlanOptions,
+): Finding[] {
+  const old = existing?.situation.snapshot.job
+  if (!existing || !old || isTerminating(old)) return []
+  const taken = `${referenceTo(object)} already exists in namespace ${object.metadata.namespace} (${phaseWithTime(existing)})`
+  const rerun = 'To run this manifest in its place, add --if-exists recreate.'
+  if (ifExists === 'fail')
+    return [
+      finding('conflict', `${taken}.`, {
+        hint: `${rerun} To look at the one that is there:\n  ${commandFor(session, 'describe', object)}`,
+      }),
+    ]
+  if (action !== 'attach' || originHash(old) === hashOf(object)) return []
+  return [finding('conflict', `${taken}, and was not made from this manifest.`, {hint: rerun})]
+}
+
+async function prepareReplacement(
+  session: Session,
+  plan: JobPlan,
+  companions: Manifest[],
+  options: PlanOptions,
+): Promise<void> {
+  const {draft, existing, backup, vacancy} = plan
+  const isResumed = backup !== undefined && (plan.action !== 'replace' || vacancy.oldUid === backup.oldUid)
+  const saved = isResumed && options.carryOver ? backup.carried : []
+  const isSame = (a: KubeObject, b: KubeObject): boolean => a.kind === b.kind && a.metadata.name === b.metadata.name
+  draft.carried = saved.filter((each) => !companions.some(({object}) => isSame(object, each)))
+  vacancy.belongings = saved
+  if (plan.action !== 'replace' || !existing) return
+  const {job: old} = existing.situation.snapshot
+  refuseParts(session, 'recreate', [old])
+  const [{doomed, carried}, changes] = await Promise.all([
+    belongingsOf(session, old, draft, companions, {
+      ...options,
+      deleteVolumes: options.deleteVolumes || isTerminating(old),
+    }),
+    changesOf(session, draft, existing),
+  ])
+  draft.carried = [...carried, ...draft.carried.filter((each) => !carried.some((other) => isSame(each, other)))]
+  vacancy.belongings = [...doomed, ...saved]
+  plan.changes = changes
+  await checkHandOver(await session.cluster(), draft.carried)
+}
+
+/** Only a dry run under a free name shows the new spec with the server's defaults, as the live one has them. */
+async function changesOf(
+  session: Session,
+  {kind, object, replaces}: JobDraft,
+  {situation: {snapshot}}: Assessment,
+): Promise<SpecChange[] | undefined> {
+  const before = freshCopy(snapshot, kind).job
+  if (replaces) return specChanges(before, object)
+  const cluster = await session.cluster()
+  const {name} = object.metadata
+  const standIn = generatedName(name.slice(0, -5) || 'x')
+  try {
+    const defaulted = await cluster.create(
+      await typeOf(cluster, object),
+      {...object, metadata: {...object.metadata, name: standIn}},
+      {dryRun: true},
+    )
+    const job: KubeObject = JSON.parse(JSON.stringify(defaulted.object).replaceAll(standIn, name))
+    return specChanges(before, freshCopy({job, parts: [], pods: []}, kind).job)
+  } catch {
+    return undefined
+  }
+}

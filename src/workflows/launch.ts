@@ -1,0 +1,285 @@
+import {hasStatus} from '../cluster/errors'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import {isTerminating} from '../kubernetes/metadata'
+import {queryFor} from '../kubernetes/query'
+import {isKind, NAMESPACE} from '../kubernetes/resources'
+import {isVacant} from '../lifecycle/remains'
+import type {Manifest} from '../manifest/manifest'
+import type {LiveJob} from '../observe/inspect'
+import {Observer} from '../observe/observer'
+import {backupPath, removeBackup, saveBackup} from '../store/backups'
+import {refusalOf} from '../submission/refusals'
+import {formatDuration} from '../text/duration'
+import {count, listOf} from '../text/phrases'
+import {formatTime} from '../text/time'
+import {handOver} from './belongings'
+import {asCommandError, withAdvice} from './command-errors'
+import {mapInParallel} from './concurrency'
+import {createJob, expires} from './create-job'
+import {deleteJob} from './delete-job'
+import {backupAddress, type JobPlan, type LaunchPlan} from './launch-plan'
+import {absentJobReport, newJobReport, phaseWithTime} from './result-lines'
+import {typeOf} from './served-kinds'
+import {checkAgain, reportWarnings} from './server-check'
+import {commandFor, referenceTo, type Session} from './session'
+import {lostTheRace} from './vacancy-errors'
+import {refuseObstructed, survey, type VacateOptions, vacate} from './vacate'
+
+export interface LaunchOptions extends VacateOptions {
+  waitTerminated: boolean
+  /** A wait follows, so each name is watched from before its job exists. */
+  willWait: boolean
+  /** Told just before a create is sent, since an interrupted one may still land. */
+  onCreating(plan: JobPlan): void
+}
+
+/** Carries out a plan, in the one safe order: back up, delete, wait, apply companions, create. */
+export class Launch {
+  private readonly startedAt = Date.now()
+  private readonly fresh: JobPlan[]
+  /** Jobs that exist only in their backups for now. */
+  private readonly inLimbo = new Set<JobPlan>()
+  private readonly launched = new Map<JobPlan, LiveJob>()
+
+  constructor(
+    private readonly session: Session,
+    private readonly observer: Observer,
+    private readonly plan: LaunchPlan,
+    private readonly options: LaunchOptions,
+  ) {
+    this.fresh = plan.jobs.filter(({action}) => action === 'create' || action === 'replace')
+    for (const job of this.fresh) if (job.backup && job.action === 'create') this.inLimbo.add(job)
+  }
+
+  /** The jobs that now have the names, in the order of the input. */
+  async run(): Promise<LiveJob[]> {
+    try {
+      await this.clearNames()
+      await this.applyCompanions()
+      await this.createJobs()
+      for (const job of this.plan.jobs) if (!this.fresh.includes(job)) await this.keepExisting(job)
+      return this.plan.jobs.flatMap((job) => this.launched.get(job) ?? [])
+    } catch (error) {
+      throw await this.explain(error)
+    }
+  }
+
+  private async clearNames(): Promise<void> {
+    const {session, fresh, options} = this
+    const cluster = await session.cluster()
+    const vacancies = fresh.map(({vacancy}) => vacancy)
+    const replaced = fresh.filter(({action}) => action === 'replace')
+    // Old pods are watched from before the delete. Otherwise the usual case is a free name, which one look shows.
+    const observer = new Observer(cluster, 'live', fresh.length)
+    try {
+      const remains = await survey(
+        session,
+        replaced.length > 0 ? observer : new Observer(cluster, 'once', fresh.length),
+        vacancies,
+      )
+      refuseObstructed(session, vacancies, remains)
+      this.warnOfRisks()
+      await this.saveBackups(fresh.filter((job) => job.action === 'replace' || job.backup))
+      if (replaced.length > 0) await this.deleteOld(replaced)
+      if (replaced.length === 0 && remains.every(isVacant)) return
+      const what = options.waitTerminated ? 'the old pods to terminate' : 'the old job to go'
+      const titles = {doing: `Waiting for ${what}`, done: `Waited for ${what}`, subject: this.subject}
+      await session.reporter.step(titles, (step) => vacate(session, observer, vacancies, options, step))
+    } finally {
+      observer.stop()
+    }
+  }
+
+  private warnOfRisks(): void {
+    const warn = (message: string): void => this.session.ledger.add(finding('risky-action', message))
+    if (!this.options.waitTerminated)
+      warn(
+        'With --no-wait-terminated, old pods may still run beside the new ones, holding their names, GPUs and volumes.',
+      )
+    if (this.options.forceDeletePods)
+      warn(
+        'With --force-delete-pods, a pod that outstays its grace period is struck off although its process may still run, use GPUs and write checkpoints.',
+      )
+  }
+
+  private async saveBackups(jobs: JobPlan[]): Promise<void> {
+    const companions = this.plan.companions.map(({object}) => object)
+    await mapInParallel(jobs, async ({draft: {kind, object, carried}, vacancy}) => {
+      const backup = {oldUid: vacancy.oldUid ?? '', savedAt: formatTime(Date.now()), job: object, companions, carried}
+      await saveBackup(await backupAddress(this.session, kind.id, object.metadata), backup)
+    })
+  }
+
+  private async deleteOld(jobs: JobPlan[]): Promise<void> {
+    const cluster = await this.session.cluster()
+    const what = jobs.length === 1 ? 'the old job' : count(jobs.length, 'old job')
+    await this.session.reporter.step(
+      {doing: `Deleting ${what}`, done: `Deleted ${what}`, subject: this.subject},
+      async (step) => {
+        await mapInParallel(jobs, async (plan) => {
+          const {draft, existing} = plan
+          if (!existing) return
+          this.inLimbo.add(plan)
+          try {
+            await deleteJob(
+              cluster,
+              {kind: draft.kind, job: existing.situation.snapshot.job},
+              this.options.waitTerminated ? undefined : 'Background',
+            )
+          } catch (error) {
+            if (hasStatus(error, 401, 403, 409)) await this.dropBackup(plan)
+            throw hasStatus(error, 409) ? lostTheRace(this.session, draft.object) : error
+          }
+          const was = `was ${phaseWithTime(existing)}`
+          this.session.reporter.record(`deleted the old job, which ${was}`, draft.object.metadata.name)
+          if (jobs.length === 1) step.note(was)
+        })
+      },
+    )
+  }
+
+  private async applyCompanions(): Promise<void> {
+    const {session, plan} = this
+    const isNamespace = ({object}: Manifest): boolean => isKind(object, NAMESPACE)
+    const companions = [...plan.companions.filter(isNamespace), ...plan.companions.filter((each) => !isNamespace(each))]
+    if (companions.length === 0 || this.fresh.length === 0) return
+    const cluster = await session.cluster()
+    const what = count(companions.length, 'companion object')
+    await session.reporter.step({doing: `Applying ${what}`, done: `Applied ${what}`}, async (step) => {
+      for (const manifest of companions) {
+        if (plan.deferred.includes(manifest)) await checkAgain(session, manifest)
+        const {warnings} = await cluster
+          .apply(await typeOf(cluster, manifest.object), manifest.object)
+          .catch((error: unknown) => {
+            throw refusalOf(error, manifest) ?? error
+          })
+        reportWarnings(session, manifest, warnings)
+        session.reporter.record(`applied ${referenceTo(manifest.object)}`)
+      }
+      step.note(
+        listOf(
+          companions.map(({object}) => referenceTo(object)),
+          3,
+        ),
+      )
+    })
+  }
+
+  private async createJobs(): Promise<void> {
+    const {session, observer, fresh} = this
+    if (fresh.length === 0) return
+    const what = fresh.length > 1 ? count(fresh.length, 'job') : `the ${this.inLimbo.size > 0 ? 'new ' : ''}job`
+    await session.reporter.step(
+      {doing: `Creating ${what}`, done: `Created ${what}`, subject: this.subject},
+      async (step) => {
+        for (const {draft} of fresh) if (this.plan.deferred.includes(draft)) await checkAgain(session, draft)
+        for (const [place, plan] of fresh.entries()) {
+          const {kind, object, carried} = plan.draft
+          const {namespace, name} = object.metadata
+          const witness =
+            this.options.willWait || expires(plan.draft)
+              ? observer.gather(queryFor(kind, {namespace, name}))
+              : undefined
+          if (witness) await observer.answers([witness])
+          this.options.onCreating(plan)
+          const job = await createJob(session, plan.draft, observer, witness)
+          await this.recordCreated(plan, {kind, job})
+          await handOver(observer.cluster, carried, job)
+          await this.dropBackup(plan)
+          const kept = carried.length > 0 ? `kept ${listOf(carried.map(referenceTo))}` : ''
+          if (kept) session.reporter.record(kept, name)
+          step.note(fresh.length > 1 ? `${place + 1} of ${fresh.length}` : kept)
+        }
+      },
+    )
+  }
+
+  private async recordCreated(plan: JobPlan, live: LiveJob): Promise<void> {
+    const {session} = this
+    const {kind, job} = live
+    const isRecreated = this.inLimbo.has(plan)
+    const report = newJobReport(kind, job, isRecreated ? 'recreated' : 'created')
+    const outcome = isRecreated
+      ? `recreated in ${formatDuration(Date.now() - this.startedAt)}; now ${report.phase}`
+      : 'created'
+    this.launched.set(plan, live)
+    session.ledger.record({report, line: `${referenceTo(job)} ${outcome}`, next: commandFor(session, 'watch', job)})
+    session.reporter.record(
+      `created in namespace ${report.namespace} (${job.kind}, context ${(await session.cluster()).context})`,
+      report.name,
+    )
+  }
+
+  private async keepExisting(plan: JobPlan): Promise<void> {
+    const {draft, existing, action} = plan
+    if (!existing) return
+    const {job} = existing.situation.snapshot
+    if (action === 'adopt') await handOver(this.observer.cluster, draft.carried, job)
+    await this.dropBackup(plan)
+    const outcome =
+      {skip: 'already exists; skipped', attach: 'already exists; attached'}[action as string] ??
+      'was already recreated by an interrupted run; nothing deleted'
+    const report = {
+      ...existing.report,
+      action:
+        action === 'skip' ? ('skipped' as const) : action === 'attach' ? ('attached' as const) : ('recreated' as const),
+    }
+    this.launched.set(plan, {kind: draft.kind, job})
+    this.session.ledger.record({
+      report,
+      line: `${referenceTo(job)} ${outcome}; ${phaseWithTime(existing)}`,
+      next: commandFor(this.session, 'watch', job),
+    })
+    if (this.options.willWait) this.session.reporter.say(outcome, report.name)
+  }
+
+  private async dropBackup(plan: JobPlan): Promise<void> {
+    const {kind, object} = plan.draft
+    this.inLimbo.delete(plan)
+    await removeBackup(await backupAddress(this.session, kind.id, object.metadata))
+  }
+
+  /** Says which jobs were not made, and where a deleted one is kept. */
+  private async explain(error: unknown): Promise<Error> {
+    const {exitCode} = asCommandError(error)
+    for (const {
+      draft: {object},
+    } of this.fresh.filter((job) => !this.launched.has(job))) {
+      this.session.ledger.record({
+        report: absentJobReport(object, 'none', 'not created', exitCode),
+        line: `${referenceTo(object)} not created; exit ${exitCode}`,
+      })
+    }
+    // The winner of a race has made the job, so there is nothing left to finish.
+    const isOutrun = exitCode === EXIT.conflict && this.fresh.length === 1 && (await this.nameIsLive())
+    if (isOutrun) for (const plan of this.inLimbo) await this.dropBackup(plan)
+    const limbo = [...this.inLimbo]
+    const [first] = limbo
+    if (!first) return asCommandError(error)
+    const {kind, object} = first.draft
+    const path = backupPath(await backupAddress(this.session, kind.id, object.metadata))
+    const others = limbo.length > 1 ? `, and ${count(limbo.length - 1, 'other')} beside it` : ''
+    return withAdvice(
+      error,
+      `The replacement is saved in the backup ${path}${others}. To finish the recreate, run the same command again, or:\n${limbo
+        .slice(0, 10)
+        .map(({draft}) => `  ${commandFor(this.session, 'recreate', draft.object)}`)
+        .join('\n')}`,
+    )
+  }
+
+  private async nameIsLive(): Promise<boolean> {
+    const {cluster} = this.observer
+    const object = this.fresh[0]?.draft.object
+    if (!object || this.fresh[0]?.draft.carried.length) return false
+    const live = await cluster
+      .get(await typeOf(cluster, object), object.metadata.namespace, object.metadata.name)
+      .catch(() => undefined)
+    return live !== undefined && !isTerminating(live)
+  }
+
+  private get subject(): string | undefined {
+    return this.fresh.length === 1 ? this.fresh[0]?.draft.object.metadata.name : undefined
+  }
+}

@@ -1,0 +1,92 @@
+import type {Cluster} from '../cluster/cluster'
+import type {Finding} from '../contract/findings'
+import type {JobReport} from '../contract/result'
+import {kindOf} from '../kinds/registry'
+import type {KubeObject} from '../kubernetes/objects'
+import type {Assessment} from '../lifecycle/assess'
+import {shellLine} from '../text/shell'
+import type {Reporter} from './reporter'
+
+/** One run of one command: what its workflows share. */
+export interface Session {
+  /** Connects on first use. */
+  cluster(): Promise<Cluster>
+  /** A connection that `signal` does not cut, for tidying up after it. */
+  lastResort(limitMs: number): Promise<Cluster>
+  /** As given with `-n`. */
+  namespace: string | undefined
+  /** The flags that chose the cluster, to repeat in hints. */
+  connectionFlags: string[]
+  /** Aborted by a signal or by `--timeout`, with a `CommandError` as the reason. */
+  signal: AbortSignal
+  /** Aborted when nobody reads the output any more. */
+  outputClosed: AbortSignal
+  reporter: Reporter
+  ledger: Ledger
+}
+
+export interface Entry {
+  report: JobReport
+  /** The line that tells a person how it ended. */
+  line: string
+  details?: string[]
+  /** The command that a person would run next. */
+  next?: string
+  /** The last word of a wait, where one gave this job its exit code. */
+  assessment?: Assessment
+}
+
+/** What the command has to show so far. It outlives an error, so the result still says which jobs were made. */
+export class Ledger {
+  readonly findings: Finding[] = []
+  /** What a dry run would have sent. */
+  readonly objects: KubeObject[] = []
+  private readonly byJob = new Map<string, Entry>()
+
+  constructor(private readonly reporter: Reporter) {}
+
+  get entries(): Entry[] {
+    return [...this.byJob.values()]
+  }
+
+  entryFor(job: KubeObject): Entry | undefined {
+    return this.byJob.get(keyOf(job))
+  }
+
+  record(entry: Entry): void {
+    const {apiVersion, kind, namespace, name, action} = entry.report
+    const key = keyOf({apiVersion, kind, metadata: {namespace, name}})
+    this.byJob.set(key, {...entry, report: {...entry.report, action: action ?? this.byJob.get(key)?.report.action}})
+  }
+
+  /** Shows a finding about the command or the manifest, once, and keeps it for the result. */
+  add(finding: Finding): void {
+    const isSame = (other: Finding): boolean =>
+      other.message === finding.message && other.file === finding.file && other.line === finding.line
+    if (this.findings.some(isSame)) return
+    this.findings.push(finding)
+    this.reporter.finding(finding)
+  }
+}
+
+function keyOf(job: KubeObject): string {
+  return `${job.metadata.namespace} ${referenceTo(job)}`
+}
+
+/** `job/bert`, `configmap/settings`. */
+export function referenceTo(object: Pick<KubeObject, 'apiVersion' | 'kind'> & {metadata: {name: string}}): string {
+  return `${kindOf(object)?.id ?? object.kind.toLowerCase()}/${object.metadata.name}`
+}
+
+/** `trainctl VERB job/NAME -n NAMESPACE ...`, ready to paste. */
+export function commandFor(session: Session, verb: string, job: KubeObject, ...more: string[]): string {
+  return shellLine(
+    'trainctl',
+    verb,
+    referenceTo(job),
+    '-n',
+    job.metadata.namespace ?? 'default',
+    ...session.connectionFlags,
+    ...more,
+  )
+}

@@ -1,0 +1,101 @@
+import {CommandError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import type {KubeObject, Pod} from '../kubernetes/objects'
+import {isKind, POD} from '../kubernetes/resources'
+import type {Remains, Vacancy} from '../lifecycle/remains'
+import {formatDuration} from '../text/duration'
+import {count, listOf} from '../text/phrases'
+import {shellLine} from '../text/shell'
+import {parseTime} from '../text/time'
+import {commandFor, referenceTo, type Session} from './session'
+
+const MOST_LISTED = 10
+
+export function lostTheRace(session: Session, manifest: KubeObject): CommandError {
+  const message = `Someone else changed ${referenceTo(manifest)} first: the name now belongs to another job, which was left alone.`
+  return new CommandError(EXIT.conflict, [
+    finding('conflict', message, {hint: `To see it:\n  ${commandFor(session, 'describe', manifest)}`}),
+  ])
+}
+
+/** The error for a name that waiting will not free, if it is one. */
+export function obstruction(
+  session: Session,
+  {kind, manifest}: Vacancy,
+  {rival, orphans}: Remains,
+): CommandError | undefined {
+  if (rival && isKind(rival, kind)) return lostTheRace(session, manifest)
+  if (rival) {
+    const message = `The controller of ${referenceTo(manifest)} would take the existing ${referenceTo(rival)} for its own, and report that one's result.`
+    return new CommandError(EXIT.conflict, [finding('conflict', message, {hint: 'Give the job another name.'})])
+  }
+  if (orphans.length === 0) return undefined
+  const names = orphans.map((pod) => pod.metadata.name)
+  const remove = shellLine(
+    'kubectl',
+    'delete',
+    'pod',
+    ...names.slice(0, 50),
+    '-n',
+    manifest.metadata.namespace ?? '',
+    ...session.connectionFlags,
+  )
+  const message = `The name ${referenceTo(manifest)} is held by ${count(names.length, 'orphaned pod')} of an earlier job: ${listOf(names)}. With no owner, as after --cascade=orphan, nothing will remove them.`
+  return new CommandError(EXIT.stuck, [
+    finding('leftover-pods', message, {
+      severity: 'error',
+      outlook: 'permanent',
+      pod: names[0],
+      hint: `If they are not needed:\n  ${remove}`,
+    }),
+  ])
+}
+
+export function stillThere(manifest: KubeObject, {pods, others}: Remains, limit: string, now: number): CommandError {
+  const left = pods.length > 0 ? pods : others
+  const what =
+    pods.length > 0 ? `${count(pods.length, 'pod')} of ${referenceTo(manifest)}` : count(others.length, 'object')
+  const names = listOf(left.map((object) => (pods.length > 0 ? object.metadata.name : referenceTo(object))))
+  const isHeld = pods.some(
+    (pod) => now > (parseTime(pod.metadata.deletionTimestamp) ?? now) || holdingFinalizers(pod).length > 0,
+  )
+  const hint = isHeld
+    ? 'A pod past its grace period is held by a finalizer or by a node that does not answer. --force-delete-pods overrides both, at the risk that the old process still runs.'
+    : 'Allow more time with --terminate-timeout.'
+  const details = left.slice(0, MOST_LISTED).map((object) => whatHolds(object, now))
+  return new CommandError(EXIT.timeout, [
+    finding('timeout', `${what} still ${left.length === 1 ? 'exists' : 'exist'} after ${limit}: ${names}.`, {
+      details,
+      hint,
+    }),
+  ])
+}
+
+/** `bert-0: terminating for 3m, 2m30s past its grace period, on node gpu-17, finalizer example.com/hold`. */
+export function whatHolds(object: KubeObject, now: number): string {
+  const {name, deletionTimestamp, deletionGracePeriodSeconds = 0} = object.metadata
+  const graceEnd = parseTime(deletionTimestamp)
+  const isPod = isKind(object, POD)
+  const node = isPod ? (object as Pod).spec?.nodeName : undefined
+  const finalizers = holdingFinalizers(object)
+  const facts = [
+    graceEnd === undefined
+      ? 'not being deleted yet'
+      : `terminating for ${formatDuration(now - graceEnd + deletionGracePeriodSeconds * 1000)}`,
+    isPod &&
+      graceEnd !== undefined &&
+      now > graceEnd + 1000 &&
+      `${formatDuration(now - graceEnd)} past its grace period`,
+    node &&
+      `on node ${node}${finalizers.length === 0 && now > (graceEnd ?? now) + 1000 ? ', which has not confirmed that it stopped' : ''}`,
+    finalizers.length > 0 && `held by finalizer ${listOf(finalizers)}`,
+  ]
+  return `${isPod ? name : referenceTo(object)}: ${facts.filter(Boolean).join(', ')}`
+}
+
+/** The Job controller's own finalizer goes as soon as the pod is counted, so it is seldom the culprit. */
+function holdingFinalizers({metadata: {finalizers = []}}: KubeObject): string[] {
+  const foreign = finalizers.filter((name) => !name.endsWith('/job-tracking'))
+  return foreign.length > 0 ? foreign : finalizers
+}

@@ -1,0 +1,186 @@
+import {hasStatus} from '../cluster/errors'
+import {CommandError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import {uidOf} from '../kubernetes/metadata'
+import type {Pod} from '../kubernetes/objects'
+import {gracePeriodMs} from '../kubernetes/pods'
+import {POD} from '../kubernetes/resources'
+import {isVacant, type Remains, remainsOf, type Vacancy, vacancyQueries} from '../lifecycle/remains'
+import {Changes} from '../observe/changes'
+import type {Feed} from '../observe/feed'
+import type {Observer} from '../observe/observer'
+import {formatDuration} from '../text/duration'
+import {count} from '../text/phrases'
+import {parseTime} from '../text/time'
+import {mapInParallel} from './concurrency'
+import type {Step} from './reporter'
+import {referenceTo, type Session} from './session'
+import {obstruction, stillThere, whatHolds} from './vacancy-errors'
+
+export interface VacateOptions {
+  /** By default, the pods' grace period and two minutes. */
+  terminateTimeoutMs?: number
+  forceDeletePods: boolean
+}
+
+const BEYOND_GRACE_MS = 120_000
+
+/** Reads all that bears on the names, following owner chains until they bring nothing new. */
+export async function survey(session: Session, observer: Observer, vacancies: Vacancy[]): Promise<Remains[]> {
+  let feeds = feedsFor(observer, vacancies)
+  while (feeds.some(({answered}) => !answered)) {
+    await observer.answers(feeds)
+    feeds = feedsFor(observer, vacancies)
+  }
+  checkAccess(session, feeds, vacancies)
+  return vacancies.map((vacancy) => remainsOf(vacancy, observer.index))
+}
+
+export function refuseObstructed(session: Session, vacancies: Vacancy[], remains: Remains[]): void {
+  for (const [place, vacancy] of vacancies.entries()) {
+    const error = remains[place] && obstruction(session, vacancy, remains[place])
+    if (error) throw error
+  }
+}
+
+/** Waits until nothing is left of the names' earlier jobs. */
+export async function vacate(
+  session: Session,
+  observer: Observer,
+  vacancies: Vacancy[],
+  options: VacateOptions,
+  step: Step,
+): Promise<void> {
+  const startedAt = Date.now()
+  const changes = new Changes(session.signal)
+  const unsubscribe = observer.subscribe(() => changes.notify())
+  const progress = new Progress(step)
+  const forced = new Set<string>()
+  let remains = await survey(session, observer, vacancies)
+  let longestGraceMs = 0
+  const timeUp = (limit: string): CommandError => {
+    const errors = vacancies.flatMap(({manifest}, place) =>
+      remains[place] && !isVacant(remains[place]) ? stillThere(manifest, remains[place], limit, Date.now()) : [],
+    )
+    const outage = finding(
+      'timeout',
+      `The cluster has not confirmed that the old pods are gone after ${limit}: ${observer.outage?.message}`,
+    )
+    return new CommandError(EXIT.timeout, errors.length > 0 ? errors.flatMap(({findings}) => findings) : [outage])
+  }
+  try {
+    for (;;) {
+      refuseObstructed(session, vacancies, remains)
+      const pods = remains.flatMap((each) => each.pods)
+      if (remains.every(isVacant) && !observer.outage) return progress.finish()
+      longestGraceMs = pods.reduce((longest, pod) => Math.max(longest, gracePeriodMs(pod)), longestGraceMs)
+      const limitMs = options.terminateTimeoutMs ?? longestGraceMs + BEYOND_GRACE_MS
+      progress.update(remains, limitMs, observer.outage)
+      if (Date.now() - startedAt >= limitMs) throw timeUp(`${formatDuration(limitMs)} (--terminate-timeout)`)
+      if (options.forceDeletePods)
+        await forceDelete(
+          session,
+          remains.flatMap(({provenPods}) => provenPods),
+          forced,
+        )
+      await changes.next(Math.min(1000, startedAt + limitMs - Date.now()))
+      remains = await survey(session, observer, vacancies)
+    }
+  } catch (error) {
+    const isOverallLimit =
+      error === session.signal.reason && error instanceof CommandError && error.exitCode === EXIT.timeout
+    throw isOverallLimit ? timeUp('the limit of --timeout') : error
+  } finally {
+    unsubscribe()
+  }
+}
+
+function feedsFor(observer: Observer, vacancies: Vacancy[]): Feed[] {
+  return [
+    ...new Set(
+      vacancies.flatMap((vacancy) => vacancyQueries(vacancy, observer.index)).map((query) => observer.gather(query)),
+    ),
+  ]
+}
+
+/** Pods are the point of the wait. Other dependents are waited for as far as they can be seen. */
+function checkAccess(session: Session, feeds: Feed[], vacancies: Vacancy[]): void {
+  const essential = new Set([
+    POD.kind,
+    ...vacancies.flatMap(({kind}) => [kind.kind, ...kind.partKinds.map((part) => part.kind)]),
+  ])
+  const mustSee = vacancies.find(({oldUid, scope}) => oldUid && scope === 'name')
+  for (const {query, state, error} of feeds) {
+    if (!error || state === 'stale' || !essential.has(query.kind)) continue
+    if (!hasStatus(error, 403)) throw error
+    if (!mustSee) {
+      session.ledger.add(
+        finding(
+          'access-limited',
+          `You may not list ${query.kind}s, so trainctl cannot wait for those of an earlier job.`,
+        ),
+      )
+      continue
+    }
+    const message = `trainctl cannot tell when the pods of ${referenceTo(mustSee.manifest)} are gone, and will not guess: ${error.message}`
+    const hint = `Ask for the right to list ${query.kind}s in namespace ${query.namespace}.`
+    throw new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint})])
+  }
+}
+
+async function forceDelete(session: Session, pods: Pod[], forced: Set<string>): Promise<void> {
+  const cluster = await session.cluster()
+  const overdue = pods.filter(
+    (pod) =>
+      !forced.has(uidOf(pod)) &&
+      Date.now() > (parseTime(pod.metadata.deletionTimestamp) ?? Number.POSITIVE_INFINITY) + 1000,
+  )
+  await mapInParallel(overdue, async (pod) => {
+    const {name, namespace, finalizers} = pod.metadata
+    const uid = uidOf(pod)
+    forced.add(uid)
+    session.reporter.say(`force-deleting pod ${whatHolds(pod, Date.now())}`)
+    try {
+      await cluster.delete(POD, namespace, name, {uid, propagation: 'Background', gracePeriodSeconds: 0})
+      if (finalizers?.length) await cluster.patch(POD, namespace, name, {metadata: {uid, finalizers: null}})
+    } catch (error) {
+      // It went by itself, and its name may already be another's.
+      if (!hasStatus(error, 404, 409)) throw error
+    }
+  })
+}
+
+/** Puts the wait into words: a log gets its start, whatever holds it up, and its end. */
+class Progress {
+  private readonly seen = new Set<string>()
+  private readonly logged = new Set<string>()
+  private last = ''
+
+  constructor(private readonly step: Step) {}
+
+  update(remains: Remains[], limitMs: number, outage: Error | undefined): void {
+    const now = Date.now()
+    const pods = remains.flatMap((each) => each.pods)
+    const other = remains.find(({others}) => others.length > 0)?.others[0]
+    for (const pod of pods) this.seen.add(uidOf(pod))
+    this.last = pods[0]?.metadata.name ?? this.last
+    const held = pods.find((pod) => now - (parseTime(pod.metadata.deletionTimestamp) ?? now) > 10_000)
+    const limit = `(limit ${formatDuration(limitMs)})`
+    if (outage) this.note('outage', `reconnecting: ${outage.message}`)
+    else if (held) this.note('held', `still waiting for pod ${whatHolds(held, now)} ${limit}`)
+    else if (pods.length > 0)
+      this.note('start', `waiting for ${count(pods.length, 'pod')} of the old job to terminate ${limit}`)
+    else if (other) this.note('start', `waiting for the old ${referenceTo(other)} to go ${limit}`)
+  }
+
+  finish(): void {
+    const {size} = this.seen
+    this.step.note(size === 0 ? 'none were left' : `${size} of ${size} gone; the last was ${this.last}`)
+  }
+
+  private note(topic: string, text: string): void {
+    this.step.note(text, !this.logged.has(topic))
+    this.logged.add(topic)
+  }
+}
