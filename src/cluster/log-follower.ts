@@ -96,18 +96,17 @@ class LogFollower {
 
     const splitter = new LogSplitter()
     const seeker = this.bookmark.seeker()
+    const mayMiss = this.gapReported
     const deliver = async (batch: LogLine[]): Promise<boolean> => {
       const lines = seeker.unseen(batch)
-      if (seeker.state === 'missed' && !this.gapReported && !accepted) return false
+      if (seeker.state === 'missed' && !mayMiss) return false
       if (lines.length === 0) return true
       this.bookmark.advance(lines)
       this.fruitless = this.failures = 0
       this.gapReported = false
-      accepted = true
       await this.sink(lines)
       return true
     }
-    let accepted = false
     let waitingSince = performance.now()
     let quiet = false
     // A log has no heartbeat: the only test of a quiet connection is to make a new one.
@@ -138,7 +137,7 @@ class LogFollower {
     if (line && !follow && !(await deliver([line]))) return 'elsewhere'
     this.tailLines = undefined
     this.complete = !quiet
-    if (!follow && seeker.state === 'seeking' && !line && !this.gapReported) return 'elsewhere'
+    if (!follow && seeker.state === 'seeking' && !mayMiss) return 'elsewhere'
     return quiet ? 'quiet' : 'end'
   }
 
