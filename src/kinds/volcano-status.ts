@@ -1,7 +1,8 @@
 import {lastSeen} from '../kubernetes/events'
+import {valueAt} from '../kubernetes/fields'
 import {isTerminating, uidOf} from '../kubernetes/metadata'
 import type {Condition, KubeEvent, Pod} from '../kubernetes/objects'
-import {count, oneLine, sentence} from '../text/phrases'
+import {count, listOf, oneLine, sentence} from '../text/phrases'
 import type {ControllerStatus, Explanation, FailureCause, Family} from './job-kind'
 import {
   actionOnFailure,
@@ -44,7 +45,7 @@ export function volcanoStatus(family: Family<VolcanoJob>): ControllerStatus {
     expires: job.spec?.ttlSecondsAfterFinished !== undefined,
     mayWithholdPods: phase === 'Pending',
     haltedByPolicy: state === 'suspended' ? haltedByPolicy(family) : undefined,
-    wedged: phase === 'Pending' ? wedgeOf(job) : undefined,
+    wedged: phase === 'Pending' ? wedgeOf(family) : undefined,
     doomed: phase === 'Running' && isDoomed(family),
     cause,
   }
@@ -130,7 +131,8 @@ function haltedByPolicy(family: Family<VolcanoJob>): ControllerStatus['haltedByP
   if (!trigger && command?.message?.includes('AbortJob')) return undefined
   const acted = events.findLast(({reason, message}) => reason === 'ExecuteAction' && message?.includes('AbortJob'))
   const certain = trigger !== undefined || (acted !== undefined && (!command || lastSeen(acted) >= lastSeen(command)))
-  const after = trigger ? ` after pod ${trigger.pod.metadata.name} failed` : ''
+  const exitCode = trigger?.pod.status?.containerStatuses?.[0]?.state?.terminated?.exitCode
+  const after = trigger ? ` after pod ${trigger.pod.metadata.name} ${exitCode ? `exited ${exitCode}` : 'failed'}` : ''
   return {
     certain,
     headline: certain
@@ -140,14 +142,26 @@ function haltedByPolicy(family: Family<VolcanoJob>): ControllerStatus['haltedByP
   }
 }
 
-/** Volcano before 1.14 counts a pod as unknown when an older pod has its name. */
-function wedgeOf(job: VolcanoJob): Explanation | undefined {
+/**
+ * Volcano before 1.14 counts a pod as unknown when an older pod has its name. A restart clears that count, and then
+ * the sign is a gang that was admitted and got no pods, under the PodGroup name that Volcano used before 1.6.
+ */
+function wedgeOf(family: Family<VolcanoJob>): Explanation | undefined {
+  const {job, parts} = family
   const {unknown = 0, retryCount = 0} = job.status ?? {}
-  if (unknown === 0 || (retryCount === 0 && !tasksOf(job).some(({dependsOn}) => dependsOn))) return undefined
-  const used = retryCount > 0 ? ` and has used ${count(retryCount, 'retry', 'retries')}` : ''
+  const hasOrder = tasksOf(job).some(({dependsOn}) => dependsOn)
+  const isAdmitted = parts.some(
+    (part) => part.kind === 'PodGroup' && part.metadata.name === job.metadata.name && valueAt(part, ['status', 'phase']) === 'Inqueue',
+  )
+  const isMarked = unknown > 0 ? hasOrder || retryCount > 0 : hasOrder && retryCount > 0 && isAdmitted
+  if (!isMarked || eventsOf(family).some(({reason = ''}) => /^(FailedCreate|PVCError|PluginError)$/.test(reason))) return undefined
+  const signs = [
+    ...(unknown > 0 ? [`counts ${count(unknown, 'pod')} as unknown`] : ['has admitted the job']),
+    ...(retryCount > 0 ? [`has used ${count(retryCount, 'retry', 'retries')}`] : []),
+  ]
   return {
     headline: "Volcano's controller is blocked on this job and must be restarted",
-    message: `Volcano counts ${count(unknown, 'pod')} as unknown${used}, and no pod exists. Before Volcano 1.8, the controller blocks for good when a job with dependsOn is created while an earlier job's pods still terminate.`,
+    message: `Volcano ${listOf(signs)}, yet no pod exists. Before Volcano 1.8, the controller blocks for good when a job with dependsOn is created while an earlier job's pods still terminate.`,
     hint: 'Creating the job again does not help, and other Volcano jobs may be stalled too. Ask an administrator to restart the controller, and to upgrade to Volcano 1.8 or later. In a default installation:\n  kubectl rollout restart deployment/volcano-controllers -n volcano-system',
   }
 }

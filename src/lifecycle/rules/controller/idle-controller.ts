@@ -48,13 +48,15 @@ export function controllerSilent(situation: Situation): Diagnosis[] {
   ]
 }
 
-function isIdle({snapshot, status, phase, roles}: Situation): boolean {
+function isIdle({snapshot, status, admission, phase, roles}: Situation): boolean {
   if (phase !== 'Pending' || snapshot.pods.length + snapshot.leftovers.length > 0) return false
   const complaints = snapshot.events.filter(
     (event) => event.type === 'Warning' && !/^(Workload|Pod)$/.test(event.involvedObject.kind ?? ''),
   )
   if (complaints.some((event) => !isLostRace(event) || /already exists/.test(event.message ?? ''))) return false
   if (status.state === 'untouched') return true
+  // With no time of admission, a job that has waited its turn would look idle for all that while.
+  if (admission && admission.since === undefined) return false
   // Whatever cannot be read may hold the reason, such as a gang that waits in its queue.
   const seesEverything = podsAreKnown(snapshot) && !Object.values(snapshot.sources).includes('forbidden')
   const isExcused = status.claimsPods || status.mayWithholdPods || status.managedBy || status.state !== 'active'

@@ -1,3 +1,4 @@
+import {isTerminating} from '../../../kubernetes/metadata'
 import {parseTime} from '../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 
@@ -10,13 +11,16 @@ export function operatorFailure({phase, status: {cause}, ranks}: Situation): Dia
   return [diagnosis(cause.code, {...cause, severity: 'error', outlook: undefined, consequence, explains: isQuoted})]
 }
 
-export function haltedByPolicy({phase, status, command}: Situation): Diagnosis[] {
+export function haltedByPolicy({phase, status, ranks, command}: Situation): Diagnosis[] {
   if (phase !== 'Suspended' || !status.haltedByPolicy) return []
   const {certain, ...words} = status.haltedByPolicy
+  const failed = ranks.find(({pod, deleted}) => !deleted && !isTerminating(pod) && pod.status?.phase === 'Failed')
+  const look = failed ? `To see why ${failed.name} failed:\n  ${command('logs', '--rank', failed.name)}\n` : ''
   return [
     diagnosis('workload-deactivated', {
       ...words,
-      hint: `Mend the cause, then run it again:\n  ${command('recreate')}`,
+      pod: failed?.pod.metadata.name,
+      hint: `${look}Mend the cause, then run it again:\n  ${command('recreate')}`,
       happenedAt: parseTime(status.since),
       ...(!certain && {severity: 'warning', outlook: 'uncertain'}),
     }),
