@@ -1,5 +1,5 @@
 // Bundles trainctl into one CommonJS file. Usage: node bin/build.mjs [ENTRY [OUTPUT]]
-import {mkdirSync, renameSync, writeFileSync} from 'node:fs'
+import {mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync} from 'node:fs'
 import {dirname, join, resolve} from 'node:path'
 import {fileURLToPath} from 'node:url'
 import {build} from 'esbuild'
@@ -35,11 +35,12 @@ const trimClientNode = {
   },
 }
 
-const {outputFiles} = await build({
+const {outputFiles, metafile} = await build({
   absWorkingDir: root,
   entryPoints: [entry],
   outfile: output,
   write: false,
+  metafile: true,
   bundle: true,
   minify: true,
   platform: 'node',
@@ -60,3 +61,13 @@ const draft = `${output}.${process.pid}.tmp`
 mkdirSync(dirname(output), {recursive: true})
 writeFileSync(draft, outputFiles[0].contents)
 renameSync(draft, output)
+
+// The bundled packages' licences ask that their notices travel with their code.
+const bundled = Object.keys(metafile.inputs).flatMap((path) => /^(?!trimmed:).*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [])
+const notices = [...new Set(bundled)].sort().map((folder) => {
+  const read = (name) => readFileSync(resolve(root, folder, name), 'utf8').trim()
+  const {name, version, license} = JSON.parse(read('package.json'))
+  const files = readdirSync(resolve(root, folder)).filter((file) => /^(licen[cs]e|notice|copying)/i.test(file))
+  return [`${name} ${version} (${license})`, ...files.map(read)].join('\n\n')
+})
+writeFileSync(join(dirname(output), 'THIRD-PARTY-NOTICES.txt'), `${notices.join(`\n\n${'-'.repeat(80)}\n\n`)}\n`)

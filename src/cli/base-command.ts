@@ -8,17 +8,21 @@ import {Output} from '../ui/output'
 import {processTerminal} from '../ui/terminal'
 import {asCommandError} from '../workflows/command-errors'
 import {Ledger, type Session} from '../workflows/session'
+import type {WaitCompanion} from '../workflows/wait'
 import {readWords, type Words} from './argv'
 import {GLOBAL_FLAGS, type Parsed} from './flags'
 import {Interruption} from './interruption'
+import type {ReportFlags, Reports} from './reports'
 
-type GlobalFlags = Parsed<typeof GLOBAL_FLAGS> & {timeout?: number}
+type GlobalFlags = Parsed<typeof GLOBAL_FLAGS> & ReportFlags & {timeout?: number}
 
 /** What a command gets to work with. */
 export interface Invocation<Flags> extends Omit<Words, 'flags'> {
   flags: Flags & GlobalFlags
   session: Session
   output: Output
+  /** Takes care of `--logs` and `--artifacts` during a wait. */
+  companion: WaitCompanion | undefined
 }
 
 /** Parses the command line, opens a session, and turns however the command ends into output and an exit code. */
@@ -39,19 +43,28 @@ export abstract class BaseCommand<Table> extends Command {
     const {flags, positional, trailing} = await this.readCommandLine()
     const terminal = processTerminal()
     const interruption = new Interruption(terminal)
-    const output = new Output(terminal, flags.json ? 'json' : (flags.output ?? 'text'), interruption.signal)
+    const output = new Output(terminal, flags.json ? 'json' : (flags.output ?? 'text'), interruption.signal, flags.logs)
     const session = openSession(flags, output, interruption)
     if (flags.timeout !== undefined) interruption.limitTo(flags.timeout)
+    const reports = await this.reportsFor(flags, session, output)
     let exitCode: number
     let errors: Finding[] = []
     try {
-      exitCode = await this.execute({flags, positional, trailing, session, output})
+      exitCode = await this.execute({flags, positional, trailing, session, output, companion: await reports?.open()})
     } catch (error) {
       ;({exitCode, findings: errors} = asCommandError(error))
     }
     if (output.format === 'yaml' && exitCode === EXIT.done) await printObjects(output, session.ledger)
+    session.reporter.endProgress()
+    await reports?.save(session.ledger.result(exitCode, errors))
     output.finish(session.ledger, errors, exitCode, this.drawsResult || output.format === 'yaml')
     process.exitCode = exitCode
+  }
+
+  private async reportsFor(flags: ReportFlags, session: Session, output: Output): Promise<Reports | undefined> {
+    const isWanted =
+      flags.logs || flags.artifacts !== undefined || flags.junit !== undefined || process.env.GITHUB_ACTIONS === 'true'
+    return isWanted ? new (await import('./reports')).Reports(this.id ?? '', flags, session, output) : undefined
   }
 
   private async readCommandLine(): Promise<Omit<Words, 'flags'> & {flags: Parsed<Table> & GlobalFlags}> {

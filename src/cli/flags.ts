@@ -75,6 +75,13 @@ export const WAIT_FLAGS = {
     'WAITING',
     true,
   ),
+  logs: Flags.boolean({summary: "Stream every rank's log", ...inWaiting}),
+  artifacts: Flags.string({
+    summary: 'Save the logs, the report and a dump for describe --from',
+    helpValue: 'DIR',
+    ...inWaiting,
+  }),
+  junit: Flags.string({summary: 'Write a JUnit report, with one test case per job', helpValue: 'FILE', ...inWaiting}),
   'fail-fast': Flags.boolean({summary: 'With several jobs, end at the first that does not succeed', ...inWaiting}),
   strict: Flags.boolean({
     summary: 'Fail a success that its pods contradict, and any warning before creation',

@@ -8,6 +8,7 @@ import {parseReferences, referencesIn} from '../workflows/job-references'
 import type {Session} from '../workflows/session'
 import type {SubmitOptions} from '../workflows/submit'
 import type {WaitOptions} from '../workflows/wait'
+import type {Invocation} from './base-command'
 import type {FILE_FLAGS, GLOBAL_FLAGS, LAUNCH_FLAGS, Parsed, SELECTION_FLAGS, WAIT_FLAGS} from './flags'
 
 const STUCK_AFTER_MS = 5 * 60_000
@@ -20,6 +21,9 @@ const IMPLY_WAIT = [
   'start-timeout',
   'stuck-after',
   'fail-fast',
+  'logs',
+  'artifacts',
+  'junit',
   'start-attempts',
   'cleanup',
 ] as const
@@ -72,7 +76,7 @@ export async function targetsFrom(
   }
 }
 
-export function waitOptionsFrom(flags: Parsed<typeof WAIT_FLAGS>): WaitOptions {
+export function waitOptionsFrom({flags, companion}: Invocation<Parsed<typeof WAIT_FLAGS>>): WaitOptions {
   return {
     goal: {
       until: flags.until ?? 'finished',
@@ -81,14 +85,16 @@ export function waitOptionsFrom(flags: Parsed<typeof WAIT_FLAGS>): WaitOptions {
       stuckAfterMs: flags['stuck-after'] ?? STUCK_AFTER_MS,
       strict: flags.strict ?? false,
     },
+    companion,
     failFast: flags['fail-fast'] ?? false,
   }
 }
 
 export function submitOptionsFrom(
-  flags: Parsed<typeof LAUNCH_FLAGS>,
+  invocation: Invocation<Parsed<typeof LAUNCH_FLAGS>>,
   ifExists: SubmitOptions['ifExists'],
 ): SubmitOptions {
+  const {flags} = invocation
   const implying = IMPLY_WAIT.filter((name) => flags[name] !== undefined && flags[name] !== false)
   // --timeout still bounds a command that does not wait for its job.
   const idle = flags.wait === false ? implying.find((name) => name !== 'timeout') : undefined
@@ -110,7 +116,7 @@ export function submitOptionsFrom(
   return {
     ifExists,
     dryRun,
-    wait: (flags.wait ?? implying.length > 0) ? waitOptionsFrom(flags) : undefined,
+    wait: (flags.wait ?? implying.length > 0) ? waitOptionsFrom(invocation) : undefined,
     strict: flags.strict ?? false,
     yes: flags.yes ?? false,
     startAttempts: flags['start-attempts'] ?? 1,

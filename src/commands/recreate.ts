@@ -19,8 +19,9 @@ export class Recreate extends BaseCommand<typeof FLAGS> {
   ]
   static override flags = FLAGS
 
-  protected async execute({flags, positional, session}: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
-    const options = submitOptionsFrom(flags, 'recreate')
+  protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
+    const {flags, positional, session} = invocation
+    const options = submitOptionsFrom(invocation, 'recreate')
     const [{draftOf}, {draftFromNames}, {submit}] = await Promise.all([
       import('../submission/draft'),
       import('../workflows/recreate'),

@@ -31,14 +31,15 @@ export class Submit extends BaseCommand<typeof FLAGS> {
   ]
   static override flags = FLAGS
 
-  protected async execute({flags, positional, session}: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
+  protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
+    const {flags, positional, session} = invocation
     const inputs = [...(flags.filename ?? []), ...positional]
     if (inputs.length === 0)
       throw usageError(
         'submit needs a manifest.',
         'Give a file, a folder, or - for stdin:\n  trainctl submit -f job.yaml',
       )
-    const options = submitOptionsFrom(flags, flags['if-exists'])
+    const options = submitOptionsFrom(invocation, flags['if-exists'])
     const [{draftOf}, {submit}] = await Promise.all([import('../submission/draft'), import('../workflows/submit')])
     return submit(session, draftOf(await readInput(inputs, session), {namespace: session.namespace}), options)
   }

@@ -20,8 +20,9 @@ export class Watch extends BaseCommand<typeof FLAGS> {
   ]
   static override flags = FLAGS
 
-  protected async execute({flags, positional, session}: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
+  protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
+    const {flags, positional, session} = invocation
     const {watch} = await import('../workflows/watch')
-    return watch(session, await targetsFrom('watch', positional, flags, session), waitOptionsFrom(flags))
+    return watch(session, await targetsFrom('watch', positional, flags, session), waitOptionsFrom(invocation))
   }
 }

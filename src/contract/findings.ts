@@ -65,6 +65,7 @@ export const FINDING_TYPES = {
   'warning-event': {stage: 'Status', severity: 'warning', meaning: 'A Warning event that no other finding explains'},
   'pod-stuck-terminating': {stage: 'Status', severity: 'warning', outlook: 'uncertain', graceSeconds: 30, meaning: 'A pod is still there well after its grace period'},
   'pods-outlive-job': {stage: 'Status', severity: 'warning', graceSeconds: 30, meaning: 'The job has ended, and its pods still run'},
+  'rank-quiet': {stage: 'Status', severity: 'info', meaning: 'A rank stopped logging before its peers. Only with `describe -o wide`'},
   'access-limited': {stage: 'Status', severity: 'info', meaning: 'Your account may not read something that would add to the report'},
 } as const satisfies Record<string, FindingType>
 

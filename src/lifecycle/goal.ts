@@ -3,6 +3,8 @@ import {type Finding, finding} from '../contract/findings'
 import {formatDuration} from '../text/duration'
 import {parseTime} from '../text/time'
 import type {Assessment} from './assess'
+import {isFinal} from './phase'
+import {hasUnsettledRanks} from './rules/controller/unearned-success'
 
 export const UNTIL = ['admitted', 'running', 'finished'] as const
 
@@ -21,6 +23,7 @@ export interface Clocks {
   startingSince?: number
   blockedSince?: number
   staleSince?: number
+  verdictSince?: number
   /** The admission that the start clock belongs to. */
   admittedAt?: string | null
   hasRunSinceAdmission: boolean
@@ -41,6 +44,9 @@ export interface Ending {
 /** How long a limit that ran out during an outage waits for fresh facts. */
 const OUTAGE_PATIENCE_MS = 60_000
 
+/** A little longer than the finding about unfinished ranks takes to appear. */
+const LAST_RANKS_MS = 35_000
+
 export function advance(clocks: Clocks, {report, situation}: Assessment, now: number, isStale: boolean): Clocks {
   const awaitsAdmission = situation.admission !== undefined && situation.admission.state !== 'admitted'
   const isSameAdmission = !awaitsAdmission && (clocks.admittedAt ?? report.admittedAt) === report.admittedAt
@@ -57,6 +63,7 @@ export function advance(clocks: Clocks, {report, situation}: Assessment, now: nu
         : ((isSameAdmission ? clocks.startingSince : undefined) ?? now),
     blockedSince: isBlocked || (isStale && clocks.blockedSince) ? (clocks.blockedSince ?? now) : undefined,
     staleSince: isStale ? (clocks.staleSince ?? now) : undefined,
+    verdictSince: isFinal(report.phase) ? (clocks.verdictSince ?? now) : undefined,
     admittedAt: report.admittedAt,
     hasRunSinceAdmission,
     hasEverRun: clocks.hasEverRun || report.phase === 'Running' || startedAt !== undefined,
@@ -65,6 +72,10 @@ export function advance(clocks: Clocks, {report, situation}: Assessment, now: nu
 
 /** Whether the wait for one job is over, and how. */
 export function endingOf(assessment: Assessment, goal: Goal, clocks: Clocks, now: number): Ending | undefined {
+  // Some controllers call a job a success while ranks still run. Under --strict, how those end decides.
+  const awaitsRanks = goal.strict && hasUnsettledRanks(assessment.situation) && !isContradicted(assessment)
+  if (awaitsRanks && now - (clocks.verdictSince ?? now) < LAST_RANKS_MS && !assessment.situation.snapshot.gone)
+    return undefined
   const ended = endOfJob(assessment, goal)
   if (ended) return ended
   if (clocks.staleSince === undefined)
@@ -81,8 +92,13 @@ export function endingOf(assessment: Assessment, goal: Goal, clocks: Clocks, now
   }
 }
 
-function endOfJob({verdict, report, situation}: Assessment, {strict}: Goal): Ending | undefined {
-  if (verdict === EXIT.done && strict && report.findings.some(({code}) => code === 'status-contradicts-pods')) {
+function isContradicted({report}: Assessment): boolean {
+  return report.findings.some(({code}) => code === 'status-contradicts-pods')
+}
+
+function endOfJob(assessment: Assessment, {strict}: Goal): Ending | undefined {
+  const {verdict, report, situation} = assessment
+  if (verdict === EXIT.done && strict && isContradicted(assessment)) {
     return {exitCode: EXIT.jobFailed, note: 'a failure under --strict'}
   }
   if (verdict !== undefined) return {exitCode: verdict}
@@ -97,8 +113,10 @@ function endOfJob({verdict, report, situation}: Assessment, {strict}: Goal): End
   return {exitCode: EXIT.notFound, finding: gone}
 }
 
-function isReached({report: {phase}}: Assessment, {until}: Goal): boolean {
-  if (until === 'admitted') return phase !== 'Queued' && phase !== 'Suspended'
+function isReached({report: {phase}, situation}: Assessment, {until}: Goal): boolean {
+  // Until its controller has seen a job, it may yet turn out to have a queue.
+  const isSeen = situation.admission !== undefined || situation.status.state !== 'untouched' || situation.ranks.length > 0
+  if (until === 'admitted') return isSeen && phase !== 'Queued' && phase !== 'Suspended'
   return until === 'running' && phase === 'Running'
 }
 

@@ -1,7 +1,8 @@
+import {hasEnded} from '../kubernetes/pods'
 import {uidOf} from '../kubernetes/metadata'
-import type {KubeEvent, KubeObject} from '../kubernetes/objects'
+import type {KubeEvent, KubeObject, Pod} from '../kubernetes/objects'
 import {matches, type Query} from '../kubernetes/query'
-import {EVENT, groupKindKey, groupKindOf, isKind} from '../kubernetes/resources'
+import {EVENT, groupKindKey, groupKindOf, isKind, POD} from '../kubernetes/resources'
 
 /** How many deleted objects are remembered. It bounds the memory of a long wait. */
 const MOST_DELETED = 2000
@@ -17,10 +18,11 @@ export class ObjectIndex {
   }
 
   /** Two watches can deliver the same object out of step, so an older version never replaces a newer one. */
-  put(object: KubeObject): void {
-    const uid = uidOf(object)
+  put(latest: KubeObject): void {
+    const uid = uidOf(latest)
     const known = this.objects.get(uid)
-    if (known && Number(object.metadata.resourceVersion) < Number(known.metadata.resourceVersion)) return
+    if (known && Number(latest.metadata.resourceVersion) < Number(known.metadata.resourceVersion)) return
+    const object = known ? withFirstDeletion(latest, known) : latest
     this.forget(uid)
     this.objects.set(uid, object)
     for (const shelf of shelvesOf(object))
@@ -77,6 +79,13 @@ export class ObjectIndex {
       if (shelf?.size === 0) this.shelves.delete(name)
     }
   }
+}
+
+/** The kubelet's last delete rewrites these to the present, which would put a stopped pod's exit before its deletion. */
+function withFirstDeletion(latest: KubeObject, known: KubeObject): KubeObject {
+  const {deletionTimestamp, deletionGracePeriodSeconds} = known.metadata
+  if (!deletionTimestamp || !isKind(latest, POD) || !hasEnded(latest as Pod)) return latest
+  return {...latest, metadata: {...latest.metadata, deletionTimestamp, deletionGracePeriodSeconds}}
 }
 
 function shelvesOf(object: KubeObject): string[] {

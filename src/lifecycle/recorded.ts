@@ -2,7 +2,7 @@ import type {JobKind} from '../kinds/job-kind'
 import {kindOf} from '../kinds/registry'
 import {ownerOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
-import {EVENT, groupKindKey, groupKindOf, isKind, POD} from '../kubernetes/resources'
+import { groupKindKey, groupKindOf, POD} from '../kubernetes/resources'
 import {snapshotOf} from './family'
 import {ObjectIndex} from './object-index'
 import type {Snapshot} from './snapshot'
@@ -19,11 +19,11 @@ export interface Subject {
 export function recordedSubjects(objects: KubeObject[], index = new ObjectIndex(objects)): Subject[] {
   const sources: Snapshot['sources'] = {}
   for (const object of objects) sources[groupKindKey(groupKindOf(object))] = 'complete'
-  const context = objects.filter((object) => !isKind(object, EVENT))
+  
   return objects.flatMap((job) => {
     const kind = kindOf(job)
     if (!kind || isPartOfJobIn(job, index)) return []
-    const snapshot = {...snapshotOf(job, kind, index), context, sources: {...sources}}
+    const snapshot = {...snapshotOf(job, kind, index), context: objects, sources: {...sources}}
     // No pods in the file means that there were none only where the job agrees.
     if (!kind.status(snapshot).claimsPods) snapshot.sources[groupKindKey(POD)] = 'complete'
     return [{kind, snapshot}]

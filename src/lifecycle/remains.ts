@@ -3,8 +3,8 @@ import {QUEUE_SYSTEMS} from '../kinds/queues/registry'
 import {kindOf} from '../kinds/registry'
 import {isTerminating, ownerOf, uidOf} from '../kubernetes/metadata'
 import type {KubeObject, Pod} from '../kubernetes/objects'
-import {type Query, queryFor} from '../kubernetes/query'
-import {groupKindOf, isKind, POD} from '../kubernetes/resources'
+import {type Query, queryFor, queryKey} from '../kubernetes/query'
+import {groupKindKey, groupKindOf, isKind, POD} from '../kubernetes/resources'
 import {descendantsOf, familyQueries, lineageOf, podsNamed, snapshotOf} from './family'
 import type {ObjectIndex} from './object-index'
 
@@ -44,7 +44,7 @@ export function vacancyQueries({kind, manifest, old, belongings, scope}: Vacancy
   ]
   const dependents = [manifest, ...(old ? [old] : [])]
     .flatMap((job) => kind.dependents(job))
-    .map((each) => queryFor(each, {name: each.name}))
+    .map((each) => queryFor(each, each.labels ? {labels: each.labels} : {name: each.name}))
   const family = old && scope !== 'object' ? familyQueries(snapshotOf(old, kind, index), kind) : []
   const named =
     scope === 'name'
@@ -54,7 +54,8 @@ export function vacancyQueries({kind, manifest, old, belongings, scope}: Vacancy
           ...QUEUE_SYSTEMS.flatMap((system) => system.predecessorQueries(manifest, kind)),
         ]
       : []
-  return [...own, ...family, ...named].map((query) => ({namespace, ...query}))
+  const queries = [...own, ...family, ...named].map((query) => ({namespace, ...query}))
+  return [...new Map(queries.map((query) => [queryKey(query), query])).values()]
 }
 
 export function remainsOf(vacancy: Vacancy, index: ObjectIndex): Remains {
@@ -80,10 +81,11 @@ export function remainsOf(vacancy: Vacancy, index: ObjectIndex): Remains {
   const dependents = found.filter(
     (object) => !isKind(object, kind) && lineageOf(object, kind, name, index) === 'predecessor',
   )
+  const names = new Set(kind.dependents(manifest).map((each) => `${groupKindKey(each)} ${each.name}`))
   const isImpostor = (object: KubeObject): boolean =>
     kindOf(object) !== undefined &&
     !dependents.includes(object) &&
-    kind.dependents(manifest).some((each) => isKind(object, each) && each.name === object.metadata.name)
+    names.has(`${groupKindKey(groupKindOf(object))} ${object.metadata.name}`)
   const impostors = found.filter(isImpostor)
   return {
     pods: [...new Set([...provenPods, ...leftovers])],

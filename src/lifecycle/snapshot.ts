@@ -41,6 +41,8 @@ export interface Snapshot extends Family {
   logs: Record<string, LogLine[]>
   /** By `groupKindKey` for a whole kind, by `queryKey` for one query, and `LOGS`. Anything absent was not fetched. */
   sources: Record<string, SourceState>
+  /** Kinds that the cluster is known not to have, by `groupKindKey`. */
+  unserved?: string[]
 }
 
 export const LOGS = 'pods/log'

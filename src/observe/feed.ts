@@ -44,6 +44,10 @@ export class Feed {
     this.start()
   }
 
+  get isUnserved(): boolean {
+    return this.state === 'complete' && !this.type
+  }
+
   stop(): void {
     this.stopped = true
     this.cancel?.()

@@ -36,7 +36,7 @@ export class JobTracker {
   private readonly earlierLists: number = 0
 
   constructor(
-    private readonly observer: Observer,
+    readonly observer: Observer,
     readonly kind: JobKind,
     private job: KubeObject,
     private readonly options: TrackerOptions,
@@ -132,7 +132,7 @@ export class JobTracker {
 
   private snapshot(): Snapshot {
     const snapshot = snapshotOf(this.job, this.kind, this.observer.index)
-    for (const query of familyQueries(snapshot, this.kind)) this.gather(query)
+    for (const query of familyQueries(Object.assign(snapshot, {sources: this.sources()}), this.kind)) this.gather(query)
     if (this.options.depth !== 'family') this.gatherEvents(snapshot)
     const context = this.borrowed.flatMap(({query, feed}) =>
       [...feed.objects.values()].filter((each) => matches(each, query)),
@@ -144,6 +144,9 @@ export class JobTracker {
       context: [...new Map(context.map((object) => [uidOf(object), object])).values()],
       logs: this.logs.lines,
       sources: this.sources(),
+      unserved: this.feeds()
+        .filter(({isUnserved}) => isUnserved)
+        .map(({query}) => groupKindKey(query)),
     }
   }
 

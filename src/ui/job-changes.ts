@@ -4,6 +4,9 @@ import type {JobProgress} from '../workflows/reporter'
 /** A job that is briefly Pending between two waves of pods has not changed in any way worth a line. */
 const BETWEEN_WAVES_MS = 15_000
 
+/** A pod's failure reaches us a moment before its log, and before the controller says whether it ends the job. */
+const BEFORE_VERDICT_MS = 2500
+
 export interface JobChange {
   progress: JobProgress
   isNewState: boolean
@@ -14,7 +17,7 @@ export interface JobChange {
 interface Told {
   state: string
   phase: string
-  pendingSince?: number
+  unsteadySince?: number
   findings: Set<string>
 }
 
@@ -27,18 +30,14 @@ export class JobChanges {
       const {report} = progress.assessment
       const told = this.told.get(report.uid) ?? {state: '', phase: '', findings: new Set<string>()}
       this.told.set(report.uid, told)
-      const isNewState = this.isNewState(told, progress, now)
+      if (isPassing(told, progress, now)) return []
+      const isNewState = this.isNewState(told, progress)
       const findings = report.findings.filter((finding) => isNews(finding, progress, told.findings))
       return isNewState || findings.length > 0 ? {progress, isNewState, findings} : []
     })
   }
 
-  private isNewState(told: Told, {assessment: {report, verdict}, isFinal}: JobProgress, now: number): boolean {
-    // A verdict is told once, when its cause is known.
-    if (verdict !== undefined && !isFinal) return false
-    const isLull = report.phase === 'Pending' && told.phase === 'Running' && !isFinal
-    told.pendingSince = isLull ? (told.pendingSince ?? now) : undefined
-    if (told.pendingSince !== undefined && now - told.pendingSince < BETWEEN_WAVES_MS) return false
+  private isNewState(told: Told, {assessment: {report}}: JobProgress): boolean {
     const state = [report.phase, report.admittedAt, report.phase === 'Queued' && report.findings[0]?.code].join(' ')
     if (state === told.state) return false
     Object.assign(told, {state, phase: report.phase})
@@ -46,14 +45,27 @@ export class JobChanges {
   }
 }
 
-function isNews(finding: Finding, {isFinal, assessment}: JobProgress, told: Set<string>): boolean {
+/** Whether the state is likely to be another in a moment. A verdict is told once, when its cause is known. */
+function isPassing(told: Told, {assessment: {report, verdict}, isFinal}: JobProgress, now: number): boolean {
+  if (isFinal) return false
+  const isTroubled = report.phase === 'Restarting' || report.findings.some(({severity}) => severity === 'error')
+  const isLull = report.phase === 'Pending' && told.phase === 'Running'
+  told.unsteadySince = isTroubled || isLull ? (told.unsteadySince ?? now) : undefined
+  const patienceMs = isTroubled ? BEFORE_VERDICT_MS : BETWEEN_WAVES_MS
+  return (
+    verdict !== undefined ||
+    (told.unsteadySince !== undefined && told.phase !== '' && now - told.unsteadySince < patienceMs)
+  )
+}
+
+function isNews(finding: Finding, {isFinal}: JobProgress, told: Set<string>): boolean {
   const {code, severity, outlook, pod, excerpt} = finding
   const isWorthTelling =
     severity !== 'info' ||
     code === 'running-condition-missing' ||
     code === 'access-limited' ||
     (outlook && finding.details)
-  if (!isWorthTelling || (assessment.verdict !== undefined && !isFinal)) return false
+  if (!isWorthTelling) return false
   const kindOfNews = `${code} ${severity} ${outlook} ${code === 'warning-event' ? finding.message.split(' ')[0] : ''}`
   // The last word on a failure may name another pod, or quote a log that came late.
   const particulars = `${kindOfNews} ${pod} ${excerpt?.at(-1)}`

@@ -25,6 +25,8 @@ export class LiveReporter implements Reporter {
   constructor(
     private readonly terminal: Terminal,
     private readonly signal: AbortSignal,
+    /** Tells of a wait line by line instead, where something else is writing to the screen. */
+    private readonly lineByLine?: Reporter,
   ) {
     this.screen = terminal.err
   }
@@ -59,6 +61,11 @@ export class LiveReporter implements Reporter {
   }
 
   progress(jobs: JobProgress[], outage?: Error): void {
+    if (this.lineByLine) {
+      this.endSteps()
+      this.lineByLine.progress(jobs, outage)
+      return
+    }
     const isFirst = !this.waiting
     this.waiting = {jobs, outage}
     if (isFirst) void this.startSpinner()

@@ -1,5 +1,5 @@
 import type {Finding} from '../contract/findings'
-import {type JobReport, type Result, SCHEMA_VERSION} from '../contract/result'
+import {type JobReport, SCHEMA_VERSION} from '../contract/result'
 import {kindOf} from '../kinds/registry'
 import {formatTime} from '../text/time'
 import type {JobProgress, Reporter} from '../workflows/reporter'
@@ -26,11 +26,14 @@ export class Output {
     readonly terminal: Terminal,
     readonly format: Format,
     signal: AbortSignal,
+    streamsLogs = false,
   ) {
-    const reporter =
-      terminal.err.isTerminal && !this.isJsonOnTerminal
-        ? new LiveReporter(terminal, signal)
-        : new PlainReporter(terminal.err)
+    const plain = new PlainReporter(terminal.err)
+    // A stream of lines would tear through a live view on the same screen.
+    const sharesScreen = streamsLogs || (format === 'jsonl' && terminal.out.isTerminal)
+    const reporter = terminal.err.isTerminal
+      ? new LiveReporter(terminal, signal, sharesScreen ? plain : undefined)
+      : plain
     const draw = reporter.progress.bind(reporter)
     this.reporter = Object.assign(reporter, {
       progress: (jobs: JobProgress[], outage?: Error): void => {
@@ -61,12 +64,7 @@ export class Output {
     const {out} = this.terminal
     this.reporter.endProgress()
     for (const finding of errors) this.reporter.finding(finding)
-    const result: Result = {
-      schemaVersion: SCHEMA_VERSION,
-      exitCode,
-      jobs: entries.map(({report}) => report),
-      findings: [...errors, ...bySeverity(ledger.findings)],
-    }
+    const result = ledger.result(exitCode, errors)
     const wasCutShort = exitCode !== 0
     if (wasCutShort) this.printNextSteps(entries, 'The job goes on. To follow it again')
     if (this.format === 'json') out.write(`${safeJson(result, 2)}\n`)
@@ -78,11 +76,6 @@ export class Output {
       out.print(entries.filter(({report}) => report.uid !== null || !wasCutShort).map(({report}) => nameOf(report)))
     else if (!isShown) this.printEntries(entries, exitCode)
     if (!wasCutShort && this.terminal.err.isTerminal && !this.isJson) this.printNextSteps(entries, 'Follow it')
-  }
-
-  /** Lines of JSON would tear through a live view on the same screen. */
-  private get isJsonOnTerminal(): boolean {
-    return this.format === 'jsonl' && this.terminal.out.isTerminal
   }
 
   private printEntries(entries: Entry[], exitCode: number): void {
@@ -113,10 +106,4 @@ export class Output {
 
 function nameOf(report: JobReport): string {
   return clean(`${kindOf(report)?.id}/${report.name}`)
-}
-
-function bySeverity(findings: Finding[]): Finding[] {
-  return (['error', 'warning', 'info'] as const).flatMap((severity) =>
-    findings.filter((each) => each.severity === severity),
-  )
 }

@@ -1,3 +1,6 @@
+import {once} from 'node:events'
+import {PassThrough} from 'node:stream'
+
 const STYLES = {
   bold: [1, 22],
   dim: [2, 22],
@@ -16,6 +19,7 @@ export class Screen {
   readonly isTerminal: boolean
   readonly hasColour: boolean
   private readonly isGitHub: boolean
+  private draining: Promise<void> | undefined
 
   constructor(
     readonly stream: NodeJS.WriteStream,
@@ -49,6 +53,17 @@ export class Screen {
     )
   }
 
+  /** Writes, and waits while the reader is behind, so that memory stays flat however slow it is. */
+  async pour(text: string): Promise<void> {
+    if (this.write(text) || !this.stream.writableNeedDrain) return
+    // `once` rejects on an error, which is how a reader that has left shows.
+    const forget = (): void => {
+      this.draining = undefined
+    }
+    this.draining ??= once(this.stream, 'drain').then(forget, forget)
+    await this.draining
+  }
+
   print(lines: string[]): void {
     if (lines.length > 0) this.write(`${lines.join('\n')}\n`)
   }
@@ -65,6 +80,11 @@ export interface Terminal {
   /** Progress, warnings and errors. */
   err: Screen
   stdin(): NodeJS.ReadStream
+}
+
+/** For laying out text that goes into a file. */
+export function fileScreen(): Screen {
+  return new Screen(new PassThrough() as unknown as NodeJS.WriteStream, {})
 }
 
 export function processTerminal(): Terminal {

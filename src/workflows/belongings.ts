@@ -3,7 +3,7 @@ import {hasStatus} from '../cluster/errors'
 import {CommandError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
-import type {JobKind} from '../kinds/job-kind'
+import type {Family, JobKind} from '../kinds/job-kind'
 import {dropKeys} from '../kubernetes/fields'
 import {isOwnedBy, uidOf, withoutServerFields} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
@@ -31,14 +31,15 @@ export interface BelongingsOptions {
 /** Finds what would be lost with a job, and stops unless all of it can be kept or was given up. */
 export async function belongingsOf(
   session: Session,
-  old: KubeObject,
+  family: Family,
   next: JobDraft,
   companions: Manifest[],
   options: BelongingsOptions,
 ): Promise<Belongings> {
   const cluster = await session.cluster()
+  const {job: old} = family
   const remade = next.kind.dependents(next.object)
-  const references = referencesIn(next.object, next.kind).filter(
+  const references = referencesIn({...family, job: next.object}, next.kind).filter(
     ({kind, name}) => !remade.some((each) => each.kind === kind && each.name === name),
   )
   const isSupplied = ({kind, name}: {kind: string; name: string}): boolean =>
@@ -47,7 +48,7 @@ export async function belongingsOf(
         object.kind === kind && object.metadata.name === name && object.metadata.namespace === old.metadata.namespace,
     )
   const [claims, settings] = await Promise.all([
-    doomedClaims(session, old, next.kind),
+    doomedClaims(session, family, next.kind),
     mapInParallel(
       references.filter(({kind}) => kind !== VOLUME_CLAIM.kind),
       (reference) => read(cluster, old, reference, options.carryOver && !reference.optional && !isSupplied(reference)),
@@ -64,8 +65,9 @@ export async function belongingsOf(
   return {doomed: [...owned, ...claims.objects], carried: carried.map(ownerless)}
 }
 
-function referencesIn(job: KubeObject, kind: JobKind): Reference[] {
-  const all = kind.templates(job).flatMap(({template}) => referencesOf(template.spec))
+function referencesIn(family: Family, kind: JobKind): Reference[] {
+  const specs = [...kind.templates(family.job).map(({template}) => template.spec), ...(kind.podSpecs?.(family) ?? [])]
+  const all = specs.flatMap(referencesOf)
   // Where one use is optional and another is not, the required one must come last to win.
   return [
     ...new Map(
@@ -93,17 +95,18 @@ async function read(
 
 export async function doomedClaims(
   session: Session,
-  job: KubeObject,
+  {job, parts}: Family,
   kind: JobKind,
 ): Promise<{names: string[]; objects: KubeObject[]}> {
   const cluster = await session.cluster()
   try {
-    const keep = (claim: KubeObject): KubeObject | undefined => (goesWith(claim, job) ? claim : undefined)
+    const keep = (claim: KubeObject): KubeObject | undefined =>
+      [job, ...parts].some((owner) => goesWith(claim, owner)) ? claim : undefined
     const {items} = await cluster.list(VOLUME_CLAIM, {namespace: job.metadata.namespace, keep})
     return {names: items.map((claim) => claim.metadata.name), objects: items}
   } catch (error) {
     if (!hasStatus(error, 403)) throw error
-    return {names: kind.ownedClaims(job), objects: []}
+    return {names: kind.ownedClaims(job, parts), objects: []}
   }
 }
 

@@ -2,6 +2,7 @@ import {ClusterError, hasStatus} from '../cluster/errors'
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
+import type {KubeObject} from '../kubernetes/objects'
 import {oneLine, sentence} from '../text/phrases'
 
 /** The one place where anything thrown gets its exit code. */
@@ -27,4 +28,9 @@ export function withAdvice(error: unknown, advice: string): CommandError {
     place === findings.length - 1 ? {...each, hint: [each.hint, advice].filter(Boolean).join('\n')} : each,
   )
   return new CommandError(exitCode, advised)
+}
+
+export function mayNotSeePods({metadata}: KubeObject): CommandError {
+  const message = `You may not list the pods of ${metadata.name} in namespace ${metadata.namespace}.`
+  return new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint: FORBIDDEN_HINT})])
 }

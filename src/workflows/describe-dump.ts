@@ -1,8 +1,10 @@
 import {CommandError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
+import {kindOf} from '../kinds/registry'
 import {assess} from '../lifecycle/assess'
 import {recordedSubjects, type Subject} from '../lifecycle/recorded'
+import {loadDump} from '../store/artifacts'
 import {combined, HOW_TO_DUMP, readRecording, unreadable} from '../store/dump-files'
 import {listOf} from '../text/phrases'
 import {formatTime, parseTime} from '../text/time'
@@ -18,11 +20,18 @@ export async function describeDump(
   at: string | undefined,
 ): Promise<Description> {
   const asked = at === undefined ? undefined : timeFrom(at)
-  const {objects, savedAt} = combined(await Promise.all(paths.map(readRecording)))
+  const dumps = await Promise.all(paths.map(loadDump))
+  const {objects, savedAt} = combined(await Promise.all(paths.filter((_, place) => !dumps[place]).map(readRecording)))
   const from = listOf(paths.map((path) => (path === '-' ? 'stdin' : path)))
-  const now = asked ?? savedAt
+  const now = asked ?? parseTime(dumps.find(Boolean)?.savedAt) ?? savedAt
   try {
-    const subjects = chosen(recordedSubjects(objects), named, session.namespace, from)
+    const saved = dumps
+      .flatMap((dump) => dump?.snapshots ?? [])
+      .flatMap((snapshot) => {
+        const kind = kindOf(snapshot.job)
+        return kind ? {kind, snapshot} : []
+      })
+    const subjects = chosen([...saved, ...recordedSubjects(objects)], named, session.namespace, from)
     return {
       assessments: subjects.map(({kind, snapshot}) => assess(snapshot, kind, now)),
       source: `from ${from}, as of ${formatTime(now)}`,

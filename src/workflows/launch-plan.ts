@@ -55,6 +55,7 @@ export async function planLaunch(session: Session, draft: Draft, options: PlanOp
   await placeInCluster(cluster, draft)
   const repeated = repeatedNames([...draft.companions, ...draft.jobs])
   if (repeated.length > 0) throw new CommandError(EXIT.invalid, repeated)
+  for (const job of draft.jobs) session.ledger.notePlace(job)
   for (const note of draft.notes) session.ledger.add(note)
 
   const holders = await holdersOf(session, draft.jobs)
@@ -171,7 +172,7 @@ async function prepareReplacement(
   const {job: old} = existing.situation.snapshot
   refuseParts(session, 'recreate', [old])
   const [{doomed, carried}, changes] = await Promise.all([
-    belongingsOf(session, old, draft, companions, {
+    belongingsOf(session, existing.situation.snapshot, draft, companions, {
       ...options,
       deleteVolumes: options.deleteVolumes || isTerminating(old),
     }),

@@ -1,9 +1,10 @@
 import type {Cluster} from '../cluster/cluster'
 import type {Finding} from '../contract/findings'
-import type {JobReport} from '../contract/result'
+import {type JobReport, type Result, SCHEMA_VERSION} from '../contract/result'
 import {kindOf} from '../kinds/registry'
 import type {KubeObject} from '../kubernetes/objects'
 import type {Assessment} from '../lifecycle/assess'
+import type {Manifest, SourcePlace} from '../manifest/manifest'
 import {shellLine} from '../text/shell'
 import type {Reporter} from './reporter'
 
@@ -25,6 +26,8 @@ export interface Session {
   ledger: Ledger
 }
 
+const SEVERITIES = ['error', 'warning', 'info'] as const
+
 export interface Entry {
   report: JobReport
   /** The line that tells a person how it ended. */
@@ -41,12 +44,32 @@ export class Ledger {
   readonly findings: Finding[] = []
   /** What a dry run would have sent. */
   readonly objects: KubeObject[] = []
+  private readonly places = new Map<string, Manifest['locate']>()
   private readonly byJob = new Map<string, Entry>()
 
   constructor(private readonly reporter: Reporter) {}
 
   get entries(): Entry[] {
     return [...this.byJob.values()]
+  }
+
+  result(exitCode: number, errors: Finding[]): Result {
+    const others = SEVERITIES.flatMap((severity) => this.findings.filter((each) => each.severity === severity))
+    return {
+      schemaVersion: SCHEMA_VERSION,
+      exitCode,
+      jobs: this.entries.map(({report}) => report),
+      findings: [...errors, ...others],
+    }
+  }
+
+  /** Remembers which manifest a job came from. */
+  notePlace({object, locate}: Manifest): void {
+    this.places.set(keyOf(object), locate)
+  }
+
+  placeOf({apiVersion, kind, namespace, name}: JobReport): SourcePlace {
+    return this.places.get(keyOf({apiVersion, kind, metadata: {namespace, name}}))?.(['metadata', 'name']) ?? {}
   }
 
   entryFor(job: KubeObject): Entry | undefined {

@@ -60,9 +60,8 @@ export async function submit(session: Session, draft: Draft, options: SubmitOpti
   let exitCode: number = EXIT.done
   try {
     const jobs = await launch(plan)
-    const staysForReaction = !options.wait || options.wait.goal.until === 'admitted'
-    if (staysForReaction) exitCode = await awaitFirstReaction(session, observer, jobs.filter(draftOf))
-    if (options.wait && exitCode === EXIT.done) {
+    if (!options.wait) exitCode = await awaitFirstReaction(session, observer, jobs.filter(draftOf))
+    else {
       exitCode = await waitForJobs(session, observer, jobs, {
         ...options.wait,
         attempts: {of: options.startAttempts, restart},

@@ -14,9 +14,9 @@ import type {Session} from './session'
 
 /** Something that rides along with a wait, such as a log stream. */
 export interface WaitCompanion {
-  update(tracker: JobTracker, assessment: Assessment): void
+  update(tracker: JobTracker, assessment: Assessment, jobCount: number): void
   /** The wait for this job is over. Runs before its final report, which may use what this gathered. */
-  finish(tracker: JobTracker, hasEnded: boolean): Promise<void>
+  finish(tracker: JobTracker, readsToEnd: boolean): Promise<void>
 }
 
 export interface WaitOptions {
@@ -131,7 +131,7 @@ class Wait {
     if (!tracker.isFamilyRead && assessment.verdict === undefined) return
     followed.assessment = assessment
     followed.clocks = advance(followed.clocks, assessment, now, tracker.isStale)
-    this.options.companion?.update(tracker, assessment)
+    this.options.companion?.update(tracker, assessment, this.followed.length)
     const ending = endingOf(assessment, this.options.goal, followed.clocks, now)
     if (ending && !this.restart(followed, assessment, ending))
       this.start(followed, () => this.conclude(followed, assessment, ending))
@@ -155,6 +155,7 @@ class Wait {
       report.name,
     )
     followed.tracker.stop()
+    void this.options.companion?.finish(followed.tracker, false)
     this.start(followed, async () => {
       this.follow(await restarting, followed.attempt + 1, followed)
     })
@@ -165,8 +166,8 @@ class Wait {
     const {tracker} = followed
     const hasEnded = first.verdict !== undefined || first.report.phase === 'Terminating'
     if (hasEnded) await atMost(EXPLANATION_MS, tracker.catchUp(first))
-    this.options.companion?.update(tracker, hasEnded ? tracker.assess() : first)
-    await this.options.companion?.finish(tracker, first.verdict !== undefined)
+    this.options.companion?.update(tracker, hasEnded ? tracker.assess() : first, this.followed.length)
+    await this.options.companion?.finish(tracker, first.report.phase !== 'Terminating')
     const settled = hasEnded ? ((await atMost(EXPLANATION_MS, tracker.settle())) ?? tracker.assess()) : first
     const assessment = settled.report.phase === first.report.phase ? settled : first
     const ending = (hasEnded && endingOf(assessment, this.options.goal, followed.clocks, Date.now())) || firstEnding

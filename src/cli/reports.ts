@@ -1,0 +1,97 @@
+import {appendFile, writeFile} from 'node:fs/promises'
+import {dirname} from 'node:path'
+import {CommandError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import type {Result} from '../contract/result'
+import {Artifacts, prepareFolder} from '../store/artifacts'
+import {shellLine} from '../text/shell'
+import {formatTime} from '../text/time'
+import {findingLines} from '../ui/finding-view'
+import {annotations, stepSummary} from '../ui/github'
+import {describeView, paragraphs} from '../ui/job-view'
+import {junitReport} from '../ui/junit'
+import {LogView} from '../ui/log-view'
+import type {Output} from '../ui/output'
+import {fileScreen} from '../ui/terminal'
+import type {Session} from '../workflows/session'
+import type {WaitCompanion} from '../workflows/wait'
+import {WaitLogs} from '../workflows/wait-logs'
+
+export interface ReportFlags {
+  logs?: boolean
+  artifacts?: string
+  junit?: string
+}
+
+/** What a command leaves for CI besides its output: artifacts, a JUnit file, and GitHub's annotations and summary. */
+export class Reports {
+  private artifacts: Artifacts | undefined
+
+  constructor(
+    private readonly command: string,
+    private readonly flags: ReportFlags,
+    private readonly session: Session,
+    private readonly output: Output,
+  ) {}
+
+  /** Checks that the files can be written, and returns what must ride along with a wait. */
+  async open(): Promise<WaitCompanion | undefined> {
+    const {logs, artifacts, junit} = this.flags
+    if (junit !== undefined) await prepareFolder(dirname(junit), '--junit')
+    if (junit !== undefined) await prepareFile(junit)
+    if (artifacts !== undefined) this.artifacts = await Artifacts.open(artifacts)
+    return logs || this.artifacts
+      ? new WaitLogs(this.session, logs ? new LogView(this.output) : undefined, this.artifacts)
+      : undefined
+  }
+
+  /** A report that cannot be saved is a warning: the exit code stays the job's verdict. */
+  async save(result: Result): Promise<void> {
+    const {junit} = this.flags
+    const {GITHUB_ACTIONS, GITHUB_STEP_SUMMARY, GITHUB_WORKSPACE} = process.env
+    const {ledger} = this.session
+    const tasks = [this.saveArtifacts(result), junit === undefined ? undefined : writeFile(junit, junitReport(result))]
+    if (GITHUB_ACTIONS === 'true') {
+      // The runner reads commands from stderr too, which leaves stdout to the result.
+      for (const line of annotations(result, (job) => ledger.placeOf(job), GITHUB_WORKSPACE))
+        this.output.terminal.err.stream.write(`${line}\n`)
+      const isWorthAPage = result.exitCode !== 0 || ledger.entries.some(({assessment}) => assessment)
+      if (GITHUB_STEP_SUMMARY && isWorthAPage)
+        tasks.push(appendFile(GITHUB_STEP_SUMMARY, stepSummary(this.command, result)))
+    }
+    for (const outcome of await Promise.allSettled(tasks)) {
+      if (outcome.status === 'rejected')
+        ledger.add(finding('local-error', `A report cannot be saved: ${outcome.reason.message}`, {severity: 'warning'}))
+    }
+  }
+
+  private async saveArtifacts(result: Result): Promise<void> {
+    const {artifacts, session} = this
+    if (!artifacts) return
+    const assessments = session.ledger.entries.flatMap(({assessment}) => assessment ?? [])
+    const snapshots = assessments.map(({situation}) => situation.snapshot)
+    for (const {job, parts, pods, deletedPods} of snapshots)
+      for (const {spec} of [job, ...parts, ...pods, ...deletedPods]) artifacts.masker.learn(spec)
+    const savedAt = formatTime(Date.now())
+    const text = paragraphs([
+      ...assessments.map((each) => describeView(fileScreen(), each, `as of ${savedAt}`, true)),
+      result.findings.flatMap(findingLines),
+    ])
+    await artifacts.saveReport(result, `${text.join('\n')}\n`)
+    await artifacts.saveDump({savedAt, snapshots})
+    if (snapshots.length > 0)
+      session.reporter.say(
+        `saved logs, report and dump in ${artifacts.folder}; read with: ${shellLine('trainctl', 'describe', '--from', artifacts.folder)}`,
+      )
+  }
+}
+
+/** Also empties it, so that a report from an earlier run cannot pass for this one's. */
+async function prepareFile(path: string): Promise<void> {
+  await writeFile(path, '').catch((error: Error) => {
+    throw new CommandError(EXIT.invalid, [
+      finding('local-error', `Cannot write where --junit points: ${error.message}`, {hint: 'Give the path of a file.'}),
+    ])
+  })
+}

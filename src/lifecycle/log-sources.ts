@@ -1,0 +1,122 @@
+import {usageError} from '../contract/command-error'
+import type {ContainerStatus} from '../kubernetes/objects'
+import {containerStatuses} from '../kubernetes/pods'
+import {listOf} from '../text/phrases'
+import type {Rank} from './ranks'
+import {logRequest, type Situation} from './situation'
+import type {LogRequest} from './snapshot'
+
+export interface RankChoice {
+  /** Short names, indexes or pod names. */
+  ranks?: string[]
+  roles?: string[]
+}
+
+export interface LogChoice extends RankChoice {
+  container?: string
+  allContainers?: boolean
+  /** Only runs that ended in failure. */
+  failed?: boolean
+  /** The run before the latest, or both. */
+  runs: 'latest' | 'previous' | 'both'
+}
+
+/** One run of one container of one rank. */
+export interface LogSource extends LogRequest {
+  job: string
+  namespace: string
+  rank: string
+  /** What goes before each line: the rank, with the container where that is not the training one. */
+  label: string
+}
+
+export function isChosen(rank: Rank, {ranks, roles}: RankChoice, situation: Situation): boolean {
+  const names = [rank.name, rank.pod.metadata.name, situation.roles.length === 1 ? rank.index : undefined]
+  const isOnlyOfRole = situation.roles.some(({name, wanted}) => name === rank.role && wanted === 1)
+  const isNamed = (asked: string): boolean => names.includes(asked) || (isOnlyOfRole && asked === rank.role)
+  return (
+    (!ranks || ranks.map((each) => each.toLowerCase()).some(isNamed)) &&
+    (!roles || roles.some((role) => role.toLowerCase() === rank.role.toLowerCase()))
+  )
+}
+
+/** A choice that can never match is a slip, and following it would wait in silence. */
+export function checkChoice(choice: RankChoice & {container?: string}, situation: Situation): void {
+  const {roles, ranks} = situation
+  const roleNames = roles.map(({name}) => name)
+  const role = choice.roles?.find((asked) => !roleNames.some((name) => name.toLowerCase() === asked.toLowerCase()))
+  if (role !== undefined && roles.length > 0)
+    throw usageError(`The job has no role "${role}".`, `Its roles are ${listOf(roleNames, 10)}.`)
+  const mayCome = (asked: string): boolean =>
+    roles.some(({name, wanted}) => {
+      const index = asked.startsWith(`${name}-`) ? asked.slice(name.length + 1) : roles.length === 1 ? asked : ''
+      return (asked === name && wanted === 1) || (/^\d+(-\d+)*$/.test(index) && Number.parseInt(index, 10) < wanted)
+    })
+  const rank = choice.ranks?.find(
+    (asked) => !ranks.some((each) => isChosen(each, {ranks: [asked]}, situation)) && !mayCome(asked.toLowerCase()),
+  )
+  if (rank !== undefined && roles.length > 0) {
+    const known =
+      ranks.length > 0
+        ? `Its ranks are ${listOf([...new Set(ranks.map(({name}) => name))], 10)}.`
+        : `Its roles are ${listOf(roleNames, 10)}.`
+    throw usageError(`The job has no rank "${rank}".`, known)
+  }
+  const containers = [
+    ...new Set(
+      ranks.flatMap(({pod: {spec}}) =>
+        [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])].map(({name}) => name),
+      ),
+    ),
+  ]
+  if (choice.container !== undefined && containers.length > 0 && !containers.includes(choice.container)) {
+    throw usageError(
+      `The job's pods have no container "${choice.container}".`,
+      `Their containers are ${listOf(containers, 10)}.`,
+    )
+  }
+}
+
+/** The runs that exist now and match, each rank's oldest first. */
+export function logSources(situation: Situation, choice: LogChoice): LogSource[] {
+  const {name: job, namespace = 'default'} = situation.snapshot.job.metadata
+  return situation.ranks.flatMap((rank) => {
+    if (rank.deleted || !isChosen(rank, choice, situation)) return []
+    const main = rank.logContainer ?? rank.container
+    return containersOf(rank, main, choice).flatMap((status) => {
+      const label = status.name === main ? rank.name : `${rank.name}/${status.name}`
+      return runsOf(rank, status, choice).map((run) => ({...run, job, namespace, rank: rank.name, label}))
+    })
+  })
+}
+
+/** By default the training container, and any init container that failed, since that is all there is to read then. */
+function containersOf({pod}: Rank, main: string, {container, allContainers, failed}: LogChoice): ContainerStatus[] {
+  const statuses = containerStatuses(pod)
+  if (container !== undefined) return statuses.filter(({name}) => name === container)
+  const isStuckInInit = pod.status?.phase !== 'Running' && pod.status?.phase !== 'Succeeded'
+  const isInit = (status: ContainerStatus): boolean => pod.status?.initContainerStatuses?.includes(status) ?? false
+  const isSidecar = ({name}: ContainerStatus): boolean =>
+    pod.spec?.initContainers?.some((each) => each.name === name && each.restartPolicy === 'Always') ?? false
+  const hasFailed = ({state, lastState}: ContainerStatus): boolean =>
+    Boolean((state?.terminated ?? lastState?.terminated)?.exitCode)
+  const tellsWhy = (status: ContainerStatus): boolean =>
+    hasFailed(status) && !isSidecar(status) && (isInit(status) ? isStuckInInit : Boolean(failed))
+  return statuses.filter((status) => allContainers || status.name === main || tellsWhy(status))
+}
+
+function runsOf(rank: Rank, {name, state, lastState}: ContainerStatus, {runs, failed}: LogChoice): LogRequest[] {
+  const [latest, previous] = [logRequest(rank, name, false), logRequest(rank, name, true)]
+  const latestFailed =
+    Boolean(state?.terminated?.exitCode) || (rank.pod.status?.phase === 'Failed' && state?.terminated === undefined)
+  const previousFailed = Boolean(lastState?.terminated?.exitCode)
+  const chosen = {latest: [latest], previous: [previous], both: [previous, latest]}[runs]
+  // Of a container that has been restarted, the run that failed is the one before.
+  const failures = [
+    (runs !== 'latest' || !latestFailed) && previousFailed ? previous : undefined,
+    runs !== 'previous' && latestFailed ? latest : undefined,
+  ]
+  return [
+    ...new Map((failed ? failures : chosen).flatMap((run) => (run ? [[run.attempt, run] as const] : []))).values(),
+  ]
+}
