@@ -63,7 +63,9 @@ writeFileSync(draft, outputFiles[0].contents)
 renameSync(draft, output)
 
 // The bundled packages' licences ask that their notices travel with their code.
-const bundled = Object.keys(metafile.inputs).flatMap((path) => /^(?!trimmed:).*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [])
+const bundled = Object.keys(metafile.inputs).flatMap(
+  (path) => /^(?!trimmed:).*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
+)
 const notices = [...new Set(bundled)].sort().map((folder) => {
   const read = (name) => readFileSync(resolve(root, folder, name), 'utf8').trim()
   const {name, version, license} = JSON.parse(read('package.json'))

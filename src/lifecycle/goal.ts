@@ -115,7 +115,8 @@ function endOfJob(assessment: Assessment, {strict}: Goal): Ending | undefined {
 
 function isReached({report: {phase}, situation}: Assessment, {until}: Goal): boolean {
   // Until its controller has seen a job, it may yet turn out to have a queue.
-  const isSeen = situation.admission !== undefined || situation.status.state !== 'untouched' || situation.ranks.length > 0
+  const isSeen =
+    situation.admission !== undefined || situation.status.state !== 'untouched' || situation.ranks.length > 0
   if (until === 'admitted') return isSeen && phase !== 'Queued' && phase !== 'Suspended'
   return until === 'running' && phase === 'Running'
 }

@@ -1,6 +1,6 @@
-import {hasEnded} from '../kubernetes/pods'
 import {uidOf} from '../kubernetes/metadata'
 import type {KubeEvent, KubeObject, Pod} from '../kubernetes/objects'
+import {hasEnded} from '../kubernetes/pods'
 import {matches, type Query} from '../kubernetes/query'
 import {EVENT, groupKindKey, groupKindOf, isKind, POD} from '../kubernetes/resources'
 

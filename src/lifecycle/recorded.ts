@@ -2,7 +2,7 @@ import type {JobKind} from '../kinds/job-kind'
 import {kindOf} from '../kinds/registry'
 import {ownerOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
-import { groupKindKey, groupKindOf, POD} from '../kubernetes/resources'
+import {groupKindKey, groupKindOf, POD} from '../kubernetes/resources'
 import {snapshotOf} from './family'
 import {ObjectIndex} from './object-index'
 import type {Snapshot} from './snapshot'
@@ -19,7 +19,7 @@ export interface Subject {
 export function recordedSubjects(objects: KubeObject[], index = new ObjectIndex(objects)): Subject[] {
   const sources: Snapshot['sources'] = {}
   for (const object of objects) sources[groupKindKey(groupKindOf(object))] = 'complete'
-  
+
   return objects.flatMap((job) => {
     const kind = kindOf(job)
     if (!kind || isPartOfJobIn(job, index)) return []
