@@ -110,7 +110,16 @@ export const DELETION_FLAGS = {
   yes: Flags.boolean({char: 'y', summary: 'Ask no questions', ...inDeleting}),
 }
 
+export const CHECK_FLAGS = {
+  preflight: Flags.boolean({
+    summary: "Run trainctl's own checks as well as the server's (the default)",
+    allowNo: true,
+    default: true,
+  }),
+}
+
 export const LAUNCH_FLAGS = {
+  ...CHECK_FLAGS,
   'dry-run': Flags.option({options: ['server', 'client', 'none'] as const})({
     summary: 'Validate on the server and say what would be done',
   }),

@@ -3,6 +3,7 @@ import {existsSync} from 'node:fs'
 import {usageError} from '../contract/command-error'
 import {kindNamed} from '../kinds/registry'
 import type {Manifest} from '../manifest/manifest'
+import type {Draft} from '../submission/draft'
 import type {Targets} from '../workflows/find-jobs'
 import {parseReferences, referencesIn} from '../workflows/job-references'
 import type {Session} from '../workflows/session'
@@ -33,6 +34,22 @@ export async function readInput(inputs: string[], {signal}: Session): Promise<Ma
   const {readManifests} = await import('../manifest/read')
   const aborted = once(signal, 'abort').then(() => Promise.reject(signal.reason))
   return Promise.race([readManifests(inputs, process.stdin), aborted])
+}
+
+/** What the files on the command line hold, ready to send. */
+export async function draftFrom(
+  command: string,
+  {flags, positional, session}: Invocation<Parsed<typeof FILE_FLAGS>>,
+): Promise<Draft> {
+  const inputs = [...(flags.filename ?? []), ...positional]
+  if (inputs.length === 0) {
+    throw usageError(
+      `${command} needs a manifest.`,
+      `Give a file, a folder, or - for stdin:\n  trainctl ${command} -f job.yaml`,
+    )
+  }
+  const {draftOf} = await import('../submission/draft')
+  return draftOf(await readInput(inputs, session), {namespace: session.namespace})
 }
 
 /** Where a word may name a file or a job. A job's name could end like this, and can then be given as `KIND/NAME`. */
@@ -118,6 +135,7 @@ export function submitOptionsFrom(
     dryRun,
     wait: (flags.wait ?? implying.length > 0) ? waitOptionsFrom(invocation) : undefined,
     strict: flags.strict ?? false,
+    preflight: flags.preflight,
     yes: flags.yes ?? false,
     startAttempts: flags['start-attempts'] ?? 1,
     cleanup: flags.cleanup ?? 'never',

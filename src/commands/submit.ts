@@ -1,8 +1,7 @@
 import {Flags} from '@oclif/core'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {FILE_FLAGS, LAUNCH_FLAGS, type Parsed} from '../cli/flags'
-import {readInput, submitOptionsFrom} from '../cli/options'
-import {usageError} from '../contract/command-error'
+import {draftFrom, submitOptionsFrom} from '../cli/options'
 
 const FLAGS = {
   ...FILE_FLAGS,
@@ -32,15 +31,9 @@ export class Submit extends BaseCommand<typeof FLAGS> {
   static override flags = FLAGS
 
   protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
-    const {flags, positional, session} = invocation
-    const inputs = [...(flags.filename ?? []), ...positional]
-    if (inputs.length === 0)
-      throw usageError(
-        'submit needs a manifest.',
-        'Give a file, a folder, or - for stdin:\n  trainctl submit -f job.yaml',
-      )
-    const options = submitOptionsFrom(invocation, flags['if-exists'])
-    const [{draftOf}, {submit}] = await Promise.all([import('../submission/draft'), import('../workflows/submit')])
-    return submit(session, draftOf(await readInput(inputs, session), {namespace: session.namespace}), options)
+    const options = submitOptionsFrom(invocation, invocation.flags['if-exists'])
+    const draft = await draftFrom('submit', invocation)
+    const {submit} = await import('../workflows/submit')
+    return submit(invocation.session, draft, options)
   }
 }

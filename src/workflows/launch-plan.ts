@@ -27,6 +27,8 @@ export interface PlanOptions extends BelongingsOptions {
   ifExists: 'fail' | 'skip' | 'attach' | 'recreate'
   waitTerminated: boolean
   strict: boolean
+  /** Run trainctl's own checks. The server's always run. */
+  preflight: boolean
 }
 
 /** What will be done about one job. */

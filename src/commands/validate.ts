@@ -1,0 +1,34 @@
+import {Flags} from '@oclif/core'
+import {BaseCommand, type Invocation} from '../cli/base-command'
+import {CHECK_FLAGS, FILE_FLAGS, type Parsed} from '../cli/flags'
+import {draftFrom} from '../cli/options'
+
+const FLAGS = {
+  ...FILE_FLAGS,
+  offline: Flags.boolean({summary: 'Only the checks that need no cluster'}),
+  strict: Flags.boolean({summary: 'Treat a warning as an error'}),
+  ...CHECK_FLAGS,
+}
+
+export class Validate extends BaseCommand<typeof FLAGS> {
+  static override summary = 'Run the checks of submit, and change nothing'
+  static override description =
+    'An error is what certainly fails, and is exit 2. A warning is what may still be mended.'
+  static override usage = 'validate -f FILE... [FLAGS]'
+  static override examples = [
+    {description: 'Check against the cluster:', command: 'trainctl validate -f job.yaml'},
+    {description: 'In a pre-commit hook:', command: 'trainctl validate --offline --strict jobs/*.yaml'},
+  ]
+  static override flags = FLAGS
+
+  protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
+    const {flags, session} = invocation
+    const draft = await draftFrom('validate', invocation)
+    const {validate} = await import('../workflows/validate')
+    return validate(session, draft, {
+      offline: flags.offline ?? false,
+      strict: flags.strict ?? false,
+      preflight: flags.preflight,
+    })
+  }
+}
