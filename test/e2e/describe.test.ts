@@ -56,7 +56,7 @@ test('a running job raises no alarm, and -o wide adds a row for each pod', async
   await sandbox.createRunning(job({ranks: 2, script: held()}))
   const running = await report(sandbox)
   expect(running).toMatchObject({phase: 'Running', endedAt: null, roles: [{wanted: 2, running: 2, pending: 0}]})
-  expect(running.pods.map(({rank}: Json) => rank)).toEqual(['0', '1'])
+  expect(running.pods.map(({rank}: Json) => rank)).toEqual(['worker-0', 'worker-1'])
   expect(running.findings).toEqual([])
 
   const wide = (await sandbox.trainctl('describe train -o wide')).stdout
@@ -83,12 +83,8 @@ test('a suspended job is Suspended, and healthy', async ({sandbox}) => {
 
 test('a job whose pod has no node is Pending, not Running, and says why', async ({sandbox}) => {
   await sandbox.create(job({pod: UNSCHEDULABLE}))
-  await sandbox.trainctl('watch train --start-timeout 1')
-  const pending = await eventually('a finding', async () => {
-    const found = await report(sandbox)
-    if (found.findings.length === 0) await sandbox.trainctl('watch train --timeout 5')
-    return found.findings.length > 0 && found
-  })
+  await sandbox.start('watch train').waitFor('unschedulable')
+  const pending = await report(sandbox)
   expect(pending).toMatchObject({phase: 'Pending', startedAt: null, roles: [{pending: 1}]})
   expect(pending.findings[0]).toMatchObject({code: 'unschedulable', outlook: 'uncertain'})
 })

@@ -32,7 +32,9 @@ test('every command gives the same document for a failed job', async ({sandbox})
           expect.objectContaining({type: expect.stringMatching(/^Fail/), status: 'True'}),
         ]),
         roles: [{name: text, wanted: 1, pending: 0, running: 0, succeeded: 0, failed: 1, terminating: 0}],
-        pods: [{name: metadata.name, rank: '0', node: spec.nodeName, phase: 'Failed', restarts: 0, exitCode: 42}],
+        pods: [
+          {name: metadata.name, rank: 'worker-0', node: spec.nodeName, phase: 'Failed', restarts: 0, exitCode: 42},
+        ],
         findings: [
           {
             code: 'container-failed',

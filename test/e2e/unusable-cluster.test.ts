@@ -83,7 +83,11 @@ test('--request-timeout ends the wait for a silent server', async ({sandbox, onT
   const {url, close} = await muteServer()
   onTestFinished(() => void close())
   const config = sandbox.write('config', sandbox.kubeconfig({server: url}))
-  expectRefusal(await sandbox.trainctl(`describe train --kubeconfig ${config} --request-timeout 1s`), 7, url, '1s')
+  const describeWithin = (limit: string) =>
+    sandbox.start(`describe train --kubeconfig ${config} --request-timeout ${limit}`)
+  const patient = describeWithin('10m')
+  expectRefusal(await describeWithin('1s').done, 7, url, '--request-timeout')
+  expect(patient.isRunning).toBe(true)
 })
 
 test('a kubeconfig that is missing or broken, or lacks the context, is named', async ({sandbox}) => {

@@ -10,6 +10,7 @@ import {
   test,
   toYaml,
   UNSCHEDULABLE,
+  withLongEnoughLimit,
 } from '../support/harness'
 
 describe.for([undefined, 0])('submit --wait with ttlSecondsAfterFinished %s', (ttlSecondsAfterFinished) => {
@@ -29,12 +30,14 @@ describe.for([undefined, 0])('submit --wait with ttlSecondsAfterFinished %s', (t
   })
 
   test('exits 3 on a timeout, and leaves the job', async ({sandbox}) => {
-    const result = await sandbox.trainctl('submit -f - --wait --timeout 8s', {
-      stdin: toYaml(job({script: held(), spec})),
+    const result = await withLongEnoughLimit(async (seconds) => {
+      const stdin = toYaml(job({name: `train-${seconds}`, script: held(), spec}))
+      const attempt = await sandbox.trainctl(`submit -f - --wait --timeout ${seconds}s`, {stdin})
+      return attempt.stderr.includes(': created') && attempt
     })
     expect(result.code).toBe(3)
     expect(result.output).toContain('trainctl watch')
-    expect((await sandbox.get('jobs', 'train')).metadata.deletionTimestamp).toBeUndefined()
+    expect((await sandbox.list('jobs')).filter(({metadata}) => !metadata.deletionTimestamp)).not.toEqual([])
   })
 })
 

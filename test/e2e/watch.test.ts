@@ -87,11 +87,14 @@ test.for(['Background', 'Foreground', 'Orphan'])(
 )
 
 test('a success that comes only after the deletion began is exit 5', async ({sandbox}) => {
-  const watch = await watching(sandbox, job({script: held(), metadata: {finalizers: ['example.com/pinned']}}))
+  // The built-in controller leaves this job's status to the test.
+  await sandbox.create(job({metadata: {finalizers: ['example.com/pinned']}, spec: {managedBy: 'example.com/test'}}))
+  const watch = sandbox.start('watch train')
+  await watch.waitFor('Pending')
   watch.child.kill('SIGSTOP')
-  await sandbox.delete('jobs', 'train')
-  await sandbox.release()
-  await sandbox.eventuallyHas('jobs', 'train', ({status}) => status.succeeded === 1)
+  const now = (await sandbox.delete('jobs', 'train')).metadata.deletionTimestamp
+  const conditions = ['SuccessCriteriaMet', 'Complete'].map((type) => ({type, status: 'True', lastTransitionTime: now}))
+  await sandbox.patch('jobs', 'train/status', {status: {conditions, succeeded: 1, startTime: now, completionTime: now}})
   expect((await watch.signal('SIGCONT')).code).toBe(5)
 })
 
@@ -149,13 +152,11 @@ test('a job that a person suspended is waited for', async ({sandbox}) => {
 
 test('--start-timeout and --queue-timeout no longer apply to a running job', async ({sandbox}) => {
   await sandbox.createRunning(job({script: held()}))
-  const {jobs, findings} = documentOf(
-    await sandbox.trainctl('watch train --start-timeout 1 --queue-timeout 1 --timeout 6 --json'),
-    3,
-  )
-  expect(jobs).toMatchObject([{phase: 'Running'}])
-  const timeout = [...findings, ...jobs[0].findings].find(({code}) => code === 'timeout')
-  expect(timeout.message).toContain('6s')
+  const watch = sandbox.start('watch train --start-timeout 1 --queue-timeout 1')
+  await watch.waitFor('Running')
+  expect((await sandbox.trainctl('watch train --timeout 3')).code).toBe(3)
+  await sandbox.release()
+  expect((await watch.done).code).toBe(0)
 })
 
 test('--stuck-after ends with 4 on a permanent blocker, unless it is `never`', async ({sandbox}) => {

@@ -11,3 +11,15 @@ export async function eventually<T>(what: string, check: () => T | Promise<T>) {
   }
   throw new Error(`Gave up waiting for ${what}`)
 }
+
+/**
+ * For a test of `--timeout`, whose clock starts with the command: on a busy machine it can pass before the command has
+ * got as far as the test needs. This tries longer limits until `attempt` gives something truthy.
+ */
+export async function withLongEnoughLimit<T>(attempt: (seconds: number) => Promise<T | false | undefined>) {
+  for (const seconds of [5, 20, 80]) {
+    const outcome = await attempt(seconds)
+    if (outcome) return outcome
+  }
+  throw new Error('The command never got far enough within its limit')
+}

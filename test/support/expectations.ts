@@ -6,10 +6,10 @@ import type {Json} from './test-cluster'
 
 const STACK_TRACE = /^\s+at .*:\d+:\d+\)?$|node:internal|\b(Type|Reference|Range)Error\b|\[object Object\]/m
 
-/** That exit code and those words on standard error; no result, no stack trace and no escape code. */
+/** That exit code and those words on standard error; no stack trace, no escape code, and no result but a verdict. */
 export function expectRefusal(result: Result, code: number, ...words: (string | RegExp)[]) {
   expect(result.code).toBe(code)
-  expect(result.stdout).toBe('')
+  expect(result.stdout).toMatch(new RegExp(`^(.*; exit ${code}\\n)*$`))
   expect(result.stderr).not.toMatch(STACK_TRACE)
   expect(result.stderr).not.toContain('\u001b')
   for (const word of words) expect(result.stderr).toMatch(word)

@@ -4,7 +4,7 @@ import {Sandbox} from './sandbox'
 import {cluster} from './test-cluster'
 
 export {expect} from 'vitest'
-export {eventually} from './eventually'
+export {eventually, withLongEnoughLimit} from './eventually'
 export {alarms, documentOf, expectNoOverlap, expectRefusal, findingCodes} from './expectations'
 export {configMap, held, job, secret, shell, toYaml, UNSCHEDULABLE} from './manifests'
 export type {Sandbox} from './sandbox'
