@@ -2,10 +2,12 @@ import {type Finding, type FindingCode, finding} from '../contract/findings'
 import type {FailureClass, Phase} from '../contract/result'
 import type {JobKind} from '../kinds/job-kind'
 import {QUEUE_SYSTEMS} from '../kinds/queues/registry'
+import {lastSeen} from '../kubernetes/events'
 import {uidOf} from '../kubernetes/metadata'
 import type {KubeEvent, KubeObject} from '../kubernetes/objects'
 import {containerStatus} from '../kubernetes/pods'
 import {matches, type Query, queryKey} from '../kubernetes/query'
+import {EVENT, isKind} from '../kubernetes/resources'
 import {shellLine} from '../text/shell'
 import {type Evidence, phaseOf} from './phase'
 import {type Rank, ranksOf} from './ranks'
@@ -76,11 +78,7 @@ export function situationOf(
   }
   const {name, namespace = 'default'} = snapshot.job.metadata
   const scope = ['-n', namespace, ...connectionFlags]
-  const events = new Map<string | undefined, KubeEvent[]>()
-  for (const event of snapshot.events) {
-    const {uid} = event.involvedObject
-    if (!events.get(uid)?.push(event)) events.set(uid, [event])
-  }
+  const events = eventsBySubject(snapshot)
   return {
     ...evidence,
     now,
@@ -101,6 +99,18 @@ export function situationOf(
     command: (verb, ...more) => shellLine('trainctl', verb, `${kind.id}/${name}`, ...scope, ...more),
     kubectl: (...words) => shellLine('kubectl', ...words, ...scope),
   }
+}
+
+/** Oldest first. A pod's Normal events are among the context, where a rule has asked for them. */
+function eventsBySubject({events, context}: Snapshot): Map<string | undefined, KubeEvent[]> {
+  const gathered = new Set(events.map(uidOf))
+  const asked = context.filter((object) => isKind(object, EVENT) && !gathered.has(uidOf(object))) as KubeEvent[]
+  const bySubject = new Map<string | undefined, KubeEvent[]>()
+  for (const event of asked.length > 0 ? [...events, ...asked].sort((a, b) => lastSeen(a) - lastSeen(b)) : events) {
+    const uid = event.involvedObject?.uid
+    if (!bySubject.get(uid)?.push(event)) bySubject.set(uid, [event])
+  }
+  return bySubject
 }
 
 /** Names a run of a container the same way before and after the kubelet restarts it. */

@@ -1,13 +1,18 @@
-import {lastSeen, timesSeen} from '../../kubernetes/events'
+import {firstSeen, lastSeen, timesSeen} from '../../kubernetes/events'
 import {createdAt, uidOf} from '../../kubernetes/metadata'
 import type {KubeEvent} from '../../kubernetes/objects'
 import {containerStartTime} from '../../kubernetes/pods'
 import {formatDuration} from '../../text/duration'
 import {count, oneLine, sentence} from '../../text/phrases'
-import {isActive, type Rank} from '../ranks'
+import {isActive, isUp, type Rank} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 
+import {mendedMounts} from './pods/complaints'
+
 const MOST_SHOWN = 3
+
+/** The kubelet retries a hitch within seconds, and its events run ahead of the status that a rule would read. */
+const HITCH_MS = 15_000
 
 /** Reasons that healthy jobs produce, or that only repeat the job's own status. */
 const ROUTINE =
@@ -19,14 +24,18 @@ const START_HITCH =
 
 /** Warning events that no finding accounts for. One that the job has got past is history, and only a note. */
 export function warningEvents(situation: Situation, found: Diagnosis[]): Diagnosis[] {
-  const {snapshot, status, ranks, now} = situation
+  const {snapshot, status, ranks, now, phase} = situation
   const rankByUid = new Map(ranks.map((rank) => [uidOf(rank.pod), rank]))
+  const mended = mendedMounts(ranks.map((rank) => ({rank, events: situation.eventsAbout(rank.pod)})))
   const byReason = new Map<string, KubeEvent[]>()
   for (const event of snapshot.events) {
     const reason = event.reason ?? 'Warning'
     if (event.type !== 'Warning' || ROUTINE.test(reason) || found.some(({explains}) => explains?.(event))) continue
+    if (phase === 'Succeeded' && reason === 'Unhealthy') continue
     if (reason === status.reason && status.state === 'failed') continue
+    if (reason === 'FailedMount' && mended.has(event.message)) continue
     if (START_HITCH.test(reason) && isPast(event, rankByUid.get(event.involvedObject.uid ?? ''), situation)) continue
+    if (START_HITCH.test(reason) && phase !== 'Failed' && now - firstSeen(event) < HITCH_MS) continue
     if (!byReason.get(reason)?.push(event)) byReason.set(reason, [event])
   }
   return [...byReason].slice(-MOST_SHOWN).flatMap(([reason, events]) => {
@@ -38,6 +47,7 @@ export function warningEvents(situation: Situation, found: Diagnosis[]): Diagnos
     const times = timesSeen(latest) > 1 ? `${timesSeen(latest)} times, last ` : ''
     return diagnosis('warning-event', {
       severity: isHistory(latest, rank, situation) ? 'info' : 'warning',
+      ...(rank && isActive(rank) && !isUp(rank) && START_HITCH.test(reason) && {outlook: 'uncertain'}),
       headline: `${reason} on ${subject}: ${oneLine(latest.message ?? '', 120)}`,
       message: `${reason} on ${subject} (${times}${formatDuration(now - lastSeen(latest))} ago): ${sentence(oneLine(latest.message ?? ''))}`,
       pod: rank?.pod.metadata.name,
@@ -63,6 +73,7 @@ function isHistory(event: KubeEvent, rank: Rank | undefined, {phase, now}: Situa
   if (phase === 'Succeeded') return true
   const isReady = rank?.pod.status?.conditions?.some(({type, status}) => type === 'Ready' && status === 'True')
   const age = now - lastSeen(event)
+  if (event.reason === 'NodeNotReady') return Boolean(isReady)
   // A probe that fails while its container warms up is how probes work.
   if (event.reason === 'Unhealthy' && !event.message?.startsWith('Liveness')) {
     return Boolean(isReady) || !rank || !isActive(rank) || now - (containerStartTime(rank.status) ?? now) < 60_000

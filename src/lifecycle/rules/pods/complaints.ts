@@ -5,7 +5,7 @@ import {containerStartTime, containerStatuses} from '../../../kubernetes/pods'
 import {parseTime} from '../../../text/time'
 import {isActive} from '../../ranks'
 import type {Situation} from '../../situation'
-import {containerOfEvent, gonePods, type Witness} from './gone-pods'
+import {askForEvents, containerOfEvent, gonePods, type Witness} from './gone-pods'
 import {earliest, latest} from './wording'
 
 /** What the scheduler or the kubelet says stands between a pod and its start. */
@@ -29,9 +29,21 @@ export function complaintsOf(situation: Situation): Complaint[] {
     phase === 'Failed'
       ? [...newest.values()].filter(({status}) => containerStartTime(status) === undefined)
       : ranks.filter(isActive)
-  return [...held.map((rank) => ({rank, events: eventsAbout(rank.pod)})), ...gonePods(situation)].flatMap((witness) =>
-    isPlaced(witness) ? ofKubelet(witness) : ofScheduler(witness),
+  const witnesses = [...held.map((rank) => ({rank, events: eventsAbout(rank.pod)})), ...gonePods(situation)]
+  const complaints = witnesses.flatMap((witness) => (isPlaced(witness) ? ofKubelet(witness) : ofScheduler(witness)))
+
+  const unmounted = witnesses.find(({events}) => events.some(isMountFailure))
+  if (unmounted) askForEvents(situation, unmounted.rank.pod.metadata.name)
+  const mended = mendedMounts(witnesses)
+  return complaints.filter(
+    ({step, rank, events, message}) => step !== 'mount' || !(mended.has(message) || hasMounted({rank, events})),
   )
+}
+
+/** The words of mount failures that are over for every pod: an object that one pod has since found exists for all. */
+export function mendedMounts(witnesses: Witness[]): Set<string | undefined> {
+  const past = witnesses.filter(hasMounted).flatMap(({events}) => events.filter(isMountFailure))
+  return new Set(past.map(({message}) => message).filter((message) => /not found|non-existent/.test(message ?? '')))
 }
 
 function isPlaced({rank: {pod}, events}: Witness): boolean {
@@ -68,6 +80,7 @@ function ofKubelet(witness: Witness): Complaint[] {
     return [{...witness, step, reason, message: told ?? message, container, since: placedAt}]
   })
   if (fromStatus.length > 0) return fromStatus
+  if (statuses.some(({state}) => state?.terminated?.reason === 'StartError')) return []
   if (!isActive(rank)) return [...mountFailures(witness), ...lastWords(witness)]
   return statuses.every(({state, lastState}) => state?.waiting && !lastState?.terminated) ? mountFailures(witness) : []
 }
@@ -76,12 +89,20 @@ function isPullFailure(event: KubeEvent, container: string): boolean {
   return PULL_FAILURE.test(event.message ?? '') && (containerOfEvent(event) ?? container) === container
 }
 
-/** Only events tell of these. Volumes come before the sandbox and the images, so either puts them in the past. */
+function isMountFailure({reason}: KubeEvent): boolean {
+  return reason === 'FailedMount'
+}
+
+/** Volumes come before the sandbox and the images, so a sign of either puts a failed mount in the past. */
+function hasMounted({rank, events}: Witness): boolean {
+  return (
+    trueCondition(rank.pod.status?.conditions, 'PodReadyToStartContainers') !== undefined ||
+    events.some(({reason}) => /^(Pull(ing|ed)|Created|Started|FailedCreatePodSandBox)$/.test(reason ?? ''))
+  )
+}
+
 function mountFailures(witness: Witness): Complaint[] {
-  const {rank, events} = witness
-  if (trueCondition(rank.pod.status?.conditions, 'PodReadyToStartContainers')) return []
-  if (events.some(({reason}) => /^(Pull(ing|ed)|Created|Started|FailedCreatePodSandBox)$/.test(reason ?? ''))) return []
-  return events.filter(({reason}) => reason === 'FailedMount').map((event) => fromEvent(witness, 'mount', event))
+  return witness.events.filter(isMountFailure).map((event) => fromEvent(witness, 'mount', event))
 }
 
 /** A pod that is stopped forgets why it was waiting, and its events do not. */

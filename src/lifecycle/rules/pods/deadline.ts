@@ -17,7 +17,7 @@ export function deadlineExceeded({phase, status, ranks}: Situation, obstacle: Di
   return [
     diagnosis('deadline-exceeded', {
       headline: obstacle ? `${passed} while it was held up: ${obstacle.headline}` : passed,
-      message: `The job was stopped when ${passed}${seconds ? ` (${seconds} seconds)` : ''}.${ran}${obstacle ? ` Until then it was held up: ${sentence(obstacle.headline)}` : ''}${words}`,
+      message: `The job was stopped when ${passed}${seconds && seconds >= 60 ? ` (${seconds} seconds)` : ''}.${ran}${obstacle ? ` Until then it was held up: ${sentence(obstacle.headline)}` : ''}${words}`,
       hint: obstacle
         ? 'Mend what held it up: a longer deadline alone may not help.'
         : 'Raise activeDeadlineSeconds, or make the job faster. Time spent waiting for nodes and images counts too.',

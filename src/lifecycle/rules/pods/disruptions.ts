@@ -30,16 +30,14 @@ const REJECTION =
   /^(OutOf|UnexpectedAdmissionError|Node(Affinity|Name|Ports)|TopologyAffinity|SMTAlignment|AppArmor|Sysctl|PodOS|TaintToleration)/
 const OWN_OVERUSE = /exceeds the (total )?limit|exceeded its local ephemeral storage limit/i
 
-/** When deletion was asked for. The timestamp itself is the end of the grace period. */
-export function deletionAskedAt({metadata, spec}: Pod): number | undefined {
-  const due = parseTime(metadata.deletionTimestamp)
-  return due && due - (metadata.deletionGracePeriodSeconds ?? spec?.terminationGracePeriodSeconds ?? 30) * 1000
-}
-
 /** The nodes at hand, by name. Asks only for those whose pods give reason to. */
-export function nodesOf({snapshot, ranks, lookUp, now}: Situation): Map<string, Node> {
+export function nodesOf({snapshot, ranks, lookUp, now, eventsAbout}: Situation): Map<string, Node> {
   const isOverdue = (pod: Pod): boolean => (parseTime(pod.metadata.deletionTimestamp) ?? now) < now - 10_000
-  const suspects = ranks.filter(({pod, deleted}) => !deleted && (isMarkedUnready(pod) || isOverdue(pod)))
+  const wasUnheard = (pod: Pod): boolean =>
+    !hasEnded(pod) && eventsAbout(pod).some(({reason}) => reason === 'NodeNotReady')
+  const suspects = ranks.filter(
+    ({pod, deleted}) => !deleted && (isMarkedUnready(pod) || isOverdue(pod) || wasUnheard(pod)),
+  )
   for (const name of [...new Set(suspects.flatMap(({pod}) => pod.spec?.nodeName ?? []))].slice(0, MOST_NODES_ASKED))
     lookUp(queryFor(NODE, {name}))
   const nodes = snapshot.context.filter((object) => isKind(object, NODE)) as Node[]
@@ -76,7 +74,7 @@ export function disruptionOf(witness: Witness, nodes: Map<string, Node>): Disrup
   const {reason = '', message = '', conditions} = pod.status ?? {}
   const target = trueCondition(conditions, 'DisruptionTarget')
   const told = events.findLast((event) => sortOfEvent(event))
-  const at = parseTime(target?.lastTransitionTime) ?? (told && lastSeen(told)) ?? deletionAskedAt(pod)
+  const at = parseTime(target?.lastTransitionTime) ?? (told && lastSeen(told)) ?? witness.deletedAt
   const words = message || target?.message || ''
   const found = (sort: Disruption['sort']): Disruption => ({sort, words, at})
   if (reason === 'DeadlineExceeded') return found('deadline')
@@ -93,7 +91,8 @@ export function disruptionOf(witness: Witness, nodes: Map<string, Node>): Disrup
     return found(trueCondition(node?.status?.conditions, 'Ready') ? 'evicted' : 'node-lost')
   }
   if (target) return found(target.reason === 'EvictionByEvictionAPI' ? 'drained' : 'evicted')
-  const sort = told && (rank.deleted || pod.metadata.deletionTimestamp) ? sortOfEvent(told) : undefined
+  const isCarriedOut = rank.deleted || pod.metadata.deletionTimestamp || told?.reason === 'Evicted'
+  const sort = told && isCarriedOut ? sortOfEvent(told) : undefined
   return sort && {sort, words: told?.message ?? '', at}
 }
 

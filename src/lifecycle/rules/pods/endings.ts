@@ -1,5 +1,6 @@
 import type {FindingCode} from '../../../contract/findings'
 import type {FailureClass} from '../../../contract/result'
+import {lastSeen} from '../../../kubernetes/events'
 import {formatDuration} from '../../../text/duration'
 import {oneLine, sentence} from '../../../text/phrases'
 import type {Disruption} from './disruptions'
@@ -34,6 +35,9 @@ const EXITS: Record<number, {name: string; more?: string; failure?: FailureClass
   143: {name: 'SIGTERM', more: 'Something asked the process to stop.', failure: 'unknown'},
 }
 
+/** From a failed probe to the exit: the usual grace period, and as much again. */
+const KILL_DELAY_MS = 60_000
+
 const RUN_AGAIN = 'Nothing points to a fault in the job, so a new run may succeed.'
 
 // biome-ignore format: one row per sort of disruption
@@ -46,11 +50,11 @@ const DISRUPTIONS: Record<Disruption['sort'], (node: string, deadline: string) =
   preempted: () => ({code: 'evicted', verb: 'got preempted by a pod of higher priority', advice: 'Run it again, with a higher priorityClassName if you may.', failure: 'infrastructure'}),
   rejected: (node) => ({code: 'evicted', verb: `got rejected by ${node}`, advice: 'If the pod template sets nodeName, remove it. Otherwise the node changed after scheduling, and a new run may succeed.', failure: 'infrastructure'}),
   deadline: (_, deadline) => ({code: 'deadline-exceeded', verb: `ran past the pod deadline${deadline}`, advice: 'Raise activeDeadlineSeconds in the pod template, or remove it.', failure: 'workload'}),
-  deleted: () => ({code: 'evicted', verb: 'got deleted while the job ran', more: "Nothing shows that the job's controller did it.", advice: RUN_AGAIN, failure: 'infrastructure'}),
+  deleted: () => ({code: 'evicted', verb: 'got deleted or evicted while the job ran', more: "Nothing shows that the job's controller did it.", advice: RUN_AGAIN, failure: 'infrastructure'}),
 }
 
 export function endingOf(suspect: Suspect): Ending {
-  const {rank, run, disruption, container, log, events} = suspect
+  const {rank, run, disruption, log} = suspect
   const {spec} = rank.pod
   if (disruption) {
     const deadline = spec?.activeDeadlineSeconds ? ` of ${formatDuration(spec.activeDeadlineSeconds * 1000)}` : ''
@@ -70,23 +74,8 @@ export function endingOf(suspect: Suspect): Ending {
       failure: 'infrastructure',
     }
 
-  const isAboutIt = (event: (typeof events)[number]): boolean => (containerOfEvent(event) ?? container) === container
-  const killing = events.findLast(
-    (event) => isAboutIt(event) && /failed (liveness|startup) probe|^FailedPostStartHook$/.test(event.message ?? ''),
-  )
-  if (killing && !log?.error && [137, 143].includes(run?.exitCode ?? 0)) {
-    const what = /(liveness|startup) probe/.exec(killing.message ?? '')?.[0] ?? 'postStart hook'
-    const words = events.findLast(
-      (event) => isAboutIt(event) && /^(Unhealthy|FailedPostStartHook)$/.test(event.reason ?? ''),
-    )?.message
-    return {
-      code,
-      verb: `got killed for a failed ${what} (exit ${run?.exitCode})`,
-      more: words && `The kubelet says: ${sentence(oneLine(words))}`,
-      advice: `Correct the ${what}, or give it more time.`,
-      failure: 'workload',
-    }
-  }
+  const check = log?.error ? undefined : failedCheck(suspect)
+  if (check) return check
   const exit = EXITS[run?.exitCode ?? 0]
   const exited = run ? `exited ${run.exitCode}${exit ? ` (${exit.name})` : ''}` : 'failed'
   const {signature, line} = log?.error ?? {}
@@ -97,6 +86,26 @@ export function endingOf(suspect: Suspect): Ending {
     more: signature?.meaning ? undefined : exit?.more,
     advice: signature?.advice,
     failure: signature?.failure ?? (signature?.blame === 'own' ? 'workload' : (exit?.failure ?? 'workload')),
+  }
+}
+
+/** The kubelet itself stops a container whose probe or hook fails. */
+function failedCheck({run, events, container, at}: Suspect): Ending | undefined {
+  if (run?.exitCode !== 137 && run?.exitCode !== 143) return undefined
+  const event = events.findLast(
+    (each) =>
+      (containerOfEvent(each) ?? container) === container &&
+      (each.reason === 'FailedPostStartHook' || /^(Liveness|Startup) probe failed/.test(each.message ?? '')) &&
+      lastSeen(each) >= at - KILL_DELAY_MS,
+  )
+  if (!event) return undefined
+  const what = /^\w+ probe/.exec(event.message ?? '')?.[0].toLowerCase() ?? 'postStart hook'
+  return {
+    code: 'container-failed',
+    verb: `got killed for a failed ${what} (exit ${run.exitCode})`,
+    more: `The kubelet says: ${sentence(oneLine(event.message ?? '').replace(/:$/, ''))}`,
+    advice: `Correct the ${what}, or give it more time.`,
+    failure: 'workload',
   }
 }
 

@@ -1,13 +1,15 @@
 import type {KubeEvent, Node} from '../../../kubernetes/objects'
 import {containerStartTime, containerStatus} from '../../../kubernetes/pods'
 import {formatDuration} from '../../../text/duration'
-import {count, oneLine, sentence} from '../../../text/phrases'
+import {compareNaturally, count, oneLine, sentence} from '../../../text/phrases'
 import {formatClock} from '../../../text/time'
 import {isActive, type Rank} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import {strayDeletions} from './deletions'
 import {endingOf, withoutSourcePath} from './endings'
 import {type Inquest, inquestOf, isStartError, type Suspect, suspectOf} from './first-failure'
-import {type Incident, incidentsOf, LONG_RUN_MS, runLength, strayDeletions} from './incidents'
+import {type Incident, incidentsOf, LONG_RUN_MS, runLength} from './incidents'
+import {vanishedCrashLoop} from './vanished-crash-loop'
 import {explaining, type Group, groupsOf, hintOf, latest, placeOf, rankNames} from './wording'
 
 const MOST_OTHER_CAUSES = 3
@@ -22,7 +24,7 @@ const FAILURE_EVENTS =
 export function failures(situation: Situation, nodes: Map<string, Node>): Diagnosis[] {
   const {open, past} = incidentsOf(situation, nodes)
   const inquest = inquestOf(situation, [...open, ...strayDeletions(situation, open)])
-  if (!inquest) return history(situation, past)
+  if (!inquest) return [...vanishedCrashLoop(situation), ...history(situation, past)]
   const {first, others, followers} = inquest
   const cause = first[0].standing === 'victim' ? peerless(situation, inquest) : causeOf(situation, first, followers)
   return [
@@ -61,8 +63,14 @@ function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect
       ? 'With no log to read, only exit codes and times point to this rank, and they can mislead.'
       : ''
   return diagnosis(isLoop && ending.code === 'container-failed' ? 'crash-loop' : ending.code, {
-    headline: `${what}${lead.failures > 1 ? ` (${lead.failures} failures)` : ''}${after}`,
-    message: [sentence(what), `${factsOf(lead)}${times}.`, ending.more, doubt, retriesOf(situation, lead)]
+    headline: `${what}${lead.failures > 1 ? ` (${isLoop ? 'crash loop, ' : ''}${lead.failures} failures)` : ''}${after}`,
+    message: [
+      sentence(what.replace(/^(init )?container /, (words) => words[0]?.toUpperCase() + words.slice(1))),
+      `${factsOf(lead)}${times}.`,
+      ending.more,
+      doubt,
+      retriesOf(situation, lead),
+    ]
       .filter(Boolean)
       .join(' '),
     hint: adviceOf(situation, lead, ending.advice),
@@ -93,7 +101,7 @@ function othersOf({roles}: Situation, group: Suspect[], followers: Suspect[]): s
 function factsOf({rank: {pod}, container, run, disruption, at}: Suspect): string {
   const where = `${pod.metadata.name}${pod.spec?.nodeName ? `, on node ${pod.spec.nodeName},` : ''}`
   const when = at ? ` at ${formatClock(at)}` : ''
-  if (disruption) return `Pod ${where} was hit${when}`
+  if (disruption) return `This happened to pod ${when ? where : where.replace(/,$/, '')}${when}`
   if (!run)
     return `Container ${container} of pod ${where} logged the error${when} and had not yet exited when its peers failed`
   return `Container ${container} of pod ${where} ended${when} (${run.reason ?? 'Error'}, exit ${run.exitCode})`
@@ -180,7 +188,7 @@ function peerless(situation: Situation, {first, absentee}: Inquest): Diagnosis {
     message: [
       sentence(`${rankNames(first)} ${verb} and exited ${lead.run?.exitCode}${words}`),
       culprit
-        ? `${culprit.name} reported no such error, so it is the likely cause: it hung, or was stopped.`
+        ? `${culprit.name} ${culprit.pod.spec ? 'reported no such error' : 'is the one pod that is gone'}, so it is the likely cause: it hung, or was on its way out.`
         : waiting.length > 0
           ? `${rankNames(waiting)} had not started.`
           : 'The evidence does not single out a rank: the one at fault may have left no pod or log, or the network failed.',
@@ -206,7 +214,7 @@ function followersOf(lead: Suspect, followers: Suspect[], cause: Diagnosis): Dia
   const exits = groupsOf(followers, ({run}) => `${run?.exitCode}`).map(([{run}]) => run?.exitCode)
   const span = (latest(followers.map(({at}) => at)) ?? 0) - lead.troubleAt
   const phrase = followers.find(({standing, log}) => standing === 'victim' && log?.error)?.log?.error?.phrase
-  const inOrder = followers.toSorted((a, b) => a.rank.name.localeCompare(b.rank.name, 'en', {numeric: true}))
+  const inOrder = followers.toSorted((a, b) => compareNaturally(a.rank.name, b.rank.name))
   const what = `${rankNames(inOrder)} exited ${exits.slice(0, 3).join(' or ')}`
   return [
     diagnosis('container-failed', {
@@ -224,7 +232,7 @@ function history(situation: Situation, past: Incident[]): Diagnosis[] {
   if (!last) return []
   const ending = endingOf(suspectOf(situation, last, true))
   const others = new Set(past.map(({rank}) => rank.name)).size - 1
-  const outcome = situation.phase === 'Succeeded' ? 'a retry succeeded' : 'a retry got past it'
+  const outcome = situation.phase === 'Succeeded' ? 'a retry succeeded' : 'it has been started again'
   const what = `${last.rank.name} ${ending.verb}`
   return [
     diagnosis(ending.code, {

@@ -2,6 +2,7 @@ import {containerStartTime} from '../../../kubernetes/pods'
 import type {Rank} from '../../ranks'
 import {logRequest, type Situation} from '../../situation'
 import {type LogLine, logKey} from '../../snapshot'
+import {gonePods} from './gone-pods'
 import type {Incident} from './incidents'
 import {type LogReading, readLog} from './log-reading'
 import {pointsElsewhere} from './signatures'
@@ -48,7 +49,8 @@ export function inquestOf(situation: Situation, incidents: Incident[]): Inquest 
   if (!lead) return undefined
   if (lead.standing === 'victim') {
     const named = bystanders.filter((rank) => accused.has(rank))
-    const [absentee, ...more] = named.length > 0 ? named : bystanders
+    const absent = [...bystanders, ...gonePods(situation).map(({rank}) => rank)]
+    const [absentee, ...more] = named.length > 0 ? named : absent
     return {first: [lead, ...suspects.slice(1)], others: [], followers: [], absentee: more[0] ? undefined : absentee}
   }
   // With nothing but exit times to go by, only ranks that exited together failed in the same way.

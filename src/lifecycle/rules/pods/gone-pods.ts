@@ -11,18 +11,25 @@ import {groupsOf} from './wording'
 export interface Witness {
   rank: Rank
   events: KubeEvent[]
+  /** When its deletion was asked for. */
+  deletedAt?: number
 }
 
 const MOST_ASKED = 4
 
 /** Pods of a failed job of which only events remain. Each stands as a deleted rank with no spec and no status. */
-export function gonePods({phase, snapshot, ranks, lookUp}: Situation): Witness[] {
+export function gonePods(situation: Situation): Witness[] {
+  const {phase, snapshot, ranks} = situation
   if (phase !== 'Failed') return []
   const {job} = snapshot
   const known = new Set(ranks.map(({pod}) => pod.metadata.name))
   const created = new Set(snapshot.events.flatMap(({message}) => /^Created pod: (\S+)$/.exec(message ?? '')?.[1] ?? []))
-  const gone = [...created].filter((name) => !known.has(name))
-  for (const name of gone.slice(-MOST_ASKED)) lookUp(queryFor(EVENT, {fields: {'involvedObject.name': name}}))
+  const announced = announcedDeletions(situation)
+  // The last are asked for, and a pod that went with no word from its controller has the most to tell.
+  const gone = [...created]
+    .filter((name) => !known.has(name))
+    .sort((a, b) => Number(announced.has(b)) - Number(announced.has(a)))
+  for (const name of gone.slice(-MOST_ASKED)) askForEvents(situation, name)
 
   const prefix = `${job.metadata.name}-`
   const isOurs = (name: string): boolean =>
@@ -42,6 +49,21 @@ export function gonePods({phase, snapshot, ranks, lookUp}: Situation): Witness[]
     const rank = {name, pod, role: '', container: '', leader: false, helper: false, deleted: true, status: undefined}
     return {rank, events: own}
   })
+}
+
+/** When the job's controllers say that they deleted each pod, by its name. */
+export function announcedDeletions({snapshot}: Situation): Map<string, number> {
+  return new Map(
+    snapshot.events.flatMap((event) => {
+      const name = /^Deleted pod:? (\S+)$/.exec(event.message ?? '')?.[1]
+      return name ? [[name, lastSeen(event)]] : []
+    }),
+  )
+}
+
+/** Only Warnings about pods are gathered unasked. This brings the rest into the next assessment. */
+export function askForEvents({lookUp}: Situation, pod: string): void {
+  lookUp(queryFor(EVENT, {fields: {'involvedObject.name': pod}}))
 }
 
 export function containerOfEvent({involvedObject}: KubeEvent): string | undefined {

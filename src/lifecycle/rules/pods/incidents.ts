@@ -1,12 +1,13 @@
-import {createdAt, isTerminating, ownerOf, uidOf} from '../../../kubernetes/metadata'
+import {createdAt, isTerminating} from '../../../kubernetes/metadata'
 import type {ContainerStatus, Node} from '../../../kubernetes/objects'
 import {containerStartTime, containerStatuses, hasEnded} from '../../../kubernetes/pods'
 import {parseTime} from '../../../text/time'
-import {isActive, isUp, type Rank} from '../../ranks'
+import {isActive, type Rank} from '../../ranks'
 import type {Situation} from '../../situation'
-import {type Disruption, deletionAskedAt, disruptionOf} from './disruptions'
+import {witnessesIn} from './deletions'
+import {type Disruption, disruptionOf} from './disruptions'
 import {gonePods, type Witness} from './gone-pods'
-import {containerNamed, earliest, groupsOf, latest} from './wording'
+import {containerNamed, groupsOf, latest} from './wording'
 
 export type Run = NonNullable<NonNullable<ContainerStatus['state']>['terminated']>
 
@@ -24,14 +25,13 @@ export interface Incident extends Witness {
   likeFailures: number
 }
 
-/** A rank that has failed this often must outlast its last run before it counts as recovered. */
-const SUSPECT_AFTER = 3
 /** Runs this long do work, so their failures are no loop. */
 export const LONG_RUN_MS = 10 * 60_000
 
 /** `open`: failures that nothing has made good. `past`: those that a retry has got over. */
 export function incidentsOf(situation: Situation, nodes: Map<string, Node>): {open: Incident[]; past: Incident[]} {
-  const {ranks, eventsAbout, phase} = situation
+  const {ranks, phase} = situation
+  const witnessOf = witnessesIn(situation)
   const open: Incident[] = []
   const past: Incident[] = []
   const trainers = ranks.filter(({helper}) => !helper)
@@ -39,7 +39,7 @@ export function incidentsOf(situation: Situation, nodes: Map<string, Node>): {op
   const considered = phase === 'Succeeded' || isTrained ? trainers : ranks
   // Pods with no index stand in for each other within their role.
   for (const slot of groupsOf(considered, ({index, role, name}) => (index === undefined ? role : name))) {
-    const incidents = slot.flatMap((rank) => incidentOf({rank, events: eventsAbout(rank.pod)}, nodes) ?? [])
+    const incidents = slot.flatMap((rank) => incidentOf(witnessOf(rank), nodes) ?? [])
     if (incidents.length === 0) continue
     const {current, recovered} = settle(situation, slot, incidents)
     for (const incident of current) open.push(incident)
@@ -69,7 +69,7 @@ function isOwnExit(run: Run | undefined): boolean {
 
 function failedRun(witness: Witness): Incident | undefined {
   const {pod, container: trainer, status: trainerStatus} = witness.rank
-  const askedAt = deletionAskedAt(pod) ?? Number.POSITIVE_INFINITY
+  const askedAt = witness.deletedAt ?? Number.POSITIVE_INFINITY
   const isFailure = (run: Run | undefined): run is Run => {
     if (!run || (run.exitCode === 0 && run.reason !== 'OOMKilled')) return false
     if (run.reason === 'ContainerStatusUnknown') return !isTerminating(pod) && pod.status?.phase === 'Failed'
@@ -107,6 +107,14 @@ function failedRun(witness: Witness): Incident | undefined {
 export function runLength({run}: Incident): number {
   const [from, to] = [parseTime(run?.startedAt), parseTime(run?.finishedAt)]
   return from && to ? to - from : 0
+}
+
+/** How long a retry must run to count as a recovery. The more failures, the less a fresh start proves. */
+function probationOf(incident: Incident, hasJobFailed: boolean): number {
+  const length = runLength(incident)
+  if (hasJobFailed) return Math.min(length, LONG_RUN_MS) + 60_000
+  if (incident.failures === 1 || length >= LONG_RUN_MS) return 0
+  return incident.failures === 2 ? length + 5000 : 2 * length + 30_000
 }
 
 /** Sorts the failures of one rank, or of one role without indexes, into those that stand and those made good. */
@@ -150,45 +158,10 @@ function settle(
         : undefined
     const endedAt = parseTime(retry?.state?.terminated?.finishedAt)
     const retryStart = retry?.state?.waiting ? undefined : containerStartTime(retry)
-    const lasted = retryStart === undefined ? -1 : (endedAt ?? now) - retryStart
-    const isTrusted =
-      phase !== 'Failed' &&
-      retry?.state?.running &&
-      (incident.failures < SUSPECT_AFTER || runLength(each) >= LONG_RUN_MS)
-    const isGood = retry?.state?.terminated?.exitCode === 0 || isTrusted || lasted > 2 * runLength(each) + 30_000
+    const lasted = retryStart === undefined ? -1 : Math.max(0, (endedAt ?? now) - retryStart)
+    const isGood = retry?.state?.terminated?.exitCode === 0 || lasted >= probationOf(incident, phase === 'Failed')
     if (isGood) recovered.push(incident)
     else if (phase !== 'Succeeded') current.push(incident)
   }
   return {current, recovered}
-}
-
-/**
- * Pods that someone deleted under the job. Controllers delete pods too, so this needs the deletion to have come before
- * all other trouble, or the controller to have owned up to the others and not to this one.
- */
-export function strayDeletions(situation: Situation, open: Incident[]): Incident[] {
-  const {ranks, snapshot, status, phase, eventsAbout} = situation
-  if (status.missedDeadline !== undefined || (phase !== 'Failed' && open.length === 0)) return []
-  const troubleAt = earliest([...open.map(({at}) => at), phase === 'Failed' ? parseTime(status.since) : undefined])
-  if (troubleAt === undefined) return []
-  const announced = new Set(
-    snapshot.events.flatMap(({message}) => /^Deleted pod:? (\S+)$/.exec(message ?? '')?.[1] ?? []),
-  )
-  const owners = new Set([snapshot.job, ...snapshot.parts].filter((each) => !isTerminating(each)).map(uidOf))
-  const failed = new Set(open.map(({rank}) => rank))
-  const newest = [...new Map(ranks.map((rank) => [rank.name, rank])).values()]
-  const lastCreatedAt =
-    latest(ranks.filter((rank) => isUp(rank) || failed.has(rank)).map(({pod}) => createdAt(pod))) ?? 0
-  const isTieOurs = announced.size > 0 || (newest.length === 1 && status.reason === 'BackoffLimitExceeded')
-  return newest.flatMap((rank): Incident[] => {
-    const {pod} = rank
-    const at = deletionAskedAt(pod)
-    if (at === undefined || failed.has(rank) || pod.status?.phase === 'Succeeded') return []
-    if (announced.has(pod.metadata.name) || !owners.has(ownerOf(pod)?.uid ?? '')) return []
-    if (at < lastCreatedAt || at < troubleAt - LONG_RUN_MS || at > troubleAt || (at === troubleAt && !isTieOurs))
-      return []
-    const disruption: Disruption = {sort: 'deleted', words: '', at}
-    const events = eventsAbout(pod)
-    return [{rank, events, container: rank.container, disruption, previous: false, at, failures: 1, likeFailures: 1}]
-  })
 }

@@ -79,7 +79,7 @@ export function missingReferences(situation: Situation, complaints: Complaint[])
 
 /** The scheduler ends by saying whom it could not preempt, which doubles the length and rarely matters. */
 export function withoutPreemption(message: string): string {
-  return message.replace(/\s*(no new claims to deallocate, )?preemption: .*$/s, '')
+  return message.replace(/\s*(no new claims to deallocate, )?preemption: .*$/s, '').replace(/\. not found$/, '.')
 }
 
 /** The kubelet has the image and still cannot make the container, for another reason than a missing object. */

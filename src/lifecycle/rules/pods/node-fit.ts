@@ -36,7 +36,7 @@ export function misfitOf(pod: Pod, words: string, nodes: Node[] | undefined): Mi
     const matching = nodes?.filter((node) => hasLabels(node, pod.spec?.nodeSelector ?? {}))
     if (pod.spec?.affinity?.nodeAffinity || !matching?.length || !/taint|unschedulable/.test(words))
       return {
-        why: `none${/taint/.test(words) ? ' that it tolerates' : ''} matches ${requirementsOf(pod, selector)}`,
+        why: `none${/taint/.test(words) && matching?.length !== 0 ? ' that it tolerates' : ''} matches ${requirementsOf(pod, selector)}`,
         advice: "Correct the pod's nodeSelector or node affinity. To see the labels that nodes have:",
         look: ['get', 'nodes', '--show-labels'],
       }

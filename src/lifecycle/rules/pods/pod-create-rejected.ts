@@ -3,7 +3,7 @@ import {createdAt, isOwnedBy, uidOf} from '../../../kubernetes/metadata'
 import type {KubeEvent} from '../../../kubernetes/objects'
 import {formatQuantity} from '../../../kubernetes/quantity'
 import {type Amounts, parseAmounts} from '../../../kubernetes/requests'
-import {count, oneLine, sentence} from '../../../text/phrases'
+import {oneLine, sentence} from '../../../text/phrases'
 import {isActive} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {missingHeadline, missingHint, missingIn} from './missing-reference'
@@ -42,9 +42,10 @@ export function podCreateRejected(situation: Situation): Diagnosis[] {
         ...(missing.name === 'default' && {outlook: 'uncertain'}),
       }
     : (readQuota(situation, words, wanted) ?? readRefusal(situation, words))
+  const isQuoted = reading.headline.includes(words.slice(0, 60))
   return [
     diagnosis(missing ? 'missing-reference' : 'pod-create-rejected', {
-      message: `${wanted > 0 ? `${made} of ${count(wanted, 'pod')} could be created` : 'No pod could be created'}: ${reading.headline}. The API server says: ${sentence(words)}`,
+      message: `${made > 0 ? `Only ${made} of ${wanted} pods` : 'No pod'} could be created${isQuoted ? '' : `: ${reading.headline}`}. The API server says: ${sentence(words)}`,
       since: earliest(refusals.map(firstSeen)),
       failure: reading.outlook ? 'unknown' : 'workload',
       explains: isRefusal,
@@ -83,7 +84,7 @@ function readQuota({kubectl}: Situation, words: string, wanted: number): Reading
     }
   if (beyond(wanted))
     return {
-      headline: `${count(wanted, 'pod')} need ${show(requested, wanted)} ${resource}, and ResourceQuota ${quota} allows ${show(limited)}`,
+      headline: `the job needs ${show(requested, wanted)} ${resource}, and ResourceQuota ${quota} allows ${show(limited)}`,
       // Pods that do not wait for each other still get through, a few at a time.
       outlook: 'uncertain',
       hint: hintOf('Ranks that must run together never will. Ask for less, or have the quota raised:', look),

@@ -5,6 +5,7 @@ import {count, oneLine, sentence} from '../../../text/phrases'
 import {isUp} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import type {Complaint} from './complaints'
+import {askForEvents} from './gone-pods'
 import {missingOf, withoutPreemption} from './missing-reference'
 import {misfitOf} from './node-fit'
 import {earliest, explaining, type Group, groupsOf, hintOf, rankNames} from './wording'
@@ -24,7 +25,7 @@ export function unschedulable(situation: Situation, complaints: Complaint[]): Di
   })
   return groupsOf(waiting, ({reason, rank}) => `${reason} ${reason === 'Unseen' ? '' : rank.role}`).map((group) =>
     diagnosis('unschedulable', {
-      ...(group[0].reason === 'Unseen' ? unseen(situation, group) : refused(situation, group)),
+      ...(group[0].reason === 'Unseen' ? unseen(group) : refused(situation, group)),
       pod: group[0].rank.pod.metadata.name,
       since: earliest(group.map(({since}) => since)),
       explains: explaining(group, /^(FailedScheduling|NotTriggerScaleUp|FailedScaleUp)$/),
@@ -38,7 +39,7 @@ function isInGang({metadata}: Pod): boolean {
 
 type Words = Pick<Diagnosis, 'headline' | 'message' | 'hint' | 'details'>
 
-function unseen(_: Situation, group: Group<Complaint>): Words {
+function unseen(group: Group<Complaint>): Words {
   const scheduler = group[0].rank.pod.spec?.schedulerName ?? 'default-scheduler'
   const isDefault = scheduler === 'default-scheduler'
   return {
@@ -50,8 +51,10 @@ function unseen(_: Situation, group: Group<Complaint>): Words {
   }
 }
 
-function refused({lookUp, ranks, kubectl, phase}: Situation, group: Group<Complaint>): Words {
+function refused(situation: Situation, group: Group<Complaint>): Words {
+  const {lookUp, ranks, kubectl, phase} = situation
   const [{rank, message, events}] = group
+  askForEvents(situation, rank.pod.metadata.name)
   const words = oneLine(withoutPreemption(message), 600)
   const misfit = misfitOf(rank.pod, words, lookUp<Node>(queryFor(NODE)))
   const up = phase === 'Failed' ? 0 : ranks.filter(isUp).length
@@ -61,7 +64,7 @@ function refused({lookUp, ranks, kubectl, phase}: Situation, group: Group<Compla
   return {
     headline: `no node takes ${who}: ${misfit.why}`,
     message: [
-      `No node takes ${rankNames(group)}: ${sentence(misfit.why)}`,
+      `No node takes ${rankNames(group)}${words.includes(misfit.why) ? '.' : `: ${sentence(misfit.why)}`}`,
       words && `The scheduler says: ${sentence(words)}`,
       scaling && `The autoscaler says: ${sentence(oneLine(scaling.message ?? '', 200))}`,
       nominated && `Room is being made on node ${nominated}.`,
