@@ -1,7 +1,7 @@
 import {firstSeen, lastSeen, timesSeen} from '../../kubernetes/events'
 import {createdAt, uidOf} from '../../kubernetes/metadata'
 import type {KubeEvent} from '../../kubernetes/objects'
-import {containerStartTime} from '../../kubernetes/pods'
+import {containerStartTime, containerStatus} from '../../kubernetes/pods'
 import {formatDuration} from '../../text/duration'
 import {count, oneLine, sentence} from '../../text/phrases'
 import {isActive, isUp, type Rank} from '../ranks'
@@ -9,14 +9,16 @@ import {type Diagnosis, diagnosis, type Situation} from '../situation'
 
 import {mendedMounts} from './pods/complaints'
 
-const MOST_SHOWN = 3
+import {containerOfEvent} from './pods/gone-pods'
+
+const MOST_SHOWN = 5
 
 /** The kubelet retries a hitch within seconds, and its events run ahead of the status that a rule would read. */
 const HITCH_MS = 15_000
 
 /** Reasons that healthy jobs produce, or that only repeat the job's own status. */
 const ROUTINE =
-  /^(Pending|PodGroupPending|Set(ted)?PodTemplate\w+|\w+Restarting|\w+FailurePolicyAction|ErrorUpdatingStatus)$/
+  /^(Pending|PodGroupPending|Set(ted)?PodTemplate\w+|\w+Restarting|\w+FailurePolicyAction|ErrorUpdatingStatus|FailedToUpdateEndpoint\w*)$/
 
 /** Reasons that tell of a hitch on the way to starting, which a start puts behind it. */
 const START_HITCH =
@@ -27,7 +29,7 @@ export function warningEvents(situation: Situation, found: Diagnosis[]): Diagnos
   const {snapshot, status, ranks, now, phase} = situation
   const rankByUid = new Map(ranks.map((rank) => [uidOf(rank.pod), rank]))
   const mended = mendedMounts(ranks.map((rank) => ({rank, events: situation.eventsAbout(rank.pod)})))
-  const byReason = new Map<string, KubeEvent[]>()
+  const alike = new Map<string, KubeEvent[]>()
   for (const event of snapshot.events) {
     const reason = event.reason ?? 'Warning'
     if (event.type !== 'Warning' || ROUTINE.test(reason) || found.some(({explains}) => explains?.(event))) continue
@@ -36,11 +38,14 @@ export function warningEvents(situation: Situation, found: Diagnosis[]): Diagnos
     if (reason === 'FailedMount' && mended.has(event.message)) continue
     if (START_HITCH.test(reason) && isPast(event, rankByUid.get(event.involvedObject.uid ?? ''), situation)) continue
     if (START_HITCH.test(reason) && phase !== 'Failed' && now - firstSeen(event) < HITCH_MS) continue
-    if (!byReason.get(reason)?.push(event)) byReason.set(reason, [event])
+    // Pods that share a trouble word it alike, but for their names and numbers.
+    const key = `${reason} ${event.involvedObject.kind} ${event.message?.replace(/\S*[\d/]\S*/g, '').slice(0, 40)}`
+    if (!alike.get(key)?.push(event)) alike.set(key, [event])
   }
-  return [...byReason].slice(-MOST_SHOWN).flatMap(([reason, events]) => {
+  return [...alike.values()].slice(-MOST_SHOWN).flatMap((events) => {
     const latest = events.at(-1)
     if (!latest) return []
+    const {reason = 'Warning'} = latest
     const rank = rankByUid.get(latest.involvedObject.uid ?? '')
     const others = new Set(events.map(({involvedObject}) => involvedObject.uid)).size - 1
     const subject = `${rank?.name ?? `${latest.involvedObject.kind} ${latest.involvedObject.name}`}${others > 0 ? ` and ${count(others, 'other')}` : ''}`
@@ -64,7 +69,9 @@ function isPast(event: KubeEvent, rank: Rank | undefined, {phase, ranks}: Situat
   const startedAfter = (each: Rank): boolean =>
     !each.status?.state?.waiting && (containerStartTime(each.status) ?? 0) + 1000 > seen
   if (!rank) return phase === 'Running' ? ranks.some(startedAfter) : ranks.some(({pod}) => createdAt(pod) > seen)
-  if (startedAfter(rank)) return true
+  const container = containerOfEvent(event)
+  const status = container === undefined ? undefined : containerStatus(rank.pod, container)
+  if (startedAfter(rank) || startedAfter({...rank, status})) return true
   if (event.reason === 'FailedScheduling' && rank.pod.spec?.nodeName) return true
   return phase !== 'Failed' && !isActive(rank)
 }
@@ -75,6 +82,7 @@ function isHistory(event: KubeEvent, rank: Rank | undefined, {phase, now}: Situa
   const age = now - lastSeen(event)
   if (event.reason === 'NodeNotReady') return Boolean(isReady)
   // A probe that fails while its container warms up is how probes work.
+  if (event.reason === 'Unhealthy' && event.message?.startsWith('Startup')) return true
   if (event.reason === 'Unhealthy' && !event.message?.startsWith('Liveness')) {
     return Boolean(isReady) || !rank || !isActive(rank) || now - (containerStartTime(rank.status) ?? now) < 60_000
   }

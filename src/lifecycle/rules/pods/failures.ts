@@ -1,22 +1,19 @@
 import type {KubeEvent, Node} from '../../../kubernetes/objects'
-import {containerStartTime, containerStatus} from '../../../kubernetes/pods'
 import {formatDuration} from '../../../text/duration'
-import {compareNaturally, count, oneLine, sentence} from '../../../text/phrases'
+import {count, sentence} from '../../../text/phrases'
 import {formatClock} from '../../../text/time'
-import {isActive, type Rank} from '../../ranks'
+import type {Rank} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {strayDeletions} from './deletions'
-import {endingOf, withoutSourcePath} from './endings'
-import {type Inquest, inquestOf, isStartError, type Suspect, suspectOf} from './first-failure'
-import {type Incident, incidentsOf, LONG_RUN_MS, runLength} from './incidents'
+import {endingOf} from './endings'
+import {inquestOf, isStartError, type Suspect, suspectOf} from './first-failure'
+import {type Incident, incidentsOf} from './incidents'
+import {peerless} from './peerless'
+import {retriesOf, weightOf} from './retries'
 import {vanishedCrashLoop} from './vanished-crash-loop'
 import {explaining, type Group, groupsOf, hintOf, latest, placeOf, rankNames} from './wording'
 
 const MOST_OTHER_CAUSES = 3
-const HOPELESS_AFTER = 5
-/** Manifests spell "no limit" as the largest 32-bit number. */
-const AS_GOOD_AS_UNLIMITED = 1_000_000
-const PER_INDEX_FAILURES = 'batch.kubernetes.io/job-index-failure-count'
 const FAILURE_EVENTS =
   /^(BackOff|Failed|Unhealthy|Evict(ed)?|Preempt\w+|NodeNotReady|TaintManagerEviction|ExceededGracePeriod|FailedPostStartHook|OutOf.*|Node(Affinity|Ports)|\w+(Admission|Affinity)Error|DeadlineExceeded|OOMKilling)$/
 
@@ -48,8 +45,11 @@ function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect
   const {rank, container, log, disruption} = lead
   const ending = endingOf(lead)
   const {isLoop, ...weight} = weightOf(situation, lead)
-  const times = lead.failures > 1 ? `, on attempt ${lead.failures}` : ''
-  const what = `${subjectOf(group)} ${ending.verb}`
+  const times =
+    lead.failures > 1
+      ? `${isLoop ? 'crashed' : 'failed'} ${lead.failures} times${isLoop ? ' in a loop' : ''}, and last `
+      : ''
+  const what = `${subjectOf(group)} ${times}${ending.verb}`
   const after =
     followers.length > 0 ? `; ${othersOf(situation, group, followers)} failed after ${group[1] ? 'them' : 'it'}` : ''
   const isBlind = lead.standing === 'unclear' && !log
@@ -63,10 +63,10 @@ function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect
       ? 'With no log to read, only exit codes and times point to this rank, and they can mislead.'
       : ''
   return diagnosis(isLoop && ending.code === 'container-failed' ? 'crash-loop' : ending.code, {
-    headline: `${what}${lead.failures > 1 ? ` (${isLoop ? 'crash loop, ' : ''}${lead.failures} failures)` : ''}${after}`,
+    headline: `${what}${after}`,
     message: [
       sentence(what.replace(/^(init )?container /, (words) => words[0]?.toUpperCase() + words.slice(1))),
-      `${factsOf(lead)}${times}.`,
+      `${factsOf(lead)}.`,
       ending.more,
       doubt,
       retriesOf(situation, lead),
@@ -123,99 +123,14 @@ function adviceOf({command, phase}: Situation, suspect: Suspect, advice: string 
   return hintOf(`${advice ? `${advice} ` : ''}To read its whole log:`, command('logs', '--rank', rank.name, ...which))
 }
 
-function hasNoRetryLimit({status}: Situation, {rank}: Incident): boolean {
-  return status.retriesLeft >= AS_GOOD_AS_UNLIMITED && rank.pod.metadata.annotations?.[PER_INDEX_FAILURES] === undefined
-}
-
-/** How grave a failure is, and whether waiting helps. It must not change as the kubelet goes round its states. */
-function weightOf(situation: Situation, lead: Suspect): Pick<Diagnosis, 'severity' | 'outlook'> & {isLoop: boolean} {
-  const {rank, container, failures, likeFailures, disruption} = lead
-  const status = containerStatus(rank.pod, container)
-  const restarts = status?.restartCount ?? 0
-  const isLoop =
-    !disruption && (status?.state?.waiting?.reason === 'CrashLoopBackOff' || (restarts > 0 && failures > 1))
-  if (situation.phase === 'Failed') return {isLoop, severity: 'error', outlook: undefined}
-  // A rank may crash for no other reason than that a peer is not there yet.
-  const mayAwaitPeer =
-    lead.standing === 'victim' ||
-    (lead.standing === 'unclear' && container === rank.container && situation.ranks.some(hasNeverStarted))
-  const isHopeless =
-    !disruption &&
-    !mayAwaitPeer &&
-    likeFailures >= HOPELESS_AFTER &&
-    runLength(lead) < LONG_RUN_MS &&
-    hasNoRetryLimit(situation, lead)
-  const isGrave = isLoop || failures > 1 || disruption?.sort === 'node-lost' || situation.status.retriesLeft === 0
-  return {
-    isLoop,
-    severity: isGrave && !mayAwaitPeer ? 'error' : 'warning',
-    outlook: isHopeless ? 'permanent' : 'uncertain',
-  }
-}
-
-function hasNeverStarted(rank: Rank): boolean {
-  return isActive(rank) && !rank.status?.lastState?.terminated && containerStartTime(rank.status) === undefined
-}
-
-function retriesOf(situation: Situation, lead: Suspect): string {
-  const {phase, status} = situation
-  if (phase === 'Failed' || !lead.run) return ''
-  if (hasNoRetryLimit(situation, lead)) return 'The job has no retry limit, so it will not fail by itself.'
-  const {retriesLeft} = status
-  return retriesLeft > 0 && retriesLeft < AS_GOOD_AS_UNLIMITED
-    ? `The job survives ${count(retriesLeft, 'more failure')}.`
-    : ''
-}
-
-/** Every rank that failed blames a peer, and no peer shows an error. */
-function peerless(situation: Situation, {first, absentee}: Inquest): Diagnosis {
-  const {command, phase, ranks} = situation
-  const [lead] = first
-  const blame = lead.log?.error?.signature.blame ?? 'peer-absent'
-  const {isLoop, ...weight} = weightOf(situation, lead)
-  const verb =
-    {'peer-lost': 'lost a peer', 'peer-silent': 'timed out waiting for a peer', stopped: 'got a signal to stop'}[
-      blame as string
-    ] ?? 'could not reach a peer'
-  const culprit = blame === 'peer-lost' || blame === 'peer-silent' ? absentee : undefined
-  const words = lead.log?.error ? `: ${oneLine(withoutSourcePath(lead.log.error.line), 200)}` : ''
-  const isWarmingUp = phase !== 'Failed' && blame === 'peer-absent' && lead.failures < 3
-  const waiting = ranks.filter(hasNeverStarted).map((rank) => ({rank}))
-  return diagnosis(isLoop ? 'crash-loop' : 'container-failed', {
-    headline: culprit
-      ? `${culprit.name} stopped answering; ${rankNames(first)} ${verb}`
-      : `${rankNames(first)} ${verb}${blame === 'peer-absent' ? '' : '; no rank stands out as the cause'}`,
-    message: [
-      sentence(`${rankNames(first)} ${verb} and exited ${lead.run?.exitCode}${words}`),
-      culprit
-        ? `${culprit.name} ${culprit.pod.spec ? 'reported no such error' : 'is the one pod that is gone'}, so it is the likely cause: it hung, or was on its way out.`
-        : waiting.length > 0
-          ? `${rankNames(waiting)} had not started.`
-          : 'The evidence does not single out a rank: the one at fault may have left no pod or log, or the network failed.',
-    ].join(' '),
-    hint:
-      culprit && !culprit.deleted
-        ? hintOf('To see what it was doing:', command('logs', '--rank', culprit.name))
-        : hintOf('To compare the last lines of the ranks:', command('logs', '--tail', '20', '--timestamps')),
-    excerpt: lead.log?.excerpt,
-    ...placeOf(culprit ?? lead.rank, culprit?.container ?? lead.container),
-    ...weight,
-    ...(isWarmingUp && {severity: 'info'}),
-    happenedAt: lead.troubleAt || undefined,
-    failure: 'unknown',
-    // Whatever kept the peer away comes first.
-    consequence: !culprit && (blame === 'peer-absent' || waiting.length > 0),
-  })
-}
-
 function followersOf(lead: Suspect, followers: Suspect[], cause: Diagnosis): Diagnosis[] {
   const [first] = followers
   if (!first) return []
   const exits = groupsOf(followers, ({run}) => `${run?.exitCode}`).map(([{run}]) => run?.exitCode)
   const span = (latest(followers.map(({at}) => at)) ?? 0) - lead.troubleAt
   const phrase = followers.find(({standing, log}) => standing === 'victim' && log?.error)?.log?.error?.phrase
-  const inOrder = followers.toSorted((a, b) => compareNaturally(a.rank.name, b.rank.name))
-  const what = `${rankNames(inOrder)} exited ${exits.slice(0, 3).join(' or ')}`
+
+  const what = `${rankNames(followers)} exited ${exits.slice(0, 3).join(' or ')}`
   return [
     diagnosis('container-failed', {
       severity: cause.severity,

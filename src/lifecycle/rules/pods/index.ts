@@ -11,6 +11,7 @@ function podFindings(situation: Situation): Diagnosis[] {
   const {phase} = situation
   const nodes = nodesOf(situation)
   const stuck = stuckTerminating(situation, nodes)
+  if (phase === 'Suspended' && situation.status.haltedByPolicy) return [...failures(situation, nodes), ...stuck]
   // The pods of such a job are being stopped on purpose, and how they end means nothing.
   if (phase === 'Suspended' || phase === 'Queued' || phase === 'Terminating') return stuck
   const deaths = failures(situation, nodes)

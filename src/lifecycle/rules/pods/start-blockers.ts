@@ -6,7 +6,7 @@ import {missingReferences, uncreatableContainers} from './missing-reference'
 import {podCreateRejected} from './pod-create-rejected'
 import {unschedulable} from './unschedulable'
 
-/** A pod that had waited less than this when the job failed was only starting. */
+/** A pod that had waited less than this when the job failed, and less than half a deadline, was only starting. */
 const STARTING_MS = 15_000
 
 /** Everything that keeps pods from starting, or kept them until the job failed. */
@@ -26,6 +26,9 @@ export function startBlockers(situation: Situation): Diagnosis[] {
   if (phase !== 'Failed') return found
   const endedAt = parseTime(status.since) ?? now
   return found
-    .filter(({since = 0}) => status.missedDeadline !== undefined || endedAt - since >= STARTING_MS)
+    .filter(
+      ({since = 0}) =>
+        endedAt - since >= Math.min(STARTING_MS, (status.missedDeadline ?? Number.POSITIVE_INFINITY) * 500),
+    )
     .map(({outlook, ...each}) => ({...each, severity: 'error'}))
 }

@@ -11,7 +11,7 @@ import {misfitOf} from './node-fit'
 import {earliest, explaining, type Group, groupsOf, hintOf, rankNames} from './wording'
 
 const POD_GROUP = /pod-?group|group-name/
-const GANG_WORDS = /gang|pod ?group|min(Available|Member)|coscheduling/i
+const GANG_WORDS = /gang|pod ?group|min(Available|Member)|coscheduling|can possibly be assigned/i
 
 export function unschedulable(situation: Situation, complaints: Complaint[]): Diagnosis[] {
   // A gang scheduler says nothing on the pods of a group that it has seen and holds back.

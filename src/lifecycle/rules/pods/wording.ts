@@ -1,6 +1,6 @@
 import {uidOf} from '../../../kubernetes/metadata'
 import type {Container, KubeEvent, Pod} from '../../../kubernetes/objects'
-import {listOf} from '../../../text/phrases'
+import {compareNaturally, listOf} from '../../../text/phrases'
 import type {Rank} from '../../ranks'
 import type {Diagnosis} from '../../situation'
 
@@ -17,7 +17,9 @@ export function groupsOf<T>(items: T[], keyOf: (item: T) => string): Group<T>[] 
 }
 
 export function rankNames(items: {rank: Rank}[]): string {
-  return listOf([...new Set(items.map(({rank}) => rank.name))])
+  const names = [...new Set(items.map(({rank}) => rank.name))]
+  // Only the first few are shown, so only they need an order.
+  return listOf([...names.slice(0, 4).sort(compareNaturally), ...names.slice(4)])
 }
 
 export function placeOf({pod}: Rank, container?: string): Pick<Diagnosis, 'pod' | 'container' | 'node'> {

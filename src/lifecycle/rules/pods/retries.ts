@@ -1,0 +1,58 @@
+import {containerStartTime, containerStatus} from '../../../kubernetes/pods'
+import {count} from '../../../text/phrases'
+import {isActive, type Rank} from '../../ranks'
+import type {Diagnosis, Situation} from '../../situation'
+import type {Suspect} from './first-failure'
+import {type Incident, LONG_RUN_MS, runLength} from './incidents'
+
+const HOPELESS_AFTER = 5
+/** Manifests spell "no limit" as the largest 32-bit number. */
+const AS_GOOD_AS_UNLIMITED = 1_000_000
+const PER_INDEX_FAILURES = 'batch.kubernetes.io/job-index-failure-count'
+
+function hasNoRetryLimit({status}: Situation, {rank}: Incident): boolean {
+  return status.retriesLeft >= AS_GOOD_AS_UNLIMITED && rank.pod.metadata.annotations?.[PER_INDEX_FAILURES] === undefined
+}
+
+/** How grave a failure is, and whether waiting helps. It must not change as the kubelet goes round its states. */
+export function weightOf(
+  situation: Situation,
+  lead: Suspect,
+): Pick<Diagnosis, 'severity' | 'outlook'> & {isLoop: boolean} {
+  const {rank, container, failures, likeFailures, disruption} = lead
+  const status = containerStatus(rank.pod, container)
+  const restarts = status?.restartCount ?? 0
+  const isLoop =
+    !disruption && (status?.state?.waiting?.reason === 'CrashLoopBackOff' || (restarts > 0 && failures > 1))
+  if (situation.phase === 'Failed') return {isLoop, severity: 'error', outlook: undefined}
+  // A rank may crash for no other reason than that a peer is not there yet.
+  const mayAwaitPeer =
+    lead.standing === 'victim' ||
+    (lead.standing === 'unclear' && container === rank.container && situation.ranks.some(hasNeverStarted))
+  const isHopeless =
+    !disruption &&
+    !mayAwaitPeer &&
+    likeFailures >= HOPELESS_AFTER &&
+    runLength(lead) < LONG_RUN_MS &&
+    hasNoRetryLimit(situation, lead)
+  const isGrave = isLoop || failures > 1 || disruption?.sort === 'node-lost' || situation.status.retriesLeft === 0
+  return {
+    isLoop,
+    severity: isGrave && !mayAwaitPeer ? 'error' : 'warning',
+    outlook: isHopeless ? 'permanent' : 'uncertain',
+  }
+}
+
+export function hasNeverStarted(rank: Rank): boolean {
+  return isActive(rank) && !rank.status?.lastState?.terminated && containerStartTime(rank.status) === undefined
+}
+
+export function retriesOf(situation: Situation, lead: Suspect): string {
+  const {phase, status} = situation
+  if (phase === 'Failed' || !lead.run) return ''
+  if (hasNoRetryLimit(situation, lead)) return 'The job has no retry limit, so it will not fail by itself.'
+  const {retriesLeft} = status
+  return retriesLeft > 0 && retriesLeft < AS_GOOD_AS_UNLIMITED
+    ? `The job survives ${count(retriesLeft, 'more failure')}.`
+    : ''
+}
