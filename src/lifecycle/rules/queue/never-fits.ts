@@ -72,7 +72,7 @@ function tooBig(wait: Wait, resource: string, needed: number | undefined, most: 
         : `can give at most ${formatQuantity(resource, most)}`
   return diagnosis('quota-never-fits', {
     headline: `${needs}, and queue ${queue} ${gives}`,
-    message: `The job ${needs}, and queue ${queue} ${gives}, even with nothing else running. Waiting will not help.`,
+    message: `The job ${needs}, and queue ${queue} ${gives}, even with nothing else running.`,
     details: [...rows('Needs', listAmounts(totalOf(demands))), ...kueueSays(lasting)],
     hint: ASK_FOR_LESS,
   })
@@ -84,7 +84,7 @@ function flavorMismatch({queue, lasting, words}: Wait): Diagnosis {
   const which = podSets.length > 0 ? `pod set ${listOf(podSets)}` : 'the job'
   return diagnosis('flavor-mismatch', {
     headline: `no flavor of queue ${queue} suits it: ${oneLine(listOf([...new Set(reasons)], 2), 160)}`,
-    message: `No flavor of queue ${queue} suits ${which}: ${listOf([...new Set(reasons)], 6)}. Waiting will not help.`,
+    message: `No flavor of queue ${queue} suits ${which}: ${listOf([...new Set(reasons)], 6)}.`,
     hint: "Change the pods' tolerations, node selector or topology request to suit a flavor, or use another queue; then recreate the job.",
   })
 }

@@ -21,6 +21,7 @@ import {sourceState} from '../../snapshot'
 import {amountOf, exceeds, holderRows, listAmounts, resourcesIn, rows} from './figures'
 import {alternatives} from './queue-unusable'
 import {type Gang, type QueueUse, useOf} from './volcano-use'
+import {isPassingThrough} from './waiting-for-quota'
 
 const REFUSAL = /quota insufficient|is overused/
 
@@ -81,7 +82,7 @@ function aboveCapability({needs, queueName, queue}: Gang): Diagnosis | undefined
   const headline = `needs ${amountOf(resource, needs[resource] ?? 0)}, and queue ${queueName} can give at most ${formatQuantity(resource, capability[resource] ?? 0)}`
   return diagnosis('quota-never-fits', {
     headline,
-    message: `The gang ${headline}, even with nothing else running. Waiting will not help.`,
+    message: `The gang ${headline}, even with nothing else running.`,
     details: [...rows('Needs', listAmounts(needs)), ...rows('Capability', listAmounts(capability))],
     hint: "Ask for less or use another queue, and recreate the job; or have the queue's capability raised.",
   })
@@ -134,9 +135,11 @@ function waiting(situation: Situation, {group, queueName, queue, needs}: Gang, {
   const state = short ? `is ${formatQuantity(short.resource, short.missing)} short` : 'has not admitted it yet'
   const headline = `${wants.length > 0 ? `needs ${wants.join(' for ')}, and ` : ''}queue ${queueName} ${state}`
   const held = holders.map(({object, amounts}) => ({object, amount: amounts[resource ?? ''] ?? 0}))
+  const message = `${wants.length > 0 ? 'The gang' : 'Volcano'} ${headline}. Its pods start together, once there is room for all of them.`
+  if (!short && isPassingThrough(situation)) return diagnosis('waiting-for-quota', {headline, message})
   return diagnosis('waiting-for-quota', {
     headline,
-    message: `${wants.length > 0 ? 'The gang' : 'Volcano'} ${headline}. Its pods start together, once there is room for all of them.`,
+    message,
     details: [
       ...rows('Queue', `${queueName} (Volcano)`),
       ...rows('Needs', listAmounts(needs)),

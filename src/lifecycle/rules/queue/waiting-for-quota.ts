@@ -10,6 +10,8 @@ import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {amountOf, byScarcity, exceeds, type Holder, holderRows, listAmounts, resourcesIn, rows} from './figures'
 import type {Wait} from './wait'
 
+const PASSING_THROUGH_MS = 10_000
+
 interface Shortfall {
   resource: string
   flavor: string
@@ -36,13 +38,15 @@ export function waitingForQuota(situation: Situation, wait: Wait): Diagnosis {
   const prospect = isUncertain
     ? 'The nodes are either busy or too few; Kueue does not say which.'
     : shortfall
-      ? 'Waiting should help: it is admitted once other jobs release quota.'
+      ? 'It is admitted once other jobs release quota.'
       : 'It has no pods until then.'
+  const message = `${needed ? `The job ${headline}` : `The job waits: ${headline}`}. ${prospect}`
+  if (!words && !shortfall && isPassingThrough(situation)) return diagnosis('waiting-for-quota', {headline, message})
   const neighbours = workload ? situation.lookUp<Workload>(queryFor(WORKLOAD)) : undefined
   const pods = demands.reduce((sum, demand) => sum + demand.pods, 0)
   return diagnosis('waiting-for-quota', {
     headline,
-    message: `${needed ? `The job ${headline}` : `The job waits: ${headline}`}. ${prospect}`,
+    message,
     ...(isUncertain && {outlook: 'uncertain'}),
     details: [
       ...rows('Queue', queueLine(wait, neighbours)),
@@ -53,6 +57,11 @@ export function waitingForQuota(situation: Situation, wait: Wait): Diagnosis {
     ],
     hint,
   })
+}
+
+/** Every job is in its queue for a moment. A table of figures for that would only fill the log. */
+export function isPassingThrough({snapshot, now}: Situation): boolean {
+  return now - createdAt(snapshot.job) < PASSING_THROUGH_MS
 }
 
 function awaitsChecks({status}: Workload, queue: string, hint: string): Diagnosis {
