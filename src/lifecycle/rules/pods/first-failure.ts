@@ -28,6 +28,8 @@ export interface Inquest {
 }
 
 const MOST_LOGS = 24
+/** The kubelet sends these as if they were the log, once it has removed the container. */
+const NO_LOG = /^(unable to retrieve container logs|failed to (try resolving symlinks|open log file))/
 /** A process that is killed can take this long to be seen to have exited. */
 const TEARDOWN_MS = 5000
 const CRASH_EXITS = new Set([132, 135, 136, 137, 139])
@@ -128,7 +130,7 @@ function tailOf({snapshot}: Situation, incident: Incident): LogLine[] | undefine
   const attempts = request ? [request.attempt, ...(incident.likeFailures > 1 ? [request.attempt - 1] : [])] : []
   for (const attempt of attempts) {
     const tail = request && snapshot.logs[logKey({...request, attempt})]
-    if (tail?.length && !tail[0]?.text.startsWith('unable to retrieve container logs')) return tail
+    if (tail?.length && !NO_LOG.test(tail[0]?.text ?? '')) return tail
   }
   if (!run?.message || isStartError(incident) || run.reason === 'ContainerStatusUnknown') return undefined
   return run.message.split('\n').map((text) => ({time: '', text}))
