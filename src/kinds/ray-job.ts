@@ -4,8 +4,9 @@ import type {KubeObject, Pod, PodTemplate} from '../kubernetes/objects'
 import {type Query, queryFor} from '../kubernetes/query'
 import {BATCH_JOB, type GroupKind, isKind, POD} from '../kubernetes/resources'
 import {isJobVerdict} from './batch-job'
-import type {Dependent, Family, JobKind, Position, Role, RoleTemplate} from './job-kind'
+import type {ControllerStatus, Dependent, Family, JobKind, Position, Role, RoleTemplate} from './job-kind'
 import {countOr, itemsAt, textOr} from './loose-fields'
+import {countInPhase} from './pod-tally'
 import {type RayClusterSpec, type RayJob, rayStatus, type WorkerGroup} from './ray-status'
 import {roleTemplate, trainingContainerOf} from './training-container'
 
@@ -27,7 +28,7 @@ export const rayJob: JobKind<RayJob> = {
   validatesAfterCreation: true,
   propagation: 'Foreground',
   partKinds: [RAY_CLUSTER, BATCH_JOB],
-  status: ({job, pods}) => ({...rayStatus(job), runsUnseen: !pods.some(clusterOf)}),
+  status,
   roles,
   position,
   templates,
@@ -108,6 +109,11 @@ function templates(job: RayJob): RoleTemplate[] {
   ]
   // KubeRay takes the first container for Ray, whatever the others ask for.
   return [...ofRay, ...submitter].map((each) => ({...each, containerIndex: 0}))
+}
+
+function status({job, pods}: Family<RayJob>): ControllerStatus {
+  const submitters = pods.filter((pod) => clusterOf(pod) === undefined)
+  return {...rayStatus(job, countInPhase(submitters, 'Failed')), runsUnseen: submitters.length === pods.length}
 }
 
 function roles({job, parts}: Family<RayJob>): Role[] {

@@ -59,7 +59,7 @@ const FAILURES = new Map<string, [headline: string, failure: FailureCause['failu
   ],
 ])
 
-export function rayStatus(job: RayJob): ControllerStatus {
+export function rayStatus(job: RayJob, failedSubmitters: number): ControllerStatus {
   const {spec, status = {}} = job
   const {jobDeploymentStatus: stage, jobStatus: driver, reason, message} = status
   const state = stateOf(job)
@@ -78,7 +78,7 @@ export function rayStatus(job: RayJob): ControllerStatus {
     claimsRunning: !hasEnded && !notRunningBecause,
     claimsPods: Boolean(status.rayClusterName || driver) && state !== 'suspended',
     notRunningBecause,
-    retriesLeft: hasEnded ? 0 : retriesLeft(job),
+    retriesLeft: hasEnded ? 0 : retriesLeft(job, failedSubmitters),
     missedDeadline: state === 'failed' ? deadlines.get(reason ?? '') : undefined,
     // The operator can be set to delete the job along with its cluster.
     expires: Boolean(spec?.shutdownAfterJobFinishes || spec?.deletionStrategy),
@@ -108,10 +108,11 @@ function whyNotRunning(stage: string | undefined, driver: string | undefined): s
 }
 
 /** Ray pods are replaced without limit while the job lasts, but only a new attempt outlives a failed driver. */
-function retriesLeft({spec, status}: RayJob): number {
+function retriesLeft({spec, status}: RayJob, failedSubmitters: number): number {
   const attempts = Math.max(0, (spec?.backoffLimit ?? 0) - (status?.failed ?? 0))
   if (status?.jobDeploymentStatus !== 'Running') return Number.POSITIVE_INFINITY
-  return status.jobStatus === 'FAILED' ? attempts : attempts + (spec?.submitterConfig?.backoffLimit ?? 2)
+  const resubmissions = Math.max(0, (spec?.submitterConfig?.backoffLimit ?? 2) - failedSubmitters)
+  return status.jobStatus === 'FAILED' ? attempts : attempts + resubmissions
 }
 
 function lingerSeconds({spec}: RayJob): number | undefined {

@@ -151,10 +151,14 @@ function wedgeOf(family: Family<VolcanoJob>): Explanation | undefined {
   const {unknown = 0, retryCount = 0} = job.status ?? {}
   const hasOrder = tasksOf(job).some(({dependsOn}) => dependsOn)
   const isAdmitted = parts.some(
-    (part) => part.kind === 'PodGroup' && part.metadata.name === job.metadata.name && valueAt(part, ['status', 'phase']) === 'Inqueue',
+    (part) =>
+      part.kind === 'PodGroup' &&
+      part.metadata.name === job.metadata.name &&
+      valueAt(part, ['status', 'phase']) === 'Inqueue',
   )
   const isMarked = unknown > 0 ? hasOrder || retryCount > 0 : hasOrder && retryCount > 0 && isAdmitted
-  if (!isMarked || eventsOf(family).some(({reason = ''}) => /^(FailedCreate|PVCError|PluginError)$/.test(reason))) return undefined
+  if (!isMarked || eventsOf(family).some(({reason = ''}) => /^(FailedCreate|PVCError|PluginError)$/.test(reason)))
+    return undefined
   const signs = [
     ...(unknown > 0 ? [`counts ${count(unknown, 'pod')} as unknown`] : ['has admitted the job']),
     ...(retryCount > 0 ? [`has used ${count(retryCount, 'retry', 'retries')}`] : []),

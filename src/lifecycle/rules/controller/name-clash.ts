@@ -18,7 +18,7 @@ export function nameClash(situation: Situation): Diagnosis[] {
   const {snapshot, phase, now} = situation
   const last = snapshot.events.findLast(isClash)
   if (!last || phase !== 'Pending' || snapshot.leftovers.length > 0) return []
-  const name = /"([^"]+)"[^"]* already exists/.exec(last.message ?? '')?.[1] ?? ''
+  const name = /"([^"]+)"(?: of Kind "\w+")? already exists/.exec(last.message ?? '')?.[1] ?? ''
   const own = [...snapshot.pods, ...snapshot.deletedPods, ...snapshot.parts]
   const isOvercome =
     own.some(({metadata}) => metadata.name === name && name !== snapshot.job.metadata.name) ||
