@@ -44,6 +44,12 @@ export async function main(argv: string[], root: string): Promise<void> {
 }
 
 async function dispatch(argv: string[], root: string): Promise<void> {
+  if (argv[0] === '__complete') {
+    const {complete} = await import('./cli/complete')
+    process.stdout.write((await complete(argv.slice(1))).map((word) => `${word}\n`).join(''))
+    process.exitCode = EXIT.done
+    return
+  }
   const {command, rest} = splitCommand(argv)
   const own = rest.slice(0, rest.includes('--') ? rest.indexOf('--') : undefined)
   if (command === 'version' || (!command && own.includes('--version'))) {

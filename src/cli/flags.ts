@@ -62,11 +62,61 @@ export const SELECTION_FLAGS = {
   'all-namespaces': Flags.boolean({char: 'A', summary: 'Look in every namespace'}),
 }
 
+export const PHASE_FLAGS = {
+  phase: Flags.string({summary: 'Only jobs in this phase, such as Failed', helpValue: 'PHASE', multiple: true}),
+}
+
+export const TIMEOUT_FLAGS = {timeout: duration('timeout', 'Limit on the whole command (exit 3)', 'WAITING')}
+
+export const DRY_RUN_FLAGS = {
+  'dry-run': Flags.option({options: ['server', 'client', 'none'] as const})({
+    summary: 'Say what would be done, and change nothing',
+  }),
+}
+
+const inOverriding = {helpGroup: 'OVERRIDE'}
+
+export const OVERRIDE_FLAGS = {
+  name: Flags.string({summary: 'Give the job this name', helpValue: 'NAME', ...inOverriding}),
+  image: Flags.string({summary: "Image of each role's training container", helpValue: 'IMAGE', ...inOverriding}),
+  env: Flags.string({
+    char: 'e',
+    summary: "Set a variable in each role's training container",
+    helpValue: 'K=V',
+    multiple: true,
+    ...inOverriding,
+  }),
+  replicas: Flags.string({summary: 'Give a role this many pods', helpValue: 'ROLE=N', multiple: true, ...inOverriding}),
+  queue: Flags.string({summary: 'Kueue LocalQueue, or the queue of a Volcano job', helpValue: 'NAME', ...inOverriding}),
+  label: Flags.string({
+    summary: 'Label the job, to select it later with -l',
+    helpValue: 'K=V',
+    multiple: true,
+    ...inOverriding,
+  }),
+  set: Flags.string({
+    summary: 'Set any field; a list item goes by [index] or [name]',
+    helpValue: 'PATH=VALUE',
+    multiple: true,
+    ...inOverriding,
+  }),
+  files: Flags.string({
+    summary: "Ship a folder's files, up to 1 MiB, into each training container",
+    helpValue: 'DIR',
+    ...inOverriding,
+  }),
+  'files-path': Flags.string({
+    summary: 'Where the files appear: /mnt/files by default',
+    helpValue: 'PATH',
+    ...inOverriding,
+  }),
+}
+
 const inWaiting = {helpGroup: 'WAITING'}
 
 export const WAIT_FLAGS = {
   until: Flags.option({options: UNTIL})({summary: 'What to wait for', ...inWaiting}),
-  timeout: duration('timeout', 'Limit on the whole command (exit 3)', 'WAITING'),
+  ...TIMEOUT_FLAGS,
   'queue-timeout': duration('queue-timeout', 'Limit on waiting for admission (exit 3)', 'WAITING'),
   'start-timeout': duration('start-timeout', 'Limit from admission, or creation, to running (exit 3)', 'WAITING'),
   'stuck-after': duration(
@@ -120,9 +170,8 @@ export const CHECK_FLAGS = {
 
 export const LAUNCH_FLAGS = {
   ...CHECK_FLAGS,
-  'dry-run': Flags.option({options: ['server', 'client', 'none'] as const})({
-    summary: 'Validate on the server and say what would be done',
-  }),
+  ...DRY_RUN_FLAGS,
+  ...OVERRIDE_FLAGS,
   wait: Flags.boolean({summary: 'Wait for the end; the exit code is the verdict', allowNo: true, ...inWaiting}),
   ...WAIT_FLAGS,
   'start-attempts': Flags.integer({

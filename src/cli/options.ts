@@ -1,16 +1,30 @@
 import {once} from 'node:events'
 import {existsSync} from 'node:fs'
-import {usageError} from '../contract/command-error'
+import {CommandError, usageError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import {PHASES, type Phase} from '../contract/result'
 import {kindNamed} from '../kinds/registry'
 import type {Manifest} from '../manifest/manifest'
-import type {Draft} from '../submission/draft'
+import type {Draft, DraftOptions} from '../submission/draft'
+import {listOf} from '../text/phrases'
 import type {Targets} from '../workflows/find-jobs'
 import {parseReferences, referencesIn} from '../workflows/job-references'
 import type {Session} from '../workflows/session'
 import type {SubmitOptions} from '../workflows/submit'
+import type {VacateOptions} from '../workflows/vacate'
 import type {WaitOptions} from '../workflows/wait'
 import type {Invocation} from './base-command'
-import type {FILE_FLAGS, GLOBAL_FLAGS, LAUNCH_FLAGS, Parsed, SELECTION_FLAGS, WAIT_FLAGS} from './flags'
+import type {
+  DELETION_FLAGS,
+  FILE_FLAGS,
+  GLOBAL_FLAGS,
+  LAUNCH_FLAGS,
+  OVERRIDE_FLAGS,
+  Parsed,
+  SELECTION_FLAGS,
+  WAIT_FLAGS,
+} from './flags'
 
 const STUCK_AFTER_MS = 5 * 60_000
 
@@ -39,7 +53,8 @@ export async function readInput(inputs: string[], {signal}: Session): Promise<Ma
 /** What the files on the command line hold, ready to send. */
 export async function draftFrom(
   command: string,
-  {flags, positional, session}: Invocation<Parsed<typeof FILE_FLAGS>>,
+  {flags, positional, session}: Invocation<Parsed<typeof FILE_FLAGS & typeof OVERRIDE_FLAGS>>,
+  isRecreate = false,
 ): Promise<Draft> {
   const inputs = [...(flags.filename ?? []), ...positional]
   if (inputs.length === 0) {
@@ -49,7 +64,78 @@ export async function draftFrom(
     )
   }
   const {draftOf} = await import('../submission/draft')
-  return draftOf(await readInput(inputs, session), {namespace: session.namespace})
+  const manifests = await readInput(inputs, session)
+  if (manifests.length === 0) throw emptyInput(inputs)
+  return finishDraft(
+    draftOf(manifests, {namespace: session.namespace, edit: await editFrom(flags)}),
+    flags,
+    session,
+    isRecreate,
+  )
+}
+
+/** Exit 0 with nothing run would pass for success in a pipeline. */
+function emptyInput(inputs: string[]): CommandError {
+  const names = listOf(inputs.map((input) => (input === '-' ? 'stdin' : input)))
+  const hint = 'Check the path, or the command that writes the manifest.'
+  return new CommandError(EXIT.invalid, [
+    finding('invalid-manifest', `There is no job in ${names}: it is empty.`, {hint}),
+  ])
+}
+
+export async function editFrom(flags: Parsed<typeof OVERRIDE_FLAGS>): Promise<DraftOptions['edit']> {
+  const {name, image, queue, env, label, replicas, set} = flags
+  if ([name, image, queue, env, label, replicas, set].every((each) => each === undefined)) return undefined
+  const {applyOverrides} = await import('../submission/overrides')
+  return (job, kind) => applyOverrides(job, kind, flags)
+}
+
+/** What can be done only once every job has its name. */
+export async function finishDraft(
+  draft: Draft,
+  flags: Parsed<typeof OVERRIDE_FLAGS>,
+  session: Session,
+  isRecreate: boolean,
+): Promise<Draft> {
+  if (flags.name !== undefined && draft.jobs.length > 1)
+    throw usageError(`--name gives one name, and there are ${draft.jobs.length} jobs.`, 'Give one job at a time.')
+  if (!isRecreate && flags.files === undefined && flags['files-path'] === undefined) return draft
+  const {attachFiles} = await import('../workflows/job-files')
+  await attachFiles(session, draft, {folder: flags.files, mountPath: flags['files-path']}, isRecreate)
+  return draft
+}
+
+export function phasesFrom(words: string[] | undefined): Phase[] | undefined {
+  return words
+    ?.flatMap((word) => word.split(','))
+    .map((word) => {
+      const phase = PHASES.find((each) => each.toLowerCase() === word.toLowerCase())
+      if (phase) return phase
+      throw usageError(`"${word}" is not a phase.`, `The phases are ${listOf([...PHASES], PHASES.length)}.`)
+    })
+}
+
+/** A name that could be in any namespace is too loose a way to point at something that will be changed. */
+export async function targetsToChange(
+  command: string,
+  {flags, positional, session}: Invocation<TargetFlags & {phase?: string[]}>,
+): Promise<Targets> {
+  const targets = await targetsFrom(command, positional, flags, session)
+  if (targets.selector === undefined && (targets.allNamespaces || flags.phase)) {
+    throw usageError(
+      `With ${command}, ${flags.phase ? '--phase' : '-A'} goes only with a selector.`,
+      'Add -l, or name the job and its namespace.',
+    )
+  }
+  return targets
+}
+
+export function vacateOptionsFrom(flags: Parsed<typeof DELETION_FLAGS>): VacateOptions {
+  return {
+    waitTerminated: flags['wait-terminated'],
+    terminateTimeoutMs: flags['terminate-timeout'],
+    forceDeletePods: flags['force-delete-pods'] ?? false,
+  }
 }
 
 /** Where a word may name a file or a job. A job's name could end like this, and can then be given as `KIND/NAME`. */
@@ -139,9 +225,7 @@ export function submitOptionsFrom(
     yes: flags.yes ?? false,
     startAttempts: flags['start-attempts'] ?? 1,
     cleanup: flags.cleanup ?? 'never',
-    waitTerminated: flags['wait-terminated'],
-    terminateTimeoutMs: flags['terminate-timeout'],
-    forceDeletePods: flags['force-delete-pods'] ?? false,
+    ...vacateOptionsFrom(flags),
     deleteVolumes: flags['delete-volumes'] ?? false,
     carryOver: flags['carry-over'],
   }

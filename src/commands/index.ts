@@ -1,7 +1,13 @@
+import {Completion} from './completion'
+import {Delete} from './delete'
 import {Describe} from './describe'
+import {Exec} from './exec'
+import {List} from './list'
 import {Logs} from './logs'
+import {PortForward} from './port-forward'
 import {Recreate} from './recreate'
 import {Submit} from './submit'
+import {Resume, Suspend} from './suspend'
 import {Validate} from './validate'
 import {Watch} from './watch'
 
@@ -12,4 +18,11 @@ export const COMMANDS = {
   recreate: Recreate,
   validate: Validate,
   logs: Logs,
+  list: List,
+  delete: Delete,
+  suspend: Suspend,
+  resume: Resume,
+  exec: Exec,
+  'port-forward': PortForward,
+  completion: Completion,
 }

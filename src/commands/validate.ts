@@ -1,6 +1,6 @@
 import {Flags} from '@oclif/core'
 import {BaseCommand, type Invocation} from '../cli/base-command'
-import {CHECK_FLAGS, FILE_FLAGS, type Parsed} from '../cli/flags'
+import {CHECK_FLAGS, FILE_FLAGS, OVERRIDE_FLAGS, type Parsed} from '../cli/flags'
 import {draftFrom} from '../cli/options'
 
 const FLAGS = {
@@ -8,6 +8,7 @@ const FLAGS = {
   offline: Flags.boolean({summary: 'Only the checks that need no cluster'}),
   strict: Flags.boolean({summary: 'Treat a warning as an error'}),
   ...CHECK_FLAGS,
+  ...OVERRIDE_FLAGS,
 }
 
 export class Validate extends BaseCommand<typeof FLAGS> {

@@ -19,3 +19,35 @@ export function dropKeys(root: unknown, path: FieldPath, keys: readonly string[]
   const map = valueAt(root, path)
   if (isRecord(map)) for (const key of keys) delete map[key]
 }
+
+/** The map at a path, made along with the maps above it where they are missing. */
+export function mapAt(root: object, path: FieldPath): Record<string, unknown> {
+  let holder = root as Record<string | number, unknown>
+  for (const step of path) {
+    const next = Object.hasOwn(holder, step) ? holder[step] : undefined
+    if (typeof next !== 'object' || next === null) setOwn(holder, step, {})
+    holder = holder[step] as Record<string | number, unknown>
+  }
+  return holder
+}
+
+/** The list under a key, made where it is missing. */
+export function listAt(holder: object, key: string): unknown[] {
+  const list = valueAt(holder, [key])
+  if (Array.isArray(list)) return list
+  setOwn(holder, key, [])
+  return listAt(holder, key)
+}
+
+/** Unlike assignment, this is safe for a key called `__proto__`. */
+export function setOwn(holder: object, key: string | number, value: unknown): void {
+  Object.defineProperty(holder, key, {value, enumerable: true, writable: true, configurable: true})
+}
+
+/** Puts an item in a list in place of the one of its name, or else at the end. */
+export function putNamed(list: unknown[], item: {name: string}): void {
+  const others = (each: unknown): boolean => valueAt(each, ['name']) !== item.name
+  const place = list.findIndex((each) => !others(each))
+  const rest = list.filter(others)
+  list.splice(0, list.length, ...rest.toSpliced(place < 0 ? rest.length : place, 0, item))
+}

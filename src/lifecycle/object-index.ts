@@ -1,8 +1,8 @@
 import {uidOf} from '../kubernetes/metadata'
 import type {KubeEvent, KubeObject, Pod} from '../kubernetes/objects'
-import {hasEnded} from '../kubernetes/pods'
 import {matches, type Query} from '../kubernetes/query'
 import {EVENT, groupKindKey, groupKindOf, isKind, POD} from '../kubernetes/resources'
+import {withMemory} from './pod-memory'
 
 /** How many deleted objects are remembered. It bounds the memory of a long wait. */
 const MOST_DELETED = 2000
@@ -22,7 +22,7 @@ export class ObjectIndex {
     const uid = uidOf(latest)
     const known = this.objects.get(uid)
     if (known && Number(latest.metadata.resourceVersion) < Number(known.metadata.resourceVersion)) return
-    const object = known ? withFirstDeletion(latest, known) : latest
+    const object = known && isKind(latest, POD) ? withMemory(latest as Pod, known as Pod) : latest
     this.forget(uid)
     this.objects.set(uid, object)
     for (const shelf of shelvesOf(object))
@@ -79,13 +79,6 @@ export class ObjectIndex {
       if (shelf?.size === 0) this.shelves.delete(name)
     }
   }
-}
-
-/** The kubelet's last delete rewrites these to the present, which would put a stopped pod's exit before its deletion. */
-function withFirstDeletion(latest: KubeObject, known: KubeObject): KubeObject {
-  const {deletionTimestamp, deletionGracePeriodSeconds} = known.metadata
-  if (!deletionTimestamp || !isKind(latest, POD) || !hasEnded(latest as Pod)) return latest
-  return {...latest, metadata: {...latest.metadata, deletionTimestamp, deletionGracePeriodSeconds}}
 }
 
 function shelvesOf(object: KubeObject): string[] {

@@ -21,6 +21,8 @@ export interface Vacancy {
   belongings: KubeObject[]
   /** `name`: all that bears the name must go. `family`: only the old job's own. `object`: only the job itself. */
   scope: 'name' | 'family' | 'object'
+  /** No job is to follow, so another that takes the name meanwhile is of no concern. */
+  staysEmpty?: boolean
 }
 
 /** What still stands between a name and its next job. */
@@ -62,7 +64,7 @@ export function remainsOf(vacancy: Vacancy, index: ObjectIndex): Remains {
   const {kind, manifest, oldUid, scope} = vacancy
   const {name, namespace} = manifest.metadata
   const holders = index.find(queryFor(kind, {namespace, name}))
-  const isLeaving = (job: KubeObject): boolean => uidOf(job) === oldUid || (scope !== 'family' && isTerminating(job))
+  const isLeaving = (job: KubeObject): boolean => uidOf(job) === oldUid || (!vacancy.staysEmpty && isTerminating(job))
   // What has another owner as well outlives this one.
   const proven = (oldUid ? descendantsOf(oldUid, index) : []).filter(
     (object) =>
@@ -99,10 +101,9 @@ export function remainsOf(vacancy: Vacancy, index: ObjectIndex): Remains {
       ]),
     ],
     orphans: leftovers.filter((pod) => !ownerOf(pod) && !isTerminating(pod)),
-    rival:
-      scope === 'family'
-        ? undefined
-        : (holders.find((job) => !isLeaving(job)) ?? impostors.find((each) => !isTerminating(each))),
+    rival: vacancy.staysEmpty
+      ? undefined
+      : (holders.find((job) => !isLeaving(job)) ?? impostors.find((each) => !isTerminating(each))),
   }
 }
 

@@ -32,6 +32,7 @@ export class JobTracker {
   private borrowed: {query: Query; feed: Feed}[] = []
   private sawFirst: Snapshot['sawFirst']
   private wasMissed = false
+  private readonly unsubscribe: (() => void) | undefined
   /** Lists that may predate the job. One of those lacking it is no sign of deletion. */
   private readonly earlierLists: number = 0
 
@@ -49,7 +50,7 @@ export class JobTracker {
     this.ownFeed = this.gather(queryFor(kind, {name: job.metadata.name}))
     this.earlierLists = this.ownFeed.lists
     this.notice(observer.index.get(this.uid))
-    observer.subscribe((object) => this.notice(object))
+    this.unsubscribe = observer.subscribe((object) => this.notice(object))
   }
 
   /** Nothing that was asked for is still on its way. */
@@ -113,6 +114,7 @@ export class JobTracker {
   }
 
   stop(): void {
+    this.unsubscribe?.()
     this.observer.release(this)
   }
 

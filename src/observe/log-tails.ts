@@ -58,7 +58,7 @@ export class LogTails {
     try {
       const options = {previous, tailLines: TAIL_LINES, signal: AbortSignal.timeout(DEADLINE_MS)}
       const lines = await readLogTail(this.cluster, {namespace: this.namespace, pod, container}, options)
-      if (lines.length > 0 || !this.lines[key]) this.keep(key, lines)
+      if (lines.length >= (this.lines[key]?.length ?? 0)) this.keep(key, lines)
     } catch (error) {
       // A log only adds to a finding. Without it the finding still stands.
       this.forbidden ||= hasStatus(error, 403)

@@ -23,9 +23,10 @@ export class Observer {
   constructor(
     readonly cluster: Cluster,
     readonly mode: 'once' | 'live',
-    jobCount = 1,
+    /** How many jobs will be looked at, or that it is all of a namespace or of the cluster. */
+    private readonly breadth: number | 'namespace' | 'cluster' = 1,
   ) {
-    this.isBroad = jobCount > MANY_JOBS
+    this.isBroad = typeof breadth !== 'number' || breadth > MANY_JOBS
   }
 
   /** A query whose objects go into the index. It lasts as long as the observer, so that nothing in the index freezes. */
@@ -76,7 +77,7 @@ export class Observer {
   }
 
   private open(asked: Query, holder: object, indexed: boolean): Feed {
-    const query = this.isBroad ? widen(asked) : asked
+    const query = this.isBroad ? widen(asked, this.breadth === 'cluster') : asked
     const key = `${indexed} ${queryKey(query)}`
     const entry = this.feeds.get(key) ?? {feed: this.createFeed(query, indexed), holders: new Set<object>()}
     entry.holders.add(holder)
@@ -108,13 +109,13 @@ export class Observer {
 }
 
 /** The same question for every job of the namespace at once. Other people's Secrets and settings are never listed. */
-function widen(query: Query): Query {
+function widen(query: Query, everywhere: boolean): Query {
   if ([SECRET, CONFIG_MAP].some((kind) => groupKindKey(kind) === groupKindKey(query))) return query
   const {group, kind, namespace, labels = {}, fields = {}} = query
   return {
     group,
     kind,
-    namespace,
+    namespace: everywhere ? null : namespace,
     labels: Object.fromEntries(Object.keys(labels).map((key) => [key, null])),
     fields: Object.fromEntries(Object.entries(fields).filter(([path]) => !/\.(uid|name)$/.test(path))),
   }

@@ -1,5 +1,5 @@
 import {createHash} from 'node:crypto'
-import {readFile, rm} from 'node:fs/promises'
+import {readdir, readFile, rm} from 'node:fs/promises'
 import {homedir} from 'node:os'
 import {isAbsolute, join} from 'node:path'
 import {CommandError} from '../contract/command-error'
@@ -33,10 +33,14 @@ export interface BackupAddress {
 }
 
 export function backupPath({server, namespace, kindId, name}: BackupAddress): string {
+  return join(clusterFolder(server), fileNameFor(namespace), `${fileNameFor(`${kindId}.${name}`)}.json`)
+}
+
+function clusterFolder(server: string): string {
   const configured = process.env.XDG_STATE_HOME ?? ''
   const state = isAbsolute(configured) ? configured : join(homedir(), '.local', 'state')
   const cluster = createHash('sha256').update(server.replace(/\/+$/, '')).digest('hex').slice(0, 16)
-  return join(state, 'trainctl', 'backups', cluster, fileNameFor(namespace), `${fileNameFor(`${kindId}.${name}`)}.json`)
+  return join(state, 'trainctl', 'backups', cluster)
 }
 
 /** The file is also a Kubernetes `List`, so that kubectl can restore the job where trainctl is not at hand. */
@@ -58,8 +62,21 @@ export async function saveBackup(
   }
 }
 
-export async function loadBackup(address: BackupAddress): Promise<Backup | undefined> {
-  const path = backupPath(address)
+export function loadBackup(address: BackupAddress): Promise<Backup | undefined> {
+  return readBackup(backupPath(address))
+}
+
+/** All the backups of a cluster, or of one of its namespaces. */
+export async function loadBackups(server: string, namespace: string | undefined): Promise<Backup[]> {
+  const folder = namespace === undefined ? clusterFolder(server) : join(clusterFolder(server), fileNameFor(namespace))
+  const names = await readdir(folder, {recursive: true}).catch(() => [])
+  const backups = await Promise.all(
+    names.filter((name) => name.endsWith('.json')).map((name) => readBackup(join(folder, name))),
+  )
+  return backups.flatMap((backup) => backup ?? [])
+}
+
+async function readBackup(path: string): Promise<Backup | undefined> {
   const text = await readFile(path, 'utf8').catch(() => undefined)
   if (text === undefined) return undefined
   const stored = parseJson(text)

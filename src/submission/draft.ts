@@ -18,6 +18,10 @@ export interface JobDraft extends Manifest {
   carried: KubeObject[]
   /** The UID of the job that this is a copy of. No other job may be deleted in its favour. */
   replaces?: string
+  /** The Secret that holds the files of `--files`. It is made just before the job, which then owns it. */
+  files?: KubeObject
+  /** Which files the job gets, in words. */
+  filesNote?: string
 }
 
 export interface Draft {

@@ -68,7 +68,7 @@ function isNews(finding: Finding, {isFinal}: JobProgress, told: Set<string>): bo
   if (!isWorthTelling) return false
   const kindOfNews = `${code} ${severity} ${outlook} ${code === 'warning-event' ? finding.message.split(' ')[0] : ''}`
   // The last word on a failure may name another pod, or quote a log that came late.
-  const particulars = `${kindOfNews} ${pod} ${excerpt?.at(-1)}`
+  const particulars = `${code} ${severity} ${pod} ${excerpt?.at(-1)}`
   const key = isFinal && severity === 'error' ? particulars : kindOfNews
   if (told.has(key)) return false
   told.add(kindOfNews).add(particulars)

@@ -75,7 +75,8 @@ export class Output {
     } else if (this.format === 'name')
       out.print(entries.filter(({report}) => report.uid !== null || !wasCutShort).map(({report}) => nameOf(report)))
     else if (!isShown) this.printEntries(entries, exitCode)
-    if (!wasCutShort && this.terminal.err.isTerminal && !this.isJson) this.printNextSteps(entries, 'Follow it')
+    if (!wasCutShort && (this.format === 'text' || this.terminal.err.isTerminal) && !this.isJson)
+      this.printNextSteps(entries, 'Follow it')
   }
 
   private printEntries(entries: Entry[], exitCode: number): void {

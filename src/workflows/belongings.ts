@@ -12,6 +12,7 @@ import {CONFIG_MAP, isKind, SECRET, VOLUME_CLAIM} from '../kubernetes/resources'
 import type {Manifest} from '../manifest/manifest'
 import type {JobDraft} from '../submission/draft'
 import {isOverQuota} from '../submission/refusals'
+import {isFilesSecret} from '../submission/shipped-files'
 import {listOf} from '../text/phrases'
 import {mapInParallel} from './concurrency'
 import {referenceTo, type Session} from './session'
@@ -120,17 +121,25 @@ function ownerless(object: KubeObject): KubeObject {
   return copy
 }
 
-/** Makes the carried objects again, owned by the new job. One that is already there is left as it is. */
+/** Makes the carried objects again, owned by the new job. Of those already there, only trainctl's own are touched. */
 export async function handOver(cluster: Cluster, carried: KubeObject[], job: KubeObject): Promise<void> {
   const ownerReferences = [
     {apiVersion: job.apiVersion, kind: job.kind, name: job.metadata.name, uid: uidOf(job), controller: true},
   ]
   await mapInParallel(carried, async (object) => {
     try {
-      await cluster.create(isKind(object, SECRET) ? SECRET : CONFIG_MAP, {
-        ...object,
-        metadata: {...object.metadata, ownerReferences},
-      })
+      const there = isFilesSecret(object)
+        ? await cluster.get(SECRET, object.metadata.namespace, object.metadata.name)
+        : undefined
+      if (!there)
+        await cluster.create(isKind(object, SECRET) ? SECRET : CONFIG_MAP, {
+          ...object,
+          metadata: {...object.metadata, ownerReferences},
+        })
+      else if (isFilesSecret(there))
+        await cluster.patch(SECRET, there.metadata.namespace, there.metadata.name, {
+          metadata: {uid: uidOf(there), ownerReferences},
+        })
     } catch (error) {
       if (!hasStatus(error, 409)) throw error
     }

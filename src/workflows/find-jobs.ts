@@ -29,8 +29,16 @@ export async function findJobs(session: Session, targets: Targets): Promise<Live
   const {found, missing} = await lookForJobs(session, targets)
   if (missing[0]) throw await notFound(session, missing[0], targets.allNamespaces)
   if (found.length > 0) return found
-  const message = `No job ${await placeOf(session, session.namespace, targets.allNamespaces)} matches ${targets.selector}.`
-  throw new CommandError(EXIT.notFound, [
+  throw await noMatch(session, targets)
+}
+
+export async function noMatch(
+  session: Session,
+  {selector, allNamespaces}: Targets,
+  phases?: string[],
+): Promise<CommandError> {
+  const message = `No ${phases ? `${phases.join(' or ')} ` : ''}job ${await placeOf(session, session.namespace, allNamespaces)} matches ${selector}.`
+  return new CommandError(EXIT.notFound, [
     finding('not-found', message, {hint: await listHint(session, session.namespace)}),
   ])
 }
@@ -39,7 +47,7 @@ export async function lookForJobs(
   session: Session,
   targets: Targets,
 ): Promise<{found: LiveJob[]; missing: JobReference[]}> {
-  if (targets.references.length === 0) return {found: await listJobs(session, targets), missing: []}
+  if (targets.references.length === 0) return {found: await matchingJobs(session, targets), missing: []}
   const jobs = await Promise.all(targets.references.map((each) => findNamed(session, each, targets.allNamespaces)))
   return {
     found: [...new Map(jobs.flatMap((each) => (each ? [[uidOf(each.job), each] as const] : []))).values()],
@@ -47,7 +55,7 @@ export async function lookForJobs(
   }
 }
 
-async function listJobs(session: Session, {selector, kinds, allNamespaces}: Targets): Promise<LiveJob[]> {
+async function matchingJobs(session: Session, {selector, kinds, allNamespaces}: Targets): Promise<LiveJob[]> {
   const cluster = await session.cluster()
   const selection: Selection = {
     namespace: allNamespaces ? undefined : (session.namespace ?? cluster.namespace),

@@ -1,9 +1,9 @@
 import {hasStatus} from '../cluster/errors'
 import {EXIT} from '../contract/exit-codes'
-import {finding} from '../contract/findings'
 import {isTerminating} from '../kubernetes/metadata'
 import {queryFor} from '../kubernetes/query'
 import {isKind, NAMESPACE} from '../kubernetes/resources'
+import {isFinal} from '../lifecycle/phase'
 import {isVacant} from '../lifecycle/remains'
 import type {Manifest} from '../manifest/manifest'
 import type {LiveJob} from '../observe/inspect'
@@ -18,16 +18,16 @@ import {asCommandError, withAdvice} from './command-errors'
 import {mapInParallel} from './concurrency'
 import {createJob, expires} from './create-job'
 import {deleteJob} from './delete-job'
+import {placeFilesSecret, settleFilesSecret} from './job-files'
 import {backupAddress, type JobPlan, type LaunchPlan} from './launch-plan'
 import {absentJobReport, newJobReport, phaseWithTime} from './result-lines'
 import {typeOf} from './served-kinds'
 import {checkAgain, reportWarnings} from './server-check'
 import {commandFor, referenceTo, type Session} from './session'
 import {lostTheRace} from './vacancy-errors'
-import {refuseObstructed, survey, type VacateOptions, vacate} from './vacate'
+import {refuseObstructed, survey, type VacateOptions, vacate, warnOfRisks} from './vacate'
 
 export interface LaunchOptions extends VacateOptions {
-  waitTerminated: boolean
   /** A wait follows, so each name is watched from before its job exists. */
   willWait: boolean
   /** Told just before a create is sent, since an interrupted one may still land. */
@@ -79,7 +79,7 @@ export class Launch {
         vacancies,
       )
       refuseObstructed(session, vacancies, remains)
-      this.warnOfRisks()
+      warnOfRisks(session, options)
       await this.saveBackups(fresh.filter((job) => job.action === 'replace' || job.backup))
       if (replaced.length > 0) await this.deleteOld(replaced)
       if (replaced.length === 0 && remains.every(isVacant)) return
@@ -91,21 +91,10 @@ export class Launch {
     }
   }
 
-  private warnOfRisks(): void {
-    const warn = (message: string): void => this.session.ledger.add(finding('risky-action', message))
-    if (!this.options.waitTerminated)
-      warn(
-        'With --no-wait-terminated, old pods may still run beside the new ones, holding their names, GPUs and volumes.',
-      )
-    if (this.options.forceDeletePods)
-      warn(
-        'With --force-delete-pods, a pod that outstays its grace period is struck off although its process may still run, use GPUs and write checkpoints.',
-      )
-  }
-
   private async saveBackups(jobs: JobPlan[]): Promise<void> {
     const companions = this.plan.companions.map(({object}) => object)
-    await mapInParallel(jobs, async ({draft: {kind, object, carried}, vacancy}) => {
+    await mapInParallel(jobs, async ({draft: {kind, object, carried: kept, files}, vacancy}) => {
+      const carried = files ? [...kept.filter((each) => each.metadata.name !== files.metadata.name), files] : kept
       const backup = {oldUid: vacancy.oldUid ?? '', savedAt: formatTime(Date.now()), job: object, companions, carried}
       await saveBackup(await backupAddress(this.session, kind.id, object.metadata), backup)
     })
@@ -131,7 +120,7 @@ export class Launch {
             if (hasStatus(error, 401, 403, 409)) await this.dropBackup(plan)
             throw hasStatus(error, 409) ? lostTheRace(this.session, draft.object) : error
           }
-          const was = `was ${phaseWithTime(existing)}`
+          const was = `${isFinal(existing.report.phase) ? 'had' : 'had been'} ${phaseWithTime(existing)}`
           this.session.reporter.record(`deleted the old job, which ${was}`, draft.object.metadata.name)
           if (jobs.length === 1) step.note(was)
         })
@@ -175,7 +164,7 @@ export class Launch {
       async (step) => {
         for (const {draft} of fresh) if (this.plan.deferred.includes(draft)) await checkAgain(session, draft)
         for (const [place, plan] of fresh.entries()) {
-          const {kind, object, carried} = plan.draft
+          const {kind, object, carried, files, filesNote} = plan.draft
           const {namespace, name} = object.metadata
           const witness =
             this.options.willWait || expires(plan.draft)
@@ -183,9 +172,20 @@ export class Launch {
               : undefined
           if (witness) await observer.answers([witness])
           this.options.onCreating(plan)
-          const job = await createJob(session, plan.draft, observer, witness)
-          await this.recordCreated(plan, {kind, job})
-          await handOver(observer.cluster, carried, job)
+          if (filesNote) session.reporter.say(filesNote, name)
+          try {
+            if (files) await placeFilesSecret(observer.cluster, files)
+            const job = await createJob(session, plan.draft, observer, witness)
+            await this.recordCreated(plan, {kind, job})
+            await handOver(
+              observer.cluster,
+              [...carried.filter((each) => each.metadata.name !== files?.metadata.name), ...(files ? [files] : [])],
+              job,
+            )
+          } catch (error) {
+            await settleFilesSecret(session, plan.draft)
+            throw error
+          }
           await this.dropBackup(plan)
           const kept = carried.length > 0 ? `kept ${listOf(carried.map(referenceTo))}` : ''
           if (kept) session.reporter.record(kept, name)

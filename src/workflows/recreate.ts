@@ -1,23 +1,25 @@
-import {usageError} from '../contract/command-error'
+import type {Phase} from '../contract/result'
 import type {JobKind} from '../kinds/job-kind'
-import {JOB_KINDS, kindOf} from '../kinds/registry'
 import {isTerminating, uidOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
 import type {Assessment} from '../lifecycle/assess'
 import {unlocated} from '../manifest/manifest'
 import {inspect} from '../observe/inspect'
-import {type Backup, loadBackup} from '../store/backups'
+import {loadBackup} from '../store/backups'
 import type {Draft, DraftOptions, JobDraft} from '../submission/draft'
 import {freshCopy} from '../submission/fresh-copy'
 import {manifestHash, originHash, stamped} from '../submission/identity'
-import {listOf} from '../text/phrases'
-import {lookForJobs, notFound, parentOf, refuseParts, type Targets} from './find-jobs'
+import {confirmMatches} from './confirmation'
+import {lookForJobs, noMatch, notFound, parentOf, refuseParts, type Targets} from './find-jobs'
 import type {JobReference} from './job-references'
 import {backupAddress} from './launch-plan'
+import {type SavedJob, savedJob, savedJobsMatching} from './saved-jobs'
 import {referenceTo, type Session} from './session'
 
+type Edit = DraftOptions['edit']
+
 /** The replacements for jobs named on the command line: copies of the live ones, or what an interrupted run saved. */
-export async function draftFromNames(session: Session, targets: Targets, edit: DraftOptions['edit']): Promise<Draft> {
+export async function draftFromNames(session: Session, targets: Targets, edit: Edit): Promise<Draft> {
   const {found, missing} = await lookForJobs(session, targets)
   // An owner that was deleted a moment ago leaves parts of its name behind, and they are not what is meant.
   const parts = found.filter(({job}) => parentOf(job))
@@ -38,41 +40,68 @@ export async function draftFromNames(session: Session, targets: Targets, edit: D
     connectionFlags: session.connectionFlags,
     depth: 'family',
   })
-  const draft = await draftFromLive(session, live, edit)
-  for (const each of saved) if (each) addSaved(draft, each.kind, each.backup, edit)
-  return draft
+  return draftOfCopies(
+    session,
+    live,
+    saved.flatMap((each) => each ?? []),
+    edit,
+  )
 }
 
-export async function draftFromLive(session: Session, live: Assessment[], edit: DraftOptions['edit']): Promise<Draft> {
+/** The same for a selector. Jobs that an interrupted run had deleted no longer match anything, and are taken too. */
+export async function draftFromSelector(
+  session: Session,
+  targets: Targets,
+  phases: Phase[] | undefined,
+  yes: boolean,
+  edit: Edit,
+): Promise<Draft> {
+  const [{found}, backups] = await Promise.all([lookForJobs(session, targets), savedJobsMatching(session, targets)])
+  const assessed = await inspect(await session.cluster(), found, {
+    connectionFlags: session.connectionFlags,
+    depth: 'brief',
+  })
+  const keyOf = (job: KubeObject): string => `${job.metadata.namespace} ${referenceTo(job)}`
+  const standing = new Set(found.filter(({job}) => !isTerminating(job)).map(({job}) => keyOf(job)))
+  const saved = backups.filter(({backup}) => !standing.has(keyOf(backup.job)))
+  // A job that someone is deleting is not brought back for matching a selector.
+  const live = assessed.filter(
+    ({report, situation}) => standing.has(keyOf(situation.snapshot.job)) && (phases?.includes(report.phase) ?? true),
+  )
+  if (live.length + saved.length === 0) throw await noMatch(session, targets, phases)
+  await confirmMatches(session, 'recreate', live, yes)
+  return draftOfCopies(session, live, saved, edit)
+}
+
+async function draftOfCopies(
+  session: Session,
+  live: Assessment[],
+  alreadySaved: SavedJob[],
+  edit: Edit,
+): Promise<Draft> {
   const draft: Draft = {jobs: [], companions: [], notes: []}
+  const saved = [...alreadySaved]
   for (const {
     situation: {kind, snapshot},
   } of live) {
     const backup = await loadBackup(await backupAddress(session, kind.id, snapshot.job.metadata))
     if (backup && backup.oldUid === uidOf(snapshot.job) && isTerminating(snapshot.job)) {
-      addSaved(draft, kind, backup, edit)
+      saved.push({kind, backup})
       continue
     }
     const {job, notes} = freshCopy(snapshot, kind)
     draft.notes.push(...notes)
     draft.jobs.push(edited(kind, job, originHash(snapshot.job), uidOf(snapshot.job), edit))
   }
+  for (const {kind, backup} of saved) {
+    draft.jobs.push(edited(kind, backup.job, originHash(backup.job), backup.oldUid, edit))
+    draft.companions.push(...backup.companions.map(unlocated))
+  }
   return draft
 }
 
-function addSaved(draft: Draft, kind: JobKind, backup: Backup, edit: DraftOptions['edit']): void {
-  draft.jobs.push(edited(kind, backup.job, originHash(backup.job), backup.oldUid, edit))
-  draft.companions.push(...backup.companions.map(unlocated))
-}
-
 /** An unchanged copy keeps its manifest's hash, so that `--if-exists attach` still knows it. */
-function edited(
-  kind: JobKind,
-  copy: KubeObject,
-  hash: string | undefined,
-  replaces: string,
-  edit: DraftOptions['edit'],
-): JobDraft {
+function edited(kind: JobKind, copy: KubeObject, hash: string | undefined, replaces: string, edit: Edit): JobDraft {
   const job = structuredClone(copy)
   edit?.(job, kind)
   const isUnchanged = manifestHash(job) === manifestHash(copy)
@@ -83,21 +112,4 @@ function edited(
     carried: [],
     replaces: isRenamed ? undefined : replaces,
   }
-}
-
-async function savedJob(
-  session: Session,
-  {name, namespace, kind}: JobReference,
-): Promise<{kind: JobKind; backup: Backup} | undefined> {
-  const ids = kind ? [kind.id] : [...new Set(JOB_KINDS.map(({id}) => id))]
-  const backups = await Promise.all(
-    ids.map(async (id) => loadBackup(await backupAddress(session, id, {namespace, name}))),
-  )
-  const [backup, ...others] = backups.flatMap((each) => each ?? [])
-  if (backup && others.length > 0) {
-    const spellings = [backup, ...others].map(({job}) => referenceTo(job))
-    throw usageError(`There are backups of ${listOf(spellings)}.`, `Say which one, as in ${spellings[0]}.`)
-  }
-  const savedKind = backup && kindOf(backup.job)
-  return savedKind && {kind: savedKind, backup}
 }

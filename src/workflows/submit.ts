@@ -7,10 +7,12 @@ import {stamped, submissionIdOf} from '../submission/identity'
 import {formatChange} from '../submission/spec-changes'
 import {count, listOf} from '../text/phrases'
 import {type Cleanup, cleanUp} from './cleanup'
-import {asCommandError} from './command-errors'
-import {confirmStopping} from './delete-job'
+import {asCommandError, withAdvice} from './command-errors'
+import {mapInParallel} from './concurrency'
+import {confirmStopping} from './confirmation'
 import {reportDryRun} from './dry-run'
 import {awaitFirstReaction} from './first-reaction'
+import {checkFilesSecret} from './job-files'
 import {Launch} from './launch'
 import {type JobPlan, type LaunchPlan, type PlanOptions, planLaunch} from './launch-plan'
 import {referenceTo, type Session} from './session'
@@ -30,7 +32,9 @@ export interface SubmitOptions extends PlanOptions, VacateOptions {
 /** The whole of `submit`, and of `recreate` once it has its manifests. Returns the exit code. */
 export async function submit(session: Session, draft: Draft, options: SubmitOptions): Promise<number> {
   requireJob(draft)
-  const plan = await validate(session, draft, options)
+  const plan = await validate(session, draft, options).catch((error: unknown) => {
+    throw error === session.signal.reason ? withAdvice(error, 'Nothing was created or deleted.') : error
+  })
   if (options.dryRun) return reportDryRun(session, plan)
   const replaced = plan.jobs.flatMap(({action, existing}) => (action === 'replace' && existing) || [])
   if (!options.yes) await confirmStopping(session, 'recreate', replaced)
@@ -88,6 +92,7 @@ async function validate(session: Session, draft: Draft, options: PlanOptions): P
   const what = files.length > 2 ? count(files.length, 'file') : listOf(files) || `a copy of ${subject}`
   return session.reporter.step({doing: `Validating ${what}`, done: `Validated ${what}`}, async (step) => {
     const plan = await planLaunch(session, draft, options)
+    await mapInParallel(jobs, (job) => checkFilesSecret(cluster, job))
     const [only] = plan.jobs
     if (plan.jobs.length === 1 && only?.changes) step.note(summariseChanges(only.changes.map(formatChange)))
     for (const {backup, action, draft: each} of plan.jobs) {

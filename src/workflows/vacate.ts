@@ -19,12 +19,24 @@ import {referenceTo, type Session} from './session'
 import {obstruction, stillThere, whatHolds} from './vacancy-errors'
 
 export interface VacateOptions {
+  /** Off: wait only for the job object. */
+  waitTerminated: boolean
   /** By default, the pods' grace period and two minutes. */
   terminateTimeoutMs?: number
   forceDeletePods: boolean
 }
 
 const BEYOND_GRACE_MS = 120_000
+
+export function warnOfRisks({ledger}: Session, {waitTerminated, forceDeletePods}: VacateOptions): void {
+  const warn = (message: string): void => ledger.add(finding('risky-action', message))
+  if (!waitTerminated)
+    warn('With --no-wait-terminated, old pods may still run afterwards, holding their names, GPUs and volumes.')
+  if (forceDeletePods)
+    warn(
+      'With --force-delete-pods, a pod that outstays its grace period is struck off although its process may still run, use GPUs and write checkpoints.',
+    )
+}
 
 /** Reads all that bears on the names, following owner chains until they bring nothing new. */
 export async function survey(session: Session, observer: Observer, vacancies: Vacancy[]): Promise<Remains[]> {

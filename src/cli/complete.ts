@@ -1,0 +1,87 @@
+import type {Cluster} from '../cluster/cluster'
+import {COMMANDS} from '../commands'
+import {PHASES} from '../contract/result'
+import {JOB_KINDS, kindNamed} from '../kinds/registry'
+import {NAMESPACE} from '../kubernetes/resources'
+import {parentOf} from '../workflows/find-jobs'
+import {servedJobTypes} from '../workflows/served-kinds'
+import {referenceTo} from '../workflows/session'
+import {readWords, splitCommand} from './argv'
+import {GLOBAL_FLAGS} from './flags'
+
+/** A key press must not hang on a cluster that does not answer. */
+const PATIENCE_MS = 3000
+const TAKE_NO_JOB = ['submit', 'validate', 'completion']
+
+type FlagTable = Parameters<typeof readWords>[1] & Record<string, {options?: readonly string[]}>
+
+/** What the last of the words could become. It never fails: the shell would show the error in the middle of a line. */
+export async function complete(words: string[]): Promise<string[]> {
+  const typed = words.at(-1) ?? ''
+  const candidates = await candidatesFor(words.slice(0, -1), typed).catch(() => [])
+  // The shell puts these on the command line as they are.
+  return [...new Set(candidates)].filter((each) => each.startsWith(typed) && /^[\w./=-]+$/.test(each))
+}
+
+async function candidatesFor(before: string[], typed: string): Promise<string[]> {
+  if (before.includes('--')) return []
+  const {command, rest} = splitCommand(before)
+  const [id, found] =
+    Object.entries(COMMANDS).find(([name, {aliases}]) => name === command || aliases.includes(command ?? '')) ?? []
+  const table = {...GLOBAL_FLAGS, ...found?.flags} as FlagTable
+  const optionNamed = (word = ''): string | undefined =>
+    Object.keys(table).find(
+      (name) => table[name]?.type === 'option' && (word === `--${name}` || word === `-${table[name].char}`),
+    )
+  const [attachedTo = ''] = typed.includes('=') ? typed.split('=') : []
+  const awaiting = optionNamed(before.at(-1))
+  const given = readWords(awaiting ? rest.slice(0, -1) : rest, table, id ?? '')
+  const option = awaiting ?? optionNamed(attachedTo)
+  if (option)
+    return (await valuesOf(option, table, given.flags)).map((value) => (awaiting ? value : `${attachedTo}=${value}`))
+  if (typed.startsWith('-'))
+    return [
+      '--help',
+      ...Object.entries(table).flatMap(([name, {allowNo}]) => [`--${name}`, ...(allowNo ? [`--no-${name}`] : [])]),
+    ]
+  if (!id) return Object.keys(COMMANDS)
+  if (id === 'completion') return ['bash', 'zsh']
+  return TAKE_NO_JOB.includes(id) ? [] : jobNames(given.flags, given.positional, typed)
+}
+
+async function valuesOf(option: string, table: FlagTable, flags: string[]): Promise<readonly string[]> {
+  if (option === 'phase') return PHASES
+  if (option === 'kind') return JOB_KINDS.map(({id}) => id)
+  if (option !== 'namespace') return table[option]?.options ?? []
+  const {items} = await (await connection(flags)).list(NAMESPACE, {})
+  return items.map(({metadata}) => metadata.name)
+}
+
+async function jobNames(flags: string[], positional: string[], typed: string): Promise<string[]> {
+  const cluster = await connection(flags)
+  const [spelling = ''] = typed.includes('/') ? typed.split('/') : positional
+  const kind = kindNamed(spelling)
+  const types = (await servedJobTypes(cluster)).types.filter(
+    (type) => !kind || (type.kind === kind.kind && type.group === kind.group),
+  )
+  const namespace = flagValue(flags, 'namespace') ?? cluster.namespace
+  const pages = await Promise.allSettled(types.map((type) => cluster.list(type, {namespace})))
+  const jobs = pages
+    .flatMap((page) => (page.status === 'fulfilled' ? page.value.items : []))
+    .filter((job) => !parentOf(job))
+  const names = jobs.map(({metadata}) => metadata.name)
+  if (typed.includes('/')) return kind ? names.map((name) => `${spelling}/${name}`) : []
+  return jobs.map((job) =>
+    names.indexOf(job.metadata.name) === names.lastIndexOf(job.metadata.name) ? job.metadata.name : referenceTo(job),
+  )
+}
+
+async function connection(flags: string[]): Promise<Cluster> {
+  const {connect} = await import('../cluster/connect')
+  const [kubeconfig, context, as] = ['kubeconfig', 'context', 'as'].map((name) => flagValue(flags, name))
+  return connect({kubeconfig, context, as, signal: AbortSignal.timeout(PATIENCE_MS)})
+}
+
+function flagValue(flags: string[], name: string): string | undefined {
+  return flags.find((flag) => flag.startsWith(`--${name}=`))?.slice(name.length + 3)
+}

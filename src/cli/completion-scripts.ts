@@ -1,0 +1,24 @@
+/** Both ask `trainctl __complete`, and fall back on file names where it offers nothing. */
+export const SCRIPTS = {
+  bash: `_trainctl() {
+  local line=\${COMP_LINE:0:COMP_POINT} words candidate
+  # COMP_WORDS is split at "=" and ":" too, so the line is split afresh.
+  read -r -a words <<<"$line"
+  [[ -z $line || $line == *[[:space:]] ]] && words+=('')
+  [[ -z $line ]] && words=("\${COMP_WORDS[@]:0:COMP_CWORD+1}")
+  COMPREPLY=()
+  while IFS= read -r candidate; do
+    COMPREPLY+=("\${candidate#*=}")
+  done < <("\${words[0]}" __complete "\${words[@]:1}" 2>/dev/null </dev/null)
+}
+complete -o default -F _trainctl trainctl
+`,
+  zsh: `#compdef trainctl
+_trainctl() {
+  local -a candidates
+  candidates=(\${(f)"$("\${words[1]}" __complete "\${(@)words[2,CURRENT]}" 2>/dev/null </dev/null)"})
+  if (( \${#candidates} )); then compadd -a candidates; else _files; fi
+}
+if [[ \${funcstack[1]} == _trainctl ]]; then _trainctl; else compdef _trainctl trainctl; fi
+`,
+}

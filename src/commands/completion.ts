@@ -1,0 +1,24 @@
+import {BaseCommand, type Invocation} from '../cli/base-command'
+import {usageError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+
+export class Completion extends BaseCommand<object> {
+  static override summary = 'Print the completion script for bash or zsh'
+  static override description = 'It completes commands, flags, their values, and the names of jobs.'
+  static override usage = 'completion bash|zsh'
+  static override examples = [
+    {description: 'In ~/.bashrc:', command: 'eval "$(trainctl completion bash)"'},
+    {description: 'In ~/.zshrc, after compinit:', command: 'eval "$(trainctl completion zsh)"'},
+  ]
+  protected override readonly drawsResult = true
+
+  protected async execute({positional, output}: Invocation<object>): Promise<number> {
+    const {SCRIPTS} = await import('../cli/completion-scripts')
+    const [shell] = positional
+    if (shell !== 'bash' && shell !== 'zsh')
+      throw usageError('completion needs a shell: bash or zsh.', 'As in:\n  eval "$(trainctl completion bash)"')
+    if (output.isJson) throw usageError('A completion script has no JSON form.', 'Leave out --json.')
+    output.terminal.out.write(SCRIPTS[shell])
+    return EXIT.done
+  }
+}

@@ -1,0 +1,60 @@
+import {Flags} from '@oclif/core'
+import {BaseCommand, type Invocation} from '../cli/base-command'
+import {FILE_FLAGS, type Parsed} from '../cli/flags'
+import {targetsFrom} from '../cli/options'
+import {usageError} from '../contract/command-error'
+
+const FLAGS = {
+  ...FILE_FLAGS,
+  rank: Flags.string({
+    summary: 'This rank instead of the leader: worker-2, or 2 where there is one role',
+    helpValue: 'RANK',
+  }),
+  role: Flags.string({summary: 'Only ranks of this role', helpValue: 'ROLE'}),
+  all: Flags.boolean({
+    summary: "Run in every rank, each line behind its rank's name",
+    exclusive: ['rank', 'stdin', 'tty'],
+  }),
+  container: Flags.string({char: 'c', summary: 'This container instead of the training one', helpValue: 'NAME'}),
+  stdin: Flags.boolean({char: 'i', summary: 'Pass stdin to the command'}),
+  tty: Flags.boolean({char: 't', summary: 'Give the command a terminal'}),
+}
+
+export class Exec extends BaseCommand<typeof FLAGS> {
+  static override summary = 'Run a command in one rank, or in all'
+  static override description = "The exit code is the command's own; with --all, the first that is not 0."
+  static override usage = 'exec JOB [FLAGS] -- COMMAND [ARG...]'
+  static override examples = [
+    {description: 'Open a shell in the leader:', command: 'trainctl exec bert -it -- sh'},
+    {description: 'Ask every rank:', command: 'trainctl exec bert --all -- hostname'},
+  ]
+  static override flags = FLAGS
+  protected override readonly drawsResult = true
+  protected override readonly takesTrailing = true
+
+  protected async execute({
+    flags,
+    positional,
+    trailing,
+    session,
+    output,
+  }: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
+    if (trailing.length === 0)
+      throw usageError('exec needs a command, after "--".', 'As in:\n  trainctl exec bert -- nvidia-smi')
+    const [{exec}, {execStreams}] = await Promise.all([import('../workflows/exec'), import('../ui/exec-streams')])
+    const {rank, role, container, all = false, stdin = false, tty = false} = flags
+    const choice = {
+      ranks: rank === undefined ? undefined : [rank],
+      roles: role === undefined ? undefined : [role],
+      container,
+      all,
+    }
+    return exec(
+      session,
+      await targetsFrom('exec', positional, flags, session),
+      choice,
+      trailing,
+      execStreams(output, {stdin, tty}),
+    )
+  }
+}

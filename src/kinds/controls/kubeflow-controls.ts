@@ -1,0 +1,19 @@
+import {isRecord, valueAt} from '../../kubernetes/fields'
+import {type Controls, roleHolder, stretchRange, USUAL_CONTROLS} from './controls'
+
+export const kubeflowControls: Controls = {
+  ...USUAL_CONTROLS,
+  resize(job, role, pods, kind) {
+    const total = (): number => kind.templates(job).reduce((sum, {replicas}) => sum + replicas, 0)
+    const before = total()
+    roleHolder(job, role, kind).replicas = pods
+    const elastic = valueAt(job, ['spec', 'elasticPolicy'])
+    if (role === 'worker' && isRecord(elastic)) stretchRange(elastic, pods)
+    // A gang of all the pods stays one, and no gang can be larger than its job.
+    const gang = valueAt(job, ['spec', 'runPolicy', 'schedulingPolicy'])
+    if (isRecord(gang) && (gang.minAvailable === before || Number(gang.minAvailable) > total()))
+      gang.minAvailable = total()
+    return undefined
+  },
+  switchTo: (state, {job}) => ({patch: job, path: ['spec', 'runPolicy', 'suspend'], value: state === 'suspended'}),
+}

@@ -1,0 +1,13 @@
+const REQUIREMENT = /^(!?)\s*([\w./-]+)\s*(?:(!=|==?)\s*([\w.-]*)|\s(in|notin)\s*\(([^)]*)\))?$/
+
+/** Whether labels satisfy a selector written as kubectl takes it. One that cannot be read selects nothing. */
+export function satisfies(labels: Record<string, string>, selector: string): boolean {
+  return selector.split(/,(?![^(]*\))/).every((requirement) => {
+    const [, not, key, operator, value = '', setOperator, set] = REQUIREMENT.exec(requirement.trim()) ?? []
+    if (key === undefined) return false
+    const actual = Object.hasOwn(labels, key) ? labels[key] : undefined
+    if (!operator && !setOperator) return (actual === undefined) === (not === '!')
+    const isAmong = actual !== undefined && (set?.split(',').map((each) => each.trim()) ?? [value]).includes(actual)
+    return isAmong !== (operator === '!=' || setOperator === 'notin')
+  })
+}

@@ -1,0 +1,129 @@
+import {hasStatus} from '../cluster/errors'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import type {Phase} from '../contract/result'
+import {uidOf} from '../kubernetes/metadata'
+import type {Assessment} from '../lifecycle/assess'
+import type {Vacancy} from '../lifecycle/remains'
+import {inspect} from '../observe/inspect'
+import {Observer} from '../observe/observer'
+import {removeBackup} from '../store/backups'
+import {count, listOf} from '../text/phrases'
+import {mapInParallel} from './concurrency'
+import {confirmMatches, confirmStopping} from './confirmation'
+import {deleteJob} from './delete-job'
+import {lookForJobs, noMatch, notFound, refuseParts, type Targets} from './find-jobs'
+import {backupAddress} from './launch-plan'
+import {absentJobReport, phaseWithTime} from './result-lines'
+import {savedJob} from './saved-jobs'
+import {referenceTo, type Session} from './session'
+import {lostTheRace} from './vacancy-errors'
+import {survey, type VacateOptions, vacate, warnOfRisks} from './vacate'
+
+export interface DeleteOptions extends VacateOptions {
+  phases?: Phase[]
+  ignoreNotFound: boolean
+  /** Off: return once the server has accepted the deletion. */
+  wait: boolean
+  dryRun: boolean
+  yes: boolean
+}
+
+/** Deletes all of the jobs or, if one cannot be found, none. */
+export async function deleteJobs(session: Session, targets: Targets, options: DeleteOptions): Promise<number> {
+  const {ledger, connectionFlags} = session
+  const {found, missing} = await lookForJobs(session, targets)
+  // A job that exists only in the backup of an interrupted recreate can be deleted on purpose too.
+  const saved = await Promise.all(missing.map((reference) => savedJob(session, reference)))
+  const unknown = missing.find((_, place) => !saved[place])
+  if (unknown && !options.ignoreNotFound) throw await notFound(session, unknown, targets.allNamespaces)
+  refuseParts(
+    session,
+    'delete',
+    found.map(({job}) => job),
+  )
+  const assessed = await inspect(await session.cluster(), found, {
+    connectionFlags,
+    depth: options.phases ? 'brief' : 'family',
+  })
+  const jobs = assessed.filter(({report}) => options.phases?.includes(report.phase) ?? true)
+  if (targets.selector && jobs.length === 0 && !options.ignoreNotFound)
+    throw await noMatch(session, targets, options.phases)
+
+  if (options.dryRun) {
+    for (const each of jobs)
+      ledger.record({
+        report: {...each.report, action: 'none'},
+        line: `${referenceTo(each.situation.snapshot.job)} would be deleted (${phaseWithTime(each)}) (dry run)`,
+      })
+    return EXIT.done
+  }
+  if (targets.selector) await confirmMatches(session, 'delete', jobs, options.yes)
+  else if (!options.yes) await confirmStopping(session, 'delete', jobs)
+  for (const {
+    kind,
+    backup: {job},
+  } of saved.flatMap((each) => each ?? [])) {
+    await removeBackup(await backupAddress(session, kind.id, job.metadata))
+    ledger.record({
+      report: absentJobReport(job, 'deleted', 'its backup was removed'),
+      line: `${referenceTo(job)} was already gone; removed the backup of its interrupted recreate`,
+    })
+  }
+  if (jobs.length > 0) await deleteAndWait(session, jobs, options)
+  return EXIT.done
+}
+
+async function deleteAndWait(session: Session, jobs: Assessment[], options: DeleteOptions): Promise<void> {
+  const {reporter, ledger} = session
+  const cluster = await session.cluster()
+  const observer = new Observer(cluster, 'live', jobs.length)
+  const scope = options.waitTerminated ? 'family' : 'object'
+  const vacancies = jobs.map(
+    ({
+      situation: {
+        kind,
+        snapshot: {job},
+      },
+    }): Vacancy => ({kind, manifest: job, old: job, oldUid: uidOf(job), belongings: [], scope, staysEmpty: true}),
+  )
+  const only = jobs.length === 1 ? jobs[0] : undefined
+  const what = only ? referenceTo(only.situation.snapshot.job) : count(jobs.length, 'job')
+  const record = ({report, situation}: Assessment, outcome: string): void =>
+    ledger.record({
+      report: {...report, phase: 'Terminating', summary: outcome, action: 'deleted'},
+      line: `${referenceTo(situation.snapshot.job)} ${outcome}`,
+    })
+  reporter.heading(what, listOf([...new Set(jobs.map(({report}) => report.namespace))]), cluster.context)
+  warnOfRisks(session, options)
+  try {
+    if (options.wait) await survey(session, observer, vacancies)
+    await reporter.step({doing: `Deleting ${what}`, done: `Deleted ${what}`}, async (step) => {
+      if (only) step.note(`was ${phaseWithTime(only)}`)
+      await mapInParallel(jobs, async (each) => {
+        const {kind, snapshot} = each.situation
+        const {job} = snapshot
+        await deleteJob(cluster, {kind, job}, options.waitTerminated ? undefined : 'Background').catch(
+          (error: unknown) => {
+            throw hasStatus(error, 409) ? lostTheRace(session, job) : error
+          },
+        )
+        await removeBackup(await backupAddress(session, kind.id, job.metadata))
+        record(each, 'is being deleted')
+        const claims = kind.ownedClaims(job, snapshot.parts)
+        if (claims.length > 0)
+          ledger.add(finding('risky-action', `The volume claims of ${referenceTo(job)} go with it: ${listOf(claims)}.`))
+      })
+    })
+    if (!options.wait) return
+    const titles = {
+      doing: 'Waiting for the pods to terminate',
+      done: 'Waited for the pods to terminate',
+      subject: only?.report.name,
+    }
+    await reporter.step(titles, (step) => vacate(session, observer, vacancies, options, step))
+    for (const each of jobs) record(each, 'deleted')
+  } finally {
+    observer.stop()
+  }
+}

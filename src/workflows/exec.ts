@@ -1,0 +1,65 @@
+import type {Writable} from 'node:stream'
+import type {ExecOptions} from '../cluster/cluster'
+import {EXIT} from '../contract/exit-codes'
+import type {Rank} from '../lifecycle/ranks'
+import {inspect} from '../observe/inspect'
+import {listOf} from '../text/phrases'
+import {asCommandError} from './command-errors'
+import {type EntryChoice, enterableRanks, findOneJob} from './enter'
+import type {Targets} from './find-jobs'
+import type {Session} from './session'
+
+/** Connects a command to the user. */
+export interface ExecStreams {
+  /** For a command in one rank: its streams as they are. */
+  direct(run: (streams: Omit<ExecOptions, 'command'>) => Promise<number>): Promise<number>
+  /** For one of several: each line behind the rank's name. Closing a stream flushes its last line. */
+  prefixed(rank: string, all: string[]): {stdout: Writable; stderr: Writable; close(): Promise<void>}
+}
+
+/** Runs a command in the leader, in the chosen rank, or in all. Returns its exit code: of several, the first non-zero. */
+export async function exec(
+  session: Session,
+  targets: Targets,
+  choice: EntryChoice & {all: boolean},
+  command: string[],
+  streams: ExecStreams,
+): Promise<number> {
+  const cluster = await session.cluster()
+  const [assessment] = await inspect(cluster, [await findOneJob(session, targets, 'exec')], {
+    connectionFlags: session.connectionFlags,
+    depth: 'family',
+  })
+  if (!assessment) return EXIT.notFound
+  const {report, situation} = assessment
+  const ranks = enterableRanks(assessment, choice)
+  const run = ({pod, container}: Rank, io: Omit<ExecOptions, 'command'>): Promise<number> =>
+    cluster.exec(
+      {namespace: report.namespace, pod: pod.metadata.name, container: choice.container ?? container},
+      {...io, command},
+    )
+  const runPrefixed = async (rank: Rank): Promise<number> => {
+    const {close, ...io} = streams.prefixed(
+      rank.name,
+      ranks.map(({name}) => name),
+    )
+    const outcome = await run(rank, io).catch(asCommandError)
+    await close()
+    session.signal.throwIfAborted()
+    if (outcome !== EXIT.done)
+      session.reporter.say(typeof outcome === 'number' ? `exit ${outcome}` : outcome.message, rank.name)
+    return typeof outcome === 'number' ? outcome : outcome.exitCode
+  }
+  const [first] = ranks
+  const entered = new Set(ranks.map(({name}) => name))
+  const leftOut = [...new Set(situation.ranks.map(({name}) => name))].filter((name) => !entered.has(name))
+  if (choice.all && !choice.ranks && !choice.roles && leftOut.length > 0)
+    session.reporter.say(`not running, so left out: ${listOf(leftOut)}`)
+  const leader = situation.ranks.find((rank) => rank.leader && !entered.has(rank.name))
+  if (!choice.all && !choice.ranks && !choice.roles && leader)
+    session.reporter.say(`${leader.name} is not running, so this is ${first.name}`)
+  const codes = choice.all ? await Promise.all(ranks.map(runPrefixed)) : [await streams.direct((io) => run(first, io))]
+  const exitCode = codes.find((code) => code !== EXIT.done) ?? EXIT.done
+  session.ledger.record({report: {...report, exitCode}, line: report.summary})
+  return exitCode
+}

@@ -1,0 +1,236 @@
+import {hasStatus} from '../cluster/errors'
+import {CommandError, usageError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
+import type {Switch} from '../kinds/controls/controls'
+import {switchFor} from '../kinds/controls/queue-controls'
+import {valueAt} from '../kubernetes/fields'
+import {trueCondition, uidOf} from '../kubernetes/metadata'
+import type {KubeObject, Pod} from '../kubernetes/objects'
+import {gracePeriodMs, hasEnded} from '../kubernetes/pods'
+import type {Assessment} from '../lifecycle/assess'
+import {isUp} from '../lifecycle/ranks'
+import {Changes} from '../observe/changes'
+import {JobTracker} from '../observe/job-tracker'
+import {Observer} from '../observe/observer'
+import {formatDuration} from '../text/duration'
+import {count, listOf} from '../text/phrases'
+import {parseTime} from '../text/time'
+import {findJobs, refuseParts, type Targets} from './find-jobs'
+import {phaseWithTime} from './result-lines'
+import {typeOf} from './served-kinds'
+import {referenceTo, type Session} from './session'
+import {lostTheRace, whatHolds} from './vacancy-errors'
+
+type State = 'suspended' | 'resumed'
+
+export interface SwitchOptions {
+  /** Off: return once the request is made. */
+  wait: boolean
+  terminateTimeoutMs?: number
+}
+
+const VERBS = {suspended: 'suspend', resumed: 'resume'}
+const BEYOND_GRACE_MS = 120_000
+
+/** Suspends or resumes jobs. If one of them cannot be, none is changed. */
+export async function switchJobs(
+  session: Session,
+  targets: Targets,
+  state: State,
+  options: SwitchOptions,
+): Promise<number> {
+  const jobs = await findJobs(session, targets)
+  refuseParts(
+    session,
+    VERBS[state],
+    jobs.map(({job}) => job),
+  )
+  const observer = new Observer(await session.cluster(), 'live', jobs.length)
+  try {
+    const trackers = jobs.map(
+      ({kind, job}) => new JobTracker(observer, kind, job, {connectionFlags: session.connectionFlags, depth: 'brief'}),
+    )
+    const assessments = await Promise.all(trackers.map((tracker) => tracker.settle()))
+    for (const assessment of assessments) plan(state, assessment)
+    const subject = jobs.length === 1 && jobs[0] ? referenceTo(jobs[0].job) : count(jobs.length, 'job')
+    session.reporter.heading(
+      subject,
+      listOf([...new Set(assessments.map(({report}) => report.namespace))]),
+      observer.cluster.context,
+    )
+    await Promise.all(trackers.map((tracker) => switchJob(session, tracker, state, options)))
+    return EXIT.done
+  } finally {
+    observer.stop()
+  }
+}
+
+/** The write to make, or `undefined` for a job that is already so. */
+function plan(state: State, assessment: Assessment): Exclude<Switch, {refusal: unknown}> | undefined {
+  const {report, situation, verdict} = assessment
+  const name = referenceTo(situation.snapshot.job)
+  if (report.phase === 'Terminating')
+    throw new CommandError(EXIT.notFound, [finding('not-found', `${name} is being deleted.`)])
+  if (verdict !== undefined)
+    throw usageError(
+      `${name} has ended (${phaseWithTime(assessment)}), so there is nothing to ${VERBS[state]}.`,
+      `To run it again:\n  ${situation.command('recreate')}`,
+    )
+  if ((report.phase === 'Suspended') === (state === 'suspended')) return undefined
+  const change = switchFor(state, situation.snapshot, situation.kind)
+  if ('missingRight' in change) throw missingRight(change.missingRight, assessment, state)
+  if (!('refusal' in change)) return change
+  throw usageError(`${name} was not ${state}: ${change.refusal.message}.`, change.refusal.hint)
+}
+
+async function switchJob(session: Session, tracker: JobTracker, state: State, options: SwitchOptions): Promise<void> {
+  const before = tracker.assess()
+  const {job} = before.situation.snapshot
+  const awaitEffect = (doing: string, done: string, isDone: (assessment: Assessment) => boolean): Promise<Assessment> =>
+    session.reporter.step({doing, done, subject: job.metadata.name}, (step) => {
+      const pods = livePods(tracker.assess()).length
+      if (pods > 0) step.note(`waiting for ${count(pods, 'pod')} to terminate`, true)
+      return until(session, tracker, isDone, options.terminateTimeoutMs)
+    })
+  const isNeeded = plan(state, before) !== undefined
+  // A controller takes a pod that is still terminating for one that failed, and the name is not free either.
+  if (isNeeded && state === 'resumed' && livePods(before).length > 0) {
+    await awaitEffect(
+      'Waiting for the old pods to terminate',
+      'Waited for the old pods to terminate',
+      (now) => livePods(now).length === 0,
+    )
+  }
+  const change = plan(state, tracker.assess())
+  if (change) await write(session, change, before, state)
+  if (change && state === 'suspended') noteLostProgress(session, before)
+  const [doing, done] = state === 'suspended' ? ['Suspending', 'Suspended'] : ['Resuming', 'Resumed']
+  const after =
+    options.wait && (change || state === 'suspended')
+      ? await awaitEffect(doing, done, state === 'suspended' ? isAtRest : isUnderWay)
+      : tracker.assess()
+  const outcome = !change
+    ? `was ${state === 'suspended' ? 'already' : 'not'} suspended; ${phaseWithTime(after)}`
+    : after.report.phase === 'Suspended' || !options.wait
+      ? state
+      : `${state}; now ${after.report.phase}`
+  const next = state === 'resumed' ? after.situation.command('watch') : undefined
+  session.ledger.record({
+    report: {...after.report, action: change ? state : 'none'},
+    line: `${referenceTo(job)} ${outcome}`,
+    next,
+  })
+}
+
+async function write(
+  session: Session,
+  change: Exclude<Switch, {refusal: unknown}>,
+  assessment: Assessment,
+  state: State,
+): Promise<void> {
+  const cluster = await session.cluster()
+  const object: KubeObject = 'patch' in change ? change.patch : change.create
+  const type = await typeOf(cluster, object)
+  try {
+    if ('create' in change) return void (await cluster.create(type, object))
+    const patch = change.path.reduceRight<object | boolean>((inner, key) => ({[key]: inner}), change.value) as object
+    const patched = await cluster.patch(type, object.metadata.namespace, object.metadata.name, {
+      ...patch,
+      metadata: {uid: uidOf(object)},
+    })
+    if ((valueAt(patched, change.path) ?? false) === change.value) return
+    const message = `The server dropped ${change.path.join('.')}: this version of ${assessment.situation.kind.operator} cannot suspend a job.`
+    throw new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint: 'To stop the job, delete it.'})])
+  } catch (error) {
+    if (hasStatus(error, 409) && error.reason === 'AlreadyExists') return
+    if (hasStatus(error, 409)) throw lostTheRace(session, assessment.situation.snapshot.job)
+    const isForbidden = hasStatus(error, 403) && /cannot \w+ resource/.test(error.message)
+    throw isForbidden
+      ? missingRight(`${'patch' in change ? 'patch' : 'create'} ${type.plural}.${type.group}`, assessment, state)
+      : error
+  }
+}
+
+function missingRight(right: string, {report, situation}: Assessment, state: State): CommandError {
+  const message = `To ${VERBS[state]} ${referenceTo(situation.snapshot.job)} you need the right to ${right} in namespace ${report.namespace}. Nothing was changed.`
+  return new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint: 'Ask an administrator for it.'})])
+}
+
+function noteLostProgress({ledger}: Session, {report, situation}: Assessment): void {
+  const running = situation.ranks.filter(isUp).length
+  if (running === 0) return
+  const ranFor = formatDuration(situation.now - (parseTime(report.startedAt) ?? situation.now))
+  ledger.add(
+    finding(
+      'risky-action',
+      `Suspending ${report.name} stops ${count(running, 'rank')} after ${ranFor}. Their logs, and any progress that is not in a checkpoint, are lost: on resume they start again.`,
+    ),
+  )
+}
+
+function livePods({situation}: Assessment): Pod[] {
+  return situation.snapshot.pods.filter((pod) => !hasEnded(pod))
+}
+
+function isAtRest(assessment: Assessment): boolean {
+  const {report, situation} = assessment
+  return (
+    report.phase === 'Suspended' &&
+    situation.status.state === 'suspended' &&
+    !situation.status.claimsRunning &&
+    livePods(assessment).length === 0
+  )
+}
+
+function isUnderWay({report: {phase}, situation: {status}}: Assessment): boolean {
+  return (
+    phase === 'Queued' ||
+    (phase !== 'Suspended' && status.state !== 'suspended' && !trueCondition(status.conditions, 'Suspended'))
+  )
+}
+
+async function until(
+  session: Session,
+  tracker: JobTracker,
+  isDone: (assessment: Assessment) => boolean,
+  givenLimitMs: number | undefined,
+): Promise<Assessment> {
+  const limitMs =
+    givenLimitMs ??
+    livePods(tracker.assess()).reduce((longest, pod) => Math.max(longest, gracePeriodMs(pod)), 0) + BEYOND_GRACE_MS
+  const giveUpAt = Date.now() + limitMs
+  const changes = new Changes(session.signal)
+  const unsubscribe = tracker.observer.subscribe(() => changes.notify())
+  try {
+    for (;;) {
+      const assessment = await tracker.settle()
+      const {report, situation, verdict} = assessment
+      const name = referenceTo(situation.snapshot.job)
+      if (report.phase === 'Terminating')
+        throw new CommandError(EXIT.notFound, [finding('not-found', `${name} was deleted meanwhile.`)])
+      if (verdict)
+        throw new CommandError(verdict, [
+          finding('conflict', `${name} failed meanwhile: ${report.summary}.`, {
+            hint: `To see why:\n  ${situation.command('describe')}`,
+          }),
+        ])
+      if (verdict === EXIT.done || (isDone(assessment) && !tracker.isStale)) return assessment
+      if (Date.now() >= giveUpAt) {
+        const details = livePods(assessment)
+          .slice(0, 10)
+          .map((pod) => whatHolds(pod, Date.now()))
+        const message = `After ${formatDuration(limitMs)}, ${name} is ${report.phase}, and ${details.length > 0 ? 'has pods left' : 'its controller has not acted'}.`
+        throw new CommandError(EXIT.timeout, [
+          finding('timeout', message, {
+            details,
+            hint: 'Run the command again, or allow more time with --terminate-timeout.',
+          }),
+        ])
+      }
+      await changes.next(Math.min(1000, giveUpAt - Date.now()))
+    }
+  } finally {
+    unsubscribe()
+  }
+}
