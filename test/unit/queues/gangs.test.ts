@@ -44,6 +44,10 @@ describe('in a Volcano queue', () => {
     expect(judge([job])).toMatchObject({phase: 'Queued', alarms: [], summary: expect.stringContaining('12 GPUs')})
   })
 
+  test('with no PodGroup to read, a job that has used a retry was admitted before', () => {
+    expect(judge([volcanoJob({retryCount: 1})]).phase).toBe('Pending')
+  })
+
   test.each([
     ['above its capability', [queue('team', 8)], 'quota-never-fits', 'permanent'],
     ['closed', [queue('team', 16, {state: 'Closed'})], 'queue-inactive', 'uncertain'],

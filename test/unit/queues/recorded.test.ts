@@ -49,6 +49,7 @@ describe.each([
 
 test.each([
   [`${KUEUE}/job-holder-waiter`, /^needs 1 GPU, and queue team is 1 short$/, 'job/holder'],
+  [`${KUEUE}/rayjob-waiter-until-admitted`, /^needs 1 GPU, and queue team is 1 short$/, 'rayjob/holder'],
   [`${VOLCANO}/vcjob-gang-holder-waiter`, /^needs 1 GPU for 1 pod, and queue \S+ is 1 short$/, 'vcjob/holder'],
 ])('%s tells the waiter what it lacks and who has it', (trace, summary, holder) => {
   const waits = story(trace, {name: 'waiter'}).reports.filter((report) => summary.test(report.summary))
@@ -99,23 +100,26 @@ test('a preempted job is told by whom, and its second admission has its own time
   expect(new Set(reports.flatMap(({admittedAt}) => admittedAt ?? [])).size).toBe(2)
 })
 
-test.each(['job', 'pytorchjob', 'jobset', 'trainjob', 'mpijob'])(
-  'an admitted %s is restored to what was submitted',
-  (id) => {
-    const assessments = assessEveryStep(recording(`${KUEUE}/${id}-admitted-injected`).steps)
-    const [submitted, running] = [assessments[0], assessments.find(({report}) => report.phase === 'Running')]
-    if (!submitted || !running) throw new Error('The job never ran')
-    const {snapshot, kind} = running.situation
-    // An empty map is the same as none, and the webhook decides about suspend.
-    const essence = ({spec}: Json): Json =>
-      JSON.parse(JSON.stringify(spec), (key, value) =>
-        key === 'suspend' || JSON.stringify(value) === '{}' ? undefined : value,
-      )
-    const {runtimePatches, ...wanted} = essence(submitted.situation.snapshot.job)
+test.each([
+  ...['job', 'pytorchjob', 'jobset', 'trainjob', 'mpijob'].map((id) => `${id}-admitted-injected`),
+  'rayjob-waiter-until-admitted',
+])('%s: the admitted job is restored to what was submitted', (trace) => {
+  const assessments = assessEveryStep(
+    recording(`${KUEUE}/${trace}`).steps,
+    trace.startsWith('rayjob') ? {name: 'waiter'} : {},
+  )
+  const [submitted, running] = [assessments[0], assessments.find(({report}) => report.pods.length > 0)]
+  if (!submitted || !running) throw new Error('The job never had pods')
+  const {snapshot, kind} = running.situation
+  // An empty map is the same as none, and the webhook decides about suspend.
+  const essence = ({spec}: Json): Json =>
+    JSON.parse(JSON.stringify(spec), (key, value) =>
+      key === 'suspend' || JSON.stringify(value) === '{}' ? undefined : value,
+    )
+  const {runtimePatches, ...wanted} = essence(submitted.situation.snapshot.job)
 
-    const copy = structuredClone(snapshot.job)
-    expect(JSON.stringify(copy.spec)).toContain('kubernetes.io/os')
-    expect(kueue.restore(copy, snapshot, kind)).toEqual([])
-    expect(essence(copy)).toEqual(wanted)
-  },
-)
+  const copy = structuredClone(snapshot.job)
+  expect(JSON.stringify(copy.spec)).toContain('kubernetes.io/os')
+  expect(kueue.restore(copy, snapshot, kind)).toEqual([])
+  expect(essence(copy)).toEqual(wanted)
+})

@@ -23,5 +23,5 @@ export type VolcanoQueue = KubeObject<{capability?: Quantities}, {state?: string
 
 export type VolcanoJob = KubeObject<
   {queue?: string; minAvailable?: number; tasks?: {replicas?: number; dependsOn?: {name?: string[]}}[]},
-  {pending?: number; running?: number; succeeded?: number; failed?: number; unknown?: number}
+  {pending?: number; running?: number; succeeded?: number; failed?: number; unknown?: number; retryCount?: number}
 >

@@ -42,8 +42,9 @@ function admission(family: Surroundings, kind: JobKind): Admission | undefined {
   if (present.length === 0 && volcanoJob && countsPods(volcanoJob)) return admitted
   if (group) return isUnadmitted(group) ? {state: 'waiting', queue, since: group.metadata.creationTimestamp} : admitted
 
-  // With no group to read, a pod or an attempt to make one is the proof of admission.
-  if (present.length > 0 || events.some(({reason}) => reason === 'FailedCreate')) return admitted
+  // With no group to read, a pod, a retry or an attempt to make a pod is the proof of admission.
+  if (present.length > 0 || volcanoJob?.status?.retryCount || events.some(({reason}) => reason === 'FailedCreate'))
+    return admitted
   const isHeldUpEarlier = events.some(({reason}) => reason === 'PluginError' || reason === 'PVCError')
   return isHeldUpEarlier ? undefined : {state: 'waiting', queue}
 }

@@ -46,7 +46,7 @@ function tooFewPods({snapshot: {job}, roles}: Situation, group: PodGroup | undef
   const most = roles.reduce((sum, {atOnce}) => sum + atOnce, 0) - later
   if (!group || !isOwnedBy(group, uidOf(job)) || size === undefined || most <= 0 || size <= most) return undefined
   const headline = `its gang needs ${count(size, 'pod')}, and the job ${later > 0 ? 'starts with' : 'has'} only ${most}`
-  const because = later > 0 ? ` The other ${later} wait for them (dependsOn), and are not made until they run.` : ''
+  const because = later > 0 ? ' The rest are not made until those run (dependsOn).' : ''
   return diagnosis('gang-unschedulable', {
     severity: 'error',
     outlook: 'permanent',
