@@ -53,7 +53,7 @@ test('keeps the cause of a crash loop whose pod the controller deletes', async (
   const script = 'echo "KeyError: lr"; exit 3'
   const report = await submitted(sandbox, {script, spec: {backoffLimit: 2}, pod: {restartPolicy: 'OnFailure'}}, 1)
   expect(report.findings[0]).toMatchObject({code: 'crash-loop', excerpt: ['KeyError: lr']})
-  expect(report.summary).toContain('exited 3')
+  expect(report.summary).toContain('KeyError: lr')
 })
 
 test('calls an eviction infrastructure', async ({sandbox}) => {

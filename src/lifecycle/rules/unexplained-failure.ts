@@ -5,11 +5,16 @@ import {type Diagnosis, diagnosis, type Situation} from '../situation'
 export function unexplainedFailure({phase, status, snapshot, command}: Situation, found: Diagnosis[]): Diagnosis[] {
   if (phase !== 'Failed' || found.some(({severity}) => severity === 'error')) return []
   const words = oneLine([status.reason, status.message].filter(Boolean).join(': ')) || 'it gives no reason'
+  const failed = snapshot.pods.find((pod) => pod.status?.phase === 'Failed' && !pod.metadata.deletionTimestamp)
+  const podWords = oneLine([failed?.status?.reason, failed?.status?.message].filter(Boolean).join(': '))
   const hasNoPods = snapshot.pods.length + snapshot.deletedPods.length === 0
+  const pods = failed
+    ? sentence(`Pod ${failed.metadata.name} failed${podWords ? `: ${podWords}` : ', and gives no reason'}`)
+    : `${hasNoPods ? 'No pod is left' : 'No pod shows a failure'} to say more.`
   return [
     diagnosis('container-failed', {
       headline: oneLine(status.message ?? status.reason ?? 'its controller gives no reason', 160),
-      message: `The controller failed the job: ${sentence(words)} ${hasNoPods ? 'No pod is left' : 'No pod shows a failure'} to say more.`,
+      message: `The controller failed the job: ${sentence(words)} ${pods}`,
       hint: hasNoPods
         ? `To see why before the pods are removed, run it again and wait:\n  ${command('recreate', '--wait')}`
         : undefined,

@@ -68,6 +68,17 @@ describe('the rank that failed first', () => {
     expect(alarms).toMatchObject([{code: 'container-failed', pod: 'train-1'}])
   })
 
+  test('is not one that was killed once the job had failed', () => {
+    const {alarms} = judge([failed(2), pod(0, exited(137, 102)), pod(1, exited(1, 99))])
+    expect(alarms).toMatchObject([{pod: 'train-1'}])
+  })
+
+  test('is one of the last attempt', () => {
+    const again = pod(0, running(80), {metadata: {name: 'train-0-again', uid: 'again', creationTimestamp: at(79)}})
+    const first = pod(0, exited(137, 60, {reason: 'OOMKilled'}))
+    expect(judge([failed(2), first, again, pod(1, exited(1, 99))], {now: 101}).cause.pod).toBe('train-1')
+  })
+
   test('costs at most 24 logs among 5,000 pods, the rank that others name first', () => {
     const pods = Array.from({length: 5000}, (_, index) => pod(index, exited(1, index === 9 ? 101 : 100 + (index % 3))))
     const {wants, alarms} = judge([failed(5000), ...pods], {logs: {0: log(99, LOST)}})
@@ -92,6 +103,12 @@ describe('a crash loop', () => {
     expect(judge([job(1, {backoffLimit: 10}), state]).alarms).toMatchObject([
       {code: 'crash-loop', outlook: 'uncertain'},
     ])
+  })
+
+  test('is still the cause when the kubelet has forgotten the last run', () => {
+    const restarted = pod(0, {...running(99), restartCount: 2}, {spec: {restartPolicy: 'OnFailure'}, ...deletedAt(100)})
+    const {cause} = judge([failed(1), restarted], {now: 101, logs: {0: log(80, 'KeyError: lr')}, attempt: 1})
+    expect(cause).toMatchObject({code: 'crash-loop', excerpt: ['KeyError: lr']})
   })
 
   test('is uncertain after four', () => {

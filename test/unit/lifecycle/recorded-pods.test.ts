@@ -35,7 +35,7 @@ const CAUSES = [
   ['no-executable', 'container-failed', 'workload', 'python3 is not in the image'],
   ['command-not-found', 'container-failed', 'workload', 'torchrun: not found'],
   ['liveness', 'container-failed', 'workload', 'liveness probe'],
-  ['retries-exhausted', 'container-failed', 'workload', 'failed 3 times'],
+  ['retries-exhausted', 'container-failed', 'workload', '3 failures'],
   ['oom', 'oom-killed', 'workload', 'limit 32Mi'],
   ['crash-loop', 'crash-loop', 'permanent', 'KeyError'],
   ['crash-loop-pod-deleted', 'crash-loop', 'workload', 'crash'],
@@ -98,6 +98,10 @@ test.each([
   ['torch-kill', 'container-failed', 'exited 137 (SIGKILL)'],
   ['torch-oom', 'oom-killed', 'ran out of memory (limit 700Mi)'],
   ['torch-hang', 'container-failed', 'stopped answering'],
+  ['torchrun-raise', 'container-failed', 'exited 1: ValueError: loss is NaN'],
+  ['torchrun-kill', 'container-failed', 'lost its training process (torch rank 1) to SIGKILL'],
+  ['torchrun-oom', 'oom-killed', 'ran out of memory (limit 700Mi)'],
+  ['torchrun-hang', 'container-failed', 'stopped answering'],
 ])('%s leads with rank 1', (name, code, words) => {
   const {report} = whileWaiting(name).at(-1)
   expect(report.findings[0]).toMatchObject({code, pod: expect.stringMatching(/^train-1-/)})

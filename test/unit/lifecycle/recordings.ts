@@ -56,3 +56,10 @@ export function afterwards(name: string, without: string[] = []) {
   const [{snapshot}] = recordedSubjects(context)
   return assess({...snapshot, context, logs: without.includes('logs') ? {} : logs}, batchJob, now)
 }
+
+/** Every object of a recording in its last state, deleted ones too. */
+export function lastObjects(name: string) {
+  const objects = new Map()
+  for (const {live} of statesOf(name)) for (const object of live) objects.set(object.metadata.uid, object)
+  return [...objects.values()]
+}

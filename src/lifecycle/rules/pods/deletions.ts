@@ -6,7 +6,7 @@ import {isUp, type Rank} from '../../ranks'
 import type {Situation} from '../../situation'
 import type {Disruption} from './disruptions'
 import {announcedDeletions, askForEvents, gonePods, type Witness} from './gone-pods'
-import type {Incident} from './incidents'
+import type {Incident} from './pod-failure'
 import {earliest, latest} from './wording'
 
 const MOST_ASKED = 3

@@ -77,7 +77,7 @@ export function endingOf(suspect: Suspect): Ending {
   const check = log?.error ? undefined : failedCheck(suspect)
   if (check) return check
   const exit = EXITS[run?.exitCode ?? 0]
-  const exited = run ? `exited ${run.exitCode}${exit ? ` (${exit.name})` : ''}` : 'failed'
+  const exited = run ? `exited ${run.exitCode}${exit ? ` (${exit.name})` : ''}` : 'ended with an error'
   const {signature, line} = log?.error ?? {}
   const quoted = line && signature?.blame !== 'wrapper' ? `: ${oneLine(withoutSourcePath(line), 140)}` : ''
   return {

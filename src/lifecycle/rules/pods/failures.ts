@@ -7,8 +7,9 @@ import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {strayDeletions} from './deletions'
 import {endingOf} from './endings'
 import {inquestOf, isStartError, type Suspect, suspectOf} from './first-failure'
-import {type Incident, incidentsOf} from './incidents'
+import {incidentsOf} from './incidents'
 import {peerless} from './peerless'
+import type {Incident} from './pod-failure'
 import {retriesOf, weightOf} from './retries'
 import {vanishedCrashLoop} from './vanished-crash-loop'
 import {explaining, type Group, groupsOf, hintOf, latest, placeOf, rankNames} from './wording'
@@ -45,11 +46,8 @@ function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect
   const {rank, container, log, disruption} = lead
   const ending = endingOf(lead)
   const {isLoop, ...weight} = weightOf(situation, lead)
-  const times =
-    lead.failures > 1
-      ? `${isLoop ? 'crashed' : 'failed'} ${lead.failures} times${isLoop ? ' in a loop' : ''}, and last `
-      : ''
-  const what = `${subjectOf(group)} ${times}${ending.verb}`
+  const times = lead.failures > 1 ? `; ${lead.failures} ${isLoop ? 'crashes in a loop' : 'failures in all'}` : ''
+  const what = `${subjectOf(group)} ${ending.verb}${times}`
   const after =
     followers.length > 0 ? `; ${othersOf(situation, group, followers)} failed after ${group[1] ? 'them' : 'it'}` : ''
   const isBlind = lead.standing === 'unclear' && !log
@@ -98,10 +96,12 @@ function othersOf({roles}: Situation, group: Suspect[], followers: Suspect[]): s
   return isAll ? `the other ${followers.length} ranks` : `${followers.length} other ranks`
 }
 
-function factsOf({rank: {pod}, container, run, disruption, at}: Suspect): string {
+function factsOf({rank: {pod}, container, run, disruption, at, previous}: Suspect): string {
   const where = `${pod.metadata.name}${pod.spec?.nodeName ? `, on node ${pod.spec.nodeName},` : ''}`
   const when = at ? ` at ${formatClock(at)}` : ''
   if (disruption) return `This happened to pod ${when ? where : where.replace(/,$/, '')}${when}`
+  if (!run && previous)
+    return `Container ${container} of pod ${where} was restarted${when}, and the kubelet no longer has its exit code`
   if (!run)
     return `Container ${container} of pod ${where} logged the error${when} and had not yet exited when its peers failed`
   return `Container ${container} of pod ${where} ended${when} (${run.reason ?? 'Error'}, exit ${run.exitCode})`

@@ -1,10 +1,11 @@
-import {containerStartTime} from '../../../kubernetes/pods'
+import {uidOf} from '../../../kubernetes/metadata'
+import {containerStartTime, containerStatus} from '../../../kubernetes/pods'
 import type {Rank} from '../../ranks'
-import {logRequest, type Situation} from '../../situation'
+import type {Situation} from '../../situation'
 import {type LogLine, logKey} from '../../snapshot'
 import {gonePods} from './gone-pods'
-import type {Incident} from './incidents'
 import {type LogReading, readLog} from './log-reading'
+import type {Incident} from './pod-failure'
 import {pointsElsewhere} from './signatures'
 import {earliest, type Group, groupsOf} from './wording'
 
@@ -86,7 +87,8 @@ function byPrecedence(suspects: Suspect[]): (a: Suspect, b: Suspect) => number {
   const timeOf = ({standing, troubleAt, run, disruption}: Suspect): number => {
     // A node is given up on long after it stops, and its peers notice sooner.
     if (disruption?.sort === 'node-lost') return troubleAt - 60_000
-    if (standing === 'cause') return troubleAt - TEARDOWN_MS
+    if (standing === 'cause')
+      return troubleAt - (run?.exitCode === 137 && run.reason !== 'OOMKilled' ? 1500 : TEARDOWN_MS)
     // Followers tend to exit alike, so the odd one out wins a near tie.
     return exits.get(run?.exitCode) === 1 && run?.exitCode !== 1 && run?.exitCode !== 143 ? troubleAt - 1500 : troubleAt
   }
@@ -126,10 +128,10 @@ function withoutError({error, ...reading}: LogReading, tail: LogLine[] = []): Lo
 /** Reads what is at hand, and asks for nothing. A pod that is gone may have left only an earlier run's log. */
 function tailOf({snapshot}: Situation, incident: Incident): LogLine[] | undefined {
   const {rank, container, previous, run} = incident
-  const request = logRequest(rank, container, previous)
-  const attempts = request ? [request.attempt, ...(incident.likeFailures > 1 ? [request.attempt - 1] : [])] : []
-  for (const attempt of attempts) {
-    const tail = request && snapshot.logs[logKey({...request, attempt})]
+  const status = containerStatus(rank.pod, container)
+  const last = (status?.restartCount ?? 0) - (previous && !status?.state?.waiting ? 1 : 0)
+  for (const attempt of incident.likeFailures > 1 ? [last, last - 1] : [last]) {
+    const tail = snapshot.logs[logKey({podUid: uidOf(rank.pod), container, attempt})]
     if (tail?.length && !NO_LOG.test(tail[0]?.text ?? '')) return tail
   }
   if (!run?.message || isStartError(incident) || run.reason === 'ContainerStatusUnknown') return undefined

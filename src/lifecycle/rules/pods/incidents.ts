@@ -1,29 +1,13 @@
-import {createdAt, isTerminating} from '../../../kubernetes/metadata'
-import type {ContainerStatus, Node} from '../../../kubernetes/objects'
-import {containerStartTime, containerStatuses, hasEnded} from '../../../kubernetes/pods'
+import {createdAt} from '../../../kubernetes/metadata'
+import type {Node} from '../../../kubernetes/objects'
+import {containerStartTime, containerStatuses} from '../../../kubernetes/pods'
 import {parseTime} from '../../../text/time'
 import {isActive, type Rank} from '../../ranks'
 import type {Situation} from '../../situation'
 import {witnessesIn} from './deletions'
-import {type Disruption, disruptionOf} from './disruptions'
-import {gonePods, type Witness} from './gone-pods'
-import {containerNamed, groupsOf, latest} from './wording'
-
-export type Run = NonNullable<NonNullable<ContainerStatus['state']>['terminated']>
-
-/** How one pod failed: a container's run that ended badly, or a disruption. */
-export interface Incident extends Witness {
-  container: string
-  run?: Run
-  disruption?: Disruption
-  /** The run is the one that `lastState` tells of. */
-  previous: boolean
-  /** To the second. */
-  at: number
-  /** How often this rank has failed, and how often of those in the same way, as far as that shows. */
-  failures: number
-  likeFailures: number
-}
+import {gonePods} from './gone-pods'
+import {type Incident, incidentOf, isOwnExit} from './pod-failure'
+import {groupsOf, latest} from './wording'
 
 /** Runs this long do work, so their failures are no loop. */
 export const LONG_RUN_MS = 10 * 60_000
@@ -34,74 +18,34 @@ export function incidentsOf(situation: Situation, nodes: Map<string, Node>): {op
   const witnessOf = witnessesIn(situation)
   const open: Incident[] = []
   const past: Incident[] = []
+  const replaced: Incident[] = []
   const trainers = ranks.filter(({helper}) => !helper)
   const isTrained = trainers.length > 0 && trainers.every(({pod}) => pod.status?.phase === 'Succeeded')
   const considered = phase === 'Succeeded' || isTrained ? trainers : ranks
   // Pods with no index stand in for each other within their role.
   for (const slot of groupsOf(considered, ({index, role, name}) => (index === undefined ? role : name))) {
-    const incidents = slot.flatMap((rank) => incidentOf(witnessOf(rank), nodes) ?? [])
+    const incidents = slot
+      .flatMap((rank) => incidentOf(witnessOf(rank), nodes) ?? [])
+      .filter((each) => !isAftermath(situation, each))
     if (incidents.length === 0) continue
-    const {current, recovered} = settle(situation, slot, incidents)
+    const {current, recovered, retried} = settle(situation, slot, incidents)
     for (const incident of current) open.push(incident)
     for (const incident of recovered) past.push(incident)
+    for (const incident of retried) replaced.push(incident)
   }
   for (const witness of gonePods(situation)) {
     const incident = incidentOf(witness, nodes)
     if (incident && open.every(({at}) => at < incident.at + LONG_RUN_MS)) open.push(incident)
   }
-  return {open, past}
+  return open.length > 0 ? {open, past: [...past, ...replaced]} : {open: replaced, past}
 }
 
-function incidentOf(witness: Witness, nodes: Map<string, Node>): Incident | undefined {
-  const {rank} = witness
-  const own = failedRun(witness)
-  const disruption = rank.pod.status?.phase === 'Succeeded' ? undefined : disruptionOf(witness, nodes)
-  // Done with its work, or failed for good, before anything happened to its pod.
-  if (own && (!disruption || (!own.previous && own.at < (disruption.at ?? 0) - 1000 && isOwnExit(own.run)))) return own
-  if (!disruption) return undefined
-  const at = disruption.at ?? parseTime(rank.status?.state?.terminated?.finishedAt) ?? createdAt(rank.pod)
-  return {...witness, container: rank.container, disruption, previous: false, at, failures: 1, likeFailures: 1}
-}
-
-function isOwnExit(run: Run | undefined): boolean {
-  return run?.reason === 'OOMKilled' || (run?.exitCode !== 137 && run?.exitCode !== 143)
-}
-
-function failedRun(witness: Witness): Incident | undefined {
-  const {pod, container: trainer, status: trainerStatus} = witness.rank
-  const askedAt = witness.deletedAt ?? Number.POSITIVE_INFINITY
-  const isFailure = (run: Run | undefined): run is Run => {
-    if (!run || (run.exitCode === 0 && run.reason !== 'OOMKilled')) return false
-    if (run.reason === 'ContainerStatusUnknown') return !isTerminating(pod) && pod.status?.phase === 'Failed'
-    // What follows a deletion is the deletion's doing.
-    const endedAt = parseTime(run.finishedAt) ?? 0
-    return run.reason === 'OOMKilled' || endedAt < askedAt || (endedAt === askedAt && isOwnExit(run))
-  }
-  const found = containerStatuses(pod).flatMap(({name, state, lastState, restartCount = 0}): Incident[] => {
-    const now = state?.terminated
-    // A native sidecar is stopped when the rest is done, and matters only while it keeps training from starting.
-    const isSidecar = name !== trainer && containerNamed(pod, name)?.restartPolicy === 'Always'
-    if (isSidecar && (hasEnded(pod) || containerStartTime(trainerStatus) !== undefined)) return []
-    if (now?.exitCode === 0 && now.reason === 'OOMKilled' && pod.status?.phase === 'Succeeded') return []
-    const before = lastState?.terminated
-    const run = [now, before].find(isFailure)
-    if (!run) return []
-    const failures = Math.max(1, restartCount + (run === now || state?.waiting ? 1 : 0))
-    const isAlike = run !== now || !before || before.exitCode === run.exitCode
-    const at = parseTime(run.finishedAt) || createdAt(pod)
-    return [
-      {...witness, container: name, run, previous: run !== now, at, failures, likeFailures: isAlike ? failures : 1},
-    ]
-  })
-  const isOver = ({container}: Incident): boolean => {
-    const state = containerStatuses(pod).find(({name}) => name === container)?.state
-    return state?.running !== undefined || state?.terminated?.exitCode === 0
-  }
-  const weight = (each: Incident): number =>
-    (isOver(each) ? 4 : 0) +
-    (each.run?.reason === 'ContainerStatusUnknown' ? 2 : 0) +
-    (each.container === trainer ? 0 : 1)
-  return found.sort((a, b) => weight(a) - weight(b))[0]
+/** What befell a pod once its job had failed is not why it failed. */
+function isAftermath({phase, status}: Situation, {at, disruption, run}: Incident): boolean {
+  const endedAt = phase === 'Failed' ? parseTime(status.since) : undefined
+  if (endedAt === undefined) return false
+  if (disruption) return at > endedAt + 30_000
+  return !isOwnExit(run) && (status.missedDeadline === undefined ? at > endedAt : at >= endedAt - 30_000)
 }
 
 export function runLength({run}: Incident): number {
@@ -117,12 +61,15 @@ function probationOf(incident: Incident, hasJobFailed: boolean): number {
   return incident.failures === 2 ? length + 5000 : 2 * length + 30_000
 }
 
-/** Sorts the failures of one rank, or of one role without indexes, into those that stand and those made good. */
+/**
+ * Sorts the failures of one rank, or of one role without indexes, into those that stand, those made good, and those
+ * whose new pod was cut short by the job's end.
+ */
 function settle(
   {now, phase, roles}: Situation,
   slot: Rank[],
   incidents: Incident[],
-): {current: Incident[]; recovered: Incident[]} {
+): Record<'current' | 'recovered' | 'retried', Incident[]> {
   const isIndexed = slot[0]?.index !== undefined
   const width = isIndexed ? 1 : Math.max(1, roles.find(({name}) => name === slot[0]?.role)?.atOnce ?? 1)
   const lastFailedPodAt = latest(incidents.map(({rank}) => createdAt(rank.pod))) ?? 0
@@ -140,6 +87,7 @@ function settle(
 
   const current: Incident[] = []
   const recovered: Incident[] = []
+  const retried: Incident[] = []
   for (const each of last) {
     const incident = {
       ...each,
@@ -161,7 +109,8 @@ function settle(
     const lasted = retryStart === undefined ? -1 : Math.max(0, (endedAt ?? now) - retryStart)
     const isGood = retry?.state?.terminated?.exitCode === 0 || lasted >= probationOf(incident, phase === 'Failed')
     if (isGood) recovered.push(incident)
+    else if (phase === 'Failed' && isReplaced) retried.push(incident)
     else if (phase !== 'Succeeded') current.push(incident)
   }
-  return {current, recovered}
+  return {current, recovered, retried}
 }

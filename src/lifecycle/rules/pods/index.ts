@@ -11,7 +11,9 @@ function podFindings(situation: Situation): Diagnosis[] {
   const {phase} = situation
   const nodes = nodesOf(situation)
   const stuck = stuckTerminating(situation, nodes)
-  if (phase === 'Suspended' && situation.status.haltedByPolicy) return [...failures(situation, nodes), ...stuck]
+  // The policy's own finding leads, since it is what makes waiting useless. These say what set it off.
+  if (phase === 'Suspended' && situation.status.haltedByPolicy)
+    return [...failures(situation, nodes).map(asBackground), ...stuck]
   // The pods of such a job are being stopped on purpose, and how they end means nothing.
   if (phase === 'Suspended' || phase === 'Queued' || phase === 'Terminating') return stuck
   const deaths = failures(situation, nodes)
@@ -20,6 +22,10 @@ function podFindings(situation: Situation): Diagnosis[] {
   if (phase !== 'Failed') return [...found, ...sidecarBlocksCompletion(situation), ...stuck]
   const obstacle = found.find(({severity, consequence}) => severity === 'error' && !consequence)
   return [...deadlineExceeded(situation, obstacle), ...found, ...stuck]
+}
+
+function asBackground({outlook, ...found}: Diagnosis): Diagnosis {
+  return found.severity === 'error' ? {...found, severity: 'warning'} : found
 }
 
 export const POD_RULES: Rule[] = [podFindings]

@@ -74,6 +74,7 @@ function requirementsOf({spec}: Pod, selector: string[]): string {
 function barriers({spec}: Pod, node: Node): Taint[] {
   return (node.spec?.taints ?? []).filter(
     (taint) =>
+      taint.key &&
       taint.effect !== 'PreferNoSchedule' &&
       !spec?.tolerations?.some(
         ({key, operator, value = '', effect}) =>

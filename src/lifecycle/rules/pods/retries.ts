@@ -3,7 +3,8 @@ import {count} from '../../../text/phrases'
 import {isActive, type Rank} from '../../ranks'
 import type {Diagnosis, Situation} from '../../situation'
 import type {Suspect} from './first-failure'
-import {type Incident, LONG_RUN_MS, runLength} from './incidents'
+import {LONG_RUN_MS, runLength} from './incidents'
+import type {Incident} from './pod-failure'
 
 const HOPELESS_AFTER = 5
 /** Manifests spell "no limit" as the largest 32-bit number. */

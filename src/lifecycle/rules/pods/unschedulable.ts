@@ -10,6 +10,8 @@ import {missingOf, withoutPreemption} from './missing-reference'
 import {misfitOf} from './node-fit'
 import {earliest, explaining, type Group, groupsOf, hintOf, rankNames} from './wording'
 
+/** The default scheduler is seldom down, and on a busy cluster often this far behind. */
+const BACKLOG_MS = 30_000
 const POD_GROUP = /pod-?group|group-name/
 const GANG_WORDS = /gang|pod ?group|min(Available|Member)|coscheduling|can possibly be assigned/i
 
@@ -25,9 +27,9 @@ export function unschedulable(situation: Situation, complaints: Complaint[]): Di
   })
   return groupsOf(waiting, ({reason, rank}) => `${reason} ${reason === 'Unseen' ? '' : rank.role}`).map((group) =>
     diagnosis('unschedulable', {
+      since: earliest(group.map(({since}) => since)),
       ...(group[0].reason === 'Unseen' ? unseen(group) : refused(situation, group)),
       pod: group[0].rank.pod.metadata.name,
-      since: earliest(group.map(({since}) => since)),
       explains: explaining(group, /^(FailedScheduling|NotTriggerScaleUp|FailedScaleUp)$/),
     }),
   )
@@ -37,12 +39,13 @@ function isInGang({metadata}: Pod): boolean {
   return Object.keys({...metadata.labels, ...metadata.annotations}).some((key) => POD_GROUP.test(key))
 }
 
-type Words = Pick<Diagnosis, 'headline' | 'message' | 'hint' | 'details'>
+type Words = Pick<Diagnosis, 'headline' | 'message' | 'hint' | 'details' | 'since'>
 
 function unseen(group: Group<Complaint>): Words {
   const scheduler = group[0].rank.pod.spec?.schedulerName ?? 'default-scheduler'
   const isDefault = scheduler === 'default-scheduler'
   return {
+    ...(isDefault && {since: (earliest(group.map(({since}) => since)) ?? 0) + BACKLOG_MS}),
     headline: `scheduler ${scheduler} has not looked at the pods; it may not be ${isDefault ? 'running' : 'installed'}`,
     message: `${rankNames(group)} cannot start: scheduler ${scheduler} has neither placed nor refused ${group.length === 1 ? 'the pod' : 'the pods'}, so it is probably ${isDefault ? 'down or far behind' : 'not installed, or not running'}.`,
     hint: isDefault
