@@ -51,7 +51,7 @@ export function missingHint({kubectl}: Situation, {kind, name, key}: Missing): s
   }
   if (kind === 'ServiceAccount')
     return hintOf('Correct serviceAccountName, or create it:', kubectl('create', resource, name))
-  return hintOf('Create it and the job goes on, or correct the name. To see what exists:', kubectl('get', resource))
+  return hintOf('Create it, or correct the name. To see what exists:', kubectl('get', resource))
 }
 
 export function missingReferences(situation: Situation, complaints: Complaint[]): Diagnosis[] {
@@ -95,7 +95,7 @@ export function uncreatableContainers({command}: Situation, complaints: Complain
       message: `${rankNames(group)} cannot start: ${what} (${first.reason}). The kubelet says: ${sentence(wordsOf(first) || 'nothing more')}`,
       hint: isInSpec
         ? "Correct the container's command or securityContext, or the image, then recreate the job from its manifest."
-        : hintOf('The kubelet keeps trying. To try with new pods:', command('recreate')),
+        : hintOf('To try with new pods:', command('recreate')),
       ...(isInSpec ? {outlook: 'permanent', failure: 'workload'} : {outlook: 'uncertain', severity: 'warning'}),
       ...placeOf(first.rank, first.container),
       explains: explaining(group, /^Failed$/),

@@ -128,6 +128,6 @@ function readRefusal({kubectl}: Situation, words: string): Reading {
     headline: `the pods are refused: ${oneLine(words, 140)}`,
     outlook: 'uncertain',
     ...(/status unknown for quota/.test(words) && {severity: 'warning'}),
-    hint: 'The controller keeps trying. If this lasts, show the message to an administrator.',
+    hint: 'If this lasts, show the message to an administrator.',
   }
 }
