@@ -6,6 +6,7 @@ import {containerStatuses, hasEnded} from '../kubernetes/pods'
 import {type Query, queryFor} from '../kubernetes/query'
 import {POD} from '../kubernetes/resources'
 import type {ControllerStatus, Family, JobKind, Position, Role, RoleTemplate} from './job-kind'
+import {hasFailedForGood} from './pod-tally'
 import {roleTemplate, trainingContainerOf} from './training-container'
 
 export type BatchJob = KubeObject<Partial<Plain<V1JobSpec>>, Plain<V1JobStatus>>
@@ -67,6 +68,7 @@ function status({job, pods}: Family<BatchJob>): ControllerStatus {
     claimsRunning: ready > 0,
     claimsPods: active + succeeded + failed > 0,
     retriesLeft: failure ? 0 : retriesLeft(job, pods),
+    failing: isPastLimit(job, pods),
     missedDeadline: failure?.reason === 'DeadlineExceeded' ? job.spec?.activeDeadlineSeconds : undefined,
     expires: job.spec?.ttlSecondsAfterFinished !== undefined,
     managedBy: job.spec?.managedBy === BUILT_IN_CONTROLLER ? undefined : job.spec?.managedBy,
@@ -81,6 +83,12 @@ export function retriesLeft({spec, status}: BatchJob, pods: Pod[]): number {
     .flatMap(containerStatuses)
     .reduce((sum, {restartCount}) => sum + restartCount, 0)
   return Math.max(0, limit - Math.max(status?.failed ?? 0, restarts))
+}
+
+export function isPastLimit({spec, status}: BatchJob, pods: Pod[]): boolean {
+  // A failure policy may leave a failure uncounted, and a limit per index is not the job's.
+  if (spec?.podFailurePolicy || spec?.backoffLimitPerIndex !== undefined) return false
+  return Math.max(status?.failed ?? 0, pods.filter(hasFailedForGood).length) > (spec?.backoffLimit ?? 6)
 }
 
 function roles({job, pods}: Family<BatchJob>): Role[] {

@@ -61,6 +61,8 @@ export interface ControllerStatus {
   haltedByPolicy?: Explanation & {certain: boolean}
   /** Set when the status has the marks of a blocked controller. They count only while the job has no pods. */
   wedged?: Explanation
+  /** A pod has failed with no retry left, and the controller is about to stop the job for it. */
+  failing?: boolean
   /** It has not ended, and can no longer succeed. */
   doomed?: boolean
   /** Set on a success that this job may not have earned. */

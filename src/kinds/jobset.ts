@@ -7,6 +7,7 @@ import {type BatchJob, isJobVerdict, podsAtOnce} from './batch-job'
 import type {ControllerStatus, Dependent, Family, JobKind, RoleTemplate} from './job-kind'
 import {countOr, itemsAt, textOr} from './loose-fields'
 import {
+  isFailing,
   isOfEarlierAttempt,
   type JobSet,
   jobSetLabel,
@@ -101,6 +102,7 @@ function status(family: Family<JobSet>): ControllerStatus {
     conditions,
     ...claimsOf(replicatedJobsStatus),
     retriesLeft: hasFailed ? 0 : replicatedRetriesLeft(family),
+    failing: isFailing(family),
     missedDeadline: hasFailed ? jobs.find(ranOutOfTime)?.spec?.activeDeadlineSeconds : undefined,
     expires: set.spec?.ttlSecondsAfterFinished !== undefined,
     managedBy: set.spec?.managedBy === CONTROLLER ? undefined : set.spec?.managedBy,

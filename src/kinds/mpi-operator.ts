@@ -1,7 +1,7 @@
 import type {Condition, Pod} from '../kubernetes/objects'
 import {type Query, queryFor} from '../kubernetes/query'
 import {BATCH_JOB, isKind} from '../kubernetes/resources'
-import {type BatchJob, isJobVerdict, retriesLeft} from './batch-job'
+import {type BatchJob, isJobVerdict, isPastLimit, retriesLeft} from './batch-job'
 import type {ControllerStatus, Dependent, Family, JobKind, Position, Role, RoleTemplate} from './job-kind'
 import {
   CLEAN_POD_POLICY_HINT,
@@ -82,6 +82,7 @@ function status({job, parts, pods}: Family<Job>): ControllerStatus {
     ...common,
     conditions: hasEnded ? common.conditions.filter((each) => !standsInForRunning(each)) : common.conditions,
     retriesLeft: common.state === 'failed' ? 0 : retriesLeft(launcher, launcherPods),
+    failing: isPastLimit(launcher, launcherPods),
     // The time to live removes the launcher Job, and never the MPIJob.
     expires: false,
   }

@@ -1,7 +1,7 @@
 import {isTerminating} from '../kubernetes/metadata'
 import type {Condition, KubeObject, Metadata, Pod} from '../kubernetes/objects'
 import {BATCH_JOB, isKind} from '../kubernetes/resources'
-import {type BatchJob, COMPLETION_INDEX, podsAtOnce, podsNeededNow, retriesLeft} from './batch-job'
+import {type BatchJob, COMPLETION_INDEX, isPastLimit, podsAtOnce, podsNeededNow, retriesLeft} from './batch-job'
 import type {Family, Position, Role} from './job-kind'
 import {countOr, itemsAt, textOr} from './loose-fields'
 import {groupPods} from './pod-tally'
@@ -124,18 +124,27 @@ function waitsForOthers({dependsOn = [], place}: ReplicatedJob & {place: number}
   })
 }
 
+function restartsLeft({spec, status}: JobSet): number {
+  const {rules = [], maxRestarts = 0} = spec?.failurePolicy ?? {}
+  if (rules.some(({action}) => action?.endsWith('IgnoreMaxRestarts'))) return Number.POSITIVE_INFINITY
+  return Math.max(0, maxRestarts - (status?.restartsCountTowardsMax ?? status?.restarts ?? 0))
+}
+
+export function isFailing(family: Family<JobSet>): boolean {
+  if (restartsLeft(family.job) > 0) return false
+  return replicatedJobsOf(family.job).some((each) =>
+    membersOf(each, family).some(({job, pods}) => isPastLimit(job, pods)),
+  )
+}
+
 /** The retries of the Job that is nearest its limit, and then the restarts of the whole set. */
 export function replicatedRetriesLeft(family: Family<JobSet>): number {
-  const {spec, status} = family.job
-  if (spec?.failurePolicy?.rules?.some(({action}) => action?.endsWith('IgnoreMaxRestarts')))
-    return Number.POSITIVE_INFINITY
-  const restarts = (spec?.failurePolicy?.maxRestarts ?? 0) - (status?.restartsCountTowardsMax ?? status?.restarts ?? 0)
   const members = replicatedJobsOf(family.job).flatMap((each) => membersOf(each, family))
   const struggling = members.filter(
     ({job, pods}) => retriesLeft(job, pods) < (job.spec?.backoffLimit ?? 6) || hasFailure(pods),
   )
   const retries = (struggling.length > 0 ? struggling : members).map(({job, pods}) => retriesLeft(job, pods))
-  return Math.max(0, restarts) + (retries.length > 0 ? retries.reduce((a, b) => Math.min(a, b)) : 0)
+  return restartsLeft(family.job) + (retries.length > 0 ? retries.reduce((a, b) => Math.min(a, b)) : 0)
 }
 
 function hasFailure(pods: Pod[]): boolean {

@@ -127,6 +127,7 @@ function status(family: Family<TrainJob>): ControllerStatus {
       : {claimsRunning: below.claimsRunning, claimsPods: below.claimsPods}),
     notRunningBecause: isInitializing(family) ? 'its initializers are fetching the data or the model' : undefined,
     retriesLeft: failure ? 0 : below.retriesLeft,
+    failing: below.failing,
     missedDeadline: isLate ? job.spec?.activeDeadlineSeconds : below.missedDeadline,
     expires: false,
     managedBy: job.spec?.managedBy === CONTROLLER ? undefined : job.spec?.managedBy,

@@ -13,7 +13,7 @@ import {
   type ReplicaSpec,
 } from './kubeflow'
 import {countOr, entriesAt} from './loose-fields'
-import {groupPods, restartsInPlace, splitPodName} from './pod-tally'
+import {groupPods, hasFailedForGood, restartsInPlace, splitPodName} from './pod-tally'
 import {roleTemplate, trainingContainerOf} from './training-container'
 
 type Job = KubeflowJob<{
@@ -120,29 +120,25 @@ function roleOf(pod: Pod, job: Job): string {
   return label?.toLowerCase() ?? splitPodName(pod, job.metadata.name).role
 }
 
-function status(framework: Framework, family: Family<Job>): ControllerStatus {
-  const common = kubeflowStatus(family.job, 'kubeflow.org/training-operator')
-  return {
-    ...common,
-    retriesLeft: common.state === 'failed' ? 0 : retriesLeft(framework, family),
-    doomed:
-      isMpi(framework) &&
-      family.pods.some((pod) => pod.status?.phase === 'Failed' && roleOf(pod, family.job) === 'launcher'),
-  }
-}
-
-function retriesLeft(framework: Framework, {job, pods}: Family<Job>): number {
+function status(framework: Framework, {job, pods}: Family<Job>): ControllerStatus {
+  const common = kubeflowStatus(job, 'kubeflow.org/training-operator')
   const policies = new Map(replicasOf(framework, job).map(({role, restartPolicy}) => [role, restartPolicy]))
   const isFinalFailure = (pod: Pod): boolean => {
-    if (pod.status?.phase !== 'Failed') return false
     const role = roleOf(pod, job)
     if (job.spec?.enableDynamicWorker && role === 'worker') return false
     const exitCode = containerStatus(pod, framework.container ?? '')?.state?.terminated?.exitCode ?? 128
     return isMpi(framework) || policies.get(role) === 'Never' || (policies.get(role) === 'ExitCode' && exitCode < 128)
   }
-  if (pods.some(isFinalFailure) || [...policies.values()].every((policy) => policy === 'Never')) return 0
+  const lost = pods.filter((pod) => hasFailedForGood(pod) && isFinalFailure(pod))
+  const neverRetries = [...policies.values()].every((policy) => policy === 'Never')
   // Only restarts in place count toward the limit. Replaced pods never add up.
-  return Math.max(0, (job.spec?.runPolicy?.backoffLimit ?? Number.POSITIVE_INFINITY) - restartsInPlace(pods))
+  const retries = (job.spec?.runPolicy?.backoffLimit ?? Number.POSITIVE_INFINITY) - restartsInPlace(pods)
+  return {
+    ...common,
+    retriesLeft: common.state === 'failed' || lost.length > 0 || neverRetries ? 0 : Math.max(0, retries),
+    failing: lost.length > 0,
+    doomed: isMpi(framework) && lost.some((pod) => roleOf(pod, job) === 'launcher'),
+  }
 }
 
 function roles(framework: Framework, {job, pods}: Family<Job>): Role[] {

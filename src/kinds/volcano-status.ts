@@ -1,9 +1,10 @@
 import {lastSeen} from '../kubernetes/events'
 import {valueAt} from '../kubernetes/fields'
-import {isTerminating, uidOf} from '../kubernetes/metadata'
+import {uidOf} from '../kubernetes/metadata'
 import type {Condition, KubeEvent, Pod} from '../kubernetes/objects'
 import {count, listOf, oneLine, sentence} from '../text/phrases'
 import type {ControllerStatus, Explanation, FailureCause, Family} from './job-kind'
+import {hasFailedForGood} from './pod-tally'
 import {
   actionOnFailure,
   completesJob,
@@ -46,6 +47,7 @@ export function volcanoStatus(family: Family<VolcanoJob>): ControllerStatus {
     mayWithholdPods: phase === 'Pending',
     haltedByPolicy: state === 'suspended' ? haltedByPolicy(family) : undefined,
     wedged: phase === 'Pending' ? wedgeOf(family) : undefined,
+    failing: failuresOf(family).some(({action}) => action === 'TerminateJob' || action === 'AbortJob'),
     doomed: phase === 'Running' && isDoomed(family),
     cause,
   }
@@ -77,12 +79,10 @@ function maxRetry({spec}: VolcanoJob): number {
 /** Each pod that failed by itself, with its task and what the policies do about it. */
 function failuresOf({job, pods}: Family<VolcanoJob>): {pod: Pod; task?: Task; action?: string}[] {
   const tasks = new Map(tasksOf(job).map((task) => [task.name, task]))
-  return pods
-    .filter((pod) => pod.status?.phase === 'Failed' && !isTerminating(pod))
-    .map((pod) => {
-      const task = tasks.get(taskNameOf(pod, job))
-      return {pod, task, action: actionOnFailure(job, task, pod)}
-    })
+  return pods.filter(hasFailedForGood).map((pod) => {
+    const task = tasks.get(taskNameOf(pod, job))
+    return {pod, task, action: actionOnFailure(job, task, pod)}
+  })
 }
 
 function retriesLeft(family: Family<VolcanoJob>): number {

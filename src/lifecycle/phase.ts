@@ -8,6 +8,8 @@ import {parseTime} from '../text/time'
 import {isActive, isUp, type Rank} from './ranks'
 import {type Snapshot, sourceState} from './snapshot'
 
+const SHORTEST_RUN_MS = 3000
+
 export interface Evidence {
   snapshot: Snapshot
   status: ControllerStatus
@@ -33,6 +35,8 @@ export function phaseOf(evidence: Evidence): Phase {
   // An admitted job stays suspended for the moment that its queue takes to release it.
   if (status.state === 'suspended') return admission ? 'Pending' : 'Suspended'
   if (isRunning(evidence)) return 'Running'
+  // Until the verdict comes, a job that has failed for good stays what it was.
+  if (status.failing && status.state === 'active') return hadBeenRunning(evidence) ? 'Running' : 'Pending'
   return status.state === 'restarting' || awaitsRetry(evidence) ? 'Restarting' : 'Pending'
 }
 
@@ -60,6 +64,17 @@ function isRunning({snapshot, status, roles, ranks}: Evidence): boolean {
     up.length > 0 ||
     (status.state !== 'restarting' && ranks.some(({pod, deleted}) => !deleted && pod.status?.phase === 'Succeeded'))
   return hasBegun && roles.every(({name, neededNow}) => up.filter(({role}) => role === name).length >= neededNow)
+}
+
+/** A container that dies as it starts was never up, and must not satisfy a wait for Running. */
+function hadBeenRunning({ranks}: Evidence): boolean {
+  const present = ranks.filter(({deleted}) => !deleted)
+  const lasted = ({status}: Rank): boolean => {
+    const startedAt = containerStartTime(status)
+    const {exitCode, finishedAt} = status?.state?.terminated ?? {}
+    return startedAt !== undefined && (!exitCode || (parseTime(finishedAt) ?? 0) - startedAt >= SHORTEST_RUN_MS)
+  }
+  return present.length > 0 && present.every(lasted)
 }
 
 /** A rank that failed has no successor that started. */

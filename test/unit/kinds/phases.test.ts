@@ -21,6 +21,16 @@ const RUNNING = {conditions: [condition('Created', 0), condition('Running')]}
 const pyTorchJob = (replicas: Loose, status?: Loose, spec?: Loose) =>
   kubeflowJob('PyTorchJob', 'pytorchReplicaSpecs', replicas, status, spec)
 
+test('between a failure and the verdict, a job says Restarting only if a retry is left', () => {
+  const phase = (backoffLimit: number, finishedAt: number) => {
+    const job = object('batch/v1', 'Job', 'train', {spec: {backoffLimit, template: template()}, status: {active: 1}})
+    const failed = pod('train-x7k2p', job, {'job-name': 'train'}, 1)
+    failed.status.containerStatuses[0].state.terminated.finishedAt = at(finishedAt)
+    return judge([job, failed], finishedAt).phase
+  }
+  expect([phase(1, 50), phase(0, 50), phase(0, 5)]).toEqual(['Restarting', 'Running', 'Pending'])
+})
+
 describe('Kubeflow', () => {
   test('a Running condition is not enough while a worker has not started', () => {
     const job = pyTorchJob({Master: 1, Worker: 1}, RUNNING)

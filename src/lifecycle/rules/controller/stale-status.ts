@@ -1,3 +1,4 @@
+import {firstSeen} from '../../../kubernetes/events'
 import {createdAt, isTerminating} from '../../../kubernetes/metadata'
 import {containerStatuses} from '../../../kubernetes/pods'
 import {count, listOf} from '../../../text/phrases'
@@ -16,16 +17,20 @@ export function staleStatus(situation: Situation): Diagnosis[] {
 
 type Contradiction = Partial<Diagnosis> & Pick<Diagnosis, 'headline' | 'message'>
 
-function lastChange(ranks: Rank[], floor: number): number {
+/** An evicted pod's containers may have no end time, so its conditions and events count too. */
+function lastChange(ranks: Rank[], floor: number, {eventsAbout}: Situation): number {
   const times = ranks.flatMap(({pod}) => [
     createdAt(pod),
     parseTime(pod.metadata.deletionTimestamp) ?? 0,
+    ...(pod.status?.conditions ?? []).map(({lastTransitionTime}) => parseTime(lastTransitionTime) ?? 0),
+    ...eventsAbout(pod).map(firstSeen),
     ...containerStatuses(pod).map(({state}) => parseTime(state?.terminated?.finishedAt) ?? 0),
   ])
   return times.reduce((a, b) => Math.max(a, b), floor)
 }
 
-function noRestartComing({status, ranks, roles, command}: Situation): Contradiction | undefined {
+function noRestartComing(situation: Situation): Contradiction | undefined {
+  const {status, ranks, roles, command} = situation
   // Only where a pod must go before its replacement can take its name does a failed one prove that none is coming.
   const numbered = new Set(roles.filter((role) => role.expectedTo || role.keepsFailedPods).map(({name}) => name))
   const failed = ranks.filter(
@@ -42,18 +47,19 @@ function noRestartComing({status, ranks, roles, command}: Situation): Contradict
       headline: `${names} failed and will not be replaced, so it cannot succeed`,
       message: `The controller says ${claim}, but ${names} failed and nothing will replace ${failed.length === 1 ? 'it' : 'them'}. The job can no longer succeed.`,
       outlook: 'permanent',
-      since: lastChange(failed, 0),
+      since: lastChange(failed, 0, situation),
     }
   return {
     ...common,
     headline: `it is called Restarting, and ${names} has not been replaced`,
     message: `The controller says Restarting, but it has not replaced ${names}, which failed.`,
     outlook: 'uncertain',
-    since: lastChange(failed, parseTime(status.since) ?? 0),
+    since: lastChange(failed, parseTime(status.since) ?? 0, situation),
   }
 }
 
-function nothingRuns({kind, snapshot, status, ranks, roles}: Situation): Contradiction | undefined {
+function nothingRuns(situation: Situation): Contradiction | undefined {
+  const {kind, snapshot, status, ranks, roles} = situation
   if (status.state !== 'active' || status.runsUnseen || status.managedBy) return undefined
   if (ranks.some(isActive) || snapshot.pods.some(isTerminating)) return undefined
   const hasFinished = snapshot.pods.length > 0 && roles.every(({neededNow}) => neededNow === 0)
@@ -68,6 +74,7 @@ function nothingRuns({kind, snapshot, status, ranks, roles}: Situation): Contrad
     since: lastChange(
       ranks,
       claimedAt.reduce((a, b) => Math.max(a, b), createdAt(snapshot.job)),
+      situation,
     ),
   }
 }
