@@ -27,7 +27,7 @@ spec:
                   estimate = 4 * hits / darts
                   if (darts % 250000 == 0) printf "rank %d: %d darts, pi is about %.4f\n", rank, darts, estimate
                 }
-                error = estimate - atan2(0, -1)
+                error = estimate - 3.14159265
                 exit (error > 0.02 || error < -0.02)
               }
           resources:

@@ -27,6 +27,7 @@ describe.for([undefined, 0])('submit --wait with ttlSecondsAfterFinished %s', (t
     const result = await sandbox.trainctl('submit -f - --wait', {stdin: toYaml(job({script: 'exit 42', spec}))})
     expect(result.code).toBe(1)
     expect(result.stdout).toMatch(/^job\/train Failed.*42.*\n$/)
+    expect(result.stderr.match(/container-failed/g)).toHaveLength(1)
   })
 
   test('exits 3 on a timeout, and leaves the job', async ({sandbox}) => {

@@ -127,11 +127,12 @@ test('waits for all of several jobs, and the lowest non-zero code wins', async (
 
   const result = await watch.done
   expect(result.code).toBe(1)
-  expect(result.jsonLines.at(-1).jobs.map(({name, exitCode}: Json) => `${name} ${exitCode}`)).toEqual([
-    'fails 1',
-    'deleted 5',
-    'succeeds 0',
-  ])
+  expect(
+    result.jsonLines
+      .at(-1)
+      .jobs.map(({name, exitCode}: Json) => `${name} ${exitCode}`)
+      .toSorted(),
+  ).toEqual(['deleted 5', 'fails 1', 'succeeds 0'])
 })
 
 test('--fail-fast ends at the first failure, and leaves the others', async ({sandbox}) => {
