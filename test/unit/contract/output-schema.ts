@@ -1,0 +1,108 @@
+import {FINDING_TYPES} from '../../../src/contract/findings'
+import {PHASES, SCHEMA_VERSION} from '../../../src/contract/result'
+
+const text = {type: 'string'}
+const whole = {type: 'integer'}
+const orNull = (schema) => ({anyOf: [schema, {type: 'null'}]})
+const listOf = (items) => ({type: 'array', items})
+const named = (name: string) => ({$ref: `#/definitions/${name}`})
+const time = {type: 'string', pattern: '^\\d{4}-\\d\\d-\\d\\dT'}
+
+/** The schema of `--json`. The published one is open to later fields; tests use the closed one, to catch them. */
+export function outputSchema({closed = false} = {}) {
+  const shape = (required, optional = {}) => ({
+    type: 'object',
+    required: Object.keys(required),
+    properties: {...required, ...optional},
+    ...(closed && {additionalProperties: false}),
+  })
+  const finding = shape(
+    {
+      code: closed ? {enum: Object.keys(FINDING_TYPES)} : text,
+      severity: {enum: ['error', 'warning', 'info']},
+      message: text,
+    },
+    {
+      hint: text,
+      outlook: {enum: ['temporary', 'uncertain', 'permanent']},
+      details: listOf(text),
+      excerpt: listOf(text),
+      pod: text,
+      container: text,
+      node: text,
+      file: text,
+      line: whole,
+      field: text,
+    },
+  )
+  const job = shape(
+    {
+      apiVersion: text,
+      kind: text,
+      namespace: text,
+      name: text,
+      uid: orNull(text),
+      phase: orNull({enum: PHASES}),
+      exitCode: orNull(whole),
+      failure: orNull({enum: ['workload', 'infrastructure', 'unknown']}),
+      summary: text,
+      queue: orNull(text),
+      gpus: {type: 'number'},
+      createdAt: orNull(time),
+      admittedAt: orNull(time),
+      startedAt: orNull(time),
+      endedAt: orNull(time),
+      conditions: listOf(
+        shape(
+          {type: text, status: text},
+          {reason: text, message: text, lastTransitionTime: time, inferred: {type: 'boolean'}},
+        ),
+      ),
+      roles: listOf(
+        shape({
+          name: text,
+          wanted: whole,
+          pending: whole,
+          running: whole,
+          succeeded: whole,
+          failed: whole,
+          terminating: whole,
+        }),
+      ),
+      pods: listOf(
+        shape(
+          {
+            name: text,
+            rank: text,
+            role: text,
+            node: orNull(text),
+            phase: text,
+            reason: orNull(text),
+            restarts: whole,
+            exitCode: orNull(whole),
+          },
+          {lastLogAt: orNull(time)},
+        ),
+      ),
+      findings: listOf(named('finding')),
+      timeline: listOf(shape({time, message: text})),
+    },
+    {
+      action: {
+        enum: ['created', 'recreated', 'skipped', 'attached', 'deleted', 'suspended', 'resumed', 'validated', 'none'],
+      },
+      changes: listOf(shape({field: text}, {before: text, after: text})),
+    },
+  )
+  return {
+    $schema: 'http://json-schema.org/draft-07/schema#',
+    title: 'The result of a trainctl command',
+    ...shape({
+      schemaVersion: {const: SCHEMA_VERSION},
+      exitCode: whole,
+      jobs: listOf(named('job')),
+      findings: listOf(named('finding')),
+    }),
+    definitions: {job, finding},
+  }
+}

@@ -1,0 +1,83 @@
+import {PassThrough} from 'node:stream'
+import {expect, test} from 'vitest'
+import {batchJob} from '../../../src/kinds/batch-job'
+import {assess} from '../../../src/lifecycle/assess'
+import {NEW_CLOCKS} from '../../../src/lifecycle/goal'
+import {recordedSubjects} from '../../../src/lifecycle/recorded'
+import {describeView} from '../../../src/ui/job-view'
+import {table} from '../../../src/ui/layout'
+import {PlainReporter} from '../../../src/ui/plain-reporter'
+import {Screen} from '../../../src/ui/terminal'
+import {at, exited, job, pod, running, waiting} from '../lifecycle/built'
+
+const goal = {until: 'finished', stuckAfterMs: 300_000, strict: false}
+const assessed = (objects, seconds) => assess(recordedSubjects(objects)[0].snapshot, batchJob, Date.parse(at(seconds)))
+const terminalOf = (columns) => new Screen(Object.assign(new PassThrough(), {isTTY: true, columns}), {NO_COLOR: '1'})
+
+/** The log of a wait that sees each state at its second. */
+function logOf(...states) {
+  const lines = []
+  let now = 0
+  const reporter = new PlainReporter({print: (more) => lines.push(...more)}, () => Date.parse(at(now)))
+  for (const [second, objects] of states) {
+    now = second
+    reporter.progress([
+      {assessment: assessed(objects, second), clocks: NEW_CLOCKS, goal, attempt: {number: 1, of: 1}, isFinal: false},
+    ])
+  }
+  return lines
+}
+
+test('a log has a line for each change of the job, not of each pod', () => {
+  const started = (count) => [
+    job(3),
+    ...[0, 1, 2].map((index) => pod(index, index < count ? running() : waiting('ContainerCreating'))),
+  ]
+  expect(logOf([1, started(0)], [2, started(1)], [3, started(2)], [4, started(3)])).toEqual([
+    '10:00:01 train: Pending: 0 of 3 ranks started',
+    '10:00:04 train: Running: 3 of 3 ranks',
+  ])
+})
+
+test('the gap between two waves gets no line', () => {
+  const waves = job(2, {parallelism: 1})
+  const done = pod(0, exited(0, 9, {reason: 'Completed'}))
+  expect(
+    logOf(
+      [1, [waves, pod(0, running())]],
+      [10, [waves, done, pod(1, waiting('ContainerCreating'))]],
+      [12, [waves, done, pod(1, running(11))]],
+    ),
+  ).toHaveLength(1)
+})
+
+test('five silent minutes bring a heartbeat', () => {
+  const steady = [job(1), pod(0, running())]
+  expect(logOf([1, steady], [299, steady], [301, steady], [400, steady])).toEqual([
+    '10:00:01 train: Running: 1 of 1 rank',
+    '10:05:01 train: still Running after 5m1s: 1 of 1 rank',
+  ])
+})
+
+test('describe of 500 failed ranks is one screen, with the cause at its top', () => {
+  const pods = Array.from({length: 500}, (_, index) =>
+    pod(index, index === 7 ? exited(137, 50, {reason: 'OOMKilled'}) : exited(1, 55)),
+  )
+  const lines = describeView(terminalOf(80), assessed([job(500, {failedAt: 60}), ...pods], 600), 'context test', false)
+  expect(lines.length).toBeLessThanOrEqual(32)
+  expect(lines[2]).toMatch(/^Failed after 1m: worker-7 ran out of memory/)
+  expect(lines.filter((line) => line.length > 80 && !line.includes('trainctl '))).toEqual([])
+})
+
+test.each([120, 60, 40, 30])('a table fits %d columns, and keeps the name and phase', (width) => {
+  const columns = [
+    {title: 'NAME', cell: () => 'a-rather-long-job-name'},
+    {title: 'QUEUE', cell: () => 'research-gpu', expendable: 1},
+    {title: 'PHASE', cell: () => 'Failed'},
+    {title: 'REASON', cell: () => 'x'.repeat(200)},
+  ]
+  const [heading, row] = table(terminalOf(width), columns, [{}])
+  expect(row.length).toBeLessThanOrEqual(width)
+  expect(heading).toMatch(/^NAME .*PHASE/)
+  expect(row).toMatch(/^a-rather.* Failed/)
+})
