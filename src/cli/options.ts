@@ -165,7 +165,7 @@ export async function targetsFrom(
   if (ways === 0)
     throw usageError(
       `${command} needs a job.`,
-      `Name it, as in:\n  trainctl ${command} NAME\nTo see the jobs:\n  trainctl list`,
+      `Name it, or its manifest with ${command === 'logs' ? '--filename' : '-f'} FILE:\n  trainctl ${command} NAME\nTo see the jobs:\n  trainctl list`,
     )
   if (ways > 1)
     throw usageError(
