@@ -5,6 +5,8 @@ kind: PyTorchJob
 metadata:
   name: hello-pytorch-elastic
 spec:
+  runPolicy:
+    backoffLimit: 3
   elasticPolicy:
     rdzvBackend: c10d
     minReplicas: 2

@@ -114,7 +114,10 @@ function countIndexes(intervals = ''): number {
 }
 
 function position(pod: Pod, {job}: Family<BatchJob>): Position {
-  const index = pod.metadata.annotations?.[COMPLETION_INDEX] ?? pod.metadata.labels?.[COMPLETION_INDEX]
+  const {annotations, labels} = pod.metadata
+  // Where there is only one place, each retry takes it over.
+  const isLone = (job.spec?.completions ?? job.spec?.parallelism ?? 1) === 1
+  const index = annotations?.[COMPLETION_INDEX] ?? labels?.[COMPLETION_INDEX] ?? (isLone ? '0' : undefined)
   return {role: ROLE, index, container: trainingContainerOf(pod, job.spec?.template), leader: index === '0'}
 }
 

@@ -104,7 +104,8 @@ function whyNotRunning(stage: string | undefined, driver: string | undefined): s
   if (stage === 'Waiting') return 'its Ray cluster is ready, and waits for you to set spec.jobId'
   if (stage !== 'Running') return 'its Ray cluster is not ready yet'
   if (driver === 'PENDING') return 'Ray is setting up the runtime environment of the driver'
-  return driver ? undefined : 'the driver has not been submitted yet'
+  if (!driver) return 'the driver has not been submitted yet'
+  return /^(RUNNING|SUCCEEDED|FAILED|STOPPED)$/.test(driver) ? undefined : `KubeRay gives the driver's state as ${driver}`
 }
 
 /** Ray pods are replaced without limit while the job lasts, but only a new attempt outlives a failed driver. */

@@ -116,6 +116,7 @@ describe('RayJob', () => {
     ['Initializing', undefined, 'Pending', undefined],
     ['Running', 'PENDING', 'Pending', undefined],
     ['Running', 'RUNNING', 'Running', undefined],
+    ['Running', 'Failure', 'Pending', undefined],
     ['Running', 'FAILED', 'Running', undefined],
     ['Retrying', undefined, 'Restarting', undefined],
     ['Complete', 'SUCCEEDED', 'Succeeded', 0],
