@@ -6,7 +6,7 @@ import {BATCH_JOB, type GroupKind, isKind, POD} from '../kubernetes/resources'
 import {isJobVerdict} from './batch-job'
 import type {ControllerStatus, Dependent, Family, JobKind, Position, Role, RoleTemplate} from './job-kind'
 import {countOr, itemsAt, textOr} from './loose-fields'
-import {countInPhase} from './pod-tally'
+import {hasFailedForGood} from './pod-tally'
 import {type RayClusterSpec, type RayJob, rayStatus, type WorkerGroup} from './ray-status'
 import {roleTemplate, trainingContainerOf} from './training-container'
 
@@ -113,7 +113,11 @@ function templates(job: RayJob): RoleTemplate[] {
 
 function status({job, pods}: Family<RayJob>): ControllerStatus {
   const submitters = pods.filter((pod) => clusterOf(pod) === undefined)
-  return {...rayStatus(job, countInPhase(submitters, 'Failed')), runsUnseen: submitters.length === pods.length}
+  const failed = submitters.filter(hasFailedForGood).length
+  const told = rayStatus(job, failed)
+  // KubeRay polls the driver, and can still say RUNNING when the submitter has already seen it fail.
+  const doubt = failed > 0 && failed === submitters.length ? 'its submitter has failed' : undefined
+  return {...told, notRunningBecause: told.notRunningBecause ?? doubt, runsUnseen: submitters.length === pods.length}
 }
 
 function roles({job, parts}: Family<RayJob>): Role[] {

@@ -105,7 +105,8 @@ function whyNotRunning(stage: string | undefined, driver: string | undefined): s
   if (stage !== 'Running') return 'its Ray cluster is not ready yet'
   if (driver === 'PENDING') return 'Ray is setting up the runtime environment of the driver'
   if (!driver) return 'the driver has not been submitted yet'
-  return /^(RUNNING|SUCCEEDED|FAILED|STOPPED)$/.test(driver) ? undefined : `KubeRay gives the driver's state as ${driver}`
+  if (driver === 'FAILED' || driver === 'STOPPED') return 'the driver has ended badly, and KubeRay has yet to say so'
+  return driver === 'RUNNING' || driver === 'SUCCEEDED' ? undefined : `KubeRay gives the driver's state as ${driver}`
 }
 
 /** Ray pods are replaced without limit while the job lasts, but only a new attempt outlives a failed driver. */

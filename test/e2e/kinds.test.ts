@@ -110,6 +110,7 @@ localTest.for([
   ['mpi-operator-0.8.0/mpijob-success', 'MPIJob'],
   ['trainer-2.3.0/trainjob-success', 'TrainJob'],
   ['volcano-1.5.1/vcjob-success', 'Job'],
+  ['kuberay-1.7.0/rayjob-success', 'RayJob'],
 ] as const)('watch follows %s to exit 0', async ([name, kind], {sandbox}) => {
   const [report] = documentOf(await watchThrough(sandbox, name), 0).jobs
   expect(report).toMatchObject({kind, phase: 'Succeeded'})

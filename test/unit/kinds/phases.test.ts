@@ -117,7 +117,8 @@ describe('RayJob', () => {
     ['Running', 'PENDING', 'Pending', undefined],
     ['Running', 'RUNNING', 'Running', undefined],
     ['Running', 'Failure', 'Pending', undefined],
-    ['Running', 'FAILED', 'Running', undefined],
+    ['Running', 'FAILED', 'Pending', undefined],
+    ['Running', 'SUCCEEDED', 'Running', undefined],
     ['Retrying', undefined, 'Restarting', undefined],
     ['Complete', 'SUCCEEDED', 'Succeeded', 0],
     ['Complete', 'STOPPED', 'Failed', 1],
@@ -136,6 +137,12 @@ describe('RayJob', () => {
     const expected = {phase: 'Running', alarms: [], pods: [{rank: 'head-0'}]}
     expect(judge([job, cluster, rayHead(cluster)])).toMatchObject(expected)
     expect(judge([job, rayHead(cluster)])).toMatchObject(expected)
+  })
+
+  test('a stale RUNNING does not count once the submitter has failed', () => {
+    const job = rayJob(status)
+    const submitter = pod('train-x7k2p', object('batch/v1', 'Job', 'train', {}, job), {'job-name': 'train'}, 1)
+    expect(judge([job, submitter], 51).phase).toBe('Restarting')
   })
 
   test('a borrowed cluster is never its own', () => {

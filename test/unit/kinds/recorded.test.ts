@@ -9,6 +9,8 @@ const alarms = (assessment: Assessment | undefined) =>
 const HEALTHY: Record<string, string> = {
   'jobset-0.12.0/jobset-success': 'Succeeded',
   'jobset-0.12.0/jobset-suspend-resume': 'Running',
+  'jobset-0.12.0/jobset-depends-on': 'Succeeded',
+  'kuberay-1.7.0/rayjob-success': 'Succeeded',
   'mpi-operator-0.8.0/mpijob-success': 'Succeeded',
   'mpi-operator-0.8.0/mpijob-suspend-resume': 'Running',
   'trainer-2.3.0/trainjob-background-delete': 'Terminating',
@@ -25,6 +27,7 @@ const HEALTHY: Record<string, string> = {
   'training-operator-1.9.4/tfjob-no-running-condition': 'Succeeded',
   'training-operator-1.9.4/tfjob-success': 'Succeeded',
   'training-operator-1.9.4/xgboostjob-success': 'Succeeded',
+  'volcano-1.15.1/vcjob-depends-on': 'Succeeded',
   'volcano-1.5.1/vcjob-abort-by-command-resume': 'Running',
   'volcano-1.5.1/vcjob-dependson-recreate-healthy': 'Running',
   'volcano-1.5.1/vcjob-success': 'Succeeded',
@@ -34,6 +37,7 @@ const HEALTHY: Record<string, string> = {
 // biome-ignore format: one row per recording
 const SICK: Record<string, [phase: string, code: string, words: string]> = {
   'jobset-0.12.0/jobset-failure': ['Failed', 'container-failed', 'worker-1 exited 1'],
+  'kuberay-1.7.0/rayjob-submission-failed': ['Failed', 'container-failed', 'submitter-0 exited 1'],
   'kuberay-1.7.0/rayjob-validation-failed': ['Failed', 'validation-failed', 'TTLSecondsAfterFinished'],
   'mpi-operator-0.8.0/mpijob-ended-workers-hold-gpus': ['Succeeded', 'pods-outlive-job', '2 pods still hold 2 GPUs'],
   'mpi-operator-0.8.0/mpijob-failure': ['Failed', 'container-failed', 'launcher-0 exited 1'],
@@ -57,7 +61,7 @@ const SICK: Record<string, [phase: string, code: string, words: string]> = {
   'training-operator-1.9.4/pytorchjob-succeeded-worker-failed': ['Succeeded', 'status-contradicts-pods', 'worker-0 failed (exit 1)'],
   'training-operator-1.9.4/tfjob-failure': ['Failed', 'container-failed', 'worker-1 exited 1'],
   'training-operator-1.9.4/xgboostjob-failure': ['Failed', 'container-failed', 'worker-1 exited 1'],
-  'volcano-1.5.1/vcjob-abort-by-policy': ['Suspended', 'container-failed', 'worker-0 exited 1'],
+  'volcano-1.5.1/vcjob-abort-by-policy': ['Suspended', 'workload-deactivated', 'worker-0 exited 1'],
   'volcano-1.5.1/vcjob-dependson-wedge': ['Pending', 'controller-wedged', 'must be restarted'],
   'volcano-1.5.1/vcjob-restarts-exhausted': ['Failed', 'container-failed', 'worker-0'],
   'volcano-1.5.1/vcjob-running-worker-failed': ['Running', 'container-failed', 'worker-1 exited 1'],
