@@ -57,7 +57,12 @@ export class LiveReporter implements Reporter {
 
   finding(finding: Finding): void {
     this.endSteps()
-    this.print([...findingBlock(this.screen, finding), ''])
+    // The user has just done this, and needs no error report about it.
+    this.print(
+      finding.code === 'interrupted' && !finding.hint
+        ? [clean(finding.message)]
+        : [...findingBlock(this.screen, finding), ''],
+    )
   }
 
   progress(jobs: JobProgress[], outage?: Error): void {

@@ -8,6 +8,7 @@ import type {Screen, Style} from './terminal'
 
 const TITLE_WIDTH = 38
 const TIME_WIDTH = 7
+const ICON_AND_MARGIN = 6
 const WIDEST = 110
 const REDRAW_MS = 250
 
@@ -24,7 +25,11 @@ export async function drawStep<T>(
   const line = (title: string): string => {
     const elapsed = Date.now() - startedAt
     const time = elapsed < 10_000 ? `${(elapsed / 1000).toFixed(1)}s` : formatDuration(elapsed)
-    const room = Math.max(20, Math.min(screen.width, WIDEST) - TIME_WIDTH - 3)
+    // listr2 wraps at stdout's width, wherever it draws.
+    const room = Math.max(
+      20,
+      Math.min(screen.width, process.stdout.columns || 80, WIDEST) - TIME_WIDTH - ICON_AND_MARGIN,
+    )
     const text = shorten(clean(`${title.padEnd(TITLE_WIDTH)}  ${note}`.trimEnd()), room).padEnd(room)
     return text.slice(0, title.length) + screen.paint('dim', text.slice(title.length) + time.padStart(TIME_WIDTH))
   }

@@ -1,8 +1,12 @@
 // Assertions that many tests share, written from the contract and not from the code.
+import Ajv from 'ajv'
 import {expect} from 'vitest'
 import type {Result} from './command'
+import {outputSchema} from './output-schema'
 import type {Change} from './recorder'
 import type {Json} from './test-cluster'
+
+const fitsSchema = new Ajv().compile(outputSchema({closed: true}))
 
 const STACK_TRACE = /^\s+at .*:\d+:\d+\)?$|node:internal|\b(Type|Reference|Range)Error\b|\[object Object\]/m
 
@@ -15,7 +19,7 @@ export function expectRefusal(result: Result, code: number, ...words: (string | 
   for (const word of words) expect(result.stderr).toMatch(word)
 }
 
-/** The one JSON document of a command, checked against its exit code. */
+/** The one JSON document of a command, checked against its exit code and the schema. */
 export function documentOf(result: Result, code: number): Json {
   expect(result.code).toBe(code)
   expect(result.json).toMatchObject({
@@ -24,6 +28,7 @@ export function documentOf(result: Result, code: number): Json {
     jobs: expect.any(Array),
     findings: expect.any(Array),
   })
+  expect(fitsSchema(result.json) ? [] : fitsSchema.errors).toEqual([])
   return result.json
 }
 

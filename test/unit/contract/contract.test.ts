@@ -1,6 +1,6 @@
 import {expect, test} from 'vitest'
 import {combineExitCodes} from '../../../src/contract/exit-codes'
-import {outputSchema} from './output-schema'
+import {outputSchema} from '../../support/output-schema'
 import {commandsPage, findingsPage, promises} from './reference-pages'
 
 // After a deliberate change, `npm run docs` writes these files again.

@@ -1,16 +1,16 @@
-import {FINDING_TYPES} from '../../../src/contract/findings'
-import {PHASES, SCHEMA_VERSION} from '../../../src/contract/result'
+import {FINDING_TYPES} from '../../src/contract/findings'
+import {PHASES, SCHEMA_VERSION} from '../../src/contract/result'
 
 const text = {type: 'string'}
 const whole = {type: 'integer'}
-const orNull = (schema) => ({anyOf: [schema, {type: 'null'}]})
-const listOf = (items) => ({type: 'array', items})
+const orNull = (schema: object) => ({anyOf: [schema, {type: 'null'}]})
+const listOf = (items: object) => ({type: 'array', items})
 const named = (name: string) => ({$ref: `#/definitions/${name}`})
 const time = {type: 'string', pattern: '^\\d{4}-\\d\\d-\\d\\dT'}
 
 /** The schema of `--json`. The published one is open to later fields; tests use the closed one, to catch them. */
 export function outputSchema({closed = false} = {}) {
-  const shape = (required, optional = {}) => ({
+  const shape = (required: object, optional = {}) => ({
     type: 'object',
     required: Object.keys(required),
     properties: {...required, ...optional},
