@@ -9,7 +9,9 @@ const path = require('node:path')
 const {Script} = require('node:vm')
 
 const EXIT_BUG = 70
-const CACHES_KEPT = 8
+const CACHES_KEPT = 16
+// A cache holds the functions that one run used, so each command that is run in loops has its own.
+const OWN_CACHE = /^(submit|watch|wait|describe|status|recreate|validate|logs|list|ls|get|__complete)$/
 const CHECKSUM_BYTES = 20
 const packageRoot = path.join(__dirname, '..')
 const bundle = path.join(packageRoot, 'dist', 'trainctl.cjs')
@@ -25,7 +27,8 @@ function attempt(action) {
 /** V8 checks only the length of the source, so the name must change with every byte of it. */
 function cacheFileFor(source) {
   const base = process.env.XDG_CACHE_HOME || process.env.LOCALAPPDATA || path.join(os.homedir(), '.cache')
-  const key = createHash('sha256').update(source).update(`${process.version} ${process.arch}`).digest('hex')
+  const command = process.argv.slice(2).find((word) => OWN_CACHE.test(word))
+  const key = createHash('sha256').update(source).update(`${process.version} ${process.arch} ${command}`).digest('hex')
   return path.isAbsolute(base) ? path.join(base, 'trainctl', 'code', `${key.slice(0, 32)}.v8`) : undefined
 }
 

@@ -2,7 +2,8 @@ import {Config, type Interfaces, settings} from '@oclif/core'
 import {closest, distance} from 'fastest-levenshtein'
 import {description, name, version} from '../package.json'
 import {jsonFormatIn, refuseKubectlHabit, splitCommand} from './cli/argv'
-import {COMMANDS} from './commands'
+import {commandHelp, rootHelp} from './cli/help'
+import {COMMANDS, commandNamed} from './commands'
 import {usageError} from './contract/command-error'
 import {EXIT} from './contract/exit-codes'
 import {Output} from './ui/output'
@@ -15,7 +16,6 @@ export {COMMANDS}
 const OCLIF: Interfaces.OclifConfiguration = {
   bin: 'trainctl',
   commands: {strategy: 'explicit', target: './dist/trainctl.cjs', identifier: 'COMMANDS'},
-  additionalHelpFlags: ['-h'],
 }
 
 /** Runs one command line and ends the process with its exit code. */
@@ -58,16 +58,15 @@ async function dispatch(argv: string[], root: string): Promise<void> {
     return
   }
   if (command) refuseKubectlHabit(command, rest)
-  const config = await loadConfig(root)
   const topic = command === 'help' ? splitCommand(rest).command : command
-  const found = topic === undefined ? undefined : config.findCommand(topic)
-  if (topic !== undefined && !found) throw unknownCommand(topic, config)
+  const found = topic === undefined ? undefined : commandNamed(topic)
+  if (topic !== undefined && !found) throw unknownCommand(topic)
   const asksForHelp = command === 'help' || own.includes('--help') || own.includes('-h')
-  if (found && !asksForHelp) return config.runCommand(found.id, rest, found)
+  if (found && !asksForHelp) return (await loadConfig(root)).runCommand(found.id, rest)
   if (!asksForHelp && argv.length > 0)
     throw usageError('There is no command among those flags.', 'To see the commands:\n  trainctl --help')
-  const {TrainctlHelp} = await import('./cli/help')
-  await new TrainctlHelp(config).showHelp(found ? [found.id] : [])
+  const {out} = processTerminal()
+  out.print(found ? commandHelp(out, found.command) : rootHelp(out, description, COMMANDS))
   // Help that nobody asked for, as from an empty shell variable, is no success.
   process.exitCode = asksForHelp ? EXIT.done : EXIT.invalid
 }
@@ -78,11 +77,8 @@ function loadConfig(root: string): Promise<Config> {
   return Config.load({root, pjson, userPlugins: false, devPlugins: false, jitPlugins: false, ignoreManifest: true})
 }
 
-function unknownCommand(word: string, config: Config): Error {
-  const nearest = closest(
-    word,
-    config.commands.filter(({hidden}) => !hidden).map(({id}) => id),
-  )
+function unknownCommand(word: string): Error {
+  const nearest = closest(word, Object.keys(COMMANDS))
   const guess = distance(word, nearest) <= 2 || nearest.startsWith(word) ? `Did you mean ${nearest}? ` : ''
   return usageError(`There is no command "${word}".`, `${guess}To see the commands:\n  trainctl --help`)
 }

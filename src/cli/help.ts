@@ -1,42 +1,93 @@
-import {stripVTControlCharacters} from 'node:util'
-import {type Command, type Config, Help} from '@oclif/core'
+import type {Command} from '@oclif/core'
 import {EXIT, EXIT_MEANINGS} from '../contract/exit-codes'
+import {paragraphs, wrap} from '../ui/layout'
+import type {Screen} from '../ui/terminal'
+import {GLOBAL_FLAGS} from './flags'
 
-const ROOT_EXAMPLES = [
-  'trainctl submit -f job.yaml --wait     # run it; the exit code is the verdict',
-  'trainctl describe bert                 # why is it stuck, or why did it fail?',
-  'trainctl recreate -f job.yaml          # run it again, once the old pods are gone',
-  'trainctl COMMAND --help                # flags and more examples',
+type CommandClass = Pick<typeof Command, 'summary' | 'description' | 'usage' | 'aliases' | 'examples' | 'flags'>
+
+/** The part of an oclif flag that help shows. */
+export interface FlagHelp {
+  type: string
+  char?: string
+  summary?: string
+  allowNo?: boolean
+  options?: readonly string[]
+  helpValue?: string | string[]
+  helpGroup?: string
+  multiple?: boolean
+}
+
+const ROOT_EXAMPLES: [string, string][] = [
+  ['trainctl submit -f job.yaml --wait', '# run it; the exit code is the verdict'],
+  ['trainctl describe bert', '# why is it stuck, or why did it fail?'],
+  ['trainctl recreate -f job.yaml', '# run it again, once the old pods are gone'],
+  ['trainctl COMMAND --help', '# flags and more examples'],
 ]
+
+/** A longer term gets a line to itself. */
+const WIDEST_TERM = 36
+
+// Laid out here from oclif's own command metadata, since its help class takes longer than the rest of a start.
+
+export function rootHelp(screen: Screen, description: string, commands: Record<string, CommandClass>): string[] {
+  const rows = Object.entries(commands).map(([id, {summary = ''}]): [string, string] => [id, summary])
+  return paragraphs([
+    [description],
+    section(screen, 'USAGE', ['  trainctl COMMAND [FLAGS]']),
+    section(screen, 'COMMANDS', glossary(screen, rows)),
+    section(screen, 'EXAMPLES', glossary(screen, ROOT_EXAMPLES)),
+    section(screen, 'EXIT CODES', glossary(screen, exitCodeRows())),
+  ])
+}
+
+export function commandHelp(
+  screen: Screen,
+  {summary, description, usage, aliases, examples, flags}: CommandClass,
+): string[] {
+  const all: [string, FlagHelp][] = Object.entries({...GLOBAL_FLAGS, ...flags})
+  const groups = [
+    ...new Set([undefined, ...all.map(([, {helpGroup}]) => helpGroup).filter((group) => group !== 'GLOBAL'), 'GLOBAL']),
+  ]
+  const flagRows = (group: string | undefined): [string, string][] =>
+    all
+      .filter(([, {helpGroup}]) => helpGroup === group)
+      .map(([name, flag]) => [`${flag.char ? '' : '    '}${flagSpelling(name, flag)}`, flag.summary ?? ''])
+  const exampleLines = examples.flatMap((each) =>
+    typeof each === 'string' ? [`  ${each}`] : [screen.paint('dim', `  # ${each.description}`), `  ${each.command}`],
+  )
+  return paragraphs([
+    wrap(screen, `${summary}. ${description}`),
+    section(screen, 'USAGE', [
+      ...[usage].flat().map((line) => `  trainctl ${line}`),
+      ...(aliases.length > 0 ? [`  Also: ${aliases.join(', ')}`] : []),
+    ]),
+    section(screen, 'EXAMPLES', exampleLines),
+    ...groups.map((group) => section(screen, group ? `${group} FLAGS` : 'FLAGS', glossary(screen, flagRows(group)))),
+    section(screen, 'EXIT CODES', glossary(screen, exitCodeRows())),
+  ])
+}
+
+/** `-f, --filename FILE...`, `--[no-]wait`. */
+export function flagSpelling(name: string, {char, type, allowNo, options, helpValue, multiple}: FlagHelp): string {
+  const value = type === 'option' ? ` ${options?.join('|') ?? helpValue}${multiple ? '...' : ''}` : ''
+  return `${char ? `-${char}, ` : ''}--${allowNo ? '[no-]' : ''}${name}${value}`
+}
 
 export function exitCodeRows(): [string, string][] {
   return Object.entries(EXIT).map(([name, code]) => [String(code), EXIT_MEANINGS[name as keyof typeof EXIT]])
 }
 
-/** oclif's help, with examples on the first page and the exit codes on every page. */
-export class TrainctlHelp extends Help {
-  constructor(config: Config) {
-    super(config, {
-      hideAliasesFromRoot: true,
-      maxWidth: Math.min(120, process.stdout.columns || 120),
-      stripAnsi: !process.stdout.isTTY || Boolean(process.env.NO_COLOR),
-    })
-  }
+function section(screen: Screen, title: string, lines: string[]): string[] {
+  return lines.length === 0 ? [] : [screen.paint('bold', title), ...lines]
+}
 
-  protected override async showRootHelp(): Promise<void> {
-    await super.showRootHelp()
-    this.log(`${this.section('EXAMPLES', ROOT_EXAMPLES.join('\n'))}\n`)
-    this.log(this.section('EXIT CODES', exitCodeRows()))
-  }
-
-  override async showCommandHelp(command: Command.Loadable): Promise<void> {
-    await super.showCommandHelp(command)
-    this.log(this.section('EXIT CODES', exitCodeRows()))
-  }
-
-  protected override log(...lines: string[]): void {
-    process.stdout.write(
-      `${lines.map((line) => (this.opts.stripAnsi ? stripVTControlCharacters(line) : line)).join(' ')}\n`,
-    )
-  }
+function glossary(screen: Screen, rows: [string, string][]): string[] {
+  const width = Math.max(0, ...rows.map(([{length}]) => (length > WIDEST_TERM ? 0 : length)))
+  return rows.flatMap(([term, meaning]) => {
+    const [first = '', ...rest] = wrap(screen, meaning, ' '.repeat(width + 4))
+    return term.length > width
+      ? [`  ${term}`, first, ...rest]
+      : [`  ${term.padEnd(width)}  ${first.trimStart()}`, ...rest]
+  })
 }

@@ -4,7 +4,8 @@ import {FILE_FLAGS, outputFlag, type Parsed, SELECTION_FLAGS} from '../cli/flags
 import {targetsFrom} from '../cli/options'
 import {usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
-import {describeView, paragraphs} from '../ui/job-view'
+import {describeView} from '../ui/job-view'
+import {paragraphs} from '../ui/layout'
 import type {Description} from '../workflows/describe'
 
 const FLAGS = {

@@ -26,3 +26,12 @@ export const COMMANDS = {
   'port-forward': PortForward,
   completion: Completion,
 }
+
+/** By its name or an alias. */
+export function commandNamed(
+  word: string,
+): {id: string; command: (typeof COMMANDS)[keyof typeof COMMANDS]} | undefined {
+  const [id, command] =
+    Object.entries(COMMANDS).find(([name, {aliases}]) => name === word || aliases.includes(word)) ?? []
+  return id && command ? {id, command} : undefined
+}

@@ -7,7 +7,7 @@ import {parseTime} from '../text/time'
 import {phaseWithTime} from '../workflows/result-lines'
 import {clean} from './clean-text'
 import {findingBlock} from './finding-view'
-import {type Column, fitLine, PHASE_STYLES, SEVERITY_STYLES, table, wrap} from './layout'
+import {type Column, fitLine, PHASE_STYLES, paragraphs, SEVERITY_STYLES, table, wrap} from './layout'
 import type {Screen} from './terminal'
 
 /** What keeps `describe` to one screen. `-o wide` and `--json` have everything. */
@@ -28,10 +28,6 @@ export function describeView(screen: Screen, assessment: Assessment, source: str
     wide ? podsTable(screen, report.pods, situation.now) : [],
     timelineView(screen, report, wide),
   ])
-}
-
-export function paragraphs(blocks: string[][]): string[] {
-  return blocks.filter((block) => block.length > 0).flatMap((block, place) => (place === 0 ? block : ['', ...block]))
 }
 
 function summaryLines(screen: Screen, assessment: Assessment): string[] {

@@ -88,3 +88,8 @@ export function table<Row>(screen: Screen, columns: Column<Row>[], rows: Row[]):
       .trimEnd(),
   )
 }
+
+/** Blocks of lines with a blank one between them. */
+export function paragraphs(blocks: string[][]): string[] {
+  return blocks.filter((block) => block.length > 0).flatMap((block, place) => (place === 0 ? block : ['', ...block]))
+}

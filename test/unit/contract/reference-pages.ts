@@ -1,5 +1,5 @@
 import {GLOBAL_FLAGS} from '../../../src/cli/flags'
-import {exitCodeRows} from '../../../src/cli/help'
+import {exitCodeRows, flagSpelling} from '../../../src/cli/help'
 import {COMMANDS} from '../../../src/commands'
 import {FINDING_TYPES} from '../../../src/contract/findings'
 
@@ -8,15 +8,10 @@ const GENERATED = '<!-- Generated from the source by `npm run docs`. -->'
 const row = (cells) => `| ${cells.map((cell) => String(cell ?? '').replaceAll('|', '\\|')).join(' | ')} |`
 const table = (titles, rows) => [row(titles), `|${'---|'.repeat(titles.length)}`, ...rows.map(row)].join('\n')
 
-function spelling(name, {char, type, allowNo, options, helpValue, multiple}) {
-  const value = type === 'option' ? ` ${options?.join('|') ?? helpValue}${multiple ? '...' : ''}` : ''
-  return `${char ? `-${char}, ` : ''}--${allowNo ? '[no-]' : ''}${name}${value}`
-}
-
 const flagTable = (flags) =>
   table(
     ['Flag', 'Meaning'],
-    Object.entries(flags).map(([name, flag]) => [`\`${spelling(name, flag)}\``, flag.summary]),
+    Object.entries(flags).map(([name, flag]) => [`\`${flagSpelling(name, flag)}\``, flag.summary]),
   )
 
 function commandSection([id, {summary, description, usage, aliases, examples, flags = {}}]) {
@@ -84,7 +79,7 @@ export function promises() {
   const flagLines = (scope, flags = {}) =>
     Object.entries(flags).map(
       ([name, flag]) =>
-        `flag ${scope} ${spelling(name, flag)}${flag.default === undefined ? '' : ` (default ${flag.default})`}`,
+        `flag ${scope} ${flagSpelling(name, flag)}${flag.default === undefined ? '' : ` (default ${flag.default})`}`,
     )
   return `${[
     ...Object.entries(COMMANDS).flatMap(([id, {aliases, flags}]) => [
