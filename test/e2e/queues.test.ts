@@ -157,7 +157,7 @@ localTest.for([true, false])(
 localTest('a second wave that stays gated ends the wait with exit 4', async ({sandbox}) => {
   const pod = {schedulingGates: [{name: `${K}topology`}]}
   const manifest = job({labels: {[`${K}queue-name`]: 'team'}, spec: {parallelism: 2, completions: 3}, pod})
-  await admit(sandbox, manifest, 'kueue-0.19.2/job-topology-parallelism-2-completions-3')
+  await admit(sandbox, manifest, 'kueue-0.9.0/job-topology-parallelism-2-completions-3')
   await eventually('the first wave', async () => (await sandbox.pods()).length === 2)
   for (const {metadata} of await sandbox.pods())
     await sandbox.patch('pods', metadata.name, {spec: {schedulingGates: null}})

@@ -110,6 +110,12 @@ describe('a gang that cannot be placed', () => {
     expect(judge([job, ...pods]).alarms).toEqual(['gang-unschedulable'])
   })
 
+  test('is not claimed for pods that the default scheduler places one by one', () => {
+    const loose = unplaced(job, 0, '0/1 nodes are available: 1 Insufficient nvidia.com/gpu.', {})
+    loose.spec.schedulerName = 'default-scheduler'
+    expect(judge([job, group('Inqueue'), loose]).alarms).toEqual(['unschedulable'])
+  })
+
   test('is permanent when it is larger than the job', () => {
     expect(judge([job, group('Inqueue', {minMember: 5}), ...pods]).cause).toMatchObject({
       code: 'gang-unschedulable',

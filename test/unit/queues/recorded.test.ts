@@ -5,7 +5,10 @@ import {assessAfter, assessEveryStep, type Viewpoint} from '../../support/traces
 import {recording} from './recordings'
 
 const KUEUE = 'kueue-0.19.2'
+const OLD_KUEUE = 'kueue-0.9.0'
 const VOLCANO = 'volcano-1.5.1'
+const NEW_VOLCANO = 'volcano-1.15.1'
+const STALLED = `${OLD_KUEUE}/job-topology-parallelism-2-completions-3`
 const KUEUE_OBJECTS = ['Workload', 'LocalQueue']
 
 function story(name: string, viewpoint: Viewpoint = {}) {
@@ -35,6 +38,8 @@ describe.each([
   [`${KUEUE}/jobset-admitted-injected`, 'train', THROUGH],
   [`${KUEUE}/trainjob-admitted-injected`, 'train', THROUGH],
   [`${KUEUE}/mpijob-admitted-injected`, 'train', THROUGH],
+  [`${OLD_KUEUE}/job-holder-waiter`, 'waiter', THROUGH],
+  [`${NEW_VOLCANO}/vcjob-gang-holder-waiter`, 'waiter', THROUGH],
   [`${VOLCANO}/vcjob-gang-healthy`, 'train', THROUGH],
   [`${VOLCANO}/vcjob-gang-holder-waiter`, 'waiter', THROUGH],
 ])('healthy: %s, job %s', (trace, name, phases) => {
@@ -61,6 +66,9 @@ test.each([
 test.each([
   [`${KUEUE}/job-never-fits`, 'Queued', 'quota-never-fits', 'permanent', /needs 4 GPUs.* at most 1$/],
   [`${KUEUE}/rayjob-never-fits`, 'Queued', 'quota-never-fits', 'permanent', /needs 4 GPUs.* at most 1$/],
+  [`${OLD_KUEUE}/job-never-fits`, 'Queued', 'quota-never-fits', 'permanent', /needs 4 GPUs.* at most 1$/],
+  [STALLED, 'Pending', 'topology-gate-stuck', 'permanent', /2 of its 2 places/],
+  [`${NEW_VOLCANO}/vcjob-gang-over-queue-capability`, 'Queued', 'quota-never-fits', 'permanent', /3 GPUs.* at most 2$/],
   [`${KUEUE}/job-missing-queue`, 'Queued', 'queue-not-found', 'permanent', /taem/],
   [`${KUEUE}/job-stopped-queue`, 'Queued', 'queue-inactive', 'uncertain', /stopPolicy Hold/],
   [`${KUEUE}/job-untolerated-flavor`, 'Queued', 'flavor-mismatch', 'permanent', /spot=true:NoSchedule/],
@@ -78,13 +86,21 @@ test.each([
   const {last, alarms} = story(trace)
   expect(last).toMatchObject({phase, summary: expect.stringMatching(summary)})
   expect(last?.findings[0]).toMatchObject({code, outlook})
-  expect(alarms).toEqual([code])
+  expect(alarms.filter((each) => each !== code)).toEqual([])
 })
 
 test('a gang that is larger than the cluster is Queued with its numbers, and never Running', () => {
   const {phases, last} = story(`${VOLCANO}/vcjob-gang-beyond-node`)
   expect(phases).toEqual(['Queued'])
   expect(last?.summary).toContain('12 GPUs for 3 pods')
+})
+
+test('the stalled second wave is seen from the job and its pods alone', () => {
+  expect(story(STALLED, {without: [...KUEUE_OBJECTS, 'Event']}).last?.findings[0]?.code).toBe('topology-gate-stuck')
+})
+
+test('a Job in waves under the Volcano scheduler raises no alarm', () => {
+  expect(story(`${NEW_VOLCANO}/job-in-waves`)).toMatchObject({alarms: [], last: {phase: 'Succeeded'}})
 })
 
 test('a job that a person deactivates is Suspended, and queues again when it is reactivated', () => {

@@ -28,7 +28,7 @@ export function gangUnschedulable(situation: Situation): Diagnosis[] {
   const unplaced = ranks
     .filter((rank) => isActive(rank) && !rank.pod.spec?.nodeName && !rank.pod.spec?.schedulingGates?.length)
     .map(({pod}) => pod)
-    .filter((pod) => groups.length > 0 || groupNamedBy(pod))
+    .filter((pod) => groupNamedBy(pod) ?? (groups.length > 0 && pod.spec?.schedulerName !== 'default-scheduler'))
   const groupName = unplaced[0] && groupNamedBy(unplaced[0])?.name
   const group = groups.find(({metadata}) => metadata.name === groupName) ?? groups[0]
 
