@@ -137,5 +137,5 @@ test.each(['training-operator-1.9.4/tfjob-no-running-condition', 'volcano-1.5.1/
 test('no recording names a path or a registry of the machine that made it', () => {
   const isPrivate = (name: string) =>
     /"\/(root|work|home)\/|docker\.io|BEGIN [A-Z ]+---/.test(JSON.stringify(loadTrace(name)))
-  expect(traceNames().filter((name) => !name.startsWith('queues/') && isPrivate(name))).toEqual([])
+  expect(traceNames().filter(isPrivate)).toEqual([])
 })

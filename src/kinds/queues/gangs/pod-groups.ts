@@ -21,7 +21,7 @@ export function volcanoGroupOf(family: Surroundings, kind: JobKind): PodGroup | 
   return groups.find(isUnadmitted) ?? groups[0]
 }
 
-export function isUnadmitted({status}: PodGroup): boolean {
+function isUnadmitted({status}: PodGroup): boolean {
   return !status?.phase || status.phase === 'Pending'
 }
 

@@ -12,7 +12,7 @@ import {MULTI_KUEUE, POD_SET_LABEL, QUEUE_LABEL, WORKLOAD, WORKLOAD_ANNOTATION, 
 import {holds, workloadOf} from './workloads'
 
 /** Why Kueue took an admission back. */
-export interface Eviction {
+interface Eviction {
   reason: string
   message: string
   time?: string
