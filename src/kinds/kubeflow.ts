@@ -8,7 +8,7 @@ import {countInPhase, hasFailedForGood} from './pod-tally'
 // What the Training Operator and the MPI Operator have in common: labels, a run policy and the shape of the status.
 
 export const JOB_NAME = 'training.kubeflow.org/job-name'
-export const OPERATOR_NAME = 'training.kubeflow.org/operator-name'
+const OPERATOR_NAME = 'training.kubeflow.org/operator-name'
 
 export interface ReplicaSpec {
   replicas?: number
@@ -16,7 +16,7 @@ export interface ReplicaSpec {
   template?: PodTemplate
 }
 
-export interface RunPolicy {
+interface RunPolicy {
   suspend?: boolean
   backoffLimit?: number
   activeDeadlineSeconds?: number
@@ -24,7 +24,7 @@ export interface RunPolicy {
   managedBy?: string
 }
 
-export interface KubeflowStatus {
+interface KubeflowStatus {
   conditions?: Condition[]
   replicaStatuses?: Record<string, {active?: number; succeeded?: number; failed?: number} | null>
   startTime?: string

@@ -109,7 +109,7 @@ function statusOf(set: JobSet, name: string): ReplicatedJobStatus | undefined {
 }
 
 /** Steps that prepare for the training, such as a download. */
-export function awaitedToComplete(set: JobSet): Set<string> {
+function awaitedToComplete(set: JobSet): Set<string> {
   const needs = replicatedJobsOf(set).flatMap(({dependsOn}) => dependsOn ?? [])
   return new Set(needs.filter(({status}) => status === 'Complete').map(({name}) => name))
 }

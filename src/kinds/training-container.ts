@@ -7,7 +7,7 @@ const DEFAULT_CONTAINER = 'kubectl.kubernetes.io/default-container'
 const WELL_KNOWN_SIDECAR = /^(istio-proxy|linkerd-proxy|envoy|vault-agent|cloud-?sql-proxy|daprd)$|(^|-)sidecar($|-)/
 
 /** Which container trains: the one the operator insists on, else kubectl's default, else the first with a GPU. */
-export function trainingContainerIndex(template: PodTemplate | undefined, requiredName?: string): number {
+function trainingContainerIndex(template: PodTemplate | undefined, requiredName?: string): number {
   const listed = template?.spec?.containers
   const containers: (Partial<Container> | null)[] = Array.isArray(listed) ? listed : []
   const named = (name: string | undefined): number => containers.findIndex((each) => name && each?.name === name)
