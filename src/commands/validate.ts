@@ -2,6 +2,8 @@ import {Flags} from '@oclif/core'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {CHECK_FLAGS, FILE_FLAGS, OVERRIDE_FLAGS, type Parsed} from '../cli/flags'
 import {draftFrom} from '../cli/options'
+import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
 
 const FLAGS = {
   ...FILE_FLAGS,
@@ -14,7 +16,7 @@ const FLAGS = {
 export class Validate extends BaseCommand<typeof FLAGS> {
   static override summary = 'Run the checks of submit, and change nothing'
   static override description =
-    'An error is what certainly fails, and is exit 2. A warning is what may still be mended.'
+    'An error is what certainly fails, and is exit 2. A warning is what may still be mended. A taken name is no error here, and --offline skips YAML files that are no manifests.'
   static override usage = 'validate -f FILE... [FLAGS]'
   static override examples = [
     {description: 'Check against the cluster:', command: 'trainctl validate -f job.yaml'},
@@ -24,7 +26,15 @@ export class Validate extends BaseCommand<typeof FLAGS> {
 
   protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
     const {flags, session} = invocation
-    const draft = await draftFrom('validate', invocation)
+    const inputs = [...(flags.filename ?? []), ...invocation.positional]
+    const foreign = flags.offline ? await (await import('../manifest/foreign')).foreignFiles(inputs) : []
+    for (const file of foreign)
+      session.ledger.add(
+        finding('usage', 'This is no Kubernetes manifest, so it was skipped.', {severity: 'info', file}),
+      )
+    const positional = inputs.filter((input) => !foreign.includes(input))
+    if (foreign.length > 0 && positional.length === 0) return EXIT.done
+    const draft = await draftFrom('validate', {...invocation, flags: {...flags, filename: []}, positional})
     const {validate} = await import('../workflows/validate')
     return validate(session, draft, {
       offline: flags.offline ?? false,

@@ -1,4 +1,4 @@
-// Field names only, for suggestions. The server alone decides what is valid, so a name missing here costs only a hint.
+// The fields that trainctl knows. A newer API may have more, so a name missing here is never an error by itself.
 
 /** The shape of each kind's top level, by `apiVersion kind`. */
 export const ROOT_SHAPES: Record<string, string> = {
@@ -10,12 +10,14 @@ export const ROOT_SHAPES: Record<string, string> = {
   'v1 PersistentVolumeClaim': 'persistentVolumeClaimObject',
   'jobset.x-k8s.io/v1alpha2 JobSet': 'jobSet',
   'ray.io/v1 RayJob': 'rayJob',
+  'ray.io/v1alpha1 RayJob': 'rayJob',
   'kubeflow.org/v2beta1 MPIJob': 'mpiJob',
   'trainer.kubeflow.org/v1alpha1 ClusterTrainingRuntime': 'clusterTrainingRuntime',
   'trainer.kubeflow.org/v1alpha1 TrainingRuntime': 'clusterTrainingRuntime',
   'trainer.kubeflow.org/v1alpha1 TrainJob': 'trainJob',
   'kubeflow.org/v1 JAXJob': 'jaxJob',
   'kubeflow.org/v1 MPIJob': 'mpiJob2',
+  'kubeflow.org/v1 MXJob': 'mxJob',
   'kubeflow.org/v1 PaddleJob': 'paddleJob',
   'kubeflow.org/v1 PyTorchJob': 'pyTorchJob',
   'kubeflow.org/v1 TFJob': 'tfJob',
@@ -98,13 +100,13 @@ export const SHAPES: Record<string, string> = {
   clusterTrustBundle: 'labelSelector: name optional path signerName',
   configMap2: 'items:[] name optional',
   downwardAPI2: 'items:items2[]',
-  podCertificate: 'certificateChainPath credentialBundlePath keyPath keyType maxExpirationSeconds signerName',
+  podCertificate: 'certificateChainPath credentialBundlePath keyPath keyType maxExpirationSeconds signerName userAnnotations',
   serviceAccountToken: 'audience expirationSeconds path',
   sources: 'clusterTrustBundle: configMap:configMap2 downwardAPI:downwardAPI2 podCertificate: secret:configMap2 serviceAccountToken:',
   projected: 'defaultMode sources:[]',
   secret: 'defaultMode items:[] optional secretName',
   volume: 'awsElasticBlockStore azureDisk azureFile cephfs cinder configMap: csi: downwardAPI: emptyDir: ephemeral: fc flexVolume flocker gcePersistentDisk gitRepo glusterfs hostPath: image: iscsi name nfs: persistentVolumeClaim: photonPersistentDisk portworxVolume projected: quobyte rbd scaleIO secret: storageos vsphereVolume',
-  podSpec: 'activeDeadlineSeconds affinity: automountServiceAccountToken containers:container[] dnsConfig: dnsPolicy enableServiceLinks ephemeralContainers:container[] hostAliases:[] hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride imagePullSecrets:[] initContainers:container[] nodeName nodeSelector os:imagePullSecrets overhead preemptionPolicy priority priorityClassName readinessGates:[] resourceClaims:[] resources: restartPolicy runtimeClassName schedulerName schedulingGates:imagePullSecrets[] securityContext:podSecurity serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain terminationGracePeriodSeconds tolerations:[] topologySpreadConstraints:[] volumes:volume[]',
+  podSpec: 'activeDeadlineSeconds affinity: automountServiceAccountToken containers:container[] dnsConfig: dnsPolicy enableServiceLinks ephemeralContainers hostAliases:[] hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride imagePullSecrets:[] initContainers:container[] nodeName nodeSelector os:imagePullSecrets overhead preemptionPolicy priority priorityClassName readinessGates:[] resourceClaims:[] resources: restartPolicy runtimeClassName schedulerName schedulingGates:imagePullSecrets[] schedulingGroup securityContext:podSecurity serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain terminationGracePeriodSeconds tolerations:[] topologySpreadConstraints:[] volumes:volume[] workloadRef',
   podTemplate: 'metadata: spec:podSpec',
   onExitCodes: 'containerName operator values',
   onPodConditions: 'status type',
@@ -128,7 +130,8 @@ export const SHAPES: Record<string, string> = {
   failurePolicy: 'maxRestarts restartStrategy rules:rules3[]',
   network: 'enableDNSHostnames publishNotReadyAddresses subdomain',
   template: 'metadata: spec:jobSpec',
-  replicatedJobs: 'dependsOn:imagePullSecrets[] groupName name replicas template:',
+  jobDependency: 'name status',
+  replicatedJobs: 'dependsOn:jobDependency[] groupName name replicas template:',
   startupPolicy: 'startupPolicyOrder',
   successPolicy2: 'operator targetReplicatedJobs',
   retentionPolicy: 'whenDeleted',
@@ -162,7 +165,7 @@ export const SHAPES: Record<string, string> = {
   workerGroupSpecs: 'groupName idleTimeoutSeconds labels maxReplicas minReplicas numOfHosts priority rayStartParams replicas resources scaleStrategy: suspend template:podTemplate',
   rayClusterSpec: 'authOptions: autoscalerOptions: enableInTreeAutoscaling gcsFaultToleranceOptions: headGroupSpec: headServiceAnnotations historyServerOptions: managedBy networkPolicy: rayVersion suspend tlsOptions: upgradeStrategy: workerGroupSpecs:[]',
   submitterConfig: 'backoffLimit',
-  rayJobSpec: 'activeDeadlineSeconds backoffLimit clusterSelector deletionStrategy: entrypoint entrypointNumCpus entrypointNumGpus entrypointResources jobId managedBy metadata: preRunningDeadlineSeconds rayClusterSpec: runtimeEnvYAML shutdownAfterJobFinishes submissionMode submitterConfig: submitterPodTemplate:podTemplate suspend ttlSecondsAfterFinished',
+  rayJobSpec: 'activeDeadlineSeconds backoffLimit clusterSelector deletionStrategy: entrypoint entrypointNumCpus entrypointNumGpus entrypointResources jobId managedBy metadata preRunningDeadlineSeconds rayClusterSpec: runtimeEnvYAML shutdownAfterJobFinishes submissionMode submitterConfig: submitterPodTemplate:podTemplate suspend ttlSecondsAfterFinished',
   rayJob: 'apiVersion kind metadata: spec:rayJobSpec',
   replicaSpec: 'replicas restartPolicy template:podTemplate',
   roles: '*:replicaSpec',
@@ -174,7 +177,7 @@ export const SHAPES: Record<string, string> = {
   mpi: 'mpiImplementation numProcPerNode runLauncherAsNode sshAuthMountPath',
   targets: 'containerNames jobName',
   envInjection: 'targets:[]',
-  torch: 'envInjection:',
+  torch: 'elasticPolicy: envInjection: numProcPerNode',
   mlPolicy: 'flux: jax mpi: numNodes torch: xgboost',
   coscheduling: 'scheduleTimeoutSeconds',
   networkTopology: 'highestTierAllowed mode',
@@ -196,7 +199,9 @@ export const SHAPES: Record<string, string> = {
   trainingRuntimeSpec: 'template:template5',
   runtimePatches: 'manager time trainingRuntimeSpec:',
   trainer: 'args command env:[] image numNodes numProcPerNode resourcesPerNode:resources',
-  trainJobSpec: 'activeDeadlineSeconds initializer: managedBy runtimePatches:[] runtimeRef:dataSource suspend trainer:',
+  podSpecOverrides: 'affinity: containers:[] imagePullSecrets:[] initContainers:containers[] nodeSelector schedulingGates:imagePullSecrets[] serviceAccountName targetJobs:imagePullSecrets[] tolerations:[] volumes:volume[]',
+  podTemplateOverrides: 'metadata: spec:templateSpec targetJobs:imagePullSecrets[]',
+  trainJobSpec: 'activeDeadlineSeconds annotations initializer: labels managedBy podSpecOverrides:[] podTemplateOverrides:[] runtimePatches:[] runtimeRef:dataSource suspend trainer:',
   trainJob: 'apiVersion kind metadata: spec:trainJobSpec',
   jaxJobSpec: 'jaxReplicaSpecs:roles runPolicy:',
   jaxJob: 'apiVersion kind metadata: spec:jaxJobSpec',
@@ -211,6 +216,8 @@ export const SHAPES: Record<string, string> = {
   resource: 'name target:',
   metrics: 'containerResource: external: object: pods:external resource: type',
   elasticPolicy: 'maxReplicas maxRestarts metrics:[] minReplicas',
+  mxJobSpec: 'jobMode mxReplicaSpecs:roles runPolicy:',
+  mxJob: 'apiVersion kind metadata: spec:mxJobSpec',
   paddleJobSpec: 'elasticPolicy: paddleReplicaSpecs:roles runPolicy:',
   paddleJob: 'apiVersion kind metadata: spec:paddleJobSpec',
   rdzvConf: 'key value',
@@ -229,4 +236,25 @@ export const SHAPES: Record<string, string> = {
   volumes: 'mountPath volumeClaim:claimSpec volumeClaimName',
   volcanoJobSpec: 'maxRetry minAvailable minSuccess networkTopology:networkTopology2 plugins policies:[] priorityClassName queue runningEstimate schedulerName tasks:[] ttlSecondsAfterFinished volumes:[]',
   volcanoJob: 'apiVersion kind metadata: spec:volcanoJobSpec',
+}
+
+export interface Field {
+  shape?: string
+  isList: boolean
+}
+
+const parsed = new Map<string | undefined, Map<string, Field>>()
+
+export function fieldsOf(shape: string | undefined): Map<string, Field> {
+  const known = parsed.get(shape)
+  if (known) return known
+  const entries = (shape === undefined ? undefined : SHAPES[shape])?.split(' ') ?? []
+  const fields = new Map(
+    entries.map((entry) => {
+      const [name = '', child] = entry.replace('[]', '').split(':')
+      return [name, {shape: child === '' ? name : child, isList: entry.endsWith('[]')}]
+    }),
+  )
+  parsed.set(shape, fields)
+  return fields
 }

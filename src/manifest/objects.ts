@@ -15,6 +15,7 @@ export interface Item {
   path: FieldPath
 }
 
+export const NOT_AN_OBJECT = 'This is not a Kubernetes object: it has no apiVersion and no kind.'
 const OBJECT_HINT = 'A manifest starts with apiVersion, kind and metadata. Check that this is the file you meant.'
 const EXAMPLES = {apiVersion: 'apiVersion: batch/v1', kind: 'kind: Job', name: 'name: my-job'}
 
@@ -92,9 +93,7 @@ export function shapeProblems(value: unknown): ShapeProblem[] {
     ]
   }
   if (!Object.keys(value).some((key) => /^(api_?version|kind)$/i.test(key))) {
-    return [
-      {path: [], message: 'This is not a Kubernetes object: it has no apiVersion and no kind.', hint: OBJECT_HINT},
-    ]
+    return [{path: [], message: NOT_AN_OBJECT, hint: OBJECT_HINT}]
   }
   const problems = [requiredText(value, [], 'apiVersion'), requiredText(value, [], 'kind'), ...metadataProblems(value)]
   return problems.filter((problem) => problem !== undefined)

@@ -17,6 +17,14 @@ export const KUSTOMIZATION: Problem = {
   hint: 'Build its folder and pipe the result in:\n  kubectl kustomize FOLDER | trainctl submit -f -',
 }
 
+export const FILL_IN =
+  'A template variable was left unfilled. Write the value in its place, or run the file through envsubst or helm template first.'
+
+/** The first `${VAR}`, `$VAR`, `$(VAR)` or `{{ }}` in a text. */
+export function placeholderIn(text: string): string | undefined {
+  return /\$?\{\{[^}]{0,80}\}\}|\$\{[^}]{0,80}\}|\$\([^)]{1,80}\)|\$[A-Za-z_]\w{0,80}/.exec(text)?.[0]
+}
+
 export function tooLarge({bytes}: Limits): Problem {
   return {message: `The input is larger than the limit of ${mebibytes(bytes)}.`, hint: SPLIT}
 }

@@ -13,7 +13,7 @@ import type {Problem} from './source'
 
 const STDIN = '<stdin>'
 const MANIFEST_NAME = /\.(yaml|yml|json)$/
-const KUSTOMIZATION_NAME = /^(kustomization\.ya?ml|Kustomization)$/
+export const KUSTOMIZATION_NAME = /^(kustomization\.ya?ml|Kustomization)$/
 
 /** The objects in files, folders and `-`, in order. Throws one `CommandError` with the problems of all inputs. */
 export async function readManifests(inputs: string[], stdin: Readable): Promise<Manifest[]> {

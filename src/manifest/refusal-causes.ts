@@ -36,11 +36,17 @@ export function causeProblem(object: KubeObject, {field = '', message = ''}: Cau
   const [, type, rest = message] = TYPE_AND_REST.exec(message) ?? []
   const hasValue = type !== undefined && !/^(Required|Forbidden|Too long|Too short|Internal)/.test(type)
   const [value, tail] = hasValue ? splitValue(rest) : ['', rest]
-  const path = narrowed(object, field === '<nil>' ? [] : parseFieldPath(field, object), value, tail)
+  const path = narrowed(object, field === '<nil>' ? [] : parseFieldPath(asWritten(field), object), value, tail)
 
   const wanted = / in body must be of type (\w+):/.exec(tail)?.[1]
   if (wanted && /^(string|integer|int\d+|number|boolean|array|object)$/.test(wanted))
     return wrongType(object, path, wanted)
+  if (wanted === undefined && / must be of type integer,string: "number"/.test(tail))
+    return {
+      path,
+      message: `${nameOf(path)} is a fraction, which this kind takes only as a string.`,
+      hint: 'Put it in quotes.',
+    }
   if (/ in body should match .*\[KMGTPE\]i/.test(tail)) return badQuantity(object, path)
 
   const hidden = isSensitive(object, path)
@@ -52,6 +58,11 @@ export function causeProblem(object: KubeObject, {field = '', message = ''}: Cau
   const simple = value !== '' && value !== '""' && value !== 'null' && !/^[^"]*[{[(]|^"(object|array)"$/.test(value)
   const shown = simple && !hidden && value.length <= MAX_VALUE_LENGTH && value !== `"${path.at(-1)}"` ? ` ${value}` : ''
   return {path, message: `${headline(nameOf(path), type, shown)}${detail && `: ${detail}`}`.replace(/\.?$/, '.')}
+}
+
+/** Two webhooks call a field by another name than its manifest does. */
+function asWritten(field: string): string {
+  return field.replace(/^spec\.task\[/, 'spec.tasks[').replace(/^spec\.RuntimeRef/, 'spec.runtimeRef')
 }
 
 function headline(name: string, type: string | undefined, value: string): string {

@@ -1,6 +1,6 @@
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
 import {childOf, entriesOf, formatFieldPath, leavesOf, parseFieldPath, valueAt} from './field-path'
-import {describeType, type PlacedProblem, quoted} from './problems'
+import {describeType, FILL_IN, type PlacedProblem, placeholderIn, quoted} from './problems'
 import {isSensitive} from './secrets'
 import {unknownFieldHint} from './suggest-field'
 
@@ -42,7 +42,7 @@ export function unknownFieldsIn(message: string, object: KubeObject): FieldPath[
   return matches.map(([, field = '']) => parseFieldPath(field.replace(/\\(["\\])/g, '$1'), object))
 }
 
-function unknownField(object: KubeObject, path: FieldPath): PlacedProblem {
+export function unknownField(object: KubeObject, path: FieldPath): PlacedProblem {
   return {
     path,
     message: `Unknown field ${quoted(String(path.at(-1)))} in ${object.kind}.`,
@@ -120,6 +120,7 @@ function wantedType(type: string): string {
 }
 
 function typeHint(wanted: string, value: unknown): string {
+  if (typeof value === 'string' && placeholderIn(value)) return FILL_IN
   if (wanted === 'a list') return 'Start each item with a dash, or put the items in [brackets].'
   if (wanted === 'a mapping') return 'Write it as "key: value" lines, with a space after each colon.'
   if (wanted !== 'a string') return `Write ${wanted}, without quotes.`
@@ -128,12 +129,16 @@ function typeHint(wanted: string, value: unknown): string {
   return Array.isArray(value) ? 'Give one value, in quotes.' : 'Put it in quotes.'
 }
 
+export function isQuantity(value: unknown): boolean {
+  return typeof value === 'number' || (typeof value === 'string' && QUANTITY.test(value.trim()))
+}
+
 function badQuantities(object: KubeObject): PlacedProblem[] {
   const holdsQuantity = (path: FieldPath): boolean =>
     /^(limits|requests|overhead|hard|capacity|max|min|default|defaultRequest)$/.test(String(path.at(-2))) ||
     /^(sizeLimit|divisor)$/.test(String(path.at(-1)))
   return [...leavesOf(object)]
-    .filter(([path, value]) => holdsQuantity(path) && value !== null && !QUANTITY.test(String(value).trim()))
+    .filter(([path, value]) => holdsQuantity(path) && value !== null && !isQuantity(value))
     .map(([path]) => badQuantity(object, path))
 }
 
@@ -145,11 +150,13 @@ export function badQuantity(object: KubeObject, path: FieldPath): PlacedProblem 
   return {
     path,
     message: `${nameOf(path)} must be a quantity, and ${shown} is not one.`,
-    hint: `${guess}A quantity is a number with an optional unit and no space: 2, 500m, 512Mi, 8Gi.`,
+    hint: placeholderIn(text)
+      ? FILL_IN
+      : `${guess}A quantity is a number with an optional unit and no space: 2, 500m, 512Mi, 8Gi.`,
   }
 }
 
-function badBase64(object: KubeObject): PlacedProblem[] {
+export function badBase64(object: KubeObject): PlacedProblem[] {
   const field = object.kind === 'Secret' ? 'data' : 'binaryData'
   const isBase64 = (text: string): boolean => text.length % 4 === 0 && BASE64.test(text)
   return entriesOf(childOf(object, field))

@@ -15,17 +15,33 @@ export interface Refusal {
   causes?: Cause[]
 }
 
+export interface RefusedField extends PlacedProblem {
+  /** The webhook or policy that refused, where it was not the server's own validation. */
+  denier?: string
+  /** The answer was free text, so `path` is a guess and the text may cover several faults. */
+  isVague?: boolean
+}
+
 /** One located finding for each problem in the API server's refusal of an object, and always at least one. */
 export function explainRefusal(manifest: Manifest, refusal: Refusal): Finding[] {
-  const findings = new Map<string, Finding>()
-  const mask = redactor(manifest.object)
-  for (const {path, message, hint} of problemsOf(manifest.object, refusal)) {
-    const place = manifest.locate(path)
-    const text = mask(message)
-    const short = text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH)}…` : text
-    findings.set(`${place.field} ${text}`, finding('invalid-manifest', short, {...(hint && {hint}), ...place}))
+  return refusedFields(manifest.object, refusal)
+    .map(({path, message, hint}) =>
+      finding('invalid-manifest', message, {...(hint && {hint}), ...manifest.locate(path)}),
+    )
+    .sort((a, b) => (a.line ?? 0) - (b.line ?? 0))
+}
+
+/** The same problems by their paths, with the object's secret values masked. */
+export function refusedFields(object: KubeObject, refusal: Refusal): RefusedField[] {
+  const problems = new Map<string, RefusedField>()
+  const mask = redactor(object)
+  const denier = DENIAL.exec(refusal.message)?.[1]
+  for (const problem of problemsOf(object, refusal)) {
+    const text = mask(problem.message)
+    const message = text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH)}…` : text
+    problems.set(`${problem.path.join('.')} ${text}`, {...problem, message, denier})
   }
-  return [...findings.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0))
+  return [...problems.values()]
 }
 
 /** Server-side apply answers a misspelt field or a wrong type with status 500, as if the fault were its own. */
@@ -35,10 +51,14 @@ export function isApplyRefusal(message: string): boolean {
 
 /** The place that a `Warning` header of the server is about, or else the start of the object. */
 export function locateWarning(manifest: Manifest, text: string): SourcePlace {
-  return manifest.locate(unknownFieldsIn(text, manifest.object)[0] ?? mentionedPath(manifest.object, text))
+  return manifest.locate(warningPath(manifest.object, text))
 }
 
-function problemsOf(object: KubeObject, {message, causes = []}: Refusal): PlacedProblem[] {
+export function warningPath(object: KubeObject, text: string): FieldPath {
+  return unknownFieldsIn(text, object)[0] ?? mentionedPath(object, text)
+}
+
+function problemsOf(object: KubeObject, {message, causes = []}: Refusal): RefusedField[] {
   const [, denier, reason = message] = DENIAL.exec(message) ?? []
   const undecodable = decodingProblems(object, reason)
   if (undecodable.length > 0) return undecodable
@@ -51,7 +71,7 @@ function problemsOf(object: KubeObject, {message, causes = []}: Refusal): Placed
 
   const text = reason.trim().replace(/^\w+ in version "\w+" cannot be handled as a \w+: /, '')
   const said = `The ${denier ?? 'API server'} refused this ${object.kind}${text && `: ${text}`}`
-  return [{path: mentionedPath(object, text), message: said.replace(/[.;]?$/, '.')}]
+  return [{path: mentionedPath(object, text), message: said.replace(/[.;]?$/, '.'), isVague: true}]
 }
 
 /** The first field that free text names: by its path, by a JSON pointer, or by its name in quotes. */

@@ -1,49 +1,54 @@
 import {distance} from 'fastest-levenshtein'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
-import {ROOT_SHAPES, SHAPES} from './field-names'
+import {fieldsOf, ROOT_SHAPES} from './field-names'
 import {formatFieldPath, isMapping, valueAt} from './field-path'
 
 /** How far below one of its ancestors a misplaced field is looked for. */
 const MAX_DESCENT = 6
 
-interface Field {
-  shape?: string
-  isList: boolean
+/** What a field that its parent does not have is likely to be. */
+export interface Guess {
+  /** `misspelt`: one slip from a field of the same parent. `misplaced`: a field of another level. */
+  as: 'misspelt' | 'misplaced' | 'unknown'
+  hint: string
+  /** The name that a misspelt field stands for. */
+  meant?: string
 }
 
 /** What to do about the field at `path`, which the server does not know. */
 export function unknownFieldHint(object: KubeObject, path: FieldPath): string {
+  return guessField(object, path).hint
+}
+
+export function guessField(object: KubeObject, path: FieldPath): Guess {
   const key = String(path.at(-1))
   const shapes = shapesAlong(object, path.slice(0, -1))
   const siblings = [...fieldsOf(shapes.at(-1)).keys()].filter((name) => name !== '*')
-  if (siblings.includes(key))
-    return 'Other versions of this API have the field, but the one on this cluster does not. Remove it.'
-
-  const gap = (name: string): number => distance(folded(name), folded(key))
-  const nearest = siblings.sort((a, b) => gap(a) - gap(b))[0]
-  const spelling = (tolerance: number): string | undefined =>
-    nearest !== undefined && gap(nearest) <= tolerance ? `Did you mean "${nearest}"?` : undefined
+  if (siblings.includes(key)) {
+    const hint = 'Other versions of this API have the field, but the one on this cluster does not. Remove it.'
+    return {as: 'unknown', hint}
+  }
+  const [nearest] = siblings.map((name) => ({name, gap: slipsBetween(name, key)})).sort((a, b) => a.gap - b.gap)
+  const isWithin = (slips: number): boolean => nearest !== undefined && nearest.gap <= slips
+  const respell = `Did you mean "${nearest?.name}"?`
+  if (isWithin(key.length > 3 ? 1 : 0)) return {as: 'misspelt', hint: respell, meant: nearest?.name}
   const home = properPlace(object, path, shapes)
-  return (
-    spelling(key.length > 3 ? 1 : 0) ??
-    (home && `Did you mean ${formatFieldPath(home)}? The field belongs at that level.`) ??
-    spelling(key.length > 3 ? Math.max(2, Math.floor(key.length / 4)) : 1) ??
-    'Check its spelling and its indentation, or remove it.'
-  )
+  if (home?.length === 1 && valueAt(object, home) !== undefined)
+    return {as: 'misplaced', hint: 'Only the top level of an object has this field. Remove it here.'}
+  if (home) return {as: 'misplaced', hint: `Did you mean ${formatFieldPath(home)}? The field belongs at that level.`}
+  const isNear = isWithin(key.length > 3 ? Math.max(2, Math.floor(key.length / 4)) : 1)
+  return {as: 'unknown', hint: isNear ? respell : 'Check its spelling and its indentation, or remove it.'}
+}
+
+/** Two letters that changed places are one slip of the fingers. */
+function slipsBetween(name: string, written: string): number {
+  const [a, b] = [folded(name), folded(written.slice(0, 100))]
+  const gap = distance(a, b)
+  return gap === 2 && [...a].sort().join('') === [...b].sort().join('') ? 1 : gap
 }
 
 function folded(name: string): string {
   return name.toLowerCase().replace(/[-_]/g, '')
-}
-
-function fieldsOf(shape: string | undefined): Map<string, Field> {
-  const entries = (shape === undefined ? undefined : SHAPES[shape])?.split(' ') ?? []
-  return new Map(
-    entries.map((entry) => {
-      const [name = '', child] = entry.replace('[]', '').split(':')
-      return [name, {shape: child === '' ? name : child, isList: entry.endsWith('[]')}]
-    }),
-  )
 }
 
 /** The shape at the root and after each step. In a kind that is not listed, metadata and pod specs are still known. */

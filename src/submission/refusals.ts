@@ -2,7 +2,7 @@ import {ApiError} from '../cluster/errors'
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
-import {parseQuantity} from '../kubernetes/quantity'
+import {type Amounts, parseAmounts} from '../kubernetes/requests'
 import type {Manifest} from '../manifest/manifest'
 import {redactor} from '../manifest/secrets'
 import {explainRefusal, isApplyRefusal} from '../manifest/server-refusal'
@@ -21,14 +21,28 @@ export function isOverQuota(error: unknown): boolean {
   return error instanceof ApiError && error.status === 403 && OVER_QUOTA.test(error.message)
 }
 
+export interface QuotaRefusal {
+  quota: string
+  requested: Amounts
+  used: Amounts
+  limited: Amounts
+}
+
+/** The figures of a refusal by a ResourceQuota. They cover only the resources that fell short. */
+export function quotaRefusalIn(message: string): QuotaRefusal | undefined {
+  const [, quota, ...lists] =
+    /exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: ([^\s\]]+)/.exec(message) ?? []
+  const [requested = {}, used = {}, limited = {}] = lists.map((list = '') =>
+    parseAmounts(Object.fromEntries(list.split(',').map((pair) => pair.split('=')))),
+  )
+  return quota ? {quota, requested, used, limited} : undefined
+}
+
 /** Whether a quota refusal would pass with one like object gone: each count is at its limit, not past it. */
 export function fitsWithoutPredecessor({message}: ApiError): boolean {
-  const amounts = (label: string): number[] =>
-    (new RegExp(`${label}: (\\S+?)(?:, |$)`).exec(message)?.[1] ?? '')
-      .split(',')
-      .map((pair) => parseQuantity(pair.split('=')[1]) ?? Number.NaN)
-  const [requested, used, limited] = [amounts('requested'), amounts('used'), amounts('limited')]
-  return limited.every((limit, place) => Math.max(used[place] ?? 0, requested[place] ?? 0) <= limit)
+  const {requested = {}, used = {}, limited} = quotaRefusalIn(message) ?? {}
+  const fits = ([name, limit]: [string, number]): boolean => Math.max(used[name] ?? 0, requested[name] ?? 0) <= limit
+  return limited !== undefined && Object.entries(limited).every(fits)
 }
 
 /** The server's answer to a write as a verdict on the manifest, or `undefined` if the fault lies elsewhere. */
@@ -59,7 +73,13 @@ export function refusalOf(error: unknown, manifest: Manifest): CommandError | un
   )
 }
 
-function blamesManifest({status, message}: ApiError): boolean {
+/** RBAC's refusal, as opposed to that of a policy. */
+export function isNotAllowed(error: unknown): boolean {
+  return error instanceof ApiError && error.status === 403 && /cannot \w+ resource/.test(error.message)
+}
+
+export function blamesManifest({status, message}: ApiError): boolean {
+  if (OVER_QUOTA.test(message)) return false
   if (isApplyRefusal(message)) return true
   if (/denied the request|denied request|request is too large|larger than max/.test(message)) return true
   return status === 403

@@ -3,23 +3,21 @@ import {EXIT} from '../contract/exit-codes'
 import {type Finding, finding} from '../contract/findings'
 import {isTerminating, uidOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
-import {queryFor} from '../kubernetes/query'
 import type {Assessment} from '../lifecycle/assess'
 import type {Vacancy} from '../lifecycle/remains'
 import type {Manifest} from '../manifest/manifest'
 import {inspect} from '../observe/inspect'
-import {Observer} from '../observe/observer'
 import {type Backup, type BackupAddress, loadBackup} from '../store/backups'
-import {type Draft, type JobDraft, repeatedNames} from '../submission/draft'
+import type {Draft, JobDraft} from '../submission/draft'
 import {freshCopy} from '../submission/fresh-copy'
 import {generatedName, MANIFEST_HASH, originHash, submissionIdOf} from '../submission/identity'
 import {type SpecChange, specChanges} from '../submission/spec-changes'
 import {type BelongingsOptions, belongingsOf, checkHandOver} from './belongings'
 import {mapInParallel} from './concurrency'
 import {refuseParts} from './find-jobs'
+import {preflight} from './preflight'
 import {phaseWithTime} from './result-lines'
 import {typeOf} from './served-kinds'
-import {checkOnServer, placeInCluster} from './server-check'
 import {commandFor, referenceTo, type Session} from './session'
 import {lostTheRace} from './vacancy-errors'
 
@@ -54,15 +52,15 @@ export interface LaunchPlan {
 /** Validates everything and checks every name. It changes nothing. */
 export async function planLaunch(session: Session, draft: Draft, options: PlanOptions): Promise<LaunchPlan> {
   const cluster = await session.cluster()
-  await placeInCluster(cluster, draft)
-  const repeated = repeatedNames([...draft.companions, ...draft.jobs])
-  if (repeated.length > 0) throw new CommandError(EXIT.invalid, repeated)
-  for (const job of draft.jobs) session.ledger.notePlace(job)
-  for (const note of draft.notes) session.ledger.add(note)
-
-  const holders = await holdersOf(session, draft.jobs)
-  const deferred = await checkOnServer(session, draft, (manifest) => holders.get(manifest))
-  refuseWarnings(session, options.strict)
+  const {holders, deferred, refusal} = await preflight(session, draft, {
+    ...options,
+    leavesTakenNames: options.ifExists === 'skip' || options.ifExists === 'attach',
+    restores: async (job) => {
+      if (options.ifExists !== 'recreate' || !options.carryOver) return []
+      return (await loadBackup(await backupAddress(session, job.kind.id, job.object.metadata)))?.carried ?? []
+    },
+  })
+  if (refusal) throw refusal
 
   const live = draft.jobs.flatMap((each) =>
     holders.get(each) ? [{each, kind: each.kind, job: holders.get(each) as KubeObject}] : [],
@@ -83,24 +81,6 @@ export async function backupAddress(
 ): Promise<BackupAddress> {
   const cluster = await session.cluster()
   return {server: cluster.server, namespace: namespace ?? session.namespace ?? cluster.namespace, kindId, name}
-}
-
-async function holdersOf(session: Session, jobs: JobDraft[]): Promise<Map<Manifest, KubeObject | undefined>> {
-  const observer = new Observer(await session.cluster(), 'once', jobs.length)
-  const queries = jobs.map(({kind, object: {metadata}}) =>
-    queryFor(kind, {namespace: metadata.namespace, name: metadata.name}),
-  )
-  await observer.answers(queries.map((query) => observer.gather(query)))
-  // A name that cannot be looked up is judged by the dry run and the create, which say why in the server's words.
-  return new Map(jobs.map((job, place) => [job, queries[place] && observer.index.find(queries[place])[0]]))
-}
-
-function refuseWarnings({ledger}: Session, strict: boolean): void {
-  if (!strict || !ledger.findings.some(({severity}) => severity === 'warning')) return
-  const message = 'Under --strict a warning is an error, so nothing was created or deleted.'
-  throw new CommandError(EXIT.invalid, [
-    finding('invalid-manifest', message, {hint: 'Mend what the warnings name, or leave out --strict.'}),
-  ])
 }
 
 async function planJob(

@@ -1,16 +1,25 @@
 import type {Cluster} from '../cluster/cluster'
 import {ApiError, hasStatus} from '../cluster/errors'
-import {CommandError} from '../contract/command-error'
-import {combineExitCodes, EXIT} from '../contract/exit-codes'
+import type {CommandError} from '../contract/command-error'
 import {finding} from '../contract/findings'
 import {kindOf} from '../kinds/registry'
 import type {KubeObject} from '../kubernetes/objects'
 import {isKind, NAMESPACE} from '../kubernetes/resources'
 import type {Manifest} from '../manifest/manifest'
-import {locateWarning} from '../manifest/server-refusal'
+import {redactor} from '../manifest/secrets'
+import {locateWarning, type RefusedField, refusedFields} from '../manifest/server-refusal'
+import type {ServerAnswer} from '../preflight/reconcile'
 import type {Draft} from '../submission/draft'
-import {fitsWithoutPredecessor, isMissingNamespace, isOverQuota, refusalOf} from '../submission/refusals'
-import {mapInParallel, pause} from './concurrency'
+import {
+  blamesManifest,
+  fitsWithoutPredecessor,
+  isMissingNamespace,
+  isNotAllowed,
+  isOverQuota,
+  refusalOf,
+} from '../submission/refusals'
+import {asCommandError} from './command-errors'
+import {pause} from './concurrency'
 import {typeOf} from './served-kinds'
 import type {Session} from './session'
 
@@ -25,44 +34,34 @@ export async function placeInCluster(cluster: Cluster, {jobs, companions}: Draft
   }
 }
 
-/**
- * A strict dry run of everything, with all refusals reported at once.
- * Returns what was refused only for a cause that this command will remove, to check again then.
- */
-export async function checkOnServer(
-  session: Session,
+/** A strict dry run of one object. What is no verdict on it, such as a lost connection, is thrown. */
+export async function askServer(
+  cluster: Cluster,
+  manifest: Manifest,
   draft: Draft,
-  predecessorOf: (job: Manifest) => KubeObject | undefined,
-): Promise<Manifest[]> {
-  const deferred: Manifest[] = []
-  const refusals = await mapInParallel([...draft.companions, ...draft.jobs], async (manifest) => {
-    try {
-      await dryRun(session, manifest)
-      return []
-    } catch (error) {
-      if (isMissingNamespace(error) && bringsNamespace(draft, manifest)) {
-        deferred.push(manifest)
-        return checkElsewhere(session, manifest)
-      }
-      if (!willPass(error, manifest, draft, predecessorOf(manifest))) return [refusalOrThrow(error, manifest)]
-      deferred.push(manifest)
-      return []
-    }
-  })
-  const errors = refusals.flat()
-  if (errors.length === 0) return deferred
-  const codes = errors.map(({exitCode}) => exitCode)
-  throw new CommandError(
-    codes.includes(EXIT.invalid) ? EXIT.invalid : combineExitCodes(codes),
-    errors.flatMap(({findings}) => findings),
-  )
+  predecessor: Promise<KubeObject | undefined>,
+): Promise<ServerAnswer> {
+  const {object} = manifest
+  try {
+    return {verdict: 'accepted', refused: [], ...(await dryRun(cluster, object))}
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error
+    const answer = {warnings: error.warnings, refused: []}
+    if (isMissingNamespace(error) && bringsNamespace(draft, manifest))
+      return {...answer, verdict: 'deferred', refused: await checkElsewhere(cluster, object)}
+    if (willPass(error, manifest, draft, await predecessor)) return {...answer, verdict: 'deferred'}
+    if (blamesManifest(error)) return {...answer, verdict: 'refused', refused: fieldsIn(error, object)}
+    if (isNotAllowed(error)) return {...answer, verdict: 'forbidden', obstacle: asCommandError(error)}
+    const verdict = isMissingNamespace(error) ? 'homeless' : isOverQuota(error) ? 'over-quota' : 'refused'
+    return {...answer, verdict, obstacle: refusalOrThrow(error, manifest)}
+  }
 }
 
 export async function checkAgain(session: Session, manifest: Manifest): Promise<void> {
   const giveUpAt = Date.now() + CATCH_UP_MS
   for (let delay = 50; ; delay = Math.min(1000, delay * 2)) {
     try {
-      return await dryRun(session, manifest)
+      return reportWarnings(session, manifest, (await dryRun(await session.cluster(), manifest.object)).warnings)
     } catch (error) {
       const mayClear = isOverQuota(error) || (error instanceof ApiError && NOT_YET.test(error.message))
       if (!mayClear || Date.now() > giveUpAt) throw refusalOrThrow(error, manifest)
@@ -71,23 +70,31 @@ export async function checkAgain(session: Session, manifest: Manifest): Promise<
   }
 }
 
+/** Passes on what the dry run has not said already. */
 export function reportWarnings(session: Session, manifest: Manifest, warnings: string[]): void {
-  for (const text of warnings)
-    session.ledger.add(finding('server-warning', text, {...locateWarning(manifest, text), excerpt: undefined}))
+  for (const text of warnings) {
+    const place = locateWarning(manifest, text)
+    const isSaid =
+      /fractional byte/.test(text) &&
+      session.ledger.findings.some(({file, field}) => file === place.file && field === place.field)
+    if (!isSaid)
+      session.ledger.add(finding('server-warning', redactor(manifest.object)(text), {...place, excerpt: undefined}))
+  }
 }
 
-async function dryRun(session: Session, manifest: Manifest): Promise<void> {
-  const cluster = await session.cluster()
-  const {object} = manifest
+async function dryRun(cluster: Cluster, object: KubeObject): Promise<{object?: KubeObject; warnings: string[]}> {
   const type = await typeOf(cluster, object)
   try {
-    const {warnings} = await cluster[kindOf(object) ? 'create' : 'apply'](type, object, {dryRun: true})
-    reportWarnings(session, manifest, warnings)
+    return await cluster[kindOf(object) ? 'create' : 'apply'](type, object, {dryRun: true})
   } catch (error) {
     // The server looks at the name last, so this answer means that all else is in order.
     if (!hasStatus(error, 409) || error.reason !== 'AlreadyExists') throw error
-    reportWarnings(session, manifest, error.warnings)
+    return {warnings: error.warnings}
   }
+}
+
+function fieldsIn({message, details}: ApiError, object: KubeObject): RefusedField[] {
+  return refusedFields(object, {message, causes: details.causes})
 }
 
 function refusalOrThrow(error: unknown, manifest: Manifest): CommandError {
@@ -103,15 +110,13 @@ function bringsNamespace({companions}: Draft, {object}: Manifest): boolean {
 }
 
 /** The fields of an object bound for a namespace that is yet to be made can be checked in any other. */
-async function checkElsewhere(session: Session, manifest: Manifest): Promise<CommandError[]> {
-  const {object} = manifest
+async function checkElsewhere(cluster: Cluster, object: KubeObject): Promise<RefusedField[]> {
   try {
-    await dryRun(session, {...manifest, object: {...object, metadata: {...object.metadata, namespace: 'default'}}})
+    await dryRun(cluster, {...object, metadata: {...object.metadata, namespace: 'default'}})
     return []
   } catch (error) {
     const isAboutFields = hasStatus(error, 400, 422, 500) && !/denied|immutable/.test(error.message)
-    const refusal = isAboutFields ? refusalOf(error, manifest) : undefined
-    return refusal ? [refusal] : []
+    return isAboutFields && blamesManifest(error) ? fieldsIn(error, object) : []
   }
 }
 

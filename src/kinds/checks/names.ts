@@ -1,0 +1,110 @@
+import {valueAt} from '../../kubernetes/fields'
+import type {FieldPath, KubeObject} from '../../kubernetes/objects'
+import {error, type Problems} from './kind-checks'
+import {quote} from './values'
+
+const MOST = 63
+const NAME = ['metadata', 'name']
+const RANDOM_PART = 5
+
+interface Form {
+  pattern: RegExp
+  rule: string
+}
+
+export const SUBDOMAIN: Form = {
+  pattern: /^(?!.*(\.[.-]|-\.))[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/,
+  rule: 'Use lower-case letters, digits, "-" and ".", with a letter or a digit at each end.',
+}
+export const LABEL: Form = {
+  pattern: /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/,
+  rule: 'Use lower-case letters, digits and "-", with a letter or a digit at each end.',
+}
+/** What a Service may be called. */
+export const HOST: Form = {
+  pattern: /^[a-z]([-a-z0-9]*[a-z0-9])?$/,
+  rule: 'Use lower-case letters, digits and "-". Start with a letter, and end with a letter or a digit.',
+}
+
+const LABEL_VALUE = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/
+
+/** Something that a controller names after its job: `what` is called `before`, the name, then `after`. */
+export interface Derived {
+  what: string
+  before?: string
+  after: string
+}
+
+export function* wellNamed(root: unknown, path: FieldPath, form: Form): Problems {
+  const name = valueAt(root, path)
+  if (typeof name !== 'string' || name === '') return
+  const most = form === SUBDOMAIN ? 253 : MOST
+  if (name.length > most) yield error(path, `This name has ${name.length} characters.`, `Shorten it to ${most}.`)
+  else if (!form.pattern.test(name)) yield error(path, `${quote(name)} is not a valid name here.`, form.rule)
+}
+
+/** The job's name must have the form, and leave room for each of the names made from it. */
+export function* jobName(job: KubeObject, form: Form, derived: Derived[]): Problems {
+  const {name} = job.metadata
+  if (!form.pattern.test(name))
+    yield error(namePath(job), `${quote(name)} is not a valid name for a ${job.kind}.`, form.rule)
+  const added = ({before = '', after}: Derived): number => before.length + after.length
+  const [worst] = derived.toSorted((a, b) => added(b) - added(a))
+  const reason = worst
+    ? `${worst.what} would be ${worst.before ?? ''}<name>${worst.after}, which must fit in ${MOST}`
+    : `it becomes a label, which must fit in ${MOST}`
+  yield* nameFits(job, MOST - (worst ? added(worst) : 0), reason)
+}
+
+export function* nameFits(job: KubeObject, longest: number, reason: string): Problems {
+  const {name} = job.metadata
+  if (name.length <= longest) return
+  const path = namePath(job)
+  const room = path === NAME ? longest : longest - RANDOM_PART
+  const shorter = name.slice(0, Math.max(0, room))
+  const hint =
+    room < 1
+      ? 'No name is short enough: shorten the names of its parts.'
+      : path === NAME
+        ? `The longest name that works has ${longest} characters, such as ${shorter.replace(/[-.]+$/, '')}`
+        : `The longest name that works has ${longest} characters. generateName gets ${RANDOM_PART} more, so it may have ${room}.`
+  yield error(path, `The name has ${name.length} characters, and may have ${Math.max(0, longest)}: ${reason}.`, hint, {
+    code: 'name-too-long',
+  })
+}
+
+function namePath({metadata: {name, generateName}}: KubeObject): FieldPath {
+  const isGenerated = generateName && name.length > RANDOM_PART && generateName.startsWith(name.slice(0, -RANDOM_PART))
+  return isGenerated ? ['metadata', 'generateName'] : NAME
+}
+
+/** The suffix of the last of `count` numbered things. */
+export function lastIndex(count: number): string {
+  return `-${Math.max(0, count - 1)}`
+}
+
+export function isLabelKey(key: string): boolean {
+  const [name = '', prefix, ...more] = key.split('/').reverse()
+  const isPrefix = prefix === undefined || (prefix.length <= 253 && SUBDOMAIN.pattern.test(prefix))
+  return more.length === 0 && isPrefix && LABEL_VALUE.test(name)
+}
+
+export function* validLabels(root: unknown, path: FieldPath): Problems {
+  const rule = 'Use at most 63 letters, digits, "-", "_" and ".", with a letter or a digit at each end.'
+  for (const [key, value] of Object.entries(valueAt(root, path) ?? {})) {
+    if (!isLabelKey(key))
+      yield error([...path, key], `${quote(key)} is not a valid label key.`, `${rule} A domain and "/" may come first.`)
+    else if (value !== '' && !LABEL_VALUE.test(String(value)))
+      yield error([...path, key], `The value of label ${key} is not valid.`, rule)
+  }
+}
+
+export function* validManager(root: unknown, path: FieldPath): Problems {
+  const manager = valueAt(root, path)
+  if (typeof manager === 'string' && (manager.length > MOST || !/^[a-z0-9][-a-z0-9.]*\/\S+$/.test(manager)))
+    yield error(
+      path,
+      `${quote(manager)} does not name a controller.`,
+      'Write a domain, "/" and a path, 63 characters at most.',
+    )
+}

@@ -1,0 +1,46 @@
+import {type Finding, finding} from '../contract/findings'
+import type {Problem} from '../kinds/checks/kind-checks'
+import type {Manifest} from '../manifest/manifest'
+import {maskCredentials} from '../manifest/secrets'
+import {listOf} from '../text/phrases'
+
+const STRICT = '--strict makes this warning an error.'
+
+/** A manifest's problems at their lines, in the order of the file. */
+export function findingsOf({locate}: Manifest, problems: Problem[]): Finding[] {
+  return problems
+    .map(({code = 'invalid-manifest', severity = 'error', path, message, hint, details}): Finding => {
+      const {excerpt, ...place} = locate(path)
+      // An outlook tells whether waiting helps a job, and there is no job yet.
+      const {outlook: _, ...plain} = finding(code, maskCredentials(message), {severity, ...place})
+      return {
+        ...plain,
+        ...(hint && {hint}),
+        ...(details?.length && {details}),
+        ...(excerpt && code !== 'server-warning' && {excerpt}),
+      }
+    })
+    .sort((a, b) => (a.line ?? 0) - (b.line ?? 0))
+}
+
+export function underStrict(each: Finding): Finding {
+  if (each.severity !== 'warning') return each
+  return {...each, severity: 'error', hint: [each.hint, STRICT].filter(Boolean).join('\n')}
+}
+
+/** One fix mends every mention of a missing Secret, and every use of one anchor, so each is told once. */
+export function withoutRepeats(findings: Finding[]): Finding[] {
+  const groups = new Map<string, Finding[]>()
+  for (const each of findings) {
+    const {code, severity, message, file, line, field} = each
+    const isShared = /^(missing-reference|queue-|unschedulable|sidecar-)/.test(code)
+    const key = JSON.stringify([code, severity, message, ...(isShared ? [] : [file, line ?? field])])
+    if (!groups.get(key)?.push(each)) groups.set(key, [each])
+  }
+  return [...groups.values()].flatMap((group) =>
+    group.slice(0, 1).map((first) => {
+      const [, ...others] = new Set(group.map(({file, line, field}) => (file ? `${file}:${line}` : (field ?? ''))))
+      return others.length > 0 ? {...first, details: [...(first.details ?? []), `Also at ${listOf(others)}`]} : first
+    }),
+  )
+}
