@@ -86,6 +86,8 @@ function pathsThrough(value: unknown, names: string[], path: FieldPath): FieldPa
   if (value === undefined) return []
   if (name === undefined) return [path]
   if (Array.isArray(value)) return value.flatMap((item, index) => pathsThrough(item, names, [...path, index]))
+  if (/ReplicaSpecs$/.test(String(path.at(-1))))
+    return entriesOf(value).flatMap(([role, spec]) => pathsThrough(spec, names, [...path, role]))
   return pathsThrough(childOf(value, name), rest, [...path, name])
 }
 

@@ -64,7 +64,16 @@ function problemsOf(object: KubeObject, {message, causes = []}: Refusal): Refuse
   if (undecodable.length > 0) return undecodable
 
   const withFields = causes.some(({field}) => field) ? causes : causesIn(reason)
-  const telling = withFields.filter((cause) => !cause.message?.includes('some validation rules were not checked'))
+  // A value that may be of either of two types is refused three times over, and one of the three says it all.
+  const eitherType = withFields.filter((cause) => cause.message?.includes('must be of type integer,string'))
+  const echoes = (cause: Cause): boolean =>
+    eitherType.some(
+      (each) =>
+        each !== cause && (each.field === cause.field || cause.message?.includes(`"${each.field}" must validate`)),
+    )
+  const telling = withFields.filter(
+    (cause) => !cause.message?.includes('some validation rules were not checked') && !echoes(cause),
+  )
   const problems = telling.map((cause) => causeProblem(object, cause))
   if (problems.length > 0)
     return problems.map((problem) => ({...(denier && {hint: `This is a rule of ${denier}.`}), ...problem}))

@@ -44,7 +44,9 @@ export function reconcile(
 
   const refused = answer.refused.filter(({path, message, denier = '', isVague}) => {
     const isOperator = OPERATOR_WEBHOOK.test(denier)
-    if (isVague || path.length === 0) return !(isOperator && mirrorsWebhook)
+    // The operators' webhooks often name no field, or only the top of a branch.
+    if (isOperator && mirrorsWebhook && (isVague || (path.length <= 2 && path[0] !== 'metadata'))) return false
+    if (isVague || path.length === 0) return true
     if (hasBadName && message.includes(object.metadata.name.slice(0, 40))) return false
     return /^Unknown field/.test(message)
       ? !known.some((other) => isSame(other, path))

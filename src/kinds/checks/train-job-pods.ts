@@ -162,8 +162,9 @@ function placeIn(layers: Layer[], template: PodTemplate, path: FieldPath): Field
       own.push(isNamed ? list.findIndex((item) => item.name === name) : step)
     }
     const isWhole = own.length === 0 || (/ontainers$/.test(String(own[0])) && own.length <= 2)
-    if (!isWhole && valueAt(layer.spec, own.at(-3) === 'resources' ? own.slice(0, -2) : own) !== undefined)
-      return layer.place(own)
+    // The job's resources replace the runtime's as a whole, so what they lack is the job's fault too.
+    const deciding = own[2] === 'resources' ? own.slice(0, 3) : own
+    if (!isWhole && valueAt(layer.spec, deciding) !== undefined) return layer.place(own)
   }
   return ['spec', 'runtimeRef']
 }
