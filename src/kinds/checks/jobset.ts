@@ -2,7 +2,7 @@ import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import {jobSet} from '../jobset'
 import {itemsAt} from '../loose-fields'
-import {awaitedToComplete, type JobSet, LABEL_PREFIX, replicatedJobsOf} from '../replicated-jobs'
+import {type JobSet, LABEL_PREFIX, replicatedJobsOf} from '../replicated-jobs'
 import {jobSpecProblems} from './batch-job'
 import {error, type KindChecks, type PlannedPod, type Problems, withSpec, withVolumes, writtenPods} from './kind-checks'
 import {type Derived, HOST, jobName, LABEL, lastIndex, nameFits, SUBDOMAIN, validManager, wellNamed} from './names'
@@ -48,7 +48,8 @@ export function madeClaims(set: JobSet): {kind: string; name: string}[] {
 }
 
 export function jobSetPods(set: JobSet): PlannedPod[] {
-  const steps = awaitedToComplete(set)
+  const awaited = replicatedJobsOf(set).flatMap(({dependsOn = []}) => dependsOn)
+  const steps = new Set(awaited.filter(({status}) => status === 'Complete').map(({name}) => name))
   const targets = set.spec?.successPolicy?.targetReplicatedJobs ?? []
   const claims = claimTemplates(set)
   return writtenPods(set, jobSet).map((written) => {
