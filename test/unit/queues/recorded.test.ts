@@ -67,6 +67,14 @@ test.each([
   [`${KUEUE}/job-never-fits`, 'Queued', 'quota-never-fits', 'permanent', /needs 4 GPUs.* at most 1$/],
   [`${KUEUE}/rayjob-never-fits`, 'Queued', 'quota-never-fits', 'permanent', /needs 4 GPUs.* at most 1$/],
   [`${OLD_KUEUE}/job-never-fits`, 'Queued', 'quota-never-fits', 'permanent', /needs 4 GPUs.* at most 1$/],
+  [`${NEW_VOLCANO}/pytorchjob-gang-beyond-node`, 'Queued', 'gang-unschedulable', 'uncertain', /12 GPUs.* has 8$/],
+  [
+    `${NEW_VOLCANO}/pytorchjob-gang-min-available-too-high`,
+    'Pending',
+    'gang-unschedulable',
+    'permanent',
+    /5 pods.* only 2$/,
+  ],
   [STALLED, 'Pending', 'topology-gate-stuck', 'permanent', /2 of its 2 places/],
   [`${NEW_VOLCANO}/vcjob-gang-over-queue-capability`, 'Queued', 'quota-never-fits', 'permanent', /3 GPUs.* at most 2$/],
   [`${KUEUE}/job-missing-queue`, 'Queued', 'queue-not-found', 'permanent', /taem/],
@@ -99,8 +107,8 @@ test('the stalled second wave is seen from the job and its pods alone', () => {
   expect(story(STALLED, {without: [...KUEUE_OBJECTS, 'Event']}).last?.findings[0]?.code).toBe('topology-gate-stuck')
 })
 
-test('a Job in waves under the Volcano scheduler raises no alarm', () => {
-  expect(story(`${NEW_VOLCANO}/job-in-waves`)).toMatchObject({alarms: [], last: {phase: 'Succeeded'}})
+test.each(['job-in-waves', 'pytorchjob-gang-healthy'])('%s under the Volcano scheduler raises no alarm', (trace) => {
+  expect(story(`${NEW_VOLCANO}/${trace}`)).toMatchObject({alarms: [], last: {phase: 'Succeeded'}})
 })
 
 test('a job that a person deactivates is Suspended, and queues again when it is reactivated', () => {
