@@ -12,6 +12,7 @@ import type {
   Listing,
   ListOptions,
   LogOptions,
+  Selection,
   WriteOptions,
   Written,
 } from './cluster'
@@ -22,6 +23,7 @@ import {listPages, tidy} from './listing'
 import {collectionOf, objectAt, pathOf, podPart, type Query} from './paths'
 import type {Repeat, Requester} from './requester'
 import type {Request} from './transport'
+import {replay} from './watch'
 
 const FIELD_MANAGER = 'trainctl'
 
@@ -84,6 +86,11 @@ export class ApiCluster implements Cluster {
     const following = new Following(this.requester, type, options, follower)
     following.start()
     return () => following.stop()
+  }
+
+  async mark<T extends KubeObject>(type: ResourceType, selection: Selection): Promise<() => Promise<T[]>> {
+    const {resourceVersion} = await listPages(this.requester, type, selection, () => undefined, {repeat: 'freely'})
+    return () => replay<T>(this.requester, {...selection, type, resourceVersion})
   }
 
   async getPath<T>(segments: string[], query?: Record<string, string>): Promise<T> {

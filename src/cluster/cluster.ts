@@ -122,6 +122,8 @@ export interface Cluster {
     options: Omit<ListOptions<T>, 'limit'>,
     follower: Follower<T>,
   ): () => void
+  /** Marks this moment. The function gives every version that the selection has had since, or fails if it cannot. */
+  mark<T extends KubeObject>(type: ResourceType, selection: Selection): Promise<() => Promise<T[]>>
   /** Any other JSON path. Each segment is escaped. */
   getPath<T>(segments: string[], query?: Record<string, string>): Promise<T>
   /** Whether RBAC allows it; `undefined` if the server will not say. */

@@ -43,3 +43,9 @@ export class ApiError extends ClusterError {
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status)
 }
+
+/** A fault of the network or of a busy server, which says nothing about the request. */
+export function isPassing(error: unknown): boolean {
+  if (!(error instanceof ApiError)) return error instanceof ConnectionError
+  return error.status >= 500 || [408, 410, 429].includes(error.status)
+}

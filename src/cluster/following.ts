@@ -1,7 +1,7 @@
 import type {KubeObject, ResourceType} from '../kubernetes/objects'
 import {childController, pause} from './cancellation'
 import type {Follower, ListOptions} from './cluster'
-import {ApiError, ClusterError, ConnectionError, hasStatus} from './errors'
+import {ApiError, ClusterError, hasStatus, isPassing} from './errors'
 import {notTheApi, retryAfter} from './failures'
 import {listPages, type Pages} from './listing'
 import {type Entry, Mirror} from './mirror'
@@ -17,14 +17,6 @@ const LONGEST_RETRY_AFTER_MS = 60_000
 function isExpired(error: unknown): boolean {
   if (!(error instanceof ApiError)) return false
   return error.status === 410 || Boolean(error.details.causes?.some(({reason}) => reason === 'ResourceVersionTooLarge'))
-}
-
-function isPassing(error: ClusterError): boolean {
-  return (
-    error instanceof ConnectionError ||
-    hasStatus(error, 408, 410, 429) ||
-    (error instanceof ApiError && error.status >= 500)
-  )
 }
 
 /** One selection, followed by list and watch until it is stopped. */

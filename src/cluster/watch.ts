@@ -8,6 +8,7 @@ import {collectionOf, pathOf} from './paths'
 import type {Requester} from './requester'
 
 const EVENT_TYPES = ['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK'] as const
+const REPLAY_SECONDS = 2
 const LONGEST_EVENT = 64 * 1024 * 1024
 
 export interface WatchEvent<T> {
@@ -19,15 +20,36 @@ export interface Watch<T> extends Selection {
   type: ResourceType
   resourceVersion: string
   signal: AbortSignal
+  /** When the server is to end it, if sooner than usual. */
+  seconds?: number
   onOpen(): void
   onEvent(event: WatchEvent<T>): void
+}
+
+/** The changes since a version, oldest first. A watch never says that it has caught up, so this one is given a moment. */
+export async function replay<T extends KubeObject>(
+  requester: Requester,
+  from: Selection & Pick<Watch<T>, 'type' | 'resourceVersion'>,
+): Promise<T[]> {
+  const versions: T[] = []
+  const start = performance.now()
+  await watchOnce<T>(requester, {
+    ...from,
+    signal: requester.signal,
+    seconds: REPLAY_SECONDS,
+    onOpen: () => {},
+    onEvent: ({type, object}) => type !== 'BOOKMARK' && versions.push(object),
+  })
+  if (performance.now() - start < REPLAY_SECONDS * 500)
+    throw notTheApi(requester.transport.target, 'a watch that ended at once')
+  return versions
 }
 
 /** One watch request. Resolves when the server ends it, which it is asked to do within a minute. */
 export async function watchOnce<T extends KubeObject>(requester: Requester, watch: Watch<T>): Promise<void> {
   const {transport, patience} = requester
   const {type, namespace, labelSelector, fieldSelector, resourceVersion, signal} = watch
-  const timeoutSeconds = Math.ceil((patience.watch * (0.8 + Math.random() / 5)) / 1000)
+  const timeoutSeconds = watch.seconds ?? Math.ceil((patience.watch * (0.8 + Math.random() / 5)) / 1000)
   const query = {labelSelector, fieldSelector, resourceVersion, watch: true, allowWatchBookmarks: true, timeoutSeconds}
   const path = pathOf(collectionOf(type, namespace), query)
   const {body} = await requester.run({repeat: 'never', signal}, (attempt) =>

@@ -1,11 +1,17 @@
 import type {Cluster, ListOptions} from '../cluster/cluster'
-import {ApiError, ConnectionError, hasStatus} from '../cluster/errors'
+import {hasStatus, isPassing} from '../cluster/errors'
 import {uidOf} from '../kubernetes/metadata'
 import type {KubeObject, ResourceType} from '../kubernetes/objects'
 import {fieldSelectorOf, labelSelectorOf, type Query} from '../kubernetes/query'
 import type {SourceState} from '../lifecycle/snapshot'
 
 const RETRY_MS = 3000
+
+/** Many jobs share a feed, and their limits pass together. A list this recent serves them all. */
+const FRESH_MS = 1000
+
+/** A restarting API server refuses good credentials for a moment. */
+const MOST_REFUSALS = 8
 
 export interface FeedListener {
   onObject(object: KubeObject, deleted: boolean): void
@@ -33,6 +39,9 @@ export class Feed {
   lists = 0
   private type: ResourceType | undefined
   private stopped = false
+  private listedAt = Number.NEGATIVE_INFINITY
+  private refusals = 0
+  private isListing = false
   private cancel: (() => void) | undefined
 
   constructor(
@@ -60,7 +69,17 @@ export class Feed {
     for (const object of items) this.listener.onObject(object, false)
   }
 
+  /** A watch that has gone silent looks like one with nothing to tell. This starts afresh, to be `answered` again. */
+  renew(): void {
+    if (this.stopped || this.isListing || !this.type || (this.state !== 'complete' && this.state !== 'stale')) return
+    if (this.state === 'complete' && performance.now() - this.listedAt < FRESH_MS) return
+    this.cancel?.()
+    this.answered = false
+    this.start()
+  }
+
   private start(): void {
+    this.isListing = true
     this.open().catch((error: Error) => this.fail(error))
   }
 
@@ -98,6 +117,9 @@ export class Feed {
 
   private replaceAll(items: KubeObject[], state: SourceState): void {
     this.lists++
+    this.listedAt = performance.now()
+    this.isListing = false
+    this.refusals = 0
     const present = new Set(items.map(uidOf))
     for (const object of items) this.update(object, false)
     for (const [uid, object] of this.objects) if (!present.has(uid)) this.update(object, true)
@@ -111,8 +133,9 @@ export class Feed {
   }
 
   private fail(error: Error): void {
-    const isOutage =
-      error instanceof ConnectionError || (error instanceof ApiError && (error.status >= 500 || error.status === 429))
+    const isEarlyRefusal = this.isListing && hasStatus(error, 401) && ++this.refusals <= MOST_REFUSALS
+    this.isListing = false
+    const isOutage = isPassing(error) || isEarlyRefusal
     if (isOutage && this.options.live && this.options.isEstablished() && !this.stopped) {
       const timer = setTimeout(() => this.start(), RETRY_MS * (0.5 + Math.random()))
       this.cancel = () => clearTimeout(timer)

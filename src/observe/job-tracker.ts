@@ -3,7 +3,7 @@ import {isTerminating, uidOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
 import {hasEnded} from '../kubernetes/pods'
 import {matches, type Query, queryFor, queryKey} from '../kubernetes/query'
-import {EVENT, groupKindKey, POD} from '../kubernetes/resources'
+import {EVENT, type GroupKind, groupKindKey, POD} from '../kubernetes/resources'
 import {type Assessment, assess} from '../lifecycle/assess'
 import {familyQueries, snapshotOf} from '../lifecycle/family'
 import {hasVerdict} from '../lifecycle/phase'
@@ -20,6 +20,9 @@ export interface TrackerOptions {
   onChange?: () => void
 }
 
+/** Longer than a feed that polls takes to show a new job. */
+const PROBE_MS = 5000
+
 const WORST_FIRST: SourceState[] = ['forbidden', 'not-fetched', 'stale', 'partial', 'complete']
 
 /** Knows one job, pinned to its UID: asks the observer for what an assessment needs, and remembers what has gone. */
@@ -33,8 +36,9 @@ export class JobTracker {
   private sawFirst: Snapshot['sawFirst']
   private wasMissed = false
   private readonly unsubscribe: (() => void) | undefined
-  /** Lists that may predate the job. One of those lacking it is no sign of deletion. */
-  private readonly earlierLists: number = 0
+  /** The feed's lists may predate the job, so that one of them lacking it is no sign of deletion. */
+  private readonly feedIsOlder: boolean = false
+  private probe: NodeJS.Timeout | undefined
 
   constructor(
     readonly observer: Observer,
@@ -48,7 +52,8 @@ export class JobTracker {
     this.notice(job)
     if (observer.mode === 'once') return
     this.ownFeed = this.gather(queryFor(kind, {name: job.metadata.name}))
-    this.earlierLists = this.ownFeed.lists
+    this.feedIsOlder = this.ownFeed.answered
+    if (this.feedIsOlder) this.probeLater()
     this.notice(observer.index.get(this.uid))
     this.unsubscribe = observer.subscribe((object) => this.notice(object))
   }
@@ -62,8 +67,11 @@ export class JobTracker {
     return [...this.gathered].every(({answered}) => answered)
   }
 
+  /** The job, its parts or its pods may have changed unseen. A side source that is down silences only its own rules. */
   get isStale(): boolean {
-    return [...this.gathered].some(({state}) => state === 'stale')
+    return [this.kind, POD, ...this.kind.partKinds]
+      .flatMap((kind) => this.feedsOf(kind))
+      .some(({state}) => state === 'stale')
   }
 
   /** Why the job can no longer be followed. */
@@ -104,18 +112,36 @@ export class JobTracker {
     await Promise.allSettled(feeds.map((feed) => feed.catchUp()))
   }
 
-  /** A new job can come and go while its feed reconnects, leaving no trace there. Only asking tells that from lag. */
-  async confirmExistence(): Promise<void> {
-    const {cluster, index} = this.observer
-    if (!this.ownFeed || this.earlierLists === 0 || index.get(this.uid)) return
-    const type = await cluster.resolve(this.kind.group, this.kind.kind)
-    const live = type && (await cluster.get(type, this.namespace, this.job.metadata.name))
-    this.wasMissed = live?.metadata.uid !== this.uid && !index.get(this.uid)
+  /** Reads everything anew. Afterwards what is known is either current, or known to be stale. */
+  async refresh(): Promise<void> {
+    for (const feed of this.feeds()) feed.renew()
+    await this.settle()
   }
 
   stop(): void {
+    clearTimeout(this.probe)
+    this.probe = undefined
     this.unsubscribe?.()
     this.observer.release(this)
+  }
+
+  /** A new job can come and go between two lists, leaving no trace in its feed. Only asking tells that from lag. */
+  private probeLater(): void {
+    if (this.wasMissed || this.observer.index.get(this.uid)) return
+    this.probe = setTimeout(async () => {
+      await this.askForJob().catch(() => undefined)
+      if (this.probe) this.probeLater()
+    }, PROBE_MS)
+  }
+
+  private async askForJob(): Promise<void> {
+    const {cluster, index} = this.observer
+    const type = await cluster.resolve(this.kind.group, this.kind.kind)
+    if (!type || index.get(this.uid)) return
+    const live = await cluster.get(type, this.namespace, this.job.metadata.name)
+    this.notice(live)
+    this.wasMissed = live?.metadata.uid !== this.uid
+    this.options.onChange?.()
   }
 
   private notice(object: KubeObject | undefined): void {
@@ -165,8 +191,9 @@ export class JobTracker {
 
   private fate(): Snapshot['gone'] {
     if (!this.ownFeed?.answered || this.ownFeed.objects.has(this.uid)) return undefined
-    const wasDeleted = this.observer.index.isDeleted(this.job) || this.ownFeed.lists > this.earlierLists
-    if (!wasDeleted && !this.wasMissed) return undefined
+    // A feed that is reconnecting may yet replay how the job ended.
+    const isAbsent = this.ownFeed.state === 'complete' && (this.wasMissed || !this.feedIsOlder)
+    if (!isAbsent && !this.observer.index.isDeleted(this.job)) return undefined
     const namesakes = this.observer.index.find(
       queryFor(this.kind, {namespace: this.namespace, name: this.job.metadata.name}),
     )
@@ -199,7 +226,7 @@ export class JobTracker {
     return [...this.gathered, ...this.borrowed.map(({feed}) => feed)]
   }
 
-  private feedsOf(kind: typeof POD): Feed[] {
+  private feedsOf(kind: GroupKind): Feed[] {
     return [...this.gathered].filter(({query}) => groupKindKey(query) === groupKindKey(kind))
   }
 }

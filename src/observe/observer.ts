@@ -1,3 +1,4 @@
+import {unlessAborted} from '../cluster/cancellation'
 import type {Cluster} from '../cluster/cluster'
 import {uidOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
@@ -53,17 +54,24 @@ export class Observer {
     return () => this.listeners.delete(listener)
   }
 
-  /** Resolves once each of the feeds has its first answer. */
-  answers(feeds: Feed[]): Promise<void> {
-    return new Promise((resolve) => {
+  /** Resolves once each of the feeds has its first answer, and rejects if the command is cut short before that. */
+  async answers(feeds: Feed[]): Promise<void> {
+    const {signal = new AbortController().signal} = this.cluster
+    let unsubscribe = (): void => {}
+    const answered = new Promise<void>((resolve) => {
       const check = (object?: KubeObject): void => {
-        if (object || feeds.some(({answered}) => !answered)) return
-        unsubscribe()
-        resolve()
+        if (!object && feeds.every((feed) => feed.answered)) resolve()
       }
-      const unsubscribe = this.subscribe(check)
+      unsubscribe = this.subscribe(check)
       check()
     })
+    await unlessAborted(answered, signal).finally(unsubscribe)
+    signal.throwIfAborted()
+  }
+
+  /** The cluster has answered some other request, so from now on a failure to reach it is an outage to sit out. */
+  assumeReachable(): void {
+    this.established = true
   }
 
   /** Why what is known may be out of date. */

@@ -1,5 +1,5 @@
 import {createHash} from 'node:crypto'
-import {readdir, readFile, rm} from 'node:fs/promises'
+import {readdir, readFile} from 'node:fs/promises'
 import {homedir} from 'node:os'
 import {isAbsolute, join} from 'node:path'
 import {CommandError} from '../contract/command-error'
@@ -8,14 +8,14 @@ import {finding} from '../contract/findings'
 import {isRecord} from '../kubernetes/fields'
 import type {KubeObject} from '../kubernetes/objects'
 import {fileNameFor} from '../text/file-name'
-import {writePrivateFile} from './private-file'
+import {removePrivateFile, writePrivateFile} from './private-file'
 
 const FORMAT = 'trainctl-backup'
 const VERSION = 1
 
 /** All that is needed to finish a recreate once the old job is gone. */
 export interface Backup {
-  /** The job that was, or was about to be, deleted. */
+  /** The job that was, or was about to be, deleted. Empty for a new job that was launched along with replacements. */
   oldUid: string
   savedAt: string
   /** The replacement, ready to create. */
@@ -77,7 +77,10 @@ export async function loadBackups(server: string, namespace: string | undefined)
 }
 
 async function readBackup(path: string): Promise<Backup | undefined> {
-  const text = await readFile(path, 'utf8').catch(() => undefined)
+  const text = await readFile(path, 'utf8').catch(({code, message}: NodeJS.ErrnoException) => {
+    if (code === 'ENOENT' || code === 'ENOTDIR') return undefined
+    throw localError(`A backup may be there, and cannot be read: ${message}`, 'Make it readable, or move it away.')
+  })
   if (text === undefined) return undefined
   const stored = parseJson(text)
   if (isRecord(stored) && stored.format === FORMAT && Number(stored.version) > VERSION) {
@@ -93,16 +96,19 @@ async function readBackup(path: string): Promise<Backup | undefined> {
 
 /** A backup that will not go does no harm: the next recreate sees that its job exists. */
 export async function removeBackup(address: BackupAddress): Promise<void> {
-  await rm(backupPath(address), {force: true}).catch(() => undefined)
+  await removePrivateFile(backupPath(address)).catch(() => undefined)
 }
 
 function fromVersion1({items, oldUid, savedAt, carried}: Record<string, unknown>): Backup | undefined {
   const isObject = (item: unknown): item is KubeObject =>
-    isRecord(item) && typeof item.kind === 'string' && isRecord(item.metadata)
+    isRecord(item) &&
+    isRecord(item.metadata) &&
+    [item.apiVersion, item.kind, item.metadata.name].every((field) => typeof field === 'string')
   if (!Array.isArray(items) || !items.every(isObject) || typeof oldUid !== 'string' || typeof carried !== 'number')
     return undefined
   const job = items.at(-1)
   const firstCarried = items.length - 1 - carried
+  if (!Number.isInteger(carried) || carried < 0 || firstCarried < 0) return undefined
   return (
     job && {
       oldUid,

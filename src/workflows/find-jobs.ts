@@ -8,6 +8,7 @@ import type {JobKind} from '../kinds/job-kind'
 import {kindOf} from '../kinds/registry'
 import {ownerOf, uidOf} from '../kubernetes/metadata'
 import type {KubeObject, ResourceType} from '../kubernetes/objects'
+import {fieldSelectorOf, queryFor} from '../kubernetes/query'
 import {NAMESPACE} from '../kubernetes/resources'
 import type {LiveJob} from '../observe/inspect'
 import {listOf} from '../text/phrases'
@@ -80,7 +81,8 @@ async function findNamed(
 ): Promise<LiveJob | undefined> {
   const cluster = await session.cluster()
   const namesakes = await acrossKinds(session, kind && [kind], false, async (type) => {
-    if (allNamespaces && !namespace) return (await cluster.list(type, {fieldSelector: `metadata.name=${name}`})).items
+    if (allNamespaces && !namespace)
+      return (await cluster.list(type, {fieldSelector: fieldSelectorOf(queryFor(type, {name}))})).items
     const job = await cluster.get(type, namespace ?? session.namespace ?? cluster.namespace, name)
     return job ? [job] : []
   })

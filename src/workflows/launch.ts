@@ -1,6 +1,5 @@
 import {hasStatus} from '../cluster/errors'
-import {EXIT} from '../contract/exit-codes'
-import {isTerminating} from '../kubernetes/metadata'
+import {uidOf} from '../kubernetes/metadata'
 import {queryFor} from '../kubernetes/query'
 import {isKind, NAMESPACE} from '../kubernetes/resources'
 import {isFinal} from '../lifecycle/phase'
@@ -8,24 +7,23 @@ import {isVacant} from '../lifecycle/remains'
 import type {Manifest} from '../manifest/manifest'
 import type {LiveJob} from '../observe/inspect'
 import {Observer} from '../observe/observer'
-import {backupPath, removeBackup, saveBackup} from '../store/backups'
 import {refusalOf} from '../submission/refusals'
 import {formatDuration} from '../text/duration'
 import {count, listOf} from '../text/phrases'
-import {formatTime} from '../text/time'
 import {handOver} from './belongings'
 import {asCommandError, withAdvice} from './command-errors'
 import {mapInParallel} from './concurrency'
-import {createJob, expires} from './create-job'
+import {createJob} from './create-job'
 import {deleteJob} from './delete-job'
 import {placeFilesSecret, settleFilesSecret} from './job-files'
-import {backupAddress, type JobPlan, type LaunchPlan} from './launch-plan'
+import type {JobPlan, LaunchPlan} from './launch-plan'
 import {absentJobReport, newJobReport, phaseWithTime} from './result-lines'
+import {belongingsToKeep, isRecreate, Safekeeping} from './safekeeping'
 import {typeOf} from './served-kinds'
 import {checkAgain, reportWarnings} from './server-check'
 import {commandFor, referenceTo, type Session} from './session'
 import {lostTheRace} from './vacancy-errors'
-import {refuseObstructed, survey, type VacateOptions, vacate, warnOfRisks} from './vacate'
+import {checkForcing, outageOf, refuseObstructed, survey, type VacateOptions, vacate, warnOfRisks} from './vacate'
 
 export interface LaunchOptions extends VacateOptions {
   /** A wait follows, so each name is watched from before its job exists. */
@@ -38,8 +36,9 @@ export interface LaunchOptions extends VacateOptions {
 export class Launch {
   private readonly startedAt = Date.now()
   private readonly fresh: JobPlan[]
-  /** Jobs that exist only in their backups for now. */
-  private readonly inLimbo = new Set<JobPlan>()
+  private readonly safekeeping: Safekeeping
+  /** The job whose create has been sent and not answered. */
+  private inDoubt: JobPlan | undefined
   private readonly launched = new Map<JobPlan, LiveJob>()
 
   constructor(
@@ -49,7 +48,7 @@ export class Launch {
     private readonly options: LaunchOptions,
   ) {
     this.fresh = plan.jobs.filter(({action}) => action === 'create' || action === 'replace')
-    for (const job of this.fresh) if (job.backup && job.action === 'create') this.inLimbo.add(job)
+    this.safekeeping = new Safekeeping(session, plan)
   }
 
   /** The jobs that now have the names, in the order of the input. */
@@ -80,7 +79,8 @@ export class Launch {
       )
       refuseObstructed(session, vacancies, remains)
       warnOfRisks(session, options)
-      await this.saveBackups(fresh.filter((job) => job.action === 'replace' || job.backup))
+      if (replaced.length > 0) await this.readyToDelete(observer, replaced)
+      await this.safekeeping.save(fresh)
       if (replaced.length > 0) await this.deleteOld(replaced)
       if (replaced.length === 0 && remains.every(isVacant)) return
       const what = options.waitTerminated ? 'the old pods to terminate' : 'the old job to go'
@@ -91,13 +91,12 @@ export class Launch {
     }
   }
 
-  private async saveBackups(jobs: JobPlan[]): Promise<void> {
-    const companions = this.plan.companions.map(({object}) => object)
-    await mapInParallel(jobs, async ({draft: {kind, object, carried: kept, files}, vacancy}) => {
-      const carried = files ? [...kept.filter((each) => each.metadata.name !== files.metadata.name), files] : kept
-      const backup = {oldUid: vacancy.oldUid ?? '', savedAt: formatTime(Date.now()), job: object, companions, carried}
-      await saveBackup(await backupAddress(this.session, kind.id, object.metadata), backup)
-    })
+  /** Whatever would stop the wait for the old pods must stop the command now. */
+  private async readyToDelete(observer: Observer, replaced: JobPlan[]): Promise<void> {
+    const vacancies = replaced.map(({vacancy}) => vacancy)
+    const outage = outageOf(observer, vacancies)
+    if (outage) throw outage
+    if (this.options.forceDeletePods) await checkForcing(this.session, vacancies)
   }
 
   private async deleteOld(jobs: JobPlan[]): Promise<void> {
@@ -109,7 +108,7 @@ export class Launch {
         await mapInParallel(jobs, async (plan) => {
           const {draft, existing} = plan
           if (!existing) return
-          this.inLimbo.add(plan)
+          this.safekeeping.expose(plan)
           try {
             await deleteJob(
               cluster,
@@ -117,7 +116,7 @@ export class Launch {
               this.options.waitTerminated ? undefined : 'Background',
             )
           } catch (error) {
-            if (hasStatus(error, 401, 403, 409)) await this.dropBackup(plan)
+            if (hasStatus(error, 400, 401, 403, 422)) this.safekeeping.noteRefusal(plan)
             throw hasStatus(error, 409) ? lostTheRace(this.session, draft.object) : error
           }
           const was = `${isFinal(existing.report.phase) ? 'had' : 'had been'} ${phaseWithTime(existing)}`
@@ -158,7 +157,7 @@ export class Launch {
   private async createJobs(): Promise<void> {
     const {session, observer, fresh} = this
     if (fresh.length === 0) return
-    const what = fresh.length > 1 ? count(fresh.length, 'job') : `the ${this.inLimbo.size > 0 ? 'new ' : ''}job`
+    const what = fresh.length > 1 ? count(fresh.length, 'job') : `the ${fresh.some(isRecreate) ? 'new ' : ''}job`
     await session.reporter.step(
       {doing: `Creating ${what}`, done: `Created ${what}`, subject: this.subject},
       async (step) => {
@@ -166,27 +165,23 @@ export class Launch {
         for (const [place, plan] of fresh.entries()) {
           const {kind, object, carried, files, filesNote} = plan.draft
           const {namespace, name} = object.metadata
-          const witness =
-            this.options.willWait || expires(plan.draft)
-              ? observer.gather(queryFor(kind, {namespace, name}))
-              : undefined
-          if (witness) await observer.answers([witness])
+          const {willWait} = this.options
+          if (willWait) await observer.answers([observer.gather(queryFor(kind, {namespace, name}))])
           this.options.onCreating(plan)
           if (filesNote) session.reporter.say(filesNote, name)
           try {
             if (files) await placeFilesSecret(observer.cluster, files)
-            const job = await createJob(session, plan.draft, observer, witness)
+            const onDoubt = (isInDoubt: boolean): void => {
+              this.inDoubt = isInDoubt ? plan : undefined
+            }
+            const job = await createJob(session, plan.draft, {willWait, onDoubt})
             await this.recordCreated(plan, {kind, job})
-            await handOver(
-              observer.cluster,
-              [...carried.filter((each) => each.metadata.name !== files?.metadata.name), ...(files ? [files] : [])],
-              job,
-            )
+            await handOver(observer.cluster, belongingsToKeep(plan), job)
           } catch (error) {
             await settleFilesSecret(session, plan.draft)
             throw error
           }
-          await this.dropBackup(plan)
+          await this.safekeeping.release(plan)
           const kept = carried.length > 0 ? `kept ${listOf(carried.map(referenceTo))}` : ''
           if (kept) session.reporter.record(kept, name)
           step.note(fresh.length > 1 ? `${place + 1} of ${fresh.length}` : kept)
@@ -198,7 +193,7 @@ export class Launch {
   private async recordCreated(plan: JobPlan, live: LiveJob): Promise<void> {
     const {session} = this
     const {kind, job} = live
-    const isRecreated = this.inLimbo.has(plan)
+    const isRecreated = isRecreate(plan)
     const report = newJobReport(kind, job, isRecreated ? 'recreated' : 'created')
     const outcome = isRecreated
       ? `recreated in ${formatDuration(Date.now() - this.startedAt)}; now ${report.phase}`
@@ -215,8 +210,11 @@ export class Launch {
     const {draft, existing, action} = plan
     if (!existing) return
     const {job} = existing.situation.snapshot
-    if (action === 'adopt') await handOver(this.observer.cluster, draft.carried, job)
-    await this.dropBackup(plan)
+    // A backup of this very job belongs to a recreate that has yet to delete it.
+    if (plan.backup && plan.backup.oldUid !== uidOf(job)) {
+      await handOver(this.observer.cluster, belongingsToKeep(plan), job)
+      await this.safekeeping.release(plan)
+    }
     const outcome =
       {skip: 'already exists; skipped', attach: 'already exists; attached'}[action as string] ??
       'was already recreated by an interrupted run; nothing deleted'
@@ -234,49 +232,19 @@ export class Launch {
     if (this.options.willWait) this.session.reporter.say(outcome, report.name)
   }
 
-  private async dropBackup(plan: JobPlan): Promise<void> {
-    const {kind, object} = plan.draft
-    this.inLimbo.delete(plan)
-    await removeBackup(await backupAddress(this.session, kind.id, object.metadata))
-  }
-
   /** Says which jobs were not made, and where a deleted one is kept. */
   private async explain(error: unknown): Promise<Error> {
     const {exitCode} = asCommandError(error)
-    for (const {
-      draft: {object},
-    } of this.fresh.filter((job) => !this.launched.has(job))) {
+    for (const plan of this.fresh.filter((job) => !this.launched.has(job))) {
+      const {object} = plan.draft
+      const outcome = plan === this.inDoubt ? 'may have been created' : 'not created'
       this.session.ledger.record({
-        report: absentJobReport(object, 'none', 'not created', exitCode),
-        line: `${referenceTo(object)} not created; exit ${exitCode}`,
+        report: absentJobReport(object, 'none', outcome, exitCode),
+        line: `${referenceTo(object)} ${outcome}; exit ${exitCode}`,
       })
     }
-    // The winner of a race has made the job, so there is nothing left to finish.
-    const isOutrun = exitCode === EXIT.conflict && this.fresh.length === 1 && (await this.nameIsLive())
-    if (isOutrun) for (const plan of this.inLimbo) await this.dropBackup(plan)
-    const limbo = [...this.inLimbo]
-    const [first] = limbo
-    if (!first) return asCommandError(error)
-    const {kind, object} = first.draft
-    const path = backupPath(await backupAddress(this.session, kind.id, object.metadata))
-    const others = limbo.length > 1 ? `, and ${count(limbo.length - 1, 'other')} beside it` : ''
-    return withAdvice(
-      error,
-      `The replacement is saved in the backup ${path}${others}. To finish the recreate, run the same command again, or:\n${limbo
-        .slice(0, 10)
-        .map(({draft}) => `  ${commandFor(this.session, 'recreate', draft.object)}`)
-        .join('\n')}`,
-    )
-  }
-
-  private async nameIsLive(): Promise<boolean> {
-    const {cluster} = this.observer
-    const object = this.fresh[0]?.draft.object
-    if (!object || this.fresh[0]?.draft.carried.length) return false
-    const live = await cluster
-      .get(await typeOf(cluster, object), object.metadata.namespace, object.metadata.name)
-      .catch(() => undefined)
-    return live !== undefined && !isTerminating(live)
+    const advice = await this.safekeeping.settle(exitCode)
+    return advice ? withAdvice(error, advice) : asCommandError(error)
   }
 
   private get subject(): string | undefined {

@@ -13,6 +13,7 @@ import {confirmMatches} from './confirmation'
 import {lookForJobs, noMatch, notFound, parentOf, refuseParts, type Targets} from './find-jobs'
 import type {JobReference} from './job-references'
 import {backupAddress} from './launch-plan'
+import {isOfRun} from './resumption'
 import {type SavedJob, savedJob, savedJobsMatching} from './saved-jobs'
 import {referenceTo, type Session} from './session'
 
@@ -65,9 +66,13 @@ export async function draftFromSelector(
   const standing = new Set(found.filter(({job}) => !isTerminating(job)).map(({job}) => keyOf(job)))
   const saved = backups.filter(({backup}) => !standing.has(keyOf(backup.job)))
   // A job that someone is deleting is not brought back for matching a selector.
-  const live = assessed.filter(
-    ({report, situation}) => standing.has(keyOf(situation.snapshot.job)) && (phases?.includes(report.phase) ?? true),
-  )
+  const live = assessed.filter(({report, situation: {snapshot}}) => {
+    // A replacement has left the phase that it was chosen for, and may still lack what its backup holds.
+    const isUnfinished = backups.some(
+      ({backup}) => keyOf(backup.job) === keyOf(snapshot.job) && isOfRun(snapshot.job, backup),
+    )
+    return standing.has(keyOf(snapshot.job)) && (isUnfinished || (phases?.includes(report.phase) ?? true))
+  })
   if (live.length + saved.length === 0) throw await noMatch(session, targets, phases)
   await confirmMatches(session, 'recreate', live, yes)
   return draftOfCopies(session, live, saved, edit)

@@ -2,6 +2,7 @@ import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import type {KubeObject, Pod} from '../kubernetes/objects'
+import {hasEnded} from '../kubernetes/pods'
 import {isKind, POD} from '../kubernetes/resources'
 import type {Remains, Vacancy} from '../lifecycle/remains'
 import {formatDuration} from '../text/duration'
@@ -52,16 +53,25 @@ export function obstruction(
   ])
 }
 
-export function stillThere(manifest: KubeObject, {pods, others}: Remains, limit: string, now: number): CommandError {
+export function stillThere(
+  manifest: KubeObject,
+  {pods, provenPods, others}: Remains,
+  limit: string,
+  now: number,
+): CommandError {
   const left = pods.length > 0 ? pods : others
   const what =
     pods.length > 0 ? `${count(pods.length, 'pod')} of ${referenceTo(manifest)}` : count(others.length, 'object')
   const names = listOf(left.map((object) => (pods.length > 0 ? object.metadata.name : referenceTo(object))))
   const isHeld = pods.some(
-    (pod) => now > (parseTime(pod.metadata.deletionTimestamp) ?? now) || holdingFinalizers(pod).length > 0,
+    (pod) => now > (parseTime(pod.metadata.deletionTimestamp) ?? now) || foreignFinalizers(pod).length > 0,
   )
+  const remedy =
+    provenPods.length > 0
+      ? '--force-delete-pods overrides both, at the risk that the old process still runs.'
+      : 'These belong to a job that something else deleted, so trainctl will not force them: see to them with kubectl.'
   const hint = isHeld
-    ? 'A pod past its grace period is held by a finalizer or by a node that does not answer. --force-delete-pods overrides both, at the risk that the old process still runs.'
+    ? `A pod past its grace period is held by a finalizer or by a node that does not answer. ${remedy}`
     : 'Allow more time with --terminate-timeout.'
   const details = left.slice(0, MOST_LISTED).map((object) => whatHolds(object, now))
   return new CommandError(EXIT.timeout, [
@@ -79,6 +89,7 @@ export function whatHolds(object: KubeObject, now: number): string {
   const isPod = isKind(object, POD)
   const node = isPod ? (object as Pod).spec?.nodeName : undefined
   const finalizers = holdingFinalizers(object)
+  const isUnconfirmed = isPod && !hasEnded(object as Pod) && now > (graceEnd ?? now) + 1000
   const facts = [
     graceEnd === undefined
       ? 'not being deleted yet'
@@ -87,15 +98,18 @@ export function whatHolds(object: KubeObject, now: number): string {
       graceEnd !== undefined &&
       now > graceEnd + 1000 &&
       `${formatDuration(now - graceEnd)} past its grace period`,
-    node &&
-      `on node ${node}${finalizers.length === 0 && now > (graceEnd ?? now) + 1000 ? ', which has not confirmed that it stopped' : ''}`,
+    node && `on node ${node}${isUnconfirmed ? ', which has not confirmed that it stopped' : ''}`,
     finalizers.length > 0 && `held by finalizer ${listOf(finalizers)}`,
   ]
   return `${isPod ? name : referenceTo(object)}: ${facts.filter(Boolean).join(', ')}`
 }
 
 /** The Job controller's own finalizer goes as soon as the pod is counted, so it is seldom the culprit. */
-function holdingFinalizers({metadata: {finalizers = []}}: KubeObject): string[] {
-  const foreign = finalizers.filter((name) => !name.endsWith('/job-tracking'))
-  return foreign.length > 0 ? foreign : finalizers
+function holdingFinalizers(object: KubeObject): string[] {
+  const foreign = foreignFinalizers(object)
+  return foreign.length > 0 ? foreign : (object.metadata.finalizers ?? [])
+}
+
+function foreignFinalizers({metadata: {finalizers = []}}: KubeObject): string[] {
+  return finalizers.filter((name) => !name.endsWith('/job-tracking'))
 }

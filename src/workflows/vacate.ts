@@ -1,4 +1,4 @@
-import {hasStatus} from '../cluster/errors'
+import {hasStatus, isPassing} from '../cluster/errors'
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
@@ -71,26 +71,38 @@ export async function vacate(
   const forced = new Set<string>()
   let remains = await survey(session, observer, vacancies)
   let longestGraceMs = 0
-  const timeUp = (limit: string): CommandError => {
+  const timeUp = (limit: string, codeInOutage: number): CommandError => {
+    const outage = outageOf(observer, vacancies)
     const errors = vacancies.flatMap(({manifest}, place) =>
       remains[place] && !isVacant(remains[place]) ? stillThere(manifest, remains[place], limit, Date.now()) : [],
     )
-    const outage = finding(
-      'timeout',
-      `The cluster has not confirmed that the old pods are gone after ${limit}: ${observer.outage?.message}`,
-    )
-    return new CommandError(EXIT.timeout, errors.length > 0 ? errors.flatMap(({findings}) => findings) : [outage])
+    if (!outage && errors.length > 0)
+      return new CommandError(
+        EXIT.timeout,
+        errors.flatMap(({findings}) => findings),
+      )
+    const message = `The cluster has not confirmed that the old pods are gone after ${limit}${outage ? `: ${outage.message}` : ''}.`
+    return new CommandError(codeInOutage, [
+      finding(codeInOutage === EXIT.timeout ? 'timeout' : 'cluster-error', message),
+    ])
   }
+  let hasRenewed = false
   try {
     for (;;) {
       refuseObstructed(session, vacancies, remains)
       const pods = remains.flatMap((each) => each.pods)
-      if (remains.every(isVacant) && !observer.outage) return progress.finish()
+      const outage = outageOf(observer, vacancies)
+      if (remains.every(isVacant) && !outage) return progress.finish()
       longestGraceMs = pods.reduce((longest, pod) => Math.max(longest, gracePeriodMs(pod)), longestGraceMs)
       const limitMs = options.terminateTimeoutMs ?? longestGraceMs + BEYOND_GRACE_MS
-      progress.update(remains, limitMs, observer.outage)
-      if (Date.now() - startedAt >= limitMs) throw timeUp(`${formatDuration(limitMs)} (--terminate-timeout)`)
-      if (options.forceDeletePods)
+      progress.update(remains, limitMs, outage)
+      if (Date.now() - startedAt >= limitMs) {
+        if (hasRenewed) throw timeUp(`${formatDuration(limitMs)} (--terminate-timeout)`, EXIT.cluster)
+        // The pods may have gone behind a connection that is silent.
+        for (const feed of feedsFor(observer, vacancies)) feed.renew()
+        hasRenewed = true
+      }
+      if (options.forceDeletePods && !outage)
         await forceDelete(
           session,
           remains.flatMap(({provenPods}) => provenPods),
@@ -102,7 +114,7 @@ export async function vacate(
   } catch (error) {
     const isOverallLimit =
       error === session.signal.reason && error instanceof CommandError && error.exitCode === EXIT.timeout
-    throw isOverallLimit ? timeUp('the limit of --timeout') : error
+    throw isOverallLimit ? timeUp('the limit of --timeout', EXIT.timeout) : error
   } finally {
     unsubscribe()
   }
@@ -117,11 +129,19 @@ function feedsFor(observer: Observer, vacancies: Vacancy[]): Feed[] {
 }
 
 /** Pods are the point of the wait. Other dependents are waited for as far as they can be seen. */
+function essentialKinds(vacancies: Vacancy[]): Set<string> {
+  return new Set([POD.kind, ...vacancies.flatMap(({kind}) => [kind.kind, ...kind.partKinds.map((part) => part.kind)])])
+}
+
+/** Why it is not known whether the names are free. */
+export function outageOf(observer: Observer, vacancies: Vacancy[]): Error | undefined {
+  if (!observer.outage) return undefined
+  const essential = essentialKinds(vacancies)
+  return feedsFor(observer, vacancies).find(({query, state}) => state === 'stale' && essential.has(query.kind))?.error
+}
+
 function checkAccess(session: Session, feeds: Feed[], vacancies: Vacancy[]): void {
-  const essential = new Set([
-    POD.kind,
-    ...vacancies.flatMap(({kind}) => [kind.kind, ...kind.partKinds.map((part) => part.kind)]),
-  ])
+  const essential = essentialKinds(vacancies)
   const mustSee = vacancies.find(({oldUid, scope}) => oldUid && scope === 'name')
   for (const {query, state, error} of feeds) {
     if (!error || state === 'stale' || !essential.has(query.kind)) continue
@@ -137,6 +157,17 @@ function checkAccess(session: Session, feeds: Feed[], vacancies: Vacancy[]): voi
     }
     const message = `trainctl cannot tell when the pods of ${referenceTo(mustSee.manifest)} are gone, and will not guess: ${error.message}`
     const hint = `Ask for the right to list ${query.kind}s in namespace ${query.namespace}.`
+    throw new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint})])
+  }
+}
+
+/** Finding that out once the job is deleted would leave it deleted. */
+export async function checkForcing(session: Session, vacancies: Vacancy[]): Promise<void> {
+  const cluster = await session.cluster()
+  for (const namespace of new Set(vacancies.map(({manifest}) => manifest.metadata.namespace))) {
+    if ((await cluster.allows({verb: 'delete', type: POD, namespace})) !== false) continue
+    const message = `You may not delete pods in namespace ${namespace}, as --force-delete-pods would. Nothing was changed.`
+    const hint = 'Leave out the flag, or ask for the rights to delete and patch pods.'
     throw new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint})])
   }
 }
@@ -157,8 +188,9 @@ async function forceDelete(session: Session, pods: Pod[], forced: Set<string>): 
       await cluster.delete(POD, namespace, name, {uid, propagation: 'Background', gracePeriodSeconds: 0})
       if (finalizers?.length) await cluster.patch(POD, namespace, name, {metadata: {uid, finalizers: null}})
     } catch (error) {
+      if (isPassing(error)) forced.delete(uid)
       // It went by itself, and its name may already be another's.
-      if (!hasStatus(error, 404, 409)) throw error
+      else if (!hasStatus(error, 404, 409)) throw error
     }
   })
 }

@@ -35,6 +35,8 @@ interface Followed {
   assessment?: Assessment
   /** Work in hand: the first reading, a restart, or the final report. */
   task?: Promise<void>
+  /** Everything has just been read anew, and not been judged since. */
+  isRefreshed?: boolean
   exitCode?: number | null
 }
 
@@ -67,6 +69,7 @@ class Wait {
   }
 
   async run(jobs: LiveJob[]): Promise<number> {
+    this.observer.assumeReachable()
     this.followed = jobs.map((job) => this.follow(job, 1))
     const uids = new Set(jobs.map(({job}) => uidOf(job)))
     const unsubscribe = this.observer.subscribe((object) =>
@@ -104,7 +107,6 @@ class Wait {
     })
     const followed: Followed = Object.assign(into ?? {}, {tracker, clocks: NEW_CLOCKS, attempt})
     this.start(followed, async () => {
-      await tracker.confirmExistence().catch(() => undefined)
       followed.assessment = await tracker.settle()
     })
     return followed
@@ -133,7 +135,16 @@ class Wait {
     followed.clocks = advance(followed.clocks, assessment, now, tracker.isStale)
     this.options.companion?.update(tracker, assessment, this.followed.length)
     const ending = endingOf(assessment, this.options.goal, followed.clocks, now)
-    if (ending && !this.restart(followed, assessment, ending))
+    const {isRefreshed} = followed
+    followed.isRefreshed = false
+    if (!ending) return
+    // These two rest on nothing having happened, which is also how a silent connection looks.
+    if (!isRefreshed && (ending.exitCode === EXIT.stuck || ending.exitCode === EXIT.timeout)) {
+      this.start(followed, async () => {
+        await tracker.refresh()
+        followed.isRefreshed = true
+      })
+    } else if (!this.restart(followed, assessment, ending))
       this.start(followed, () => this.conclude(followed, assessment, ending))
   }
 
@@ -169,7 +180,8 @@ class Wait {
     this.options.companion?.update(tracker, hasEnded ? tracker.assess() : first, this.followed.length)
     await this.options.companion?.finish(tracker, first.report.phase !== 'Terminating')
     const settled = hasEnded ? ((await atMost(EXPLANATION_MS, tracker.settle())) ?? tracker.assess()) : first
-    const assessment = settled.report.phase === first.report.phase ? settled : first
+    const isLateVerdict = first.verdict === undefined && settled.verdict !== undefined
+    const assessment = settled.report.phase === first.report.phase || isLateVerdict ? settled : first
     const ending = (hasEnded && endingOf(assessment, this.options.goal, followed.clocks, Date.now())) || firstEnding
     this.close(followed, assessment, ending.exitCode, ending.note)
     if (ending.finding)

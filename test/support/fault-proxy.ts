@@ -42,7 +42,8 @@ export type Match =
 export type StreamFault = 'reset' | 'silence' | 'gone-event' | 'half-line'
 
 /** Only `swallow-reply` (forward, then reset) and `half-line` (cut the answer's first piece) let the request through. */
-export type Fault = StreamFault | 'swallow-reply' | 'html' | {status: number; retryAfter?: number; html?: boolean}
+export type Fault =
+  StreamFault | 'swallow-reply' | 'html' | {status: number; retryAfter?: number; html?: boolean; body?: object}
 
 export interface Rule {
   readonly hits: number
@@ -77,12 +78,12 @@ function statusOf(code: number) {
   return {kind: 'Status', apiVersion: 'v1', status: 'Failure', code, reason, message: `injected ${code}`}
 }
 
-function answer(response: ServerResponse, {status, retryAfter, html}: Extract<Fault, object>): void {
+function answer(response: ServerResponse, {status, retryAfter, html, body}: Extract<Fault, object>): void {
   if (retryAfter !== undefined) response.setHeader('Retry-After', retryAfter)
   response.writeHead(status, {'Content-Type': html ? 'text/html' : 'application/json'})
   const title = `${status} ${http.STATUS_CODES[status]}`
   response.end(
-    html ? `<html>\n<title>${title}</title>\n<h1>${title}</h1>\n</html>\n` : JSON.stringify(statusOf(status)),
+    html ? `<html>\n<title>${title}</title>\n<h1>${title}</h1>\n</html>\n` : JSON.stringify(body ?? statusOf(status)),
   )
 }
 
