@@ -4,6 +4,7 @@ import type {Manifest} from '../manifest/manifest'
 import {maskCredentials} from '../manifest/secrets'
 import {listOf} from '../text/phrases'
 
+const AS_IT_SAYS = 'This is the verdict of the API server. Change the manifest as it says.'
 const STRICT = '--strict makes this warning an error.'
 
 /** A manifest's problems at their lines, in the order of the file. */
@@ -15,7 +16,7 @@ export function findingsOf({locate}: Manifest, problems: Problem[]): Finding[] {
       const {outlook: _, ...plain} = finding(code, maskCredentials(message), {severity, ...place})
       return {
         ...plain,
-        ...(hint && {hint}),
+        ...(hint ? {hint} : severity === 'error' && {hint: AS_IT_SAYS}),
         ...(details?.length && {details}),
         ...(excerpt && code !== 'server-warning' && {excerpt}),
       }

@@ -78,7 +78,7 @@ export function reconcile(
   ]
     .filter(({message}) => !(denied.length > 0 && /would violate PodSecurity/.test(message)))
     .filter(
-      ({message, path}) => !(/fractional byte/.test(message) && standing.some((other) => isSame(other.path, path))),
+      ({message, path}) => !(/fractional byte/.test(message) && standing.some((other) => isNear(other.path, path))),
     )
     .map((warning): Problem => ({...warning, code: 'server-warning', severity: 'warning'}))
   return [

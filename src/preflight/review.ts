@@ -11,6 +11,7 @@ import {ROOT_SHAPES} from '../manifest/field-names'
 import {MAX_PROBLEMS} from '../manifest/limits'
 import {badBase64, unknownField} from '../manifest/refusal-decoding'
 import {guessField} from '../manifest/suggest-field'
+import {typeProblems} from './object-type'
 import {placeholderProblems} from './placeholders'
 import {podProblems} from './pod-rules'
 import {resourceProblems, unitProblems} from './resources'
@@ -45,6 +46,7 @@ export function reviewForm(original: KubeObject, kind?: JobKind): Review {
   })
   const isListed = kind !== undefined || `${original.apiVersion} ${original.kind}` in ROOT_SHAPES
   const problems = firstAtEachPath([
+    ...typeProblems(original),
     ...mistyped,
     ...strays,
     ...placeholderProblems(isListed ? object : {...object, spec: undefined}),

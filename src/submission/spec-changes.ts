@@ -1,5 +1,6 @@
 import {isRecord} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
+import {parseQuantity} from '../kubernetes/quantity'
 import {formatFieldPath} from '../manifest/field-path'
 import {isSensitive, MASK, maskCredentials} from '../manifest/secrets'
 import {oneLine} from '../text/phrases'
@@ -18,6 +19,13 @@ export function specChanges(before: KubeObject, after: KubeObject): SpecChange[]
   return [...new Set([...old.keys(), ...next.keys()])]
     .filter((field) => old.get(field)?.value !== next.get(field)?.value)
     .map((field) => ({field, before: old.get(field)?.shown, after: next.get(field)?.shown}))
+}
+
+/** For a manifest without the server's defaults: only what it sets can be compared, so a removed field goes unseen. */
+export function writtenChanges(live: KubeObject, manifest: KubeObject): SpecChange[] {
+  const isSameAmount = ({field, before, after}: SpecChange): boolean =>
+    /\.(limits|requests)[.[]/.test(field) && parseQuantity(before) === parseQuantity(after)
+  return specChanges(live, manifest).filter((change) => change.after !== undefined && !isSameAmount(change))
 }
 
 export function formatChange({field, before = '(unset)', after = '(unset)'}: SpecChange): string {

@@ -30,7 +30,7 @@ function intention({action, existing, changes, draft}: JobPlan, oldPods: number)
   if (action !== 'replace' || !existing) return 'already exists, and would be left as it is'
   const kept = draft.carried.length > 0 ? `, keeping ${listOf(draft.carried.map(referenceTo))}` : ''
   const difference = !changes
-    ? ''
+    ? '; the fields that the manifest sets are unchanged'
     : changes.length === 0
       ? '; nothing changed in its spec'
       : `; ${count(changes.length, 'change')}`

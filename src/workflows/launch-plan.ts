@@ -1,3 +1,4 @@
+import {ClusterError} from '../cluster/errors'
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {type Finding, finding} from '../contract/findings'
@@ -11,7 +12,7 @@ import {type Backup, type BackupAddress, loadBackup} from '../store/backups'
 import type {Draft, JobDraft} from '../submission/draft'
 import {freshCopy} from '../submission/fresh-copy'
 import {generatedName, MANIFEST_HASH, originHash, submissionIdOf} from '../submission/identity'
-import {type SpecChange, specChanges} from '../submission/spec-changes'
+import {type SpecChange, specChanges, writtenChanges} from '../submission/spec-changes'
 import {type BelongingsOptions, belongingsOf, checkHandOver} from './belongings'
 import {mapInParallel} from './concurrency'
 import {refuseParts} from './find-jobs'
@@ -185,7 +186,10 @@ async function changesOf(
     )
     const job: KubeObject = JSON.parse(JSON.stringify(defaulted.object).replaceAll(standIn, name))
     return specChanges(before, freshCopy({job, parts: [], pods: []}, kind).job)
-  } catch {
-    return undefined
+  } catch (error) {
+    // A quota that the old job fills refuses the stand-in too.
+    if (!(error instanceof ClusterError)) throw error
+    const changes = writtenChanges(before, object)
+    return changes.length > 0 || originHash(snapshot.job) === hashOf(object) ? changes : undefined
   }
 }

@@ -11,7 +11,7 @@ import {queryFor} from '../kubernetes/query'
 import type {Manifest} from '../manifest/manifest'
 import {Observer} from '../observe/observer'
 import {type ClusterReport, checkInCluster} from '../preflight/cluster-checks'
-import {findingsOf} from '../preflight/findings'
+import {findingsOf, withoutRepeats} from '../preflight/findings'
 import {Inventory} from '../preflight/inventory'
 import {checkOffline, type Judged, suppliesOf, tell, type Verdicts} from '../preflight/offline'
 import {reconcile, type ServerAnswer} from '../preflight/reconcile'
@@ -51,10 +51,11 @@ export async function preflight(session: Session, draft: Draft, options: Preflig
     const {exitCode, findings} = asCommandError(error)
     if (exitCode !== EXIT.cluster || !options.preflight) throw error
     // What is wrong with the manifest need not wait until the cluster answers.
-    throw new CommandError(exitCode, [
-      ...findings,
-      ...checkOffline(draft).flatMap((each) => each.findings.filter(isError)),
-    ])
+    const errors = withoutRepeats(checkOffline(draft).flatMap((each) => each.findings.filter(isError)))
+    // No cluster serves a kind that is misspelt.
+    if (errors.some(({field}) => field === 'kind' || field === 'apiVersion'))
+      throw new CommandError(EXIT.invalid, errors)
+    throw new CommandError(exitCode, [...findings, ...errors])
   }
 }
 
