@@ -4,7 +4,10 @@ import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import type {Result} from '../contract/result'
+import type {Assessment} from '../lifecycle/assess'
+import {noteLastLogs} from '../lifecycle/last-logs'
 import {Artifacts, prepareFolder} from '../store/artifacts'
+import {Masker} from '../store/masking'
 import {shellLine} from '../text/shell'
 import {formatTime} from '../text/time'
 import {findingLines} from '../ui/finding-view'
@@ -27,7 +30,9 @@ export interface ReportFlags {
 
 /** What a command leaves for CI besides its output: artifacts, a JUnit file, and GitHub's annotations and summary. */
 export class Reports {
+  private readonly masker = new Masker()
   private artifacts: Artifacts | undefined
+  private junitFile: string | undefined
 
   constructor(
     private readonly command: string,
@@ -41,24 +46,29 @@ export class Reports {
     const {logs, artifacts, junit} = this.flags
     if (junit !== undefined) await prepareFolder(dirname(junit), '--junit')
     if (junit !== undefined) await prepareFile(junit)
-    if (artifacts !== undefined) this.artifacts = await Artifacts.open(artifacts)
+    this.junitFile = junit
+    if (artifacts !== undefined) this.artifacts = await Artifacts.open(artifacts, this.masker)
     return logs || this.artifacts
       ? new WaitLogs(this.session, logs ? new LogView(this.output) : undefined, this.artifacts)
       : undefined
   }
 
   /** A report that cannot be saved is a warning: the exit code stays the job's verdict. */
-  async save(result: Result): Promise<void> {
-    const {junit} = this.flags
+  async save(unmasked: Result): Promise<void> {
+    const {junitFile, masker} = this
     const {GITHUB_ACTIONS, GITHUB_STEP_SUMMARY, GITHUB_WORKSPACE} = process.env
     const {ledger} = this.session
-    const tasks = [this.saveArtifacts(result), junit === undefined ? undefined : writeFile(junit, junitReport(result))]
-    if (GITHUB_ACTIONS === 'true') {
+    const assessments = ledger.entries.flatMap(({assessment}) => assessment ?? [])
+    for (const {job, parts, pods, deletedPods} of assessments.map(({situation}) => situation.snapshot))
+      for (const {spec} of [job, ...parts, ...pods, ...deletedPods]) masker.learn(spec)
+    const result = masker.data(unmasked)
+    const tasks = [this.saveArtifacts(result, assessments), junitFile && writeFile(junitFile, junitReport(result))]
+    // The exit code of `exec` is its command's, and says nothing of the job.
+    if (GITHUB_ACTIONS === 'true' && this.command !== 'exec') {
       // The runner reads commands from stderr too, which leaves stdout to the result.
       for (const line of annotations(result, (job) => ledger.placeOf(job), GITHUB_WORKSPACE))
         this.output.terminal.err.stream.write(`${line}\n`)
-      const isWorthAPage = result.exitCode !== 0 || ledger.entries.some(({assessment}) => assessment)
-      if (GITHUB_STEP_SUMMARY && isWorthAPage)
+      if (GITHUB_STEP_SUMMARY && (result.exitCode !== EXIT.done || assessments.length > 0))
         tasks.push(appendFile(GITHUB_STEP_SUMMARY, stepSummary(this.command, result)))
     }
     for (const outcome of await Promise.allSettled(tasks)) {
@@ -67,16 +77,13 @@ export class Reports {
     }
   }
 
-  private async saveArtifacts(result: Result): Promise<void> {
+  private async saveArtifacts(result: Result, assessments: Assessment[]): Promise<void> {
     const {artifacts, session} = this
     if (!artifacts) return
-    const assessments = session.ledger.entries.flatMap(({assessment}) => assessment ?? [])
     const snapshots = assessments.map(({situation}) => situation.snapshot)
-    for (const {job, parts, pods, deletedPods} of snapshots)
-      for (const {spec} of [job, ...parts, ...pods, ...deletedPods]) artifacts.masker.learn(spec)
     const savedAt = formatTime(Date.now())
     const text = paragraphs([
-      ...assessments.map((each) => describeView(fileScreen(), each, `as of ${savedAt}`, true)),
+      ...assessments.map((each) => describeView(fileScreen(), noteLastLogs(each), `as of ${savedAt}`, true)),
       result.findings.flatMap(findingLines),
     ])
     await artifacts.saveReport(result, `${text.join('\n')}\n`)

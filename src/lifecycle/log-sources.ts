@@ -1,6 +1,7 @@
 import {usageError} from '../contract/command-error'
-import type {ContainerStatus} from '../kubernetes/objects'
-import {containerStatuses} from '../kubernetes/pods'
+import {isTerminating} from '../kubernetes/metadata'
+import type {ContainerStatus, Pod} from '../kubernetes/objects'
+import {containerStatus, containerStatuses} from '../kubernetes/pods'
 import {listOf} from '../text/phrases'
 import type {Rank} from './ranks'
 import {logRequest, type Situation} from './situation'
@@ -19,6 +20,8 @@ export interface LogChoice extends RankChoice {
   failed?: boolean
   /** The run before the latest, or both. */
   runs: 'latest' | 'previous' | 'both'
+  /** Also the runs of pods that are gone, and their logs with them. */
+  deletedPods?: boolean
 }
 
 /** One run of one container of one rank. */
@@ -81,13 +84,28 @@ export function checkChoice(choice: RankChoice & {container?: string}, situation
 export function logSources(situation: Situation, choice: LogChoice): LogSource[] {
   const {name: job, namespace = 'default'} = situation.snapshot.job.metadata
   return situation.ranks.flatMap((rank) => {
-    if (rank.deleted || !isChosen(rank, choice, situation)) return []
+    if ((rank.deleted && !choice.deletedPods) || !isChosen(rank, choice, situation)) return []
     const main = rank.logContainer ?? rank.container
     return containersOf(rank, main, choice).flatMap((status) => {
+      if (isTerminating(rank.pod) && neverRan(status)) return []
       const label = status.name === main ? rank.name : `${rank.name}/${status.name}`
       return runsOf(rank, status, choice).map((run) => ({...run, job, namespace, rank: rank.name, label}))
     })
   })
+}
+
+/** Why the node cannot have a run's log any more, given its pod as it is now. A node keeps the last two runs. */
+export function whyLogIsGone({container, attempt}: LogRequest, pod: Pod | undefined): string | undefined {
+  if (!pod) return 'its pod has been deleted'
+  const {restartCount = 0, state} = containerStatus(pod, container) ?? {}
+  const oldestKept = state?.waiting ? restartCount : restartCount - 1
+  return attempt < oldestKept ? 'later runs have taken its place on the node' : undefined
+}
+
+/** The kubelet makes up an ending for a container whose pod is deleted before it starts. */
+function neverRan({state, lastState, restartCount}: ContainerStatus): boolean {
+  const ending = state?.running ? undefined : (state?.terminated ?? lastState?.terminated)
+  return !restartCount && ending?.reason === 'ContainerStatusUnknown'
 }
 
 /** By default the training container, and any init container that failed, since that is all there is to read then. */

@@ -1,8 +1,10 @@
 import {setTimeout as sleep} from 'node:timers/promises'
+import type {Cluster} from '../cluster/cluster'
+import {ApiError} from '../cluster/errors'
 import {followLog} from '../cluster/log-follower'
-import type {Pod} from '../kubernetes/objects'
+import type {ContainerStatus, Pod} from '../kubernetes/objects'
 import {containerStatus, hasEnded} from '../kubernetes/pods'
-import {type LogChoice, type LogSource, logSources} from '../lifecycle/log-sources'
+import {type LogChoice, type LogSource, logSources, whyLogIsGone} from '../lifecycle/log-sources'
 import type {Situation} from '../lifecycle/situation'
 import {type LogLine, logKey} from '../lifecycle/snapshot'
 import type {Observer} from './observer'
@@ -16,7 +18,6 @@ export interface LogWindow {
 export interface LogConsumer {
   /** No more is read from this source until the promise settles. */
   lines(source: LogSource, lines: LogLine[]): void | Promise<void>
-  started?(source: LogSource): void
   ended?(source: LogSource): void | Promise<void>
   /** Lines may be missing. With an error, the rest of this log could not be read at all. */
   gap(source: LogSource, reason: string, error?: Error): void
@@ -26,19 +27,23 @@ interface Stream {
   source: LogSource
   abort: AbortController
   done: Promise<void>
-  /** When it last had something, or `Infinity` while the consumer is busy with it. */
-  activeAt: number
+  /** Since when it has waited for the node, or `Infinity` while it waits for its turn or for the consumer. */
+  idleSince: number
   lastLineAt: number
 }
 
-/** A container that outlives the job is read until it has been this quiet, or has caught up with the job's end. */
-const QUIET_MS = 1000
+/** A container that outlives the job and goes on talking is read this far past the job's end. */
+const AFTERMATH_MS = 2000
+
+/** A lost node never answers, and the command must still end. */
+const SILENT_NODE_MS = 20_000
 
 /** Follows every run of the chosen containers of one job, as they come and go. */
 export class LogStreams {
   private readonly seen = new Set<string>()
   private readonly open = new Map<string, Stream>()
   private isFirstLook = true
+  private isDraining = false
   private isStopped = false
 
   constructor(
@@ -51,11 +56,15 @@ export class LogStreams {
 
   update(situation: Situation): void {
     if (this.isStopped) return
-    // A run can start and crash between two looks, so after the first the previous run is looked for too.
-    const everyRun = logSources(situation, {...this.choice, runs: 'both'})
+    // Between two looks a run can start and crash, and a pod can come and go. What is past reading becomes a gap.
+    const everyRun = logSources(situation, {...this.choice, runs: 'both', deletedPods: true})
     const due = this.isFirstLook ? logSources(situation, this.choice) : everyRun
-    for (const source of due)
-      if (!this.seen.has(logKey(source))) this.follow(source, this.isFirstLook ? this.window : {})
+    for (const source of due) {
+      if (this.seen.has(logKey(source))) continue
+      if (this.skippedRunBefore(source)) this.consumer.gap(source, 'it restarted more often than its node keeps logs')
+      this.seen.add(logKey(source))
+      this.follow(source, this.isFirstLook ? this.window : {})
+    }
     for (const source of everyRun) this.seen.add(logKey(source))
     this.isFirstLook = false
   }
@@ -63,10 +72,12 @@ export class LogStreams {
   /** Reads to the end what has ended, and up to now what has not. */
   async drain(): Promise<void> {
     const endedAt = Date.now()
+    this.isDraining = true
     while (this.open.size > 0) {
-      for (const {source, abort, activeAt, lastLineAt} of this.open.values()) {
-        const isCaughtUp = Date.now() - activeAt > QUIET_MS || lastLineAt > endedAt
-        if (isCaughtUp && this.isRunning(source)) abort.abort()
+      for (const {source, abort, idleSince, lastLineAt} of this.open.values()) {
+        const isSilent = Date.now() - Math.max(idleSince, endedAt) > SILENT_NODE_MS
+        if (isSilent && !abort.signal.aborted) this.consumer.gap(source, 'its node does not answer')
+        if (isSilent || (lastLineAt > endedAt + AFTERMATH_MS && this.isRunning(source))) abort.abort()
       }
       await Promise.race([sleep(100), Promise.all([...this.open.values()].map(({done}) => done))])
     }
@@ -78,6 +89,11 @@ export class LogStreams {
     await Promise.all([...this.open.values()].map(({done}) => done))
   }
 
+  private skippedRunBefore(source: LogSource): boolean {
+    const isExpected = !this.isFirstLook && !this.choice.failed && source.attempt > 0
+    return isExpected && !this.seen.has(logKey({...source, attempt: source.attempt - 1}))
+  }
+
   private follow(source: LogSource, window: LogWindow): void {
     const key = logKey(source)
     const earlierRun = this.open.get(logKey({...source, attempt: source.attempt - 1}))
@@ -85,7 +101,7 @@ export class LogStreams {
       source,
       abort: new AbortController(),
       done: Promise.resolve(),
-      activeAt: Date.now() + QUIET_MS,
+      idleSince: Number.POSITIVE_INFINITY,
       lastLineAt: 0,
     }
     this.open.set(key, stream)
@@ -101,22 +117,34 @@ export class LogStreams {
   private async read(stream: Stream, window: LogWindow): Promise<void> {
     const {source, abort} = stream
     const {namespace, pod, container} = source
-    const restarts = (): number => containerStatus(this.podOf(source) ?? ({} as Pod), container)?.restartCount ?? 0
     const options = {
       ...window,
       previous: source.previous,
       signal: abort.signal,
-      stillRunning: () => this.isRunning(source),
-      restarted: () => restarts() > source.attempt,
+      stillRunning: () => !this.isDraining && this.isRunning(source),
+      restarted: () => (this.statusOf(source)?.restartCount ?? 0) > source.attempt,
       onGap: (reason: string) => this.consumer.gap(source, reason),
     }
-    this.consumer.started?.(source)
-    await followLog(this.observer.cluster, {namespace, pod, container}, options, async (lines) => {
-      stream.activeAt = Number.POSITIVE_INFINITY
+    stream.idleSince = Date.now()
+    await followLog(this.pinnedTo(source), {namespace, pod, container}, options, async (lines) => {
+      stream.idleSince = Number.POSITIVE_INFINITY
       await this.consumer.lines(source, lines)
-      stream.activeAt = Date.now()
+      stream.idleSince = Date.now()
       stream.lastLineAt = Date.parse(lines.at(-1)?.time ?? '')
     })
+  }
+
+  /** The server finds a log by name alone, and would answer with that of a later pod or run, which has its own stream. */
+  private pinnedTo(source: LogSource): Pick<Cluster, 'openLog' | 'signal'> {
+    const {cluster} = this.observer
+    return {
+      signal: cluster.signal,
+      openLog: async (address, options) => {
+        const reason = whyLogIsGone(source, this.podOf(source))
+        if (reason) throw new ApiError(404, 'NotFound', reason)
+        return cluster.openLog(address, options)
+      },
+    }
   }
 
   private podOf({podUid}: LogSource): Pod | undefined {
@@ -124,9 +152,14 @@ export class LogStreams {
     return pod && !this.observer.index.isDeleted(pod) ? (pod as Pod) : undefined
   }
 
+  private statusOf(source: LogSource): ContainerStatus | undefined {
+    const pod = this.podOf(source)
+    return pod && containerStatus(pod, source.container)
+  }
+
   private isRunning(source: LogSource): boolean {
     const pod = this.podOf(source)
-    const status = pod && !hasEnded(pod) ? containerStatus(pod, source.container) : undefined
+    const status = pod && !hasEnded(pod) ? this.statusOf(source) : undefined
     return status?.state?.running !== undefined && (status.restartCount ?? 0) === source.attempt
   }
 }

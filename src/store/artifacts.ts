@@ -10,8 +10,9 @@ import type {LogSource} from '../lifecycle/log-sources'
 import {type LogLine, logKey, type Snapshot} from '../lifecycle/snapshot'
 import {DUMP_LIMITS} from '../manifest/limits'
 import {fileNameFor} from '../text/file-name'
+import {parseTime} from '../text/time'
 import {unreadable} from './dump-files'
-import {Masker} from './masking'
+import type {Masker} from './masking'
 
 const FORMAT = 'trainctl-dump'
 const VERSION = 1
@@ -24,21 +25,23 @@ export interface Dump {
 
 /** The folder of `--artifacts`: logs as they stream, then the report and the dump. */
 export class Artifacts {
-  readonly masker = new Masker()
   private readonly logFiles = new Map<string, Promise<FileHandle>>()
 
-  private constructor(readonly folder: string) {}
+  private constructor(
+    readonly folder: string,
+    readonly masker: Masker,
+  ) {}
 
   /** Fails now, before a job is created, rather than when there is something to save. */
-  static async open(folder: string): Promise<Artifacts> {
+  static async open(folder: string, masker: Masker): Promise<Artifacts> {
     await prepareFolder(folder, '--artifacts')
-    return new Artifacts(folder)
+    return new Artifacts(folder, masker)
   }
 
   async appendLog(source: LogSource, lines: LogLine[]): Promise<void> {
     const file = this.logFiles.get(logKey(source)) ?? this.createLog(source)
     this.logFiles.set(logKey(source), file)
-    await (await file).appendFile(this.masker.text(lines.map(({time, text}) => `${time} ${text}\n`).join('')))
+    await (await file).appendFile(lines.map(({time, text}) => `${time} ${this.masker.text(text)}\n`).join(''))
   }
 
   async closeLog(source: LogSource): Promise<void> {
@@ -47,8 +50,9 @@ export class Artifacts {
     await file?.then((handle) => handle.close()).catch(() => undefined)
   }
 
+  /** The result comes masked, since other reports are made from it too. */
   async saveReport(result: Result, text: string): Promise<void> {
-    await writeFile(join(this.folder, 'report.json'), `${JSON.stringify(this.masker.data(result), null, 2)}\n`)
+    await writeFile(join(this.folder, 'report.json'), `${JSON.stringify(result, null, 2)}\n`)
     await writeFile(join(this.folder, 'report.txt'), this.masker.text(text))
   }
 
@@ -120,22 +124,32 @@ export async function prepareFolder(folder: string, flag: string): Promise<void>
 
 /** Reads a folder saved by `--artifacts`, or the dump in one. `undefined` if the path is neither. */
 export async function loadDump(path: string): Promise<Dump | undefined> {
-  const file = path.endsWith('.json') ? path : join(path, DUMP_FILE)
+  const isFolder = await stat(path).then(
+    (info) => info.isDirectory(),
+    () => false,
+  )
+  const file = isFolder ? join(path, DUMP_FILE) : path
   // A pipe can be read only once, and is for the other reader.
   const isReadable = await stat(file).then(
     (info) => info.isFile() && info.size <= DUMP_LIMITS.bytes,
     () => false,
   )
   const text = isReadable ? await readFile(file, 'utf8').catch(() => '') : ''
-  if (!text.slice(0, 200).includes(`"${FORMAT}"`)) return undefined
+  if (!new RegExp(`"format":\\s*"${FORMAT}"`).test(text.slice(0, 200))) return undefined
   let stored: unknown
   try {
     stored = JSON.parse(text)
   } catch {
     throw unreadable(file, 'it is cut short or damaged')
   }
-  if (!isRecord(stored) || !Array.isArray(stored.jobs)) throw unreadable(file, 'it is damaged')
-  if (stored.version !== VERSION)
+  if (isRecord(stored) && Number(stored.version) > VERSION)
     throw unreadable(file, `it has format ${stored.version}, from a newer trainctl than this one`)
+  if (
+    !isRecord(stored) ||
+    stored.version !== VERSION ||
+    !Array.isArray(stored.jobs) ||
+    !parseTime(String(stored.savedAt))
+  )
+    throw unreadable(file, 'it is damaged')
   return {savedAt: String(stored.savedAt), snapshots: stored.jobs}
 }

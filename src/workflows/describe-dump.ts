@@ -3,6 +3,7 @@ import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import {kindOf} from '../kinds/registry'
 import {assess} from '../lifecycle/assess'
+import {noteLastLogs} from '../lifecycle/last-logs'
 import {recordedSubjects, type Subject} from '../lifecycle/recorded'
 import {loadDump} from '../store/artifacts'
 import {combined, HOW_TO_DUMP, readRecording, unreadable} from '../store/dump-files'
@@ -11,6 +12,8 @@ import {formatTime, parseTime} from '../text/time'
 import type {Description} from './describe'
 import type {JobReference} from './job-references'
 import {referenceTo, type Session} from './session'
+
+type Dated = Subject & {savedAt: number}
 
 /** Judges jobs from files, with no cluster. */
 export async function describeDump(
@@ -23,18 +26,21 @@ export async function describeDump(
   const dumps = await Promise.all(paths.map(loadDump))
   const {objects, savedAt} = combined(await Promise.all(paths.filter((_, place) => !dumps[place]).map(readRecording)))
   const from = listOf(paths.map((path) => (path === '-' ? 'stdin' : path)))
-  const now = asked ?? parseTime(dumps.find(Boolean)?.savedAt) ?? savedAt
   try {
-    const saved = dumps
-      .flatMap((dump) => dump?.snapshots ?? [])
-      .flatMap((snapshot) => {
+    const saved = dumps.flatMap((dump) =>
+      (dump?.snapshots ?? []).flatMap((snapshot) => {
         const kind = kindOf(snapshot.job)
-        return kind ? {kind, snapshot} : []
-      })
-    const subjects = chosen([...saved, ...recordedSubjects(objects)], named, session.namespace, from)
+        return kind ? {kind, snapshot, savedAt: parseTime(dump?.savedAt) ?? savedAt} : []
+      }),
+    )
+    const recorded = recordedSubjects(objects).map((subject) => ({...subject, savedAt}))
+    const assessments = chosen([...saved, ...recorded], named, session.namespace, from).map((each) =>
+      assess(each.snapshot, each.kind, asked ?? each.savedAt),
+    )
+    const times = [...new Set(assessments.map(({situation}) => formatTime(situation.now)))]
     return {
-      assessments: subjects.map(({kind, snapshot}) => assess(snapshot, kind, now)),
-      source: `from ${from}, as of ${formatTime(now)}`,
+      assessments: assessments.map((each) => noteLastLogs(each)),
+      source: `from ${from}, as of ${listOf(times)}`,
     }
   } catch (error) {
     // No API server has vouched for the shape of what is in a file.
@@ -52,7 +58,7 @@ function timeFrom(text: string): number {
   return time
 }
 
-function chosen(subjects: Subject[], named: JobReference[], namespace: string | undefined, from: string): Subject[] {
+function chosen(subjects: Dated[], named: JobReference[], namespace: string | undefined, from: string): Dated[] {
   const inScope = subjects.filter(
     ({snapshot: {job}}) => !namespace || (job.metadata.namespace ?? namespace) === namespace,
   )

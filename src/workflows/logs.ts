@@ -38,9 +38,9 @@ export async function showLogs(
   options: LogsOptions,
   printer: LogPrinter,
 ): Promise<number> {
-  const jobs = await findJobs(session, targets)
   if (options.follow && options.choice.runs === 'previous')
     throw usageError('A previous run has ended, so there is nothing to follow.', 'Leave out -f or --previous.')
+  const jobs = await findJobs(session, targets)
   try {
     const assessments = options.follow
       ? await follow(session, jobs, options, printer)
@@ -113,13 +113,16 @@ async function follow(
     const changes = new Changes(signal)
     observer.subscribe(() => changes.notify())
     signal.addEventListener('abort', () => void streams.stop())
-    const said = new Set<string>()
+    let said: string | undefined
     for (let assessment = await tracker.settle(); ; assessment = await tracker.settle()) {
       const isOver = assessment.verdict !== undefined || assessment.situation.snapshot.gone !== undefined
       if (isOver) await tracker.catchUp(assessment)
       const {situation, report} = isOver ? tracker.assess() : assessment
-      if (said.size === 0) check(assessment, choice)
-      printer.expect(logSources(situation, choice), jobs.length)
+      if (said === undefined) check(assessment, choice)
+      const sources = logSources(situation, choice)
+      printer.expect(sources, jobs.length)
+      if (isOver && said === undefined && sources.length === 0)
+        reporter.say(whyNothing(assessment, choice), report.name)
       streams.update(situation)
       if (isOver) {
         await streams.drain()
@@ -127,14 +130,15 @@ async function follow(
         reporter.say(`${phaseWithTime(assessment)}: ${report.summary}`, report.name)
         return assessment
       }
-      const isWaiting = !situation.ranks.some(isUp) && !report.startedAt
+      const isHeld = report.phase === 'Suspended' || report.phase === 'Queued'
+      const isWaiting = !situation.ranks.some(isUp) && (isHeld || !report.startedAt)
       const news = observer.outage
         ? 'connection lost, reconnecting'
         : isWaiting
           ? `waiting for containers to start (${report.phase}: ${report.summary})`
           : ''
-      if (news && !said.has(news)) reporter.say(news, report.name)
-      said.add(news)
+      if (news && news !== said) reporter.say(news, report.name)
+      said = news
       await changes.next(5000)
     }
   }
@@ -159,5 +163,6 @@ function whyNothing(assessment: Assessment, {failed, runs}: LogChoice): string {
     return 'no logs: its pods have been removed. A wait with --logs or --artifacts keeps them.'
   if (failed) return 'no logs: no container has failed.'
   if (runs === 'previous') return 'no logs: no container has been restarted.'
+  if (verdict !== undefined) return 'no logs: no such container is left, or none ever started.'
   return `no logs yet: ${report.phase}, ${report.summary}. With -f, trainctl waits for them.`
 }

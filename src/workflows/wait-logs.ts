@@ -1,9 +1,11 @@
 import {hasStatus} from '../cluster/errors'
 import {finding} from '../contract/findings'
+import type {Pod} from '../kubernetes/objects'
 import type {Assessment} from '../lifecycle/assess'
 import {type LogChoice, type LogSource, logSources} from '../lifecycle/log-sources'
 import {type LogLine, logKey} from '../lifecycle/snapshot'
 import type {JobTracker} from '../observe/job-tracker'
+import {PodSecrets} from '../observe/log-secrets'
 import {LogStreams} from '../observe/log-streams'
 import {TAIL_LINES} from '../observe/log-tails'
 import type {Artifacts} from '../store/artifacts'
@@ -18,6 +20,7 @@ const SAVED: LogChoice = {runs: 'both', allContainers: true}
 export class WaitLogs implements WaitCompanion {
   private readonly streams = new Map<JobTracker, LogStreams>()
   private readonly shown = new Set<string>()
+  private secrets: PodSecrets | undefined
 
   constructor(
     private readonly session: Session,
@@ -29,8 +32,7 @@ export class WaitLogs implements WaitCompanion {
     const isNew = !this.streams.has(tracker)
     const streams = this.streams.get(tracker) ?? this.streamsFor(tracker)
     this.streams.set(tracker, streams)
-    for (const object of [...(isNew ? [situation.snapshot.job] : []), ...situation.snapshot.parts])
-      this.artifacts?.masker.learn(object.spec)
+    if (isNew) this.artifacts?.masker.learn(situation.snapshot.job.spec)
     if (this.printer) {
       const sources = logSources(situation, isNew ? SHOWN : {...SHOWN, runs: 'both'})
       for (const source of sources) this.shown.add(logKey(source))
@@ -45,15 +47,24 @@ export class WaitLogs implements WaitCompanion {
     await streams?.stop()
   }
 
+  private async save({observer}: JobTracker, source: LogSource, batch: LogLine[]): Promise<void> {
+    const {artifacts, session} = this
+    if (!artifacts) return
+    const pod = observer.index.get(source.podUid)
+    this.secrets ??= new PodSecrets(observer.cluster, artifacts.masker)
+    if (pod) await this.secrets.learn(pod as Pod)
+    await artifacts.appendLog(source, batch).catch((error: Error) => {
+      session.ledger.add(finding('local-error', `Logs cannot be saved: ${error.message}`, {severity: 'warning'}))
+    })
+  }
+
   private streamsFor(tracker: JobTracker): LogStreams {
     const {session, printer, artifacts} = this
     const tails = new Map<string, LogLine[]>()
     const lines = async (source: LogSource, batch: LogLine[]): Promise<void> => {
       const key = logKey(source)
       tails.set(key, [...(tails.get(key) ?? []), ...batch.slice(-TAIL_LINES)].slice(-TAIL_LINES))
-      await artifacts?.appendLog(source, batch).catch((error: Error) => {
-        session.ledger.add(finding('local-error', `Logs cannot be saved: ${error.message}`, {severity: 'warning'}))
-      })
+      await this.save(tracker, source, batch)
       if (this.shown.has(key)) await printer?.lines(source, batch)
     }
     return new LogStreams(
