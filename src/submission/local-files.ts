@@ -58,7 +58,7 @@ class Walk {
   constructor(private readonly root: string) {}
 
   async visit(folder: string, prefix: string, inherited: Rules, trail: string[]): Promise<void> {
-    const rules = [...inherited, ...(await rulesIn(folder))]
+    const rules = await entering(folder, inherited)
     for (const name of (await readdir(folder)).sort()) {
       if (name === '.git' || ++this.entries > MOST_ENTRIES) continue
       const listed = join(folder, name)
@@ -81,7 +81,7 @@ class Walk {
     let rules = await rulesAbove(this.root)
     let place = this.root
     for (const part of parts) {
-      rules = [...rules, ...(await rulesIn(place))]
+      rules = await entering(place, rules)
       place = join(place, part)
       if (isIgnored(rules, place, (await stat(place)).isDirectory())) return false
     }
@@ -89,20 +89,31 @@ class Walk {
   }
 }
 
-async function rulesIn(base: string): Promise<Rules> {
-  const text = await readFile(join(base, '.gitignore'), 'utf8').catch(() => undefined)
-  return text === undefined ? [] : [{base, patterns: ignore({ignorecase: false, allowRelativePaths: true}).add(text)}]
+/** The rules that hold inside a folder. Once it is entered, a pattern for the folder itself says nothing of its files. */
+async function entering(folder: string, inherited: Rules): Promise<Rules> {
+  const newPatterns = (): Ignore => ignore({ignorecase: false, allowRelativePaths: true})
+  const outer = inherited.map((rule) => {
+    if (!isIgnored([rule], folder, true)) return rule
+    const literal = relative(rule.base, folder)
+      .split(sep)
+      .join('/')
+      .replace(/[\\*?[\]]/g, '\\$&')
+    return {base: rule.base, patterns: newPatterns().add(rule.patterns).add(`!/${literal}/`)}
+  })
+  const text = await readFile(join(folder, '.gitignore'), 'utf8').catch(() => undefined)
+  return text === undefined ? outer : [...outer, {base: folder, patterns: newPatterns().add(text)}]
 }
 
-/** A subfolder of a repository is under the rules of the folders above it, unless those ignore the folder itself. */
+/** A subfolder of a repository is under the rules of the folders above it. */
 async function rulesAbove(root: string): Promise<Rules> {
   const above: string[] = []
   for (let place = root; !existsSync(join(place, '.git')); place = dirname(place)) {
     if (dirname(place) === place) return []
     above.unshift(dirname(place))
   }
-  const rules = (await Promise.all(above.map(rulesIn))).flat()
-  return rules.filter((rule) => !isIgnored([rule], root, true))
+  let rules: Rules = []
+  for (const folder of above) rules = await entering(folder, rules)
+  return rules
 }
 
 /** The deepest file that has a say decides. */

@@ -1,3 +1,4 @@
+import {parse} from 'yaml'
 import {usageError} from '../contract/command-error'
 import {isRecord, setOwn, valueAt} from '../kubernetes/fields'
 import type {KubeObject} from '../kubernetes/objects'
@@ -8,32 +9,55 @@ import {listOf} from '../text/phrases'
 /** A key with its dots escaped, or anything in brackets. */
 const STEP = /\.?(?:((?:\\.|[^.[\]\\=])+)|\[(?:"([^"]*)"|'([^']*)'|([^\]]+))\])/y
 
-const STRING_MAPS = /^(labels|annotations|nodeSelector|matchLabels|rayStartParams|clusterSelector|args|command|values)$/
-const STRING_FIELDS =
-  /^(value|name|image|entrypoint|runtimeEnvYAML|rayVersion|jobId|queue|nprocPerNode|key|path|hostname|subdomain|workingDir|\w+(Name|Path|Policy|Mode|Uri))$/
+/** Maps of text, whose keys often have dots: `nvidia.com/gpu`. */
+const TEXT_MAP = /^(labels|annotations|nodeSelector|matchLabels|rayStartParams|clusterSelector|limits|requests)$/
+const TEXT_LIST = /^(args|command|values)$/
+const TEXT_FIELD =
+  /^(value|name|namespace|image|entrypoint|runtimeEnvYAML|rayVersion|jobId|queue|nprocPerNode|key|path|hostname|subdomain|workingDir|serviceAccount|(?!defaultMode)\w+(Name|Path|Policy|Mode|Uri))$/
 
 /** Applies `path=value`. A list item is named by its index or its name, as in `containers[0]` or `containers[train]`. */
 export function setField(job: KubeObject, assignment: string): void {
-  const {steps, text} = parseAssignment(assignment)
+  const {steps: typed, text} = parseAssignment(assignment)
+  const steps = spelledOut(typed, text)
   const fail = (why: string): Error =>
     usageError(
       `--set ${assignment.slice(0, -text.length - 1 || undefined)}: ${why}`,
       'To see the fields, add --dry-run -o yaml and leave out --set.',
     )
-  if (/^(apiVersion|kind|status)$/.test(steps[0] ?? '')) throw fail('that field cannot be set.')
+  if (/^(apiVersion|kind|status)$/.test(steps[0] ?? '') || steps.join() === 'metadata')
+    throw fail('that field cannot be set.')
+  if (steps.join() === 'metadata,name' && /^(null)?$/.test(text)) throw fail('a job needs a name.')
   let holder: object = job
   for (const [depth, step] of steps.entries()) {
     const key = Array.isArray(holder) ? placeIn(holder, step, steps[depth - 1] === 'env', fail) : step
     const present = valueAt(holder, [key])
     if (depth === steps.length - 1) {
-      assign(holder, key, valueFrom(text, present, steps))
+      const value = valueFrom(text, present, steps)
+      const isNested = (typeof present === 'object' && present !== null) || TEXT_MAP.test(step) || TEXT_LIST.test(step)
+      if (isNested && typeof value !== 'object' && typeof present !== 'string' && !holdsText(steps.at(-2)))
+        throw fail(`${step} holds several values. Name one of them, or write [a, b] or {a: b}.`)
+      assign(holder, key, value)
       return
     }
-    if (present === undefined || present === null)
-      setOwn(holder, key, step === 'env' || /^\d+$/.test(steps[depth + 1] ?? '') ? [] : {})
-    else if (typeof present !== 'object') throw fail(`${step} is a plain value, with nothing inside it.`)
+    if (present === undefined || present === null) {
+      if (text === 'null' && steps.at(-1) !== 'value') return
+      const isList = !TEXT_MAP.test(step) && (step === 'env' || /^\d+$/.test(steps[depth + 1] ?? ''))
+      setOwn(holder, key, isList ? [] : {})
+    } else if (typeof present !== 'object') throw fail(`${step} is a plain value, with nothing inside it.`)
     holder = valueAt(holder, [key]) as object
   }
+}
+
+/** `limits.nvidia.com/gpu` is one key in a map, and `env[LR]` stands for that variable's value. */
+function spelledOut(steps: string[], text: string): string[] {
+  const map = steps.findIndex((step, place) => TEXT_MAP.test(step) && steps[place - 1] !== 'env')
+  if (map >= 0 && map < steps.length - 1) return [...steps.slice(0, map + 1), steps.slice(map + 1).join('.')]
+  const isVariable = steps.at(-2) === 'env' && text !== 'null' && !/^\d+$/.test(steps.at(-1) ?? '')
+  return isVariable ? [...steps, 'value'] : steps
+}
+
+function holdsText(field = ''): boolean {
+  return TEXT_MAP.test(field) || TEXT_LIST.test(field)
 }
 
 function parseAssignment(assignment: string): {steps: string[]; text: string} {
@@ -75,17 +99,18 @@ function assign(holder: object, key: string | number, value: unknown): void {
 function valueFrom(text: string, present: unknown, steps: string[]): unknown {
   const [last = '', parent = ''] = steps.toReversed()
   const wantsText =
-    STRING_MAPS.test(parent) ||
-    (present === undefined ? STRING_FIELDS.test(last) && !/^[[{]/.test(text) : typeof present === 'string')
+    holdsText(parent) ||
+    (present === undefined ? TEXT_FIELD.test(last) && !/^[[{]/.test(text) : typeof present === 'string')
   if (text === 'null' && last !== 'value') return null
   if (wantsText || last === 'value' || text === '') return text
-  if (/^[[{"']/.test(text)) return flowValue(text)
+  if (/^[[{"']/.test(text)) return flowValue(text, holdsText(last))
   const scalar = resolvePlain(text)
   return isUnsendable(scalar) ? text : scalar
 }
 
-function flowValue(text: string): unknown {
+function flowValue(text: string, isAllText: boolean): unknown {
   try {
+    if (isAllText) return parse(text, {schema: 'failsafe', logLevel: 'error', maxAliasCount: 0})
     return parseManifests(`apiVersion: v1\nkind: Value\nmetadata: {name: value}\nspec: ${text}\n`, '--set')[0]?.object
       .spec
   } catch {

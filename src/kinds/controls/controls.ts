@@ -1,6 +1,7 @@
 import {mapAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject, PodSpec} from '../../kubernetes/objects'
 import type {Explanation, Family, JobKind} from '../job-kind'
+import {VOLCANO_QUEUE_LABEL} from '../queues/gangs/api'
 import {QUEUE_LABEL} from '../queues/kueue/api'
 
 export type Volume = NonNullable<PodSpec['volumes']>[number]
@@ -29,7 +30,8 @@ export interface Controls {
 export const USUAL_CONTROLS: Omit<Controls, 'resize'> = {
   roles: (job, kind) => kind.templates(job).map(({role}) => role),
   enqueue(job, queue) {
-    mapAt(job, ['metadata', 'labels'])[QUEUE_LABEL] = queue
+    const labels = mapAt(job, ['metadata', 'labels'])
+    labels[VOLCANO_QUEUE_LABEL in labels && !(QUEUE_LABEL in labels) ? VOLCANO_QUEUE_LABEL : QUEUE_LABEL] = queue
   },
   trainers: (job, kind) =>
     kind.templates(job).map(({path, containerIndex}) => [...path, 'spec', 'containers', containerIndex]),

@@ -1,4 +1,5 @@
 import {isRecord, valueAt} from '../../kubernetes/fields'
+import {QUEUE_LABEL} from '../queues/kueue/api'
 import {type Controls, roleHolder, stretchRange, USUAL_CONTROLS} from './controls'
 
 export const kubeflowControls: Controls = {
@@ -14,6 +15,12 @@ export const kubeflowControls: Controls = {
     if (isRecord(gang) && (gang.minAvailable === before || Number(gang.minAvailable) > total()))
       gang.minAvailable = total()
     return undefined
+  },
+  // The operator passes this queue on to the job's gang.
+  enqueue(job, queue) {
+    const gang = valueAt(job, ['spec', 'runPolicy', 'schedulingPolicy'])
+    if (isRecord(gang) && gang.queue !== undefined && !job.metadata.labels?.[QUEUE_LABEL]) gang.queue = queue
+    else USUAL_CONTROLS.enqueue(job, queue)
   },
   switchTo: (state, {job}) => ({patch: job, path: ['spec', 'runPolicy', 'suspend'], value: state === 'suspended'}),
 }
