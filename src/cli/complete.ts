@@ -1,12 +1,16 @@
+import {homedir} from 'node:os'
+import {delimiter, join} from 'node:path'
 import type {Cluster} from '../cluster/cluster'
 import {COMMANDS} from '../commands'
 import {PHASES} from '../contract/result'
-import {JOB_KINDS, kindNamed} from '../kinds/registry'
+import {JOB_KINDS, kindNamed, kindOf} from '../kinds/registry'
+import type {KubeObject} from '../kubernetes/objects'
 import {NAMESPACE} from '../kubernetes/resources'
+import {inspect} from '../observe/inspect'
 import {parentOf} from '../workflows/find-jobs'
 import {servedJobTypes} from '../workflows/served-kinds'
 import {referenceTo} from '../workflows/session'
-import {readWords, splitCommand} from './argv'
+import {readWords, splitCommand, type Words} from './argv'
 import {GLOBAL_FLAGS} from './flags'
 
 /** A key press must not hang on a cluster that does not answer. */
@@ -20,7 +24,7 @@ export async function complete(words: string[]): Promise<string[]> {
   const typed = words.at(-1) ?? ''
   const candidates = await candidatesFor(words.slice(0, -1), typed).catch(() => [])
   // The shell puts these on the command line as they are.
-  return [...new Set(candidates)].filter((each) => each.startsWith(typed) && /^[\w./=-]+$/.test(each))
+  return [...new Set(candidates)].filter((each) => each.startsWith(typed) && /^[\w./=:@-]+$/.test(each))
 }
 
 async function candidatesFor(before: string[], typed: string): Promise<string[]> {
@@ -38,7 +42,7 @@ async function candidatesFor(before: string[], typed: string): Promise<string[]>
   const given = readWords(awaiting ? rest.slice(0, -1) : rest, table, id ?? '')
   const option = awaiting ?? optionNamed(attachedTo)
   if (option)
-    return (await valuesOf(option, table, given.flags)).map((value) => (awaiting ? value : `${attachedTo}=${value}`))
+    return (await valuesOf(option, table, given)).map((value) => (awaiting ? value : `${attachedTo}=${value}`))
   if (typed.startsWith('-'))
     return [
       '--help',
@@ -46,10 +50,13 @@ async function candidatesFor(before: string[], typed: string): Promise<string[]>
     ]
   if (!id) return Object.keys(COMMANDS)
   if (id === 'completion') return ['bash', 'zsh']
-  return TAKE_NO_JOB.includes(id) ? [] : jobNames(given.flags, given.positional, typed)
+  return TAKE_NO_JOB.includes(id) ? [] : jobNames(given, typed)
 }
 
-async function valuesOf(option: string, table: FlagTable, flags: string[]): Promise<readonly string[]> {
+async function valuesOf(option: string, table: FlagTable, given: Words): Promise<readonly string[]> {
+  const {flags} = given
+  if (option === 'context') return contextNames(flags)
+  if (option === 'rank' || option === 'role' || option === 'container') return partNames(option, given)
   if (option === 'phase') return PHASES
   if (option === 'kind') return JOB_KINDS.map(({id}) => id)
   if (option !== 'namespace') return table[option]?.options ?? []
@@ -57,20 +64,42 @@ async function valuesOf(option: string, table: FlagTable, flags: string[]): Prom
   return items.map(({metadata}) => metadata.name)
 }
 
-async function jobNames(flags: string[], positional: string[], typed: string): Promise<string[]> {
+async function contextNames(flags: string[]): Promise<string[]> {
+  const {readKubeconfig} = await import('../cluster/kubeconfig-file')
+  const files = flagValue(flags, 'kubeconfig') ?? (process.env.KUBECONFIG || join(homedir(), '.kube', 'config'))
+  return files.split(delimiter).flatMap((file) => [...((file && readKubeconfig(file)?.contexts.keys()) || [])])
+}
+
+/** The ranks, roles or containers of the job that the line names. */
+async function partNames(part: 'rank' | 'role' | 'container', {flags, positional}: Words): Promise<string[]> {
   const cluster = await connection(flags)
-  const [spelling = ''] = typed.includes('/') ? typed.split('/') : positional
+  const [first = '', second] = positional.flatMap((word) => word.split('/'))
+  const [spelling, name] = second !== undefined && kindNamed(first) ? [first, second] : ['', first]
+  const job = (await jobsOf(cluster, flags, spelling)).find(({metadata}) => metadata.name === name)
+  const kind = job && kindOf(job)
+  if (!kind) return []
+  const [assessment] = await inspect(cluster, [{kind, job}], {connectionFlags: [], depth: 'family'})
+  const {ranks = [], roles = []} = assessment?.situation ?? {}
+  const containers = ranks.flatMap(({pod: {spec}}) => [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])])
+  return {rank: ranks, role: roles, container: containers}[part].map((each) => each.name)
+}
+
+/** Of the kind that `spelling` names, or else of every kind. */
+async function jobsOf(cluster: Cluster, flags: string[], spelling: string): Promise<KubeObject[]> {
   const kind = kindNamed(spelling)
   const types = (await servedJobTypes(cluster)).types.filter(
     (type) => !kind || (type.kind === kind.kind && type.group === kind.group),
   )
   const namespace = flagValue(flags, 'namespace') ?? cluster.namespace
   const pages = await Promise.allSettled(types.map((type) => cluster.list(type, {namespace})))
-  const jobs = pages
-    .flatMap((page) => (page.status === 'fulfilled' ? page.value.items : []))
-    .filter((job) => !parentOf(job))
+  return pages.flatMap((page) => (page.status === 'fulfilled' ? page.value.items : [])).filter((job) => !parentOf(job))
+}
+
+async function jobNames({flags, positional}: Words, typed: string): Promise<string[]> {
+  const [spelling = ''] = typed.includes('/') ? typed.split('/') : positional
+  const jobs = await jobsOf(await connection(flags), flags, spelling)
   const names = jobs.map(({metadata}) => metadata.name)
-  if (typed.includes('/')) return kind ? names.map((name) => `${spelling}/${name}`) : []
+  if (typed.includes('/')) return kindNamed(spelling) ? names.map((name) => `${spelling}/${name}`) : []
   return jobs.map((job) =>
     names.indexOf(job.metadata.name) === names.lastIndexOf(job.metadata.name) ? job.metadata.name : referenceTo(job),
   )
@@ -82,6 +111,10 @@ async function connection(flags: string[]): Promise<Cluster> {
   return connect({kubeconfig, context, as, signal: AbortSignal.timeout(PATIENCE_MS)})
 }
 
+/** The shell has not expanded a `~` yet. */
 function flagValue(flags: string[], name: string): string | undefined {
-  return flags.find((flag) => flag.startsWith(`--${name}=`))?.slice(name.length + 3)
+  return flags
+    .find((flag) => flag.startsWith(`--${name}=`))
+    ?.slice(name.length + 3)
+    .replace(/^~(?=\/)/, homedir)
 }

@@ -1,15 +1,19 @@
 /** Both ask `trainctl __complete`, and fall back on file names where it offers nothing. */
 export const SCRIPTS = {
   bash: `_trainctl() {
-  local line=\${COMP_LINE:0:COMP_POINT} words candidate
+  local line=\${COMP_LINE:0:COMP_POINT} words candidate program kept
   # COMP_WORDS is split at "=" and ":" too, so the line is split afresh.
   read -r -a words <<<"$line"
-  [[ -z $line || $line == *[[:space:]] ]] && words+=('')
+  [[ $line == *[[:space:]] ]] && words+=('')
   [[ -z $line ]] && words=("\${COMP_WORDS[@]:0:COMP_CWORD+1}")
+  # Bash replaces only what follows the last of those in the word.
+  kept=\${words[\${#words[@]}-1]}
+  kept=\${kept%"\${kept##*[$COMP_WORDBREAKS]}"}
+  program=$(type -P -- "\${words[0]}") || program=trainctl
   COMPREPLY=()
   while IFS= read -r candidate; do
-    COMPREPLY+=("\${candidate#*=}")
-  done < <("\${words[0]}" __complete "\${words[@]:1}" 2>/dev/null </dev/null)
+    COMPREPLY+=("\${candidate#"$kept"}")
+  done < <("$program" __complete "\${words[@]:1}" 2>/dev/null </dev/null)
 }
 complete -o default -F _trainctl trainctl
 `,
@@ -17,7 +21,12 @@ complete -o default -F _trainctl trainctl
 _trainctl() {
   local -a candidates
   candidates=(\${(f)"$("\${words[1]}" __complete "\${(@)words[2,CURRENT]}" 2>/dev/null </dev/null)"})
-  if (( \${#candidates} )); then compadd -a candidates; else _files; fi
+  if (( \${#candidates} )); then
+    compadd -a candidates
+  else
+    compset -P '--*='
+    _files
+  fi
 }
 if [[ \${funcstack[1]} == _trainctl ]]; then _trainctl; else compdef _trainctl trainctl; fi
 `,

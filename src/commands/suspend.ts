@@ -1,10 +1,12 @@
 import {Flags} from '@oclif/core'
 import {BaseCommand, type Invocation} from '../cli/base-command'
-import {DELETION_FLAGS, FILE_FLAGS, outputFlag, type Parsed, TIMEOUT_FLAGS} from '../cli/flags'
+import {DELETION_FLAGS, FILE_FLAGS, outputFlag, type Parsed, SELECTION_FLAGS, TIMEOUT_FLAGS} from '../cli/flags'
 import {targetsToChange} from '../cli/options'
 
 const FLAGS = {
   ...FILE_FLAGS,
+  ...SELECTION_FLAGS,
+  yes: DELETION_FLAGS.yes,
   wait: Flags.boolean({summary: 'Wait for the effect (the default)', allowNo: true, default: true}),
   ...TIMEOUT_FLAGS,
   'terminate-timeout': DELETION_FLAGS['terminate-timeout'],
@@ -19,7 +21,11 @@ abstract class SwitchCommand extends BaseCommand<typeof FLAGS> {
     const {flags, session} = invocation
     const {switchJobs} = await import('../workflows/suspend')
     const targets = await targetsToChange(this.id ?? '', invocation)
-    return switchJobs(session, targets, this.state, {wait: flags.wait, terminateTimeoutMs: flags['terminate-timeout']})
+    return switchJobs(session, targets, this.state, {
+      wait: flags.wait,
+      yes: flags.yes ?? false,
+      terminateTimeoutMs: flags['terminate-timeout'],
+    })
   }
 }
 
@@ -27,7 +33,7 @@ export class Suspend extends SwitchCommand {
   static override summary = "Stop a job's pods and keep the job, to resume it later"
   static override description =
     'Progress that is not in a checkpoint is lost. Under Kueue the Workload is deactivated, which frees its quota. Where suspending would end the job, nothing is changed.'
-  static override usage = 'suspend JOB... [FLAGS]'
+  static override usage = ['suspend JOB... [FLAGS]', 'suspend -l SELECTOR [FLAGS]']
   static override examples = [{description: 'Free the GPUs for a while:', command: 'trainctl suspend bert'}]
   protected readonly state = 'suspended'
 }
@@ -36,7 +42,7 @@ export class Resume extends SwitchCommand {
   static override summary = 'Let a suspended job go on, once its old pods are gone'
   static override description =
     'Under Kueue the job rejoins its queue. Where resuming would fail the job, nothing is changed.'
-  static override usage = 'resume JOB... [FLAGS]'
+  static override usage = ['resume JOB... [FLAGS]', 'resume -l SELECTOR [FLAGS]']
   static override examples = [
     {
       description: 'Resume, and wait until it runs:',

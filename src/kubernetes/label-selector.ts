@@ -1,4 +1,4 @@
-const REQUIREMENT = /^(!?)\s*([\w./-]+)\s*(?:(!=|==?)\s*([\w.-]*)|\s(in|notin)\s*\(([^)]*)\))?$/
+const REQUIREMENT = /^(!?)\s*([\w./-]+)\s*(?:(!=|==?|[<>])\s*([\w.-]*)|\s(in|notin)\s*\(([^)]*)\))?$/
 
 /** Whether labels satisfy a selector written as kubectl takes it. One that cannot be read selects nothing. */
 export function satisfies(labels: Record<string, string>, selector: string): boolean {
@@ -7,6 +7,8 @@ export function satisfies(labels: Record<string, string>, selector: string): boo
     if (key === undefined) return false
     const actual = Object.hasOwn(labels, key) ? labels[key] : undefined
     if (!operator && !setOperator) return (actual === undefined) === (not === '!')
+    if (operator === '<' || operator === '>')
+      return /^\d+$/.test(actual ?? '') && Math.sign(Number(actual) - Number(value)) === (operator === '>' ? 1 : -1)
     const isAmong = actual !== undefined && (set?.split(',').map((each) => each.trim()) ?? [value]).includes(actual)
     return isAmong !== (operator === '!=' || setOperator === 'notin')
   })

@@ -1,5 +1,7 @@
+import {once} from 'node:events'
 import type {Writable} from 'node:stream'
 import type {ExecOptions} from '../cluster/cluster'
+import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import type {Rank} from '../lifecycle/ranks'
 import {inspect} from '../observe/inspect'
@@ -58,7 +60,12 @@ export async function exec(
   const leader = situation.ranks.find((rank) => rank.leader && !entered.has(rank.name))
   if (!choice.all && !choice.ranks && !choice.roles && leader)
     session.reporter.say(`${leader.name} is not running, so this is ${first.name}`)
-  const codes = choice.all ? await Promise.all(ranks.map(runPrefixed)) : [await streams.direct((io) => run(first, io))]
+  const running = choice.all ? ranks.map(runPrefixed) : [streams.direct((io) => run(first, io))]
+  // With no reader, as after `| head`, a command such as `tail -f` would run for ever.
+  const unread = once(session.outputClosed, 'abort').then(() => Promise.reject(session.outputClosed.reason))
+  const codes = await Promise.race([Promise.all(running), unread]).catch((error: NodeJS.ErrnoException) => {
+    throw error.code === 'EPIPE' ? new CommandError(EXIT.outputClosed, []) : error
+  })
   const exitCode = codes.find((code) => code !== EXIT.done) ?? EXIT.done
   session.ledger.record({report: {...report, exitCode}, line: report.summary})
   return exitCode

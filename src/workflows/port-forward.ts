@@ -18,6 +18,9 @@ import type {Session} from './session'
 /** A dashboard has no login, so it is never offered to the network. */
 const LOOPBACK = '127.0.0.1'
 
+/** The protocol cannot pass on that a client has finished, so a server that keeps connections alive would pile them up. */
+const HALF_CLOSED_MS = 30_000
+
 export interface PortPair {
   /** 0 for any free port. */
   local: number
@@ -61,6 +64,7 @@ export async function portForward(
       const rank = rankFor(assessment, choice, remote)
       const server = createServer({allowHalfOpen: true}, (socket) => {
         socket.on('error', () => socket.destroy())
+        socket.on('end', () => socket.setTimeout(HALF_CLOSED_MS, () => socket.destroy()))
         relay(socket, remote).catch((error: NodeJS.ErrnoException) => {
           // A browser drops connections all the time.
           if (!/ECONNRESET|EPIPE|PREMATURE_CLOSE|ERR_STREAM/.test(error.code ?? ''))

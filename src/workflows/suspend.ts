@@ -16,7 +16,8 @@ import {Observer} from '../observe/observer'
 import {formatDuration} from '../text/duration'
 import {count, listOf} from '../text/phrases'
 import {parseTime} from '../text/time'
-import {findJobs, refuseParts, type Targets} from './find-jobs'
+import {confirmMatches} from './confirmation'
+import {findJobs, noMatch, refuseParts, type Targets} from './find-jobs'
 import {phaseWithTime} from './result-lines'
 import {typeOf} from './served-kinds'
 import {referenceTo, type Session} from './session'
@@ -28,6 +29,7 @@ export interface SwitchOptions {
   /** Off: return once the request is made. */
   wait: boolean
   terminateTimeoutMs?: number
+  yes: boolean
 }
 
 const VERBS = {suspended: 'suspend', resumed: 'resume'}
@@ -51,15 +53,26 @@ export async function switchJobs(
     const trackers = jobs.map(
       ({kind, job}) => new JobTracker(observer, kind, job, {connectionFlags: session.connectionFlags, depth: 'brief'}),
     )
-    const assessments = await Promise.all(trackers.map((tracker) => tracker.settle()))
+    const settled = await Promise.all(trackers.map((tracker) => tracker.settle()))
+    // Part of a sweep has usually ended, which is no reason to refuse the rest.
+    const assessments = settled.filter(
+      ({verdict, report}) => !targets.selector || (verdict === undefined && report.phase !== 'Terminating'),
+    )
+    const [first] = assessments
+    if (!first) throw await noMatch(session, targets, ['unfinished'])
     for (const assessment of assessments) plan(state, assessment)
-    const subject = jobs.length === 1 && jobs[0] ? referenceTo(jobs[0].job) : count(jobs.length, 'job')
+    if (targets.selector) await confirmMatches(session, VERBS[state], assessments, options.yes)
+    const subject =
+      assessments.length === 1 ? referenceTo(first.situation.snapshot.job) : count(assessments.length, 'job')
     session.reporter.heading(
       subject,
       listOf([...new Set(assessments.map(({report}) => report.namespace))]),
       observer.cluster.context,
     )
-    await Promise.all(trackers.map((tracker) => switchJob(session, tracker, state, options)))
+    const chosen = trackers.filter(({uid}) => assessments.some(({report}) => report.uid === uid))
+    // One job's trouble must not leave the others' outcome untold.
+    const outcomes = await Promise.allSettled(chosen.map((tracker) => switchJob(session, tracker, state, options)))
+    for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason
     return EXIT.done
   } finally {
     observer.stop()
@@ -112,9 +125,11 @@ async function switchJob(session: Session, tracker: JobTracker, state: State, op
       : tracker.assess()
   const outcome = !change
     ? `was ${state === 'suspended' ? 'already' : 'not'} suspended; ${phaseWithTime(after)}`
-    : after.report.phase === 'Suspended' || !options.wait
-      ? state
-      : `${state}; now ${after.report.phase}`
+    : state === 'suspended' && after.verdict !== undefined
+      ? `ended before it could be suspended; ${phaseWithTime(after)}`
+      : after.report.phase === 'Suspended' || !options.wait
+        ? state
+        : `${state}; now ${after.report.phase}`
   const next = state === 'resumed' ? after.situation.command('watch') : undefined
   session.ledger.record({
     report: {...after.report, action: change ? state : 'none'},
@@ -217,7 +232,8 @@ async function until(
         ])
       if (verdict === EXIT.done || (isDone(assessment) && !tracker.isStale)) return assessment
       if (Date.now() >= giveUpAt) {
-        const details = livePods(assessment)
+        // After a resume, pods are what is hoped for.
+        const details = (report.phase === 'Suspended' ? livePods(assessment) : [])
           .slice(0, 10)
           .map((pod) => whatHolds(pod, Date.now()))
         const message = `After ${formatDuration(limitMs)}, ${name} is ${report.phase}, and ${details.length > 0 ? 'has pods left' : 'its controller has not acted'}.`
