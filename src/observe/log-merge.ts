@@ -8,6 +8,8 @@ import type {LogConsumer, LogWindow} from './log-streams'
 /** Logs that are open at once. A larger job is merged in groups of this many, one group after another. */
 const MOST_MERGED = 64
 
+const MILLISECOND_END = '2006-01-02T15:04:05.000'.length
+
 export interface SourcedLine extends LogLine {
   source: LogSource
 }
@@ -47,8 +49,12 @@ async function refill(cursor: Cursor): Promise<void> {
   if (cursor.ahead.length > 0) return
   const next = await cursor.batches.next()
   // A container's two outputs can be stamped out of order. Its own lines keep theirs regardless.
+  let parsed: string | undefined
   for (const {time, text} of next.done ? [] : next.value) {
-    cursor.lastOrder = Math.max(cursor.lastOrder, Date.parse(time) || 0)
+    // Parsing is most of the work, and in a busy log many lines share a millisecond.
+    const millisecond = time.slice(0, MILLISECOND_END)
+    if (millisecond !== parsed) cursor.lastOrder = Math.max(cursor.lastOrder, Date.parse(time) || 0)
+    parsed = millisecond
     cursor.ahead.push({time, text, source: cursor.source, order: cursor.lastOrder})
   }
 }

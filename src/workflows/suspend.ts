@@ -175,11 +175,12 @@ function missingRight(right: string, {report, situation}: Assessment, state: Sta
 function noteLostProgress({ledger}: Session, {report, situation}: Assessment): void {
   const running = situation.ranks.filter(isUp).length
   if (running === 0) return
-  const ranFor = formatDuration(situation.now - (parseTime(report.startedAt) ?? situation.now))
+  const startedAt = parseTime(report.startedAt)
+  const ranFor = startedAt === undefined ? '' : ` after ${formatDuration(situation.now - startedAt)}`
   ledger.add(
     finding(
       'risky-action',
-      `Suspending ${report.name} stops ${count(running, 'rank')} after ${ranFor}. Their logs, and any progress that is not in a checkpoint, are lost: on resume they start again.`,
+      `Suspending ${report.name} stops ${count(running, 'rank')}${ranFor}. The logs, and any progress that is not in a checkpoint, are lost: a resume starts new pods.`,
     ),
   )
 }
