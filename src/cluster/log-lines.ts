@@ -21,18 +21,28 @@ function stampEnd(line: string): number {
   return space <= LONGEST_STAMP ? space : -1
 }
 
+/** A progress bar is one line of states, each after a carriage return. Two are kept, since the last may be blank. */
+function lastStates(line: string): string {
+  const textStart = stampEnd(line) + 1
+  const cut = line.lastIndexOf('\r', line.lastIndexOf('\r') - 1)
+  return cut > textStart ? line.slice(0, textStart) + line.slice(cut) : line
+}
+
 /** Cuts the bytes of a timestamped log into lines, in bounded memory. */
 export class LogSplitter {
   private readonly decoder = new StringDecoder()
   private unfinished = ''
   private dropped = 0
+  private isLongBar = false
   private time = ''
 
   /** The lines that this chunk completes. */
   push(chunk: Buffer | string): LogLine[] {
     const pieces = this.decoder.write(chunk).split('\n')
     const rest = pieces.pop() ?? ''
-    const lines = pieces.map((piece, index) => (index === 0 ? this.finish(piece) : this.parse(piece, 0)))
+    const lines = pieces.map((piece, index) =>
+      index === 0 || piece.length > ROOM ? this.finish(piece) : this.parse(piece, 0),
+    )
     this.hold(rest)
     return lines
   }
@@ -45,6 +55,14 @@ export class LogSplitter {
   }
 
   private hold(piece: string): void {
+    const isTooLong = this.unfinished.length + piece.length > ROOM
+    if (isTooLong && this.dropped === 0 && (this.unfinished + piece).lastIndexOf('\r', ROOM) >= 0) {
+      const latest = lastStates(this.unfinished + piece)
+      this.isLongBar = true
+      this.unfinished = latest.slice(0, ROOM)
+      this.dropped = latest.length - this.unfinished.length
+      return
+    }
     const room = ROOM - this.unfinished.length
     this.unfinished += piece.slice(0, room)
     this.dropped += Math.max(0, piece.length - room)
@@ -52,8 +70,9 @@ export class LogSplitter {
 
   private finish(piece: string): LogLine {
     this.hold(piece)
-    const line = this.parse(this.unfinished, this.dropped)
+    const line = this.parse(this.isLongBar ? lastStates(this.unfinished) : this.unfinished, this.dropped)
     this.unfinished = ''
+    this.isLongBar = false
     this.dropped = 0
     return line
   }

@@ -54,14 +54,14 @@ export function advance(clocks: Clocks, {report, situation}: Assessment, now: nu
   const hasRun =
     report.phase === 'Running' || (startedAt !== undefined && startedAt >= (parseTime(report.admittedAt) ?? 0))
   const hasRunSinceAdmission = !awaitsAdmission && (hasRun || (isSameAdmission && clocks.hasRunSinceAdmission))
-  const isBlocked = !isStale && report.findings.some(({outlook}) => outlook === 'permanent')
+  const isBlocked = report.findings.some(({outlook}) => outlook === 'permanent')
   return {
     queuedSince: awaitsAdmission ? (clocks.queuedSince ?? now) : undefined,
     startingSince:
       awaitsAdmission || hasRunSinceAdmission
         ? undefined
         : ((isSameAdmission ? clocks.startingSince : undefined) ?? now),
-    blockedSince: isBlocked || (isStale && clocks.blockedSince) ? (clocks.blockedSince ?? now) : undefined,
+    blockedSince: isStale ? clocks.blockedSince : isBlocked ? (clocks.blockedSince ?? now) : undefined,
     staleSince: isStale ? (clocks.staleSince ?? now) : undefined,
     verdictSince: isFinal(report.phase) ? (clocks.verdictSince ?? now) : undefined,
     admittedAt: report.admittedAt,
@@ -118,7 +118,8 @@ function isReached({report: {phase}, situation}: Assessment, {until}: Goal): boo
   const isSeen =
     situation.admission !== undefined || situation.status.state !== 'untouched' || situation.ranks.length > 0
   if (until === 'admitted') return isSeen && phase !== 'Queued' && phase !== 'Suspended'
-  return until === 'running' && phase === 'Running'
+  // Between a last failure and the controller's verdict, the other ranks still run.
+  return until === 'running' && phase === 'Running' && !situation.status.failing && !situation.status.doomed
 }
 
 function overdue({situation}: Assessment, goal: Goal, clocks: Clocks, now: number): Ending | undefined {

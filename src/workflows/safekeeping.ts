@@ -1,3 +1,4 @@
+import {setTimeout as sleep} from 'node:timers/promises'
 import {EXIT} from '../contract/exit-codes'
 import {isTerminating, uidOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
@@ -12,6 +13,9 @@ import {typeOf} from './served-kinds'
 import {commandFor, referenceTo, type Session} from './session'
 
 const MOST_LISTED = 10
+
+/** The winner of a race makes the job first, and its Secrets a moment later. */
+const HAND_OVER_MS = 2000
 
 export function isRecreate({action, backup}: JobPlan): boolean {
   return action === 'replace' || Boolean(backup?.oldUid)
@@ -79,7 +83,8 @@ export class Safekeeping {
     const kept = await mapInParallel([...new Set([...this.saved, ...this.exposed])], async (job) => {
       const live = await this.liveJob(job)
       if (!live || uidOf(live) === job.vacancy.oldUid) return []
-      if (!(await areInPlace(cluster, job.draft.carried, live).catch(() => false))) return [job]
+      const isWhole = (): Promise<boolean> => areInPlace(cluster, job.draft.carried, live).catch(() => false)
+      if (!(await isWhole()) && !(await sleep(HAND_OVER_MS).then(isWhole))) return [job]
       await this.remove(job)
       return []
     })

@@ -27,6 +27,9 @@ import {
   proxied,
 } from '../support/proxied'
 
+/** A request that the test holds back must not be sent again meanwhile. */
+const PATIENT = '--request-timeout 10m'
+
 const podOf = (sandbox: Sandbox, name = 'train'): Promise<Json> =>
   eventually(`a pod of ${name}`, async () => (await sandbox.pods(name))[0])
 
@@ -45,10 +48,10 @@ test.for([
     const env = where === 'two machines' ? {XDG_STATE_HOME: join(sandbox.home, 'elsewhere')} : {}
     // Both look at the old job before either deletes it.
     const winnerWaits = proxy.hold(DELETE_JOB)
-    const winner = sandbox.start(`recreate ${source}`, {env})
+    const winner = sandbox.start(`recreate ${source} ${PATIENT}`, {env})
     await winnerWaits.reached
     const gate = proxy.hold(match)
-    const loser = sandbox.start(`recreate ${source}`)
+    const loser = sandbox.start(`recreate ${source} ${PATIENT}`)
     await gate.reached
     winnerWaits.release()
     expect((await winner.done).code).toBe(0)
@@ -92,7 +95,7 @@ test('attaching to the old job does not take away the backup of its recreate', a
   sandbox.write('job.yaml', job({pod: UNSCHEDULABLE}))
   await sandbox.trainctl('submit -f job.yaml')
   const {reached} = proxy.hold(DELETE_JOB)
-  sandbox.start('recreate train')
+  sandbox.start(`recreate train ${PATIENT}`)
   await reached
   expect((await sandbox.trainctl('submit -f job.yaml --if-exists attach')).code).toBe(0)
   expect(backupsIn(sandbox)).toHaveLength(1)

@@ -43,7 +43,7 @@ export type StreamFault = 'reset' | 'silence' | 'gone-event' | 'half-line'
 
 /** Only `swallow-reply` (forward, then reset) and `half-line` (cut the answer's first piece) let the request through. */
 export type Fault =
-  StreamFault | 'swallow-reply' | 'html' | {status: number; retryAfter?: number; html?: boolean; body?: object}
+  StreamFault | 'swallow-reply' | 'html' | {status: number; retryAfter?: number; html?: boolean; body?: object | string}
 
 export interface Rule {
   readonly hits: number
@@ -83,7 +83,11 @@ function answer(response: ServerResponse, {status, retryAfter, html, body}: Extr
   response.writeHead(status, {'Content-Type': html ? 'text/html' : 'application/json'})
   const title = `${status} ${http.STATUS_CODES[status]}`
   response.end(
-    html ? `<html>\n<title>${title}</title>\n<h1>${title}</h1>\n</html>\n` : JSON.stringify(body ?? statusOf(status)),
+    html
+      ? `<html>\n<title>${title}</title>\n<h1>${title}</h1>\n</html>\n`
+      : typeof body === 'string'
+        ? body
+        : JSON.stringify(body ?? statusOf(status)),
   )
 }
 

@@ -197,6 +197,18 @@ it('a line is bounded, however it arrives', () => {
   }
 })
 
+it('a progress bar that outgrows a line keeps its end', () => {
+  const bar = Array.from({length: 50_000}, (_, step) => `\rstep ${step + 1}`).join('')
+  const bytes = Buffer.from(wire([at(0, 'first'), at(1, bar), at(2, 'last')]))
+  for (const size of [1000, bytes.length]) {
+    const splitter = new LogSplitter()
+    const lines: LogLine[] = []
+    for (let start = 0; start < bytes.length; start += size)
+      lines.push(...splitter.push(bytes.subarray(start, start + size)))
+    expect(lines).toEqual([at(0, 'first'), at(1, '\rstep 49999\rstep 50000'), at(2, 'last')])
+  }
+})
+
 it('times compare across zones and widths', () => {
   expect(compareTimes('2026-01-01T01:00:00.5+01:00', '2026-01-01T00:00:00.500000000Z')).toBe(0)
   expect(compareTimes('2026-01-01T00:00:00Z', '2026-01-01T00:00:00.000000001Z')).toBeLessThan(0)

@@ -1,0 +1,16 @@
+import {fileURLToPath} from 'node:url'
+import {defineConfig} from 'vitest/config'
+
+export default defineConfig({
+  root: fileURLToPath(new URL('..', import.meta.url)),
+  test: {
+    include: ['bench/soak.ts'],
+    globalSetup: ['test/support/global-setup.ts'],
+    reporters: ['dot'],
+    maxConcurrency: Number(process.env.SOAK_AT_ONCE || 8),
+    testTimeout: 480_000,
+    hookTimeout: 60_000,
+    // A fault that fails every round should not take every round's time limit to say so.
+    bail: 10,
+  },
+})
