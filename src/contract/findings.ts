@@ -40,7 +40,7 @@ export const FINDING_TYPES = {
   'queue-not-found': {stage: 'Queue', severity: 'error', outlook: 'permanent', meaning: 'The queue that the job names does not exist'},
   'queue-inactive': {stage: 'Queue', severity: 'warning', outlook: 'uncertain', meaning: 'The queue is stopped, closed or misconfigured'},
   'flavor-mismatch': {stage: 'Queue', severity: 'error', outlook: 'permanent', meaning: "No flavor of the queue suits the job's tolerations, selectors or topology"},
-  'workload-deactivated': {stage: 'Queue', severity: 'error', outlook: 'permanent', meaning: 'Kueue or a policy stopped the job, and it will not return on its own'},
+  'workload-deactivated': {stage: 'Queue', severity: 'error', outlook: 'permanent', meaning: 'Kueue or a policy stopped the job, and it will not return on its own. Only a note where a person did'},
   'preempted': {stage: 'Queue', severity: 'info', outlook: 'temporary', meaning: 'The job lost its place to another and waits again'},
   'topology-gate-stuck': {stage: 'Queue', severity: 'error', outlook: 'permanent', graceSeconds: 30, meaning: 'A pod stays gated although its place in the topology is free'},
 

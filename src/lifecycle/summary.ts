@@ -1,5 +1,6 @@
 import {count} from '../text/phrases'
 import {isFinal, podsAreKnown} from './phase'
+import {isUp, type Rank} from './ranks'
 import type {Diagnosis, Situation} from './situation'
 
 /** One clause that follows the phase: the cause where something is wrong, else how far the job is. */
@@ -20,12 +21,16 @@ function progressOf(
 ): string {
   const training = roles.filter(({helper}) => !helper)
   const wanted = training.reduce((sum, role) => sum + role.wanted, 0)
-  const done = ranks.filter(({pod, helper}) => !helper && pod.status?.phase === 'Succeeded').length
+  // A pod's phase trails its container's exit by a second or two, and a verdict can come in between.
+  const hasFinished = ({pod, status: own}: Rank): boolean =>
+    pod.status?.phase === 'Succeeded' || (phase === 'Succeeded' && own?.state?.terminated?.exitCode === 0)
+  const done = ranks.filter((rank) => !rank.helper && hasFinished(rank)).length
+  const busy = ranks.filter((rank) => !rank.helper && isUp(rank) && !hasFinished(rank)).length
   const soFar = done > 0 ? `; ${done} of ${wanted} finished` : ''
   switch (phase) {
     case 'Succeeded':
       return done > 0
-        ? `${done < wanted ? `${done} of ` : ''}${count(Math.max(done, wanted), 'rank')} finished`
+        ? `${done < wanted ? `${done} of ` : ''}${count(Math.max(done, wanted), 'rank')} finished${busy > 0 ? `, ${busy} still running` : ''}`
         : 'the job completed'
     case 'Failed':
       return status.message ?? 'the job failed'

@@ -6,12 +6,13 @@ import {formatDuration} from '../../text/duration'
 import {count, oneLine, sentence} from '../../text/phrases'
 import {isActive, isUp, type Rank} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
-
 import {mendedMounts} from './pods/complaints'
-
 import {containerOfEvent} from './pods/gone-pods'
 
 const MOST_SHOWN = 5
+
+/** A Ray head, or a server that loads a model, can take minutes to turn ready. */
+const WARM_UP_MS = 3 * 60_000
 
 /** The kubelet retries a hitch within seconds, and its events run ahead of the status that a rule would read. */
 const HITCH_MS = 15_000
@@ -53,8 +54,8 @@ export function warningEvents(situation: Situation, found: Diagnosis[]): Diagnos
     return diagnosis('warning-event', {
       severity: isHistory(latest, rank, situation) ? 'info' : 'warning',
       ...(rank && isActive(rank) && !isUp(rank) && START_HITCH.test(reason) && {outlook: 'uncertain'}),
-      headline: `${reason} on ${subject}: ${oneLine(latest.message ?? '', 120)}`,
-      message: `${reason} on ${subject} (${times}${formatDuration(now - lastSeen(latest))} ago): ${sentence(oneLine(latest.message ?? ''))}`,
+      headline: `${reason} on ${subject}: ${oneLine(latest.message ?? '', 120).replace(/:$/, '')}`,
+      message: `${reason} on ${subject} (${times}${formatDuration(now - lastSeen(latest))} ago): ${sentence(oneLine(latest.message ?? '').replace(/:$/, ''))}`,
       pod: rank?.pod.metadata.name,
       node: rank?.pod.spec?.nodeName,
     })
@@ -83,8 +84,10 @@ function isHistory(event: KubeEvent, rank: Rank | undefined, {phase, now}: Situa
   if (event.reason === 'NodeNotReady') return Boolean(isReady)
   // A probe that fails while its container warms up is how probes work.
   if (event.reason === 'Unhealthy' && event.message?.startsWith('Startup')) return true
-  if (event.reason === 'Unhealthy' && !event.message?.startsWith('Liveness')) {
-    return Boolean(isReady) || !rank || !isActive(rank) || now - (containerStartTime(rank.status) ?? now) < 60_000
+  // A liveness probe may miss many times before the kubelet acts on it.
+  const hasRestarted = (rank?.status?.restartCount ?? 0) > 0
+  if (event.reason === 'Unhealthy' && !(event.message?.startsWith('Liveness') && hasRestarted)) {
+    return Boolean(isReady) || !rank || !isActive(rank) || now - (containerStartTime(rank.status) ?? now) < WARM_UP_MS
   }
   return phase === 'Running' && age > 10 * 60_000
 }

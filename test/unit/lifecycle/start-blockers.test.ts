@@ -107,3 +107,12 @@ describe('a pod with no node', () => {
     )
   })
 })
+
+test('a liveness probe that misses while its container warms up is no alarm, until it causes a restart', () => {
+  const missed = (main) => {
+    const only = pod(0, main)
+    return judge([job(1), only, event(only, 'Unhealthy', 'Liveness probe failed: ', 40)], {now: 45}).alarms
+  }
+  expect(missed(running())).toEqual([])
+  expect(missed({...running(42), restartCount: 1})).not.toEqual([])
+})
