@@ -4,6 +4,7 @@ import type {JobProgress, Reporter, Step, StepTitles} from '../workflows/reporte
 import {clean} from './clean-text'
 import {findingBlock} from './finding-view'
 import {findingsView, headingLine} from './job-view'
+import {StepCanvas} from './step-canvas'
 import type {Screen, Terminal} from './terminal'
 import {waitView} from './wait-view'
 
@@ -20,6 +21,7 @@ export class LiveReporter implements Reporter {
   /** Lines held back while a step is being drawn. */
   private held: string[] | undefined
   private hasDrawnStep = false
+  private readonly canvas: StepCanvas
   private muted = 0
 
   constructor(
@@ -29,6 +31,7 @@ export class LiveReporter implements Reporter {
     private readonly lineByLine?: Reporter,
   ) {
     this.screen = terminal.err
+    this.canvas = new StepCanvas(terminal.err)
   }
 
   heading(subject: string, namespace: string, context: string): void {
@@ -40,8 +43,9 @@ export class LiveReporter implements Reporter {
     const {drawStep} = await import('./step-list')
     this.held = []
     try {
-      return await drawStep(this.screen, titles, () => this.muted > 0, run)
+      return await drawStep(this.screen, titles, this.canvas, run)
     } finally {
+      this.canvas.close()
       const lines = this.held
       this.held = undefined
       this.hasDrawnStep = true
@@ -115,12 +119,15 @@ export class LiveReporter implements Reporter {
   }
 
   async aside<T>(run: () => Promise<T>): Promise<T> {
-    this.muted++
+    if (this.muted++ === 0) this.canvas.stepAway()
     this.spinner?.stop()
     try {
       return await run()
     } finally {
-      if (--this.muted === 0) this.spinner?.start()
+      if (--this.muted === 0) {
+        this.canvas.comeBack()
+        this.spinner?.start()
+      }
     }
   }
 

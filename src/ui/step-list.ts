@@ -1,9 +1,9 @@
-import {Writable} from 'node:stream'
 import {Listr, ListrLogger, ProcessOutput} from 'listr2'
 import {formatDuration} from '../text/duration'
 import {shorten} from '../text/phrases'
 import type {Step, StepTitles} from '../workflows/reporter'
 import {clean} from './clean-text'
+import type {StepCanvas} from './step-canvas'
 import type {Screen, Style} from './terminal'
 
 const TITLE_WIDTH = 38
@@ -12,11 +12,11 @@ const ICON_AND_MARGIN = 6
 const WIDEST = 110
 const REDRAW_MS = 250
 
-/** Draws one step with listr2, and leaves its last state on the screen. Nothing is drawn while `isMuted`. */
+/** Draws one step with listr2, and leaves its last state on the screen.  */
 export async function drawStep<T>(
   screen: Screen,
   titles: StepTitles,
-  isMuted: () => boolean,
+  canvas: StepCanvas,
   run: (step: Step) => Promise<T>,
 ): Promise<T> {
   const startedAt = Date.now()
@@ -50,7 +50,7 @@ export async function drawStep<T>(
     (style: Style) =>
     (text = ''): string =>
       screen.paint(style, text)
-  const output = outputTo(screen, isMuted)
+  const output = canvas.open()
   await new Listr([{title: line(titles.doing), task}], {
     exitOnError: false,
     forceTTY: true,
@@ -63,19 +63,4 @@ export async function drawStep<T>(
   }).run()
   if (outcome && 'value' in outcome) return outcome.value
   throw outcome?.error
-}
-
-/** listr2 takes over the streams that it is given, so it gets a stand-in rather than the real ones. */
-function outputTo({stream}: Screen, isMuted: () => boolean): NodeJS.WriteStream {
-  const relay = new Writable({
-    write(chunk, _, done) {
-      if (!isMuted()) stream.write(chunk)
-      done()
-    },
-  })
-  return Object.assign(relay, {
-    isTTY: true,
-    columns: stream.columns || 80,
-    rows: stream.rows || 24,
-  }) as NodeJS.WriteStream
 }

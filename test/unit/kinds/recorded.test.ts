@@ -11,6 +11,7 @@ const HEALTHY: Record<string, string> = {
   'jobset-0.12.0/jobset-suspend-resume': 'Running',
   'jobset-0.12.0/jobset-depends-on': 'Succeeded',
   'kuberay-1.7.0/rayjob-success': 'Succeeded',
+  'kuberay-1.7.0/rayjob-with-worker': 'Succeeded',
   'mpi-operator-0.8.0/mpijob-success': 'Succeeded',
   'mpi-operator-0.8.0/mpijob-suspend-resume': 'Running',
   'trainer-2.3.0/trainjob-background-delete': 'Terminating',
@@ -37,6 +38,7 @@ const HEALTHY: Record<string, string> = {
 // biome-ignore format: one row per recording
 const SICK: Record<string, [phase: string, code: string, words: string]> = {
   'jobset-0.12.0/jobset-failure': ['Failed', 'container-failed', 'worker-1 exited 1'],
+  'kuberay-1.7.0/rayjob-driver-failed': ['Failed', 'container-failed', 'the Ray driver failed: ValueError: 42'],
   'kuberay-1.7.0/rayjob-submission-failed': ['Failed', 'container-failed', 'submitter-0 exited 1'],
   'kuberay-1.7.0/rayjob-validation-failed': ['Failed', 'validation-failed', 'TTLSecondsAfterFinished'],
   'mpi-operator-0.8.0/mpijob-ended-workers-hold-gpus': ['Succeeded', 'pods-outlive-job', '2 pods still hold 2 GPUs'],

@@ -147,3 +147,9 @@ test.each([
   expect(kueue.restore(copy, snapshot, kind)).toEqual([])
   expect(essence(copy)).toEqual(wanted)
 })
+
+test('a RayJob waits its turn, runs and succeeds with no alarm, though its head misses probes as it starts', () => {
+  const {phases, alarms} = story(`${KUEUE}/rayjob-waiter-to-the-end`, {name: 'waiter'})
+  expect(phases).toEqual(['Queued', 'Running', 'Succeeded'])
+  expect(alarms).toEqual([])
+})
