@@ -30,7 +30,7 @@ export const ROOT_SHAPES: Record<string, string> = {
  * `[]` marks a list of that shape, and `*` stands for any key.
  */
 // biome-ignore format: one row per shape
-export const SHAPES: Record<string, string> = {
+const SHAPES: Record<string, string> = {
   metadata: 'annotations creationTimestamp deletionGracePeriodSeconds deletionTimestamp finalizers generateName generation labels managedFields name namespace ownerReferences resourceVersion selfLink uid',
   configMapKeyRef: 'key name optional',
   fieldRef: 'apiVersion fieldPath',

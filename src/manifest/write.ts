@@ -1,8 +1,8 @@
 import {isMapping} from './field-path'
 import {resolvePlain} from './scalars'
 
-/** Characters that a YAML 1.1 reader refuses, or takes for a line break, unless they are escaped. */
-const NEEDS_ESCAPE = /[^\P{Cc}\n\t]|[\p{Cs}\u2028\u2029\ufeff\ufffe\uffff]/gu
+/** Characters that a YAML 1.1 reader refuses or takes for a line break, and those that reorder text on a screen. */
+const NEEDS_ESCAPE = /[^\P{Cc}\n\t]|[\p{Cs}\p{Bidi_Control}\u2028\u2029\ufeff\ufffe\uffff]/gu
 
 /** A longer key must be marked with `?`. */
 const MAX_PLAIN_KEY = 250

@@ -6,6 +6,9 @@ import {CONFIG_MAP, type GroupKind, groupKindKey, isKind, SECRET} from '../kuber
 import {listOf, oneLine, sentence} from '../text/phrases'
 import type {Supplies} from './supplies'
 
+/** A side source that stays down must not hold up the submission. */
+const READ_LIMIT_MS = 20_000
+
 /** `unserved`: the cluster has no such kind. `undefined`: it could not be read, and a note will say so. */
 export type Lookup<T> = T | 'absent' | 'unserved' | undefined
 
@@ -98,7 +101,7 @@ export class Inventory {
     const plural = `${kind.kind}${kind.kind.endsWith('s') ? 'es' : 's'}`
     const answer = this.once(`${groupKindKey(kind)} ${key}`, async () => {
       const type = await this.cluster.resolve(kind.group, kind.kind)
-      return type ? work(type) : ('unserved' as const)
+      return type ? inTime(work(type)) : ('unserved' as const)
     })
     return answer.catch((error: unknown) => {
       if (!(error instanceof ClusterError) || hasStatus(error, 401)) throw error
@@ -107,6 +110,14 @@ export class Inventory {
       return undefined
     })
   }
+}
+
+function inTime<T>(work: Promise<T>): Promise<T> {
+  let timer: NodeJS.Timeout | undefined
+  const late = new Promise<never>((_, reject) => {
+    timer = setTimeout(reject, READ_LIMIT_MS, new ClusterError(`no answer came in ${READ_LIMIT_MS / 1000}s`))
+  })
+  return Promise.race([work, late]).finally(() => clearTimeout(timer))
 }
 
 export function keysOf(object: KubeObject): string[] {

@@ -83,8 +83,9 @@ async function problemsOf(inventory: Inventory, namespace: string | undefined, w
   const {kind, name, keys = [], path} = wanted
   // No object can have such a name, and it must not become part of a URL. Priority classes and accounts are named alike.
   const found = SUBDOMAIN.pattern.test(name) ? await inventory.find(wanted, namespace, name) : 'absent'
-  if (found === undefined) return []
-  if (typeof found === 'string') return [await missing(inventory, namespace, wanted)]
+  // Where the whole kind is unknown, the server's dry run is the better judge.
+  if (found === undefined || found === 'unserved') return []
+  if (found === 'absent') return [await missing(inventory, namespace, wanted)]
   const own = keysOf(found)
   if (keys.every((key) => own.includes(key))) return []
   // An apply leaves the keys that others have set.

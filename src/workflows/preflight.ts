@@ -1,4 +1,5 @@
 import type {Cluster} from '../cluster/cluster'
+import {isPassing} from '../cluster/errors'
 import {CommandError} from '../contract/command-error'
 import {combineExitCodes, EXIT} from '../contract/exit-codes'
 import type {Finding} from '../contract/findings'
@@ -69,28 +70,15 @@ async function checkWithCluster(
   for (const job of draft.jobs) session.ledger.notePlace(job)
   const inventory = new Inventory(cluster, suppliesOf(draft))
   const holding = holdersOf(cluster, draft.jobs)
-  const ask = (manifest: Manifest): Promise<ServerAnswer> =>
-    askServer(
-      cluster,
-      manifest,
-      draft,
-      holding.then((holders) => holders.get(manifest)),
-    )
+  const holderOf = (manifest: Manifest) => async (): Promise<KubeObject | undefined> => (await holding).get(manifest)
+  const ask = (manifest: Manifest): Promise<ServerAnswer> => askServer(cluster, manifest, draft, holderOf(manifest))
   const [companions, jobs, holders] = await Promise.all([
     mapInParallel(draft.companions, async (manifest): Promise<Answered> => {
       const answer = await ask(manifest)
       const review = options.preflight ? reviewForm(manifest.object) : undefined
       return {manifest, answer, findings: findingsOf(manifest, reconcile(manifest.object, review, answer))}
     }),
-    mapInParallel(draft.jobs, (job) =>
-      checkJob(
-        inventory,
-        job,
-        ask(job),
-        holding.then((all) => all.get(job)),
-        options,
-      ),
-    ),
+    mapInParallel(draft.jobs, (job) => checkJob(inventory, job, ask(job), holderOf(job), options)),
     holding,
   ])
   const all = [...companions, ...jobs]
@@ -110,7 +98,7 @@ async function checkJob(
   inventory: Inventory,
   manifest: JobDraft,
   asking: Promise<ServerAnswer>,
-  holder: Promise<KubeObject | undefined>,
+  holder: () => Promise<KubeObject | undefined>,
   options: PreflightOptions,
 ): Promise<Answered> {
   const {object, kind, carried, files} = manifest
@@ -122,7 +110,7 @@ async function checkJob(
       SUBDOMAIN.pattern.test(named.name) &&
       (await inventory.find(named, object.metadata.namespace, named.name))
     const review = reviewJob(form, kind, typeof runtime === 'object' ? runtime : undefined)
-    const taken = options.leavesTakenNames ? await holder : undefined
+    const taken = options.leavesTakenNames ? await holder() : undefined
     if (taken && !isTerminating(taken)) return {review}
     const alsoMade = [...carried, ...(files ? [files] : []), ...((await options.restores?.(manifest)) ?? [])]
     const stored = asking.then(
@@ -164,7 +152,11 @@ async function holdersOf(cluster: Cluster, jobs: JobDraft[]): Promise<Map<Manife
   const queries = jobs.map(({kind, object: {metadata}}) =>
     queryFor(kind, {namespace: metadata.namespace, name: metadata.name}),
   )
-  await observer.answers(queries.map((query) => observer.gather(query)))
-  // A name that cannot be looked up is judged by the dry run and the create, which say why in the server's words.
+  const feeds = queries.map((query) => observer.gather(query))
+  await observer.answers(feeds)
+  // An outage must not pass for a free name.
+  const outage = feeds.find(({error}) => isPassing(error))
+  if (outage) throw outage.error
+  // A name that may not be looked up is judged by the dry run and the create, which say why in the server's words.
   return new Map(jobs.map((job, place) => [job, queries[place] && observer.index.find(queries[place])[0]]))
 }

@@ -39,7 +39,7 @@ export async function askServer(
   cluster: Cluster,
   manifest: Manifest,
   draft: Draft,
-  predecessor: Promise<KubeObject | undefined>,
+  predecessor: () => Promise<KubeObject | undefined>,
 ): Promise<ServerAnswer> {
   const {object} = manifest
   try {
@@ -49,7 +49,7 @@ export async function askServer(
     const answer = {warnings: error.warnings, refused: []}
     if (isMissingNamespace(error) && bringsNamespace(draft, manifest))
       return {...answer, verdict: 'deferred', refused: await checkElsewhere(cluster, object)}
-    if (willPass(error, manifest, draft, await predecessor)) return {...answer, verdict: 'deferred'}
+    if (willPass(error, manifest, draft, await predecessor())) return {...answer, verdict: 'deferred'}
     if (blamesManifest(error)) return {...answer, verdict: 'refused', refused: fieldsIn(error, object)}
     if (isNotAllowed(error)) return {...answer, verdict: 'forbidden', obstacle: asCommandError(error)}
     const verdict = isMissingNamespace(error) ? 'homeless' : isOverQuota(error) ? 'over-quota' : 'refused'

@@ -21,7 +21,8 @@ test('recreate shows how the spec differs, or says that nothing changed, and del
       container: {resources: {limits: {memory}}, env: [{name: 'HF_TOKEN', value: token}]},
     })
   const old = await sandbox.create(version('1Gi', 'old-credential'))
-  const dryRun = async (next) => (await sandbox.trainctl('recreate -f - --dry-run', {stdin: toYaml(next)})).stdout
+  const dryRun = async (next: object) =>
+    (await sandbox.trainctl('recreate -f - --dry-run', {stdin: toYaml(next)})).stdout
   expect(await dryRun(version('1024Mi', 'old-credential'))).toMatch(
     /would be deleted .* and created again; nothing changed/,
   )

@@ -1,4 +1,5 @@
 // The checks that submit and recreate make against the cluster, before anything is created or deleted.
+
 import {
   api,
   documentOf,
@@ -12,6 +13,7 @@ import {
   toYaml,
   UNSCHEDULABLE,
 } from '../support/harness'
+import {proxied} from '../support/proxied'
 
 const object = (kind: string, name: string, spec?: Json) => ({apiVersion: 'v1', kind, metadata: {name}, spec})
 const label = (sandbox: Sandbox, labels: Json) =>
@@ -133,4 +135,19 @@ test('a memory limit in m is told once, although the server warns of it too', as
   ])
   const requested = job({container: {resources: {requests: {memory: '512m'}}}, pod: UNSCHEDULABLE})
   expect(await alarms(sandbox, 'submit', 0, requested)).toEqual([expect.stringContaining('Write 512Mi')])
+})
+
+test('a side source that is down is a note, and a name that cannot be looked up is not taken for free', async ({
+  sandbox,
+}) => {
+  const old = await sandbox.create(job({pod: UNSCHEDULABLE}))
+  const proxy = await proxied(sandbox)
+  proxy.inject({url: '/nodes'}, {status: 503}, {times: Infinity})
+  const stdin = toYaml(job())
+  const {findings} = documentOf(await sandbox.trainctl('validate -f - --strict --json', {stdin}), 0)
+  expect(findings).toMatchObject([{severity: 'info', message: expect.stringContaining('Nodes was skipped')}])
+  await proxy.heal()
+  proxy.inject({method: 'GET', url: '/jobs/train'}, {status: 503}, {times: Infinity})
+  expect((await sandbox.trainctl('recreate -f -', {stdin})).code).toBe(7)
+  expect(await sandbox.isIntact(old)).toBe(true)
 })

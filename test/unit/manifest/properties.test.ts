@@ -72,3 +72,7 @@ test('a formatted path parses back', () => {
     {...RUNS, numRuns: 200},
   )
 })
+
+test('a character that reorders text on a screen is written as an escape', () => {
+  expect(toYaml([{note: 'a\u202eb\nc\n'}])).toBe('note: "a\\u202eb\\nc\\n"\n')
+})
