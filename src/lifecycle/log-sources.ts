@@ -7,6 +7,8 @@ import type {Rank} from './ranks'
 import {logRequest, type Situation} from './situation'
 import type {LogRequest} from './snapshot'
 
+const LOST = 'ContainerStatusUnknown'
+
 export interface RankChoice {
   /** Short names, indexes or pod names. */
   ranks?: string[]
@@ -105,7 +107,7 @@ export function whyLogIsGone({container, attempt}: LogRequest, pod: Pod | undefi
 /** The kubelet makes up an ending for a container whose pod is deleted before it starts. */
 function neverRan({state, lastState, restartCount}: ContainerStatus): boolean {
   const ending = state?.running ? undefined : (state?.terminated ?? lastState?.terminated)
-  return !restartCount && ending?.reason === 'ContainerStatusUnknown'
+  return !restartCount && ending?.reason === LOST
 }
 
 /** By default the training container, and any init container that failed, since that is all there is to read then. */
@@ -124,7 +126,9 @@ function containersOf({pod}: Rank, main: string, {container, allContainers, fail
 }
 
 function runsOf(rank: Rank, {name, state, lastState}: ContainerStatus, {runs, failed}: LogChoice): LogRequest[] {
-  const [latest, previous] = [logRequest(rank, name, false), logRequest(rank, name, true)]
+  // Of a container that it has lost, as in an eviction, the kubelet counts a restart that never was.
+  const isLost = state?.terminated?.reason === LOST && lastState?.terminated?.reason === LOST
+  const [latest, previous] = [logRequest(rank, name, isLost), logRequest(rank, name, true)]
   const latestFailed =
     Boolean(state?.terminated?.exitCode) || (rank.pod.status?.phase === 'Failed' && state?.terminated === undefined)
   const previousFailed = Boolean(lastState?.terminated?.exitCode)

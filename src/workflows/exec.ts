@@ -3,6 +3,7 @@ import type {Writable} from 'node:stream'
 import type {ExecOptions} from '../cluster/cluster'
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
+import {finding} from '../contract/findings'
 import type {Rank} from '../lifecycle/ranks'
 import {inspect} from '../observe/inspect'
 import {listOf} from '../text/phrases'
@@ -35,11 +36,15 @@ export async function exec(
   if (!assessment) return EXIT.notFound
   const {report, situation} = assessment
   const ranks = enterableRanks(assessment, choice)
-  const run = ({pod, container}: Rank, io: Omit<ExecOptions, 'command'>): Promise<number> =>
-    cluster.exec(
-      {namespace: report.namespace, pod: pod.metadata.name, container: choice.container ?? container},
-      {...io, command},
-    )
+  const run = ({name, pod, container}: Rank, io: Omit<ExecOptions, 'command'>): Promise<number> =>
+    cluster
+      .exec(
+        {namespace: report.namespace, pod: pod.metadata.name, container: choice.container ?? container},
+        {...io, command},
+      )
+      .catch((error: Error) => {
+        throw failureToStart(error, command[0] ?? '', name) ?? error
+      })
   const runPrefixed = async (rank: Rank): Promise<number> => {
     const {close, ...io} = streams.prefixed(
       rank.name,
@@ -69,4 +74,16 @@ export async function exec(
   const exitCode = codes.find((code) => code !== EXIT.done) ?? EXIT.done
   session.ledger.record({report: {...report, exitCode}, line: report.summary})
   return exitCode
+}
+
+/** The runtime reports these as its own internal errors. A shell gives them 127 and 126, and so does trainctl. */
+function failureToStart({message}: Error, program: string, rank: string): CommandError | undefined {
+  const [, missing, forbidden] =
+    /exec: ".*": .*?(?:(not found|no such file)|(permission denied|is a directory))/.exec(message) ?? []
+  if (!missing && !forbidden) return undefined
+  const text = missing
+    ? `There is no program "${program}" in ${rank}.`
+    : `"${program}" cannot be run in ${rank}: ${forbidden}.`
+  const hint = 'The command runs with no shell. For pipes, variables or built-ins, write: -- sh -c "COMMAND"'
+  return new CommandError(missing ? 127 : 126, [finding('usage', text, {hint})])
 }

@@ -48,16 +48,16 @@ test('prints every rank behind its name, and narrows as asked', async ({sandbox}
 })
 
 test('-f waits for a pod, picks up its replacement, and ends with the job', async ({sandbox}) => {
-  await sandbox.create(job({ranks: 1, script: `echo started\n${held()}`, spec: {suspend: true, backoffLimit: 1}}))
+  await sandbox.create(job({ranks: 1, script: `echo hello\n${held()}`, spec: {suspend: true, backoffLimit: 1}}))
   const logs = sandbox.start('logs train -f')
   await logs.waitFor('waiting for containers')
   await sandbox.patch('jobs', 'train', {spec: {suspend: false}})
-  await logs.waitFor('started')
+  await logs.waitFor('hello')
   await sandbox.release('train', {code: 1})
-  await logs.waitFor(/started.*started/s)
+  await logs.waitFor(/hello.*hello/s)
   await sandbox.release('train', {code: 1})
   const {code, stdout, stderr} = await logs.done
-  expect([code, stdout]).toEqual([0, 'worker-0 | started\n'.repeat(2)])
+  expect([code, stdout]).toEqual([0, 'worker-0 | hello\n'.repeat(2)])
   expect(stderr).toMatch('Failed')
   expect(stderr).not.toMatch('missing')
 })

@@ -72,3 +72,9 @@ test('a container whose pod was deleted before it started has no log to miss', a
   unstarted.metadata.deletionTimestamp = '2026-01-05T10:00:00Z'
   expect(await follow(unstarted)).toEqual({lines: [], gaps: []})
 })
+
+test('the restart that a kubelet counts for an evicted container is no run', async () => {
+  const lost = {terminated: {exitCode: 137, reason: 'ContainerStatusUnknown'}}
+  const looks = [pod('p', {state: {running: {}}}), pod('p', {restartCount: 1, state: lost, lastState: lost})]
+  expect(await follow(...looks)).toEqual({lines: ['p run 0'], gaps: []})
+})
