@@ -1,6 +1,7 @@
 import {CommandError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
+import type {KubeObject} from '../kubernetes/objects'
 import type {Assessment} from '../lifecycle/assess'
 import {isFinal} from '../lifecycle/phase'
 import {isUp} from '../lifecycle/ranks'
@@ -8,6 +9,7 @@ import {formatDuration} from '../text/duration'
 import {count, listOf} from '../text/phrases'
 import {parseTime} from '../text/time'
 import {phaseWithTime} from './result-lines'
+import type {SavedJob} from './saved-jobs'
 import {referenceTo, type Session} from './session'
 
 const LONG_RUN_MS = 10 * 60_000
@@ -29,17 +31,26 @@ export async function confirmStopping(session: Session, verb: string, jobs: Asse
 }
 
 /** A selector can match more than its author had in mind, so it shows its matches, and acts only on a yes. */
-export async function confirmMatches(session: Session, verb: string, jobs: Assessment[], yes: boolean): Promise<void> {
-  if (jobs.length === 0) return
+export async function confirmMatches(
+  session: Session,
+  verb: string,
+  jobs: Assessment[],
+  yes: boolean,
+  saved: SavedJob[] = [],
+): Promise<void> {
+  const row = (job: KubeObject, state: string): string =>
+    `  ${referenceTo(job)} in namespace ${job.metadata.namespace}, ${state}`
+  const matches = [
+    ...jobs.map((each) => row(each.situation.snapshot.job, phaseWithTime(each))),
+    ...saved.map(({backup}) => row(backup.job, 'left only in the backup of an interrupted recreate')),
+  ]
+  if (matches.length === 0) return
   const {reporter} = session
-  reporter.say(`The selector matches ${count(jobs.length, 'job')}:`)
-  for (const each of jobs)
-    reporter.say(
-      `  ${referenceTo(each.situation.snapshot.job)} in namespace ${each.report.namespace}, ${phaseWithTime(each)}`,
-    )
+  reporter.say(`The selector matches ${count(matches.length, 'job')}:`)
+  for (const line of matches) reporter.say(line)
   if (yes) return
   const answer = await reporter.confirm(
-    `${verb.charAt(0).toUpperCase()}${verb.slice(1)} ${jobs.length === 1 ? 'it' : `all ${jobs.length}`}?`,
+    `${verb.charAt(0).toUpperCase()}${verb.slice(1)} ${matches.length === 1 ? 'it' : `all ${matches.length}`}?`,
   )
   if (answer === undefined)
     throw usageError(

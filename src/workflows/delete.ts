@@ -3,9 +3,10 @@ import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import type {Phase} from '../contract/result'
 import {uidOf} from '../kubernetes/metadata'
+import type {KubeObject} from '../kubernetes/objects'
 import type {Assessment} from '../lifecycle/assess'
 import type {Vacancy} from '../lifecycle/remains'
-import {inspect} from '../observe/inspect'
+import {inspect, type LiveJob} from '../observe/inspect'
 import {Observer} from '../observe/observer'
 import {removeBackup} from '../store/backups'
 import {count, listOf} from '../text/phrases'
@@ -15,7 +16,7 @@ import {deleteJob} from './delete-job'
 import {lookForJobs, noMatch, notFound, refuseParts, type Targets} from './find-jobs'
 import {backupAddress} from './launch-plan'
 import {absentJobReport, phaseWithTime} from './result-lines'
-import {savedJob} from './saved-jobs'
+import {type SavedJob, savedJob, savedJobsMatching} from './saved-jobs'
 import {referenceTo, type Session} from './session'
 import {lostTheRace} from './vacancy-errors'
 import {survey, type VacateOptions, vacate, warnOfRisks} from './vacate'
@@ -34,8 +35,8 @@ export async function deleteJobs(session: Session, targets: Targets, options: De
   const {ledger, connectionFlags} = session
   const {found, missing} = await lookForJobs(session, targets)
   // A job that exists only in the backup of an interrupted recreate can be deleted on purpose too.
-  const saved = await Promise.all(missing.map((reference) => savedJob(session, reference)))
-  const unknown = missing.find((_, place) => !saved[place])
+  const savedByName = await Promise.all(missing.map((reference) => savedJob(session, reference)))
+  const unknown = missing.find((_, place) => !savedByName[place])
   if (unknown && !options.ignoreNotFound) throw await notFound(session, unknown, targets.allNamespaces)
   refuseParts(
     session,
@@ -47,7 +48,12 @@ export async function deleteJobs(session: Session, targets: Targets, options: De
     depth: options.phases ? 'brief' : 'family',
   })
   const jobs = assessed.filter(({report}) => options.phases?.includes(report.phase) ?? true)
-  if (targets.selector && jobs.length === 0 && !options.ignoreNotFound)
+  // Such a job is in no phase.
+  const saved =
+    targets.selector && !options.phases
+      ? await savedOnly(session, targets, found)
+      : savedByName.flatMap((each) => each ?? [])
+  if (targets.selector && jobs.length + saved.length === 0 && !options.ignoreNotFound)
     throw await noMatch(session, targets, options.phases)
 
   if (options.dryRun) {
@@ -56,14 +62,21 @@ export async function deleteJobs(session: Session, targets: Targets, options: De
         report: {...each.report, action: 'none'},
         line: `${referenceTo(each.situation.snapshot.job)} would be deleted (${phaseWithTime(each)}) (dry run)`,
       })
+    for (const {
+      backup: {job},
+    } of saved)
+      ledger.record({
+        report: absentJobReport(job, 'none', 'only its backup is left'),
+        line: `${referenceTo(job)} is gone; the backup of its interrupted recreate would be removed (dry run)`,
+      })
     return EXIT.done
   }
-  if (targets.selector) await confirmMatches(session, 'delete', jobs, options.yes)
+  if (targets.selector) await confirmMatches(session, 'delete', jobs, options.yes, saved)
   else if (!options.yes) await confirmStopping(session, 'delete', jobs)
   for (const {
     kind,
     backup: {job},
-  } of saved.flatMap((each) => each ?? [])) {
+  } of saved) {
     await removeBackup(await backupAddress(session, kind.id, job.metadata))
     ledger.record({
       report: absentJobReport(job, 'deleted', 'its backup was removed'),
@@ -72,6 +85,13 @@ export async function deleteJobs(session: Session, targets: Targets, options: De
   }
   if (jobs.length > 0) await deleteAndWait(session, jobs, options)
   return EXIT.done
+}
+
+/** Left in place, their backups would bring them back with the next `recreate -l`. */
+async function savedOnly(session: Session, targets: Targets, live: LiveJob[]): Promise<SavedJob[]> {
+  const keyOf = (job: KubeObject): string => `${job.metadata.namespace} ${referenceTo(job)}`
+  const present = new Set(live.map(({job}) => keyOf(job)))
+  return (await savedJobsMatching(session, targets)).filter(({backup}) => !present.has(keyOf(backup.job)))
 }
 
 async function deleteAndWait(session: Session, jobs: Assessment[], options: DeleteOptions): Promise<void> {

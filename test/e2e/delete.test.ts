@@ -58,3 +58,14 @@ terminalTest('a selector asks on a terminal, and takes only a yes for one', asyn
     expect([(await asking.done).code, await sandbox.names('jobs')]).toEqual([code, left])
   }
 })
+
+test('a selector also takes a job that an interrupted recreate left only in its backup', async ({sandbox}) => {
+  await sandbox.createRunning(job({script: held(), labels: {sweep: 'lr'}}))
+  const {unpin} = await sandbox.pinPods()
+  expect((await sandbox.trainctl('recreate train --terminate-timeout 1s')).code).toBe(3)
+  await unpin()
+  await sandbox.gone()
+  expectRefusal(await sandbox.trainctl('delete -l sweep=lr'), 2, /job\/train .*backup/, '--yes')
+  expect((await sandbox.trainctl('delete -l sweep=lr --yes')).stdout).toMatch('removed the backup')
+  expectRefusal(await sandbox.trainctl('recreate -l sweep=lr --yes'), 5, 'sweep=lr')
+})

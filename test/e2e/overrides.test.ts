@@ -40,5 +40,8 @@ test('recreate NAME --env is the rerun, and a bad override deletes nothing', asy
 
 test('validate judges the job as overridden', async ({sandbox}) => {
   const file = sandbox.write('job.yaml', job())
-  expectRefusal(await sandbox.trainctl(`validate -f ${file} --name Not_A_Name`), 2, 'Not_A_Name')
+  expect(await sandbox.trainctl(`validate -f ${file} --name Not_A_Name`)).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching('Not_A_Name'),
+  })
 })
