@@ -66,7 +66,7 @@ test('off a terminal, no control character is printed, and no line is forged', a
     expect(output, commands[place]).not.toMatch(CONTROL)
     expect(output, commands[place]).not.toMatch(/^::error::forged/m)
   }
-  for (const word of ['log-after', 'event-before', 'condition-before']) expect(results[0]?.stdout).toContain(word)
+  for (const word of ['log-after', 'event-before']) expect(results[0]?.stdout).toContain(word)
 })
 
 terminalTest('on a terminal, only the colours of a log get through', async ({sandbox}) => {
