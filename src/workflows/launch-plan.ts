@@ -11,13 +11,14 @@ import {inspect} from '../observe/inspect'
 import {type Backup, type BackupAddress, loadBackup} from '../store/backups'
 import type {Draft, JobDraft} from '../submission/draft'
 import {freshCopy} from '../submission/fresh-copy'
-import {generatedName, MANIFEST_HASH, originHash, submissionIdOf} from '../submission/identity'
+import {generatedName, MANIFEST_HASH, originHash} from '../submission/identity'
 import {type SpecChange, specChanges, writtenChanges} from '../submission/spec-changes'
 import {type BelongingsOptions, belongingsOf, checkHandOver} from './belongings'
 import {mapInParallel} from './concurrency'
 import {refuseParts} from './find-jobs'
 import {preflight} from './preflight'
 import {phaseWithTime} from './result-lines'
+import {isAlreadyMade, joinRun} from './resumption'
 import {typeOf} from './served-kinds'
 import {commandFor, referenceTo, type Session} from './session'
 import {lostTheRace} from './vacancy-errors'
@@ -56,10 +57,7 @@ export async function planLaunch(session: Session, draft: Draft, options: PlanOp
   const {holders, deferred, refusal} = await preflight(session, draft, {
     ...options,
     leavesTakenNames: options.ifExists === 'skip' || options.ifExists === 'attach',
-    restores: async (job) => {
-      if (options.ifExists !== 'recreate' || !options.carryOver) return []
-      return (await loadBackup(await backupAddress(session, job.kind.id, job.object.metadata)))?.carried ?? []
-    },
+    restores: async (job) => (options.carryOver && (await backupOf(session, job, options))?.carried) || [],
   })
   if (refusal) throw refusal
 
@@ -68,7 +66,12 @@ export async function planLaunch(session: Session, draft: Draft, options: PlanOp
   )
   const assessments = await inspect(cluster, live, {connectionFlags: session.connectionFlags, depth: 'family'})
   const existing = new Map(live.map(({each}, place) => [each, assessments[place]]))
-  const jobs = await mapInParallel(draft.jobs, (each) => planJob(session, each, existing.get(each), options))
+  const backups = await mapInParallel(draft.jobs, (each) => backupOf(session, each, options))
+  const unfinished = backups.flatMap((backup) => backup ?? [])
+  joinRun(draft.jobs, unfinished)
+  const jobs = draft.jobs.map((each, place) =>
+    planJob(session, {draft: each, existing: existing.get(each), backup: backups[place]}, unfinished, options),
+  )
   const conflicts = jobs.flatMap((plan) => conflictOf(session, plan, options))
   if (conflicts.length > 0) throw new CommandError(EXIT.conflict, conflicts)
   await mapInParallel(jobs, (plan) => prepareReplacement(session, plan, draft.companions, options))
@@ -84,16 +87,25 @@ export async function backupAddress(
   return {server: cluster.server, namespace: namespace ?? session.namespace ?? cluster.namespace, kindId, name}
 }
 
-async function planJob(
+/** A plain submit takes up a backup too, which may hold the only copy of a Secret. A damaged one does not stop it. */
+async function backupOf(
   session: Session,
-  draft: JobDraft,
-  existing: Assessment | undefined,
+  {kind, object}: JobDraft,
+  {ifExists}: PlanOptions,
+): Promise<Backup | undefined> {
+  const loading = loadBackup(await backupAddress(session, kind.id, object.metadata))
+  return ifExists === 'recreate' ? loading : loading.catch(() => undefined)
+}
+
+function planJob(
+  session: Session,
+  {draft, existing, backup}: Pick<JobPlan, 'draft' | 'existing' | 'backup'>,
+  unfinished: Backup[],
   options: PlanOptions,
-): Promise<JobPlan> {
+): JobPlan {
   const {kind, object} = draft
   const old = existing?.situation.snapshot.job
   const isRecreate = options.ifExists === 'recreate'
-  const backup = isRecreate ? await loadBackup(await backupAddress(session, kind.id, object.metadata)) : undefined
   if (draft.replaces && old && uidOf(old) !== draft.replaces) throw lostTheRace(session, object)
   const isLeaving = old !== undefined && isTerminating(old)
   const vacancy: Vacancy = {
@@ -105,15 +117,13 @@ async function planJob(
     scope: options.waitTerminated ? 'name' : 'object',
   }
   const plan = {draft, existing, backup, vacancy}
-  if (!old) return {...plan, action: 'create'}
+  if (!existing) return {...plan, action: 'create'}
   if (!isRecreate)
     return {
       ...plan,
       action: isLeaving || options.ifExists === 'fail' ? 'create' : options.ifExists === 'skip' ? 'skip' : 'attach',
     }
-  const isFinished =
-    !isLeaving && backup && submissionIdOf(old) === submissionIdOf(backup.job) && hashOf(backup.job) === hashOf(object)
-  return {...plan, action: isFinished ? 'adopt' : 'replace'}
+  return {...plan, action: isAlreadyMade(draft, existing.situation.snapshot, unfinished) ? 'adopt' : 'replace'}
 }
 
 function hashOf(job: KubeObject): string | undefined {
@@ -146,8 +156,7 @@ async function prepareReplacement(
   options: PlanOptions,
 ): Promise<void> {
   const {draft, existing, backup, vacancy} = plan
-  const isResumed = backup !== undefined && (plan.action !== 'replace' || vacancy.oldUid === backup.oldUid)
-  const saved = isResumed && options.carryOver ? backup.carried : []
+  const saved = (options.carryOver && backup?.carried) || []
   const isSame = (a: KubeObject, b: KubeObject): boolean => a.kind === b.kind && a.metadata.name === b.metadata.name
   draft.carried = saved.filter((each) => !companions.some(({object}) => isSame(object, each)))
   vacancy.belongings = saved

@@ -39,6 +39,8 @@ export class Launch {
   private readonly safekeeping: Safekeeping
   /** The job whose create has been sent and not answered. */
   private inDoubt: JobPlan | undefined
+  /** The job that exists, and does not own its Secrets and ConfigMaps yet. */
+  private incomplete: JobPlan | undefined
   private readonly launched = new Map<JobPlan, LiveJob>()
 
   constructor(
@@ -176,7 +178,9 @@ export class Launch {
             }
             const job = await createJob(session, plan.draft, {willWait, onDoubt})
             await this.recordCreated(plan, {kind, job})
+            this.incomplete = plan
             await handOver(observer.cluster, belongingsToKeep(plan), job)
+            this.incomplete = undefined
           } catch (error) {
             await settleFilesSecret(session, plan.draft)
             throw error
@@ -242,6 +246,12 @@ export class Launch {
         report: absentJobReport(object, 'none', outcome, exitCode),
         line: `${referenceTo(object)} ${outcome}; exit ${exitCode}`,
       })
+    }
+    const entry = this.incomplete && this.session.ledger.entryFor(this.incomplete.draft.object)
+    if (this.incomplete && entry) {
+      const lacking = listOf(belongingsToKeep(this.incomplete).map(referenceTo))
+      const line = `${referenceTo(this.incomplete.draft.object)} created, but may lack ${lacking}; exit ${exitCode}`
+      this.session.ledger.record({report: {...entry.report, exitCode}, line})
     }
     const advice = await this.safekeeping.settle(exitCode)
     return advice ? withAdvice(error, advice) : asCommandError(error)

@@ -5,6 +5,7 @@ import type {Backup} from '../store/backups'
 import type {JobDraft} from '../submission/draft'
 import {freshCopy} from '../submission/fresh-copy'
 import {MANIFEST_HASH, manifestHash, SUBMISSION_ID, submissionIdOf} from '../submission/identity'
+import {filesMountOf, mountFiles} from '../submission/shipped-files'
 
 /**
  * A run is one command and the reruns that finish it. The submission ids of its jobs begin alike, so that any backup
@@ -30,10 +31,20 @@ export function joinRun(drafts: JobDraft[], backups: Backup[]): void {
 }
 
 /** Whether an unfinished run has already made the job that this draft asks for. */
-export function isAlreadyMade({kind, object, replaces}: JobDraft, snapshot: Snapshot, backups: Backup[]): boolean {
+export function isAlreadyMade(draft: JobDraft, snapshot: Snapshot, backups: Backup[]): boolean {
+  const {kind, object, replaces} = draft
   const {job} = snapshot
   if (isTerminating(job) || backups.some(({oldUid}) => oldUid === uidOf(job))) return false
   if (!backups.some((backup) => isOfRun(job, backup))) return false
   if (job.metadata.annotations?.[MANIFEST_HASH] === object.metadata.annotations?.[MANIFEST_HASH]) return true
-  return replaces === uidOf(job) && manifestHash(freshCopy(snapshot, kind).job) === manifestHash(object)
+  return replaces === uidOf(job) && manifestHash(freshCopy(snapshot, kind).job) === manifestHash(asStored(draft, job))
+}
+
+/** `--files` writes its volume anew, without the server's defaults. The same Secret means the same files. */
+function asStored(draft: JobDraft, live: KubeObject): KubeObject {
+  const [own, stored] = [draft.object, live].map((job) => filesMountOf(job, draft.kind))
+  if (!own || own.secretName !== stored?.secretName) return draft.object
+  const object = structuredClone(draft.object)
+  mountFiles({...draft, object}, {volume: stored.volume, mountPath: own.mountPath})
+  return object
 }

@@ -33,7 +33,7 @@ export class Safekeeping {
     private readonly session: Session,
     private readonly plan: LaunchPlan,
   ) {
-    for (const job of plan.jobs) if (job.backup && !(job.action === 'replace' && isIntact(job))) this.expose(job)
+    for (const job of plan.jobs) if (job.backup && !hasItsOldJob(job)) this.expose(job)
   }
 
   /** A job that replaces nothing is saved along with those that do: its backup shows that the run is unfinished. */
@@ -60,7 +60,7 @@ export class Safekeeping {
   /** The job exists again, with all that it was to keep. */
   async release(job: JobPlan): Promise<void> {
     this.hasCreated = true
-    await this.remove(job)
+    if (this.saved.has(job) || job.backup) await this.remove(job)
   }
 
   /** After a failure: removes the backups that guard nothing, and says how to finish from the others. */
@@ -133,8 +133,8 @@ export class Safekeeping {
   }
 }
 
-function isIntact({vacancy: {old}}: JobPlan): boolean {
-  return old !== undefined && !isTerminating(old)
+function hasItsOldJob({vacancy: {old}, backup}: JobPlan): boolean {
+  return old !== undefined && !isTerminating(old) && uidOf(old) === backup?.oldUid
 }
 
 /** What the new job is to own: its predecessor's Secrets and ConfigMaps, and the Secret of `--files`. */

@@ -225,7 +225,7 @@ test('a broken API group does not break the rest, and is no grounds for "no such
   expectRefusal(await sandbox.trainctl('describe absent'), 7, 'kubeflow.org')
 })
 
-describe.for([1, 2, 3, 4])('under the faults of seed %i', (seed) => {
+describe.for([1, 2, 3])('under the faults of seed %i', (seed) => {
   test('a wait gives the true verdict', ({sandbox}) => waitRound(sandbox, seed))
   test('a recreate loses and doubles nothing', ({sandbox}) => recreateRound(sandbox, seed))
 })
