@@ -44,7 +44,7 @@ const IMPLY_WAIT = [
 ] as const
 
 /** A pipe that never closes must not outlast `--timeout` or a signal. */
-export async function readInput(inputs: string[], {signal}: Session): Promise<Manifest[]> {
+async function readInput(inputs: string[], {signal}: Session): Promise<Manifest[]> {
   const {readManifests} = await import('../manifest/read')
   const aborted = once(signal, 'abort').then(() => Promise.reject(signal.reason))
   return Promise.race([readManifests(inputs, process.stdin), aborted])

@@ -3,7 +3,7 @@ export type Severity = 'error' | 'warning' | 'info'
 /** Whether waiting helps. Set only on what holds a job back. */
 export type Outlook = 'temporary' | 'uncertain' | 'permanent'
 
-export type Stage = 'Command' | 'Manifest' | 'Queue' | 'Start' | 'Run' | 'Status'
+type Stage = 'Command' | 'Manifest' | 'Queue' | 'Start' | 'Run' | 'Status'
 
 interface FindingType {
   stage: Stage

@@ -1,6 +1,27 @@
 import {versionOf} from '../kubernetes/objects'
 import {isKind} from '../kubernetes/resources'
 import {batchJob} from './batch-job'
+import {batchJobChecks} from './checks/batch-job'
+import {jobSetChecks} from './checks/jobset'
+import type {KindChecks} from './checks/kind-checks'
+import {
+  jaxChecks,
+  mpiV1Checks,
+  mpiV2Checks,
+  mxChecks,
+  paddleChecks,
+  pyTorchChecks,
+  tfChecks,
+  xgBoostChecks,
+} from './checks/kubeflow'
+import {rayJobChecks} from './checks/ray-job'
+import {trainJobChecks} from './checks/train-job'
+import {volcanoChecks} from './checks/volcano'
+import {batchControls, jobSetControls, trainJobControls} from './controls/batch-controls'
+import type {Controls} from './controls/controls'
+import {kubeflowControls} from './controls/kubeflow-controls'
+import {rayControls} from './controls/ray-controls'
+import {volcanoControls} from './controls/volcano-controls'
 import type {JobKind} from './job-kind'
 import {jobSet} from './jobset'
 import {mpiJobV2} from './mpi-operator'
@@ -9,22 +30,41 @@ import {trainJob} from './train-job'
 import {jaxJob, mpiJobV1, mxJob, paddleJob, pyTorchJob, tfJob, xgBoostJob} from './training-operator'
 import {volcanoJob} from './volcano-job'
 
+/** How a kind is read, how its manifest is checked, and how it is changed. */
+type Row = [adapter: JobKind, checks: KindChecks, controls: Controls]
+
 /** batch/v1 comes first, so that `job` never means Volcano's. The two MPIJobs differ by API version. */
-export const JOB_KINDS: JobKind[] = [
-  batchJob,
-  pyTorchJob,
-  tfJob,
-  xgBoostJob,
-  paddleJob,
-  jaxJob,
-  mxJob,
-  mpiJobV2,
-  mpiJobV1,
-  trainJob,
-  jobSet,
-  volcanoJob,
-  rayJob,
+const ROWS: Row[] = [
+  [batchJob, batchJobChecks, batchControls],
+  [pyTorchJob, pyTorchChecks, kubeflowControls],
+  [tfJob, tfChecks, kubeflowControls],
+  [xgBoostJob, xgBoostChecks, kubeflowControls],
+  [paddleJob, paddleChecks, kubeflowControls],
+  [jaxJob, jaxChecks, kubeflowControls],
+  [mxJob, mxChecks, kubeflowControls],
+  [mpiJobV2, mpiV2Checks, kubeflowControls],
+  [mpiJobV1, mpiV1Checks, kubeflowControls],
+  [trainJob, trainJobChecks, trainJobControls],
+  [jobSet, jobSetChecks, jobSetControls],
+  [volcanoJob, volcanoChecks, volcanoControls],
+  [rayJob, rayJobChecks, rayControls],
 ]
+
+export const JOB_KINDS: JobKind[] = ROWS.map(([adapter]) => adapter)
+
+export function checksOf(kind: JobKind): KindChecks {
+  return rowOf(kind)[1]
+}
+
+export function controlsOf(kind: JobKind): Controls {
+  return rowOf(kind)[2]
+}
+
+function rowOf(kind: JobKind): Row {
+  const row = ROWS.find(([adapter]) => adapter === kind)
+  if (!row) throw new Error(`The kind ${kind.id} has no row in the registry`)
+  return row
+}
 
 /** The adapter for an object or a reference to one; `undefined` if it is no job. */
 export function kindOf(object: {apiVersion: string; kind: string}): JobKind | undefined {

@@ -1,7 +1,7 @@
 import type {Problem} from '../kinds/checks/kind-checks'
-import {checksOf} from '../kinds/checks/registry'
 import type {JobKind} from '../kinds/job-kind'
 import {QUEUE_LABEL} from '../kinds/queues/kueue/api'
+import {checksOf} from '../kinds/registry'
 import type {KubeObject, Node} from '../kubernetes/objects'
 import {NAMESPACE, NODE, RESOURCE_QUOTA} from '../kubernetes/resources'
 import type {Inventory} from './inventory'

@@ -1,6 +1,6 @@
 import {usageError} from '../contract/command-error'
-import {controlsOf} from '../kinds/controls'
 import type {JobKind} from '../kinds/job-kind'
+import {controlsOf} from '../kinds/registry'
 import {listAt, mapAt, putNamed, setOwn} from '../kubernetes/fields'
 import type {KubeObject} from '../kubernetes/objects'
 import {listOf} from '../text/phrases'

@@ -10,7 +10,7 @@ const OUTLOOK_WORDS: Record<Outlook, string> = {
 }
 
 /** The message, behind its place in the manifest where it has one. */
-export function locatedMessage({file, line, field, message}: Finding): string {
+function locatedMessage({file, line, field, message}: Finding): string {
   const place = file && (line === undefined ? file : `${file}:${line}`)
   const isPlaceNamed = file !== undefined && line === undefined && message.includes(file)
   return [isPlaceNamed ? undefined : place, field && !message.includes(field) ? field : undefined, message]

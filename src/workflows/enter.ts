@@ -1,7 +1,7 @@
 import {CommandError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
-import {controlsOf} from '../kinds/controls'
+import {controlsOf} from '../kinds/registry'
 import {isTerminating} from '../kubernetes/metadata'
 import {containerStatus} from '../kubernetes/pods'
 import {POD} from '../kubernetes/resources'

@@ -5,7 +5,7 @@ import {text} from 'node:stream/consumers'
 
 /** @typedef {{server: string, ca?: string, token?: string, cert?: string, key?: string, insecure?: boolean}} Access */
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(/** @type {string} */ what, /** @type {number} */ status, /** @type {string} */ body) {
     super(`${what}: HTTP ${status}: ${body}`)
     this.status = status

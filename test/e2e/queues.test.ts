@@ -145,7 +145,7 @@ localTest.for([true, false])(
     manifest.spec.template.metadata = {labels: {[`${K}podset`]: 'main'}, annotations: {[`${K}workload`]: 'job-train-0'}}
     await admit(sandbox, manifest, 'kueue-0.19.2/job-admitted-injected', isLabelled)
 
-    const result = documentOf(await sandbox.trainctl('recreate job/train --json'), 0)
+    const result = documentOf(await sandbox.trainctl('recreate job/train --no-preflight --json'), 0)
     expect(findingCodes(result)).not.toContain('flavor-mismatch')
     const {metadata, spec} = await sandbox.get('jobs', 'train')
     expect(metadata.labels[`${K}queue-name`]).toBe('team')

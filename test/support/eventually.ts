@@ -1,7 +1,7 @@
 import {setTimeout as sleep} from 'node:timers/promises'
 
 /** Generous, since it only costs time when a test fails. */
-export const PATIENCE_MS = 120_000
+const PATIENCE_MS = 120_000
 
 /** Polls until `check` gives something truthy, and returns that. */
 export async function eventually<T>(what: string, check: () => T | Promise<T>) {

@@ -4,7 +4,7 @@ import {WORKLOAD} from '../queues/kueue/api'
 import {standingOf} from '../queues/kueue/standing'
 import {workloadOf} from '../queues/kueue/workloads'
 import type {Surroundings} from '../queues/queue-system'
-import {controlsOf} from '.'
+import {controlsOf} from '../registry'
 import type {Switch} from './controls'
 
 /** The right that a switch needs, and that the user evidently lacks. */

@@ -14,6 +14,7 @@ import {
   template,
   volcanoJob,
   volcanoPod,
+  wellFormed,
 } from './objects'
 
 const RUNNING = {conditions: [condition('Running')]}
@@ -75,8 +76,9 @@ describe('controller-silent', () => {
     ['with no status', undefined],
     ['that was only acknowledged', {conditions: [condition('Created', 0)]}],
   ])('for a job %s, after 30 s', (_, status) => {
-    expect(judge([pyTorchJob(status)], 20).alarms).toEqual([])
-    expect(judge([pyTorchJob(status)], 40).findings).toMatchObject([{code: 'controller-silent', outlook: 'uncertain'}])
+    const job = wellFormed(pyTorchJob(status), 'pytorch')
+    expect(judge([job], 20).alarms).toEqual([])
+    expect(judge([job], 40).findings).toMatchObject([{code: 'controller-silent', outlook: 'uncertain'}])
   })
 
   test('not for a suspended job', () => {

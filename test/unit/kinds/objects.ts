@@ -136,3 +136,7 @@ export function judge(objects: Loose[], seconds = 120) {
   const alarms = report.findings.filter(({severity}) => severity !== 'info').map(({code}) => code)
   return {...report, verdict, alarms, situation}
 }
+
+/** The same job with its containers named as the operator requires, so that no rule finds it invalid. */
+export const wellFormed = (job: Loose, container: string) =>
+  JSON.parse(JSON.stringify(job).replaceAll('"main"', JSON.stringify(container)))

@@ -15,6 +15,7 @@ import {
   template,
   volcanoJob,
   volcanoPod,
+  wellFormed,
 } from './objects'
 
 const RUNNING = {conditions: [condition('Created', 0), condition('Running')]}
@@ -269,6 +270,9 @@ describe('leftovers', () => {
 
   test("an earlier job's refusal is not this one's", () => {
     const refusal = event(pyTorchJob({Worker: 1}), 'PyTorchJobFailedValidation', 'no container named pytorch')
-    expect(judge([pyTorchJob({Worker: 1}), refusal], 5)).toMatchObject({phase: 'Pending', alarms: []})
+    expect(judge([wellFormed(pyTorchJob({Worker: 1}), 'pytorch'), refusal], 5)).toMatchObject({
+      phase: 'Pending',
+      alarms: [],
+    })
   })
 })
