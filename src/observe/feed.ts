@@ -35,8 +35,6 @@ export class Feed {
   error: Error | undefined
   /** The first answer, good or bad, is in. */
   answered = false
-  /** How many times the whole state has been read. */
-  lists = 0
   private type: ResourceType | undefined
   private stopped = false
   private listedAt = Number.NEGATIVE_INFINITY
@@ -116,7 +114,6 @@ export class Feed {
   }
 
   private replaceAll(items: KubeObject[], state: SourceState): void {
-    this.lists++
     this.listedAt = performance.now()
     this.isListing = false
     this.refusals = 0

@@ -8,6 +8,7 @@ import type {Manifest} from '../manifest/manifest'
 import type {LiveJob} from '../observe/inspect'
 import {Observer} from '../observe/observer'
 import {refusalOf} from '../submission/refusals'
+import {isFilesSecret} from '../submission/shipped-files'
 import {formatDuration} from '../text/duration'
 import {count, listOf} from '../text/phrases'
 import {handOver} from './belongings'
@@ -186,7 +187,8 @@ export class Launch {
             throw error
           }
           await this.safekeeping.release(plan)
-          const kept = carried.length > 0 ? `kept ${listOf(carried.map(referenceTo))}` : ''
+          const untold = carried.filter((each) => !(filesNote && isFilesSecret(each)))
+          const kept = untold.length > 0 ? `kept ${listOf(untold.map(referenceTo))}` : ''
           if (kept) session.reporter.record(kept, name)
           step.note(fresh.length > 1 ? `${place + 1} of ${fresh.length}` : kept)
         }

@@ -74,7 +74,7 @@ export async function draftFromSelector(
     return standing.has(keyOf(snapshot.job)) && (isUnfinished || (phases?.includes(report.phase) ?? true))
   })
   if (live.length + saved.length === 0) throw await noMatch(session, targets, phases)
-  await confirmMatches(session, 'recreate', live, yes)
+  await confirmMatches(session, 'recreate', live, yes, saved)
   return draftOfCopies(session, live, saved, edit)
 }
 

@@ -67,7 +67,7 @@ export async function vacate(
   const startedAt = Date.now()
   const changes = new Changes(session.signal)
   const unsubscribe = observer.subscribe(() => changes.notify())
-  const progress = new Progress(step)
+  const progress = new Progress(step, vacancies)
   const forced = new Set<string>()
   let remains = await survey(session, observer, vacancies)
   let longestGraceMs = 0
@@ -201,7 +201,10 @@ class Progress {
   private readonly logged = new Set<string>()
   private last = ''
 
-  constructor(private readonly step: Step) {}
+  constructor(
+    private readonly step: Step,
+    private readonly vacancies: Vacancy[],
+  ) {}
 
   update(remains: Remains[], limitMs: number, outage: Error | undefined): void {
     const now = Date.now()
@@ -211,11 +214,13 @@ class Progress {
     this.last = pods[0]?.metadata.name ?? this.last
     const held = pods.find((pod) => now - (parseTime(pod.metadata.deletionTimestamp) ?? now) > 10_000)
     const limit = `(limit ${formatDuration(limitMs)})`
+    const isDelete = this.vacancies.every(({staysEmpty}) => staysEmpty)
+    const whose = isDelete ? '' : ` of the old ${this.vacancies.length > 1 ? 'jobs' : 'job'}`
     if (outage) this.note('outage', `reconnecting: ${outage.message}`)
     else if (held) this.note('held', `still waiting for pod ${whatHolds(held, now)} ${limit}`)
     else if (pods.length > 0)
-      this.note('start', `waiting for ${count(pods.length, 'pod')} of the old job to terminate ${limit}`)
-    else if (other) this.note('start', `waiting for the old ${referenceTo(other)} to go ${limit}`)
+      this.note('start', `waiting for ${count(pods.length, 'pod')}${whose} to terminate ${limit}`)
+    else if (other) this.note('start', `waiting for ${isDelete ? '' : 'the old '}${referenceTo(other)} to go ${limit}`)
   }
 
   finish(): void {
