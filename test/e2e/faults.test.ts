@@ -101,7 +101,7 @@ describe('a wait', () => {
       ALWAYS,
     )
     const submit = sandbox.start(['submit', '--wait', '-f', sandbox.write('job.yaml', job({pod: UNSCHEDULABLE}))])
-    await submit.waitFor('Pending')
+    await submit.waitFor('train: Pending')
     await sandbox.delete('jobs', 'train')
     polls.release()
     expect((await submit.done).code).toBe(5)
@@ -128,7 +128,10 @@ describe('a connection that has gone silent', () => {
       ({watch, url}) => !watch && url.includes('/pods?') && proxy.seen(WATCH_PODS).length > 0,
       ALWAYS,
     )
-    await Promise.all([proxy.waitFor(WATCH_PODS), submit.waitFor(flags?.includes('stuck') ? 'permanent' : 'Pending')])
+    await Promise.all([
+      proxy.waitFor(WATCH_PODS),
+      submit.waitFor(flags?.includes('stuck') ? 'permanent' : 'train: Pending'),
+    ])
     proxy.breakStreams('silence')
     await sandbox.create(secret('train-keys'))
     await sandbox.running()
