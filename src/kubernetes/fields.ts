@@ -6,12 +6,12 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 
 /** The value at a path, or `undefined` where the way there is missing or of another shape. */
 export function valueAt(root: unknown, path: FieldPath): unknown {
-  let value = root
-  for (const step of path) {
-    if (typeof value !== 'object' || value === null || !Object.hasOwn(value, step)) return undefined
-    value = (value as Record<string | number, unknown>)[step]
-  }
-  return value
+  return path.reduce(childOf, root)
+}
+
+export function childOf(value: unknown, step: string | number): unknown {
+  const isThere = typeof value === 'object' && value !== null && Object.hasOwn(value, step)
+  return isThere ? (value as Record<string | number, unknown>)[step] : undefined
 }
 
 /** Removes keys from the map at a path, if there is one. */

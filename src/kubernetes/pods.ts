@@ -24,3 +24,9 @@ export function containerStartTime(status: ContainerStatus | undefined): number 
 export function gracePeriodMs(pod: Pod): number {
   return (pod.metadata.deletionGracePeriodSeconds || (pod.spec?.terminationGracePeriodSeconds ?? 30)) * 1000
 }
+
+/** It runs or has succeeded, at its first try, and is not being deleted. */
+export function isUntroubled(pod: Pod): boolean {
+  const isWell = pod.status?.phase === 'Running' || pod.status?.phase === 'Succeeded'
+  return isWell && !pod.metadata.deletionTimestamp && containerStatuses(pod).every(({restartCount}) => !restartCount)
+}

@@ -1,6 +1,7 @@
+import {isRecord} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
 import {fieldsOf, ROOT_SHAPES} from './field-names'
-import {isMapping, type Mapping} from './field-path'
+import type {Mapping} from './field-path'
 import {typeOfField} from './field-types'
 import type {PlacedProblem} from './problems'
 import {badQuantity, isQuantity, wrongType} from './refusal-decoding'
@@ -30,7 +31,7 @@ export function conform(original: KubeObject, apiVersion = original.apiVersion):
     }
     if (!type.endsWith('{}') && !type.startsWith(':'))
       return isOfType(value, type) ? value : (refuse(path, type) ?? asMeant(value, type))
-    if (!isMapping(value)) return refuse(path, 'object')
+    if (!isRecord(value)) return refuse(path, 'object')
     const copy: Mapping = {}
     for (const [key, child] of Object.entries(value)) {
       const childType = type.endsWith('{}') ? inner : typeIn(type.slice(1), key)

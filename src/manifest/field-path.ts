@@ -1,20 +1,7 @@
+import {childOf, isRecord} from '../kubernetes/fields'
 import type {FieldPath} from '../kubernetes/objects'
 
 export type Mapping = Record<string, unknown>
-
-export function isMapping(value: unknown): value is Mapping {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
-
-export function childOf(value: unknown, step: string | number): unknown {
-  return typeof value === 'object' && value !== null && Object.hasOwn(value, step)
-    ? (value as Mapping)[step]
-    : undefined
-}
-
-export function valueAt(root: unknown, path: FieldPath): unknown {
-  return path.reduce(childOf, root)
-}
 
 /** `spec.containers[0].image`, with a key that is no plain word in brackets: `metadata.labels[a.b/c]`. */
 export function formatFieldPath(path: FieldPath): string {
@@ -59,13 +46,13 @@ function bracketStep(text: string, current: unknown): Step {
   if (key !== undefined) return [key, key.length + 2]
   const inside = text.slice(1, text.search(/$|]/))
   const length = inside.length + 2
-  if (/^\d+$/.test(inside) && !isMapping(current)) return [Number(inside), length]
+  if (/^\d+$/.test(inside) && !isRecord(current)) return [Number(inside), length]
   const index = Array.isArray(current) ? indexByKeys(current, inside) : -1
   return [index >= 0 ? index : inside, length]
 }
 
 function longestKey(value: unknown, fits: (key: string) => boolean): string | undefined {
-  if (!isMapping(value)) return undefined
+  if (!isRecord(value)) return undefined
   return Object.keys(value)
     .filter((key) => key !== '' && fits(key))
     .sort((a, b) => b.length - a.length)[0]
@@ -91,5 +78,5 @@ export function* leavesOf(root: unknown, path: FieldPath = []): Generator<[Field
 
 export function entriesOf(value: unknown): Array<[string | number, unknown]> {
   if (Array.isArray(value)) return [...value.entries()]
-  return isMapping(value) ? Object.entries(value) : []
+  return isRecord(value) ? Object.entries(value) : []
 }

@@ -1,6 +1,7 @@
 import {finding} from '../contract/findings'
+import {isRecord} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
-import {isMapping, type Mapping} from './field-path'
+import type {Mapping} from './field-path'
 import {MAX_PROBLEMS} from './limits'
 import type {Manifest} from './manifest'
 import {describeType, KUSTOMIZATION, quoted} from './problems'
@@ -27,7 +28,7 @@ export function manifestsOf(source: Source, document: ParsedDocument): Manifest[
     const problems = shapeProblems(value)
     for (const {path, ...problem} of problems) {
       const {offset} = positionAt(root, path)
-      const cause = isMapping(value) ? undefined : visibleCause(source.textOfLine(source.lineAt(offset)).slice(0, 2000))
+      const cause = isRecord(value) ? undefined : visibleCause(source.textOfLine(source.lineAt(offset)).slice(0, 2000))
       source.report(offset, cause ?? problem, path)
     }
     if (problems.length > 0) return []
@@ -52,12 +53,12 @@ export function manifestsOf(source: Source, document: ParsedDocument): Manifest[
 
 /** The value itself, or the items of a List. Those of a typed list, such as a JobList, may leave their kind out. */
 export function itemsOf(value: unknown, path: FieldPath = []): Item[] {
-  if (!isMapping(value) || typeof value.kind !== 'string' || !value.kind.endsWith('List')) return [{value, path}]
+  if (!isRecord(value) || typeof value.kind !== 'string' || !value.kind.endsWith('List')) return [{value, path}]
   const {apiVersion, kind, items} = value
   if (items === null) return []
   if (!Array.isArray(items)) return [{value, path}]
   return items.flatMap((item, index) => {
-    const inherits = isMapping(item) && kind !== 'List' && !item.kind && !item.apiVersion
+    const inherits = isRecord(item) && kind !== 'List' && !item.kind && !item.apiVersion
     return itemsOf(inherits ? {...item, apiVersion, kind: kind.slice(0, -'List'.length)} : item, [
       ...path,
       'items',
@@ -74,7 +75,7 @@ export function asObject(value: unknown): KubeObject {
 }
 
 export function shapeProblems(value: unknown): ShapeProblem[] {
-  if (!isMapping(value)) {
+  if (!isRecord(value)) {
     const hint = Array.isArray(value)
       ? 'Separate objects with --- lines, or make them the items of a "kind: List".'
       : OBJECT_HINT
@@ -102,7 +103,7 @@ export function shapeProblems(value: unknown): ShapeProblem[] {
 function metadataProblems(object: Mapping): Array<ShapeProblem | undefined> {
   const {metadata} = object
   const path = ['metadata']
-  if (!isMapping(metadata)) {
+  if (!isRecord(metadata)) {
     const message =
       metadata === undefined
         ? 'The object has no metadata.'
@@ -120,7 +121,7 @@ function metadataProblems(object: Mapping): Array<ShapeProblem | undefined> {
     unnamed ? (miscased(metadata, path, 'generateName') ?? requiredText(metadata, path, 'name')) : undefined,
     ...['name', 'generateName', 'namespace'].map((key) => notText(metadata, path, key)),
     ...['labels', 'annotations']
-      .filter((key) => !isMapping(metadata[key] ?? {}))
+      .filter((key) => !isRecord(metadata[key] ?? {}))
       .map((key) => ({
         path: [...path, key],
         message: `${key} is ${describeType(metadata[key])}, and must be a mapping.`,

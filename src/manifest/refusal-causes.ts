@@ -1,5 +1,6 @@
+import {childOf, isRecord, valueAt} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
-import {childOf, entriesOf, isMapping, parseFieldPath, valueAt} from './field-path'
+import {entriesOf, parseFieldPath} from './field-path'
 import type {PlacedProblem} from './problems'
 import {badQuantity, nameOf, wrongType} from './refusal-decoding'
 import {isSensitive} from './secrets'
@@ -98,7 +99,7 @@ function narrowed(object: KubeObject, given: FieldPath, value: string, detail: s
   const inStringData = given[0] === 'data' && valueAt(object, given) === undefined && childOf(object, 'stringData')
   const path = inTemplate ? given.toSpliced(-1, 0, 'metadata') : inStringData ? given.with(0, 'stringData') : given
   const map = valueAt(object, path)
-  const entries = isMapping(map) ? entriesOf(map) : []
+  const entries = isRecord(map) ? entriesOf(map) : []
   const entry =
     entries.find(([key]) => detail.includes(` ${key} limit`)) ??
     entries.find(([key, item]) => key === text || item === text)

@@ -1,5 +1,6 @@
+import {childOf, valueAt} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
-import {childOf, entriesOf, formatFieldPath, leavesOf, parseFieldPath, valueAt} from './field-path'
+import {entriesOf, formatFieldPath, leavesOf, parseFieldPath} from './field-path'
 import {describeType, FILL_IN, type PlacedProblem, placeholderIn, quoted} from './problems'
 import {isSensitive} from './secrets'
 import {unknownFieldHint} from './suggest-field'

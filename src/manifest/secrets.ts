@@ -1,5 +1,6 @@
+import {valueAt} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
-import {leavesOf, valueAt} from './field-path'
+import {leavesOf} from './field-path'
 
 export const MASK = '***'
 

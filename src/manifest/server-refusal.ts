@@ -1,6 +1,7 @@
 import {type Finding, finding} from '../contract/findings'
+import {valueAt} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
-import {leavesOf, parseFieldPath, valueAt} from './field-path'
+import {leavesOf, parseFieldPath} from './field-path'
 import type {Manifest, SourcePlace} from './manifest'
 import type {PlacedProblem} from './problems'
 import {type Cause, causeProblem, causesIn} from './refusal-causes'

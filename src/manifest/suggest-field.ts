@@ -1,7 +1,8 @@
 import {distance} from 'fastest-levenshtein'
+import {isRecord, valueAt} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
 import {fieldsOf, ROOT_SHAPES} from './field-names'
-import {formatFieldPath, isMapping, valueAt} from './field-path'
+import {formatFieldPath} from './field-path'
 
 /** How far below one of its ancestors a misplaced field is looked for. */
 const MAX_DESCENT = 6
@@ -73,7 +74,7 @@ function properPlace(object: KubeObject, path: FieldPath, shapes: Array<string |
     for (const [name, field] of fieldsOf(shape)) {
       if (folded(name) === key && cost < (best?.cost ?? Number.POSITIVE_INFINITY)) best = {path: [...at, name], cost}
       if (field.shape === undefined) continue
-      for (const step of name === '*' ? Object.keys(isMapping(here) ? here : {}).slice(0, 1) : [name]) {
+      for (const step of name === '*' ? Object.keys(isRecord(here) ? here : {}).slice(0, 1) : [name]) {
         const missing = valueAt(here, [step]) === undefined ? 1 : 0
         search(
           [...at, step, ...(field.isList ? [0] : [])],

@@ -1,4 +1,4 @@
-import {isMapping} from './field-path'
+import {isRecord} from '../kubernetes/fields'
 import {resolvePlain} from './scalars'
 
 /** Characters that a YAML 1.1 reader refuses or takes for a line break, and those that reorder text on a screen. */
@@ -18,7 +18,7 @@ function block(value: unknown, indent: string): string {
   if (Array.isArray(value) && value.length > 0) {
     return `\n${value.map((item) => `${indent}- ${block(item, `${indent}  `).trimStart()}`).join('')}`
   }
-  if (isMapping(value) && Object.keys(value).length > 0) {
+  if (isRecord(value) && Object.keys(value).length > 0) {
     const entries = Object.entries(value).map(
       ([key, item]) => `${indent}${keyOf(key, indent)}:${block(item, `${indent}  `)}`,
     )

@@ -10,7 +10,8 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml'
-import {isMapping, type Mapping} from './field-path'
+import {isRecord} from '../kubernetes/fields'
+import type {Mapping} from './field-path'
 import {mebibytes} from './limits'
 import {duplicateKey, quoted, tooDeep} from './problems'
 import {isUnsendable, numberAsKey, resolvePlain, UNSENDABLE} from './scalars'
@@ -167,7 +168,7 @@ export class ValueBuilder {
     for (const item of isSeq(node) ? node.items : [node]) {
       const {value, children} = this.build(item)
       if (value === undefined) continue
-      if (!isMapping(value)) {
+      if (!isRecord(value)) {
         this.report(key, {
           message: 'The merge key << takes a mapping, or a list of mappings.',
           hint: 'Write it as <<: *anchor',

@@ -4,6 +4,7 @@ import {uidOf} from '../kubernetes/metadata'
 import type {KubeObject, ResourceType} from '../kubernetes/objects'
 import {fieldSelectorOf, labelSelectorOf, type Query} from '../kubernetes/query'
 import type {SourceState} from '../lifecycle/snapshot'
+import {shareWith} from './sharing'
 
 const RETRY_MS = 3000
 
@@ -36,6 +37,7 @@ export class Feed {
   /** The first answer, good or bad, is in. */
   answered = false
   private type: ResourceType | undefined
+  private latest: KubeObject | undefined
   private stopped = false
   private listedAt = Number.NEGATIVE_INFINITY
   private refusals = 0
@@ -110,7 +112,13 @@ export class Feed {
       namespace: (type.namespaced && this.query.namespace) || undefined,
       labelSelector: labelSelectorOf(this.query) || undefined,
       fieldSelector: fieldSelectorOf(this.query) || undefined,
+      keep: (object) => this.compact(object),
     }
+  }
+
+  private compact(object: KubeObject): KubeObject {
+    this.latest = shareWith(this.objects.get(uidOf(object)) ?? this.latest, object)
+    return this.latest
   }
 
   private replaceAll(items: KubeObject[], state: SourceState): void {

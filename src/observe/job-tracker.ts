@@ -1,7 +1,7 @@
 import type {JobKind} from '../kinds/job-kind'
 import {isTerminating, uidOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
-import {hasEnded} from '../kubernetes/pods'
+import {hasEnded, isUntroubled} from '../kubernetes/pods'
 import {matches, type Query, queryFor, queryKey} from '../kubernetes/query'
 import {EVENT, type GroupKind, groupKindKey, POD} from '../kubernetes/resources'
 import {type Assessment, assess} from '../lifecycle/assess'
@@ -179,10 +179,16 @@ export class JobTracker {
   }
 
   /** The server cannot select events by label or owner, so the pods' share comes out of the namespace's warnings. */
-  private gatherEvents({pods, parts}: Snapshot): void {
+  private gatherEvents({job, pods, parts}: Snapshot): void {
     const about = (uid: string): Query => queryFor(EVENT, {fields: {'involvedObject.uid': uid}})
-    if (!this.observer.isBroad) this.gather(about(this.uid))
-    if (this.gather(queryFor(EVENT, {fields: {type: 'Warning'}})).state !== 'partial') return
+    const warnings = this.gather(queryFor(EVENT, {fields: {type: 'Warning'}}))
+    const isCrowded = warnings.state === 'partial'
+    // Each query makes the server read every event of the namespace. A job that simply runs needs no Normal ones.
+    const runsPlainly = (): boolean =>
+      pods.length > 0 && pods.every(isUntroubled) && this.kind.status({job, parts, pods}).state === 'active'
+    const needsOwn = this.observer.mode === 'live' || isCrowded || (this.isFamilyRead && !runsPlainly())
+    if (needsOwn && !this.observer.isBroad) this.gather(about(this.uid))
+    if (!isCrowded) return
     const troubled =
       pods.find((pod) => pod.status?.phase === 'Pending') ?? pods.find((pod) => pod.status?.phase === 'Failed')
     const likeliest = troubled ?? pods[0] ?? parts.at(-1)

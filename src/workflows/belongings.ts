@@ -1,3 +1,4 @@
+import {pause} from '../cluster/cancellation'
 import type {Cluster} from '../cluster/cluster'
 import {hasStatus, isPassing} from '../cluster/errors'
 import {backoff} from '../cluster/patience'
@@ -15,7 +16,7 @@ import type {JobDraft} from '../submission/draft'
 import {isOverQuota} from '../submission/refusals'
 import {isFilesSecret} from '../submission/shipped-files'
 import {listOf} from '../text/phrases'
-import {mapInParallel, pause} from './concurrency'
+import {mapInParallel} from './concurrency'
 import {referenceTo, type Session} from './session'
 
 export interface Belongings {

@@ -1,5 +1,3 @@
-import {setTimeout as setTimeoutAsync} from 'node:timers/promises'
-
 /** As many requests at once as is quick for us and polite to a shared API server. */
 const AT_ONCE = 8
 
@@ -30,9 +28,4 @@ export async function atMost<T>(ms: number, work: Promise<T>): Promise<T | undef
     timer = setTimeout(resolve, ms, undefined)
   })
   return Promise.race([work.catch(() => undefined), late]).finally(() => clearTimeout(timer))
-}
-
-/** Throws the signal's own reason on abort, which Node's timers would wrap. */
-export async function pause(ms: number, signal: AbortSignal): Promise<void> {
-  await setTimeoutAsync(ms, undefined, {signal}).catch(() => signal.throwIfAborted())
 }

@@ -1,3 +1,4 @@
+import {pause} from '../cluster/cancellation'
 import type {Cluster} from '../cluster/cluster'
 import {ApiError, hasStatus} from '../cluster/errors'
 import type {CommandError} from '../contract/command-error'
@@ -19,7 +20,6 @@ import {
   refusalOf,
 } from '../submission/refusals'
 import {asCommandError} from './command-errors'
-import {pause} from './concurrency'
 import {typeOf} from './served-kinds'
 import type {Session} from './session'
 
