@@ -32,6 +32,8 @@ export interface ListOptions<T> extends Selection {
   keep?: (object: T) => T | undefined
   /** Ask for a single page of at most this many. */
   limit?: number
+  /** Accept the server's cache, which may trail by a moment and comes unpaged, but spares it reading the namespace. */
+  fromCache?: boolean
 }
 
 export interface Listing<T> {

@@ -30,7 +30,7 @@ export function tidy<T extends KubeObject>(object: T, type: ResourceType): T {
 export async function listPages<T extends KubeObject, Kept>(
   requester: Requester,
   type: ResourceType,
-  {namespace, labelSelector, fieldSelector, limit}: Omit<ListOptions<T>, 'keep'>,
+  {namespace, labelSelector, fieldSelector, limit, fromCache}: Omit<ListOptions<T>, 'keep'>,
   keep: (object: T) => Kept | undefined,
   policy: Policy,
 ): Promise<Pages<Kept>> {
@@ -40,7 +40,8 @@ export async function listPages<T extends KubeObject, Kept>(
   let items: Kept[] = []
   let next: string | undefined
   for (let restarts = 0; ; ) {
-    const query = {labelSelector, fieldSelector, limit: limit || PAGE_SIZE, continue: next}
+    const resourceVersion = fromCache && !next ? '0' : undefined
+    const query = {labelSelector, fieldSelector, limit: limit || PAGE_SIZE, continue: next, resourceVersion}
     const path = pathOf(collectionOf(type, namespace), query)
     let page: Page<T>
     try {

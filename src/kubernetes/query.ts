@@ -13,6 +13,8 @@ export interface Query extends GroupKind {
   labels?: LabelQuery
   /** A field selector. */
   fields?: Record<string, string>
+  /** A single reading may trail the cluster by a moment. Never for one that a change depends on. */
+  mayTrail?: boolean
 }
 
 export function queryFor({group, kind}: GroupKind, where: Omit<Query, keyof GroupKind> = {}): Query {

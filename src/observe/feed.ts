@@ -103,7 +103,11 @@ export class Feed {
       const object = await this.cluster.get(type, selection.namespace, this.query.name)
       return this.replaceAll(object ? [object] : [], 'complete')
     }
-    const {items, truncated} = await this.cluster.list(type, {...selection, limit: this.options.limit})
+    const {items, truncated} = await this.cluster.list(type, {
+      ...selection,
+      limit: this.options.limit,
+      fromCache: this.query.mayTrail,
+    })
     this.replaceAll(items, truncated ? 'partial' : 'complete')
   }
 

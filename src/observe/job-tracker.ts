@@ -23,6 +23,9 @@ export interface TrackerOptions {
 /** Longer than a feed that polls takes to show a new job. */
 const PROBE_MS = 5000
 
+/** Pods. A larger job is read in pages, to bound memory. */
+const MOST_UNPAGED = 500
+
 const WORST_FIRST: SourceState[] = ['forbidden', 'not-fetched', 'stale', 'partial', 'complete']
 
 /** Knows one job, pinned to its UID: asks the observer for what an assessment needs, and remembers what has gone. */
@@ -160,7 +163,10 @@ export class JobTracker {
 
   private snapshot(): Snapshot {
     const snapshot = snapshotOf(this.job, this.kind, this.observer.index)
-    for (const query of familyQueries(Object.assign(snapshot, {sources: this.sources()}), this.kind)) this.gather(query)
+    const mayTrail = this.options.depth === 'full' && this.observer.mode === 'once' && this.isSmall(snapshot)
+    for (const query of familyQueries(Object.assign(snapshot, {sources: this.sources()}), this.kind)) {
+      this.gather({...query, mayTrail: mayTrail && query.kind === POD.kind})
+    }
     if (this.options.depth !== 'family') this.gatherEvents(snapshot)
     const context = this.borrowed.flatMap(({query, feed}) =>
       [...feed.objects.values()].filter((each) => matches(each, query)),
@@ -176,6 +182,11 @@ export class JobTracker {
         .filter(({isUnserved}) => isUnserved)
         .map(({query}) => groupKindKey(query)),
     }
+  }
+
+  private isSmall(family: Snapshot): boolean {
+    const wanted = this.kind.roles(family).reduce((sum, role) => sum + role.wanted, 0)
+    return wanted > 0 && wanted <= MOST_UNPAGED
   }
 
   /** The server cannot select events by label or owner, so the pods' share comes out of the namespace's warnings. */
