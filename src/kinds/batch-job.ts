@@ -67,6 +67,7 @@ function status({job, pods}: Family<BatchJob>): ControllerStatus {
     conditions,
     claimsRunning: ready > 0,
     claimsPods: active + succeeded + failed > 0,
+    counters: new Map([[ROLE, {pending: Math.max(0, active - ready), running: ready, succeeded, failed}]]),
     retriesLeft: failure ? 0 : retriesLeft(job, pods),
     failing: isPastLimit(job, pods),
     missedDeadline: failure?.reason === 'DeadlineExceeded' ? job.spec?.activeDeadlineSeconds : undefined,

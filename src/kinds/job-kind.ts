@@ -1,4 +1,4 @@
-import type {FindingCode} from '../contract/findings'
+import type {FindingCode, Outlook} from '../contract/findings'
 import type {FailureClass} from '../contract/result'
 import type {Condition, FieldPath, KubeEvent, KubeObject, Pod, PodSpec, PodTemplate} from '../kubernetes/objects'
 import type {LabelQuery, Query} from '../kubernetes/query'
@@ -30,6 +30,17 @@ export interface FailureCause extends Explanation {
   excerpt?: string[]
 }
 
+/** What keeps a job from starting, where no pod shows it. */
+export interface Obstacle extends Explanation {
+  code: FindingCode
+  outlook: Outlook
+  /** The Warning event that tells of it. */
+  event?: KubeEvent
+}
+
+/** A role's pods as the status counts them. */
+export type Counters = Partial<Record<'pending' | 'running' | 'succeeded' | 'failed', number>>
+
 /** What the job's controller says of it, in the same words for every kind. */
 export interface ControllerStatus {
   /** `untouched`: nothing written yet. `refused`: found invalid after creation. */
@@ -43,6 +54,8 @@ export interface ControllerStatus {
   claimsRunning: boolean
   /** The status counts pods, in whatever phase. */
   claimsPods: boolean
+  /** By role. They stand in for pods that cannot be seen. */
+  counters?: Map<string, Counters>
   /** Why the job is not running although its pods may be, such as a driver that has not started. */
   notRunningBecause?: string
   /** Further failures that the job survives; `Infinity` with no limit. */
@@ -68,6 +81,7 @@ export interface ControllerStatus {
   /** Set on a success that this job may not have earned. */
   doubt?: Explanation
   cause?: FailureCause
+  obstacle?: Obstacle
   /** How long after the end the controller stops the pods that still run, where it waits on purpose. */
   lingerSeconds?: number
 }

@@ -2,7 +2,8 @@ import {trueCondition} from '../kubernetes/metadata'
 import type {Condition, KubeObject, Pod, PodTemplate} from '../kubernetes/objects'
 import {type Query, queryFor} from '../kubernetes/query'
 import {POD} from '../kubernetes/resources'
-import type {ControllerStatus} from './job-kind'
+import {oneLine, sentence} from '../text/phrases'
+import type {ControllerStatus, FailureCause} from './job-kind'
 import {countInPhase, hasFailedForGood} from './pod-tally'
 
 // What the Training Operator and the MPI Operator have in common: labels, a run policy and the shape of the status.
@@ -57,15 +58,35 @@ export function kubeflowStatus({spec, status}: KubeflowJob, controller: string):
     conditions,
     claimsRunning,
     claimsPods,
+    counters: new Map(
+      Object.entries(status?.replicaStatuses ?? {}).map(([role, each]) => [
+        role.toLowerCase(),
+        {running: each?.active, succeeded: each?.succeeded, failed: each?.failed},
+      ]),
+    ),
+    cause: failure && evictionIn(failure),
     missedDeadline: isLate ? activeDeadlineSeconds : undefined,
     expires: ttlSecondsAfterFinished !== undefined,
     managedBy: managedBy === controller ? undefined : managedBy,
   }
 }
 
+/** An MPIJob's reason tells of an eviction even when the pod is gone. */
+function evictionIn({reason = '', message}: Condition): FailureCause | undefined {
+  if (!reason.endsWith('Evicted')) return undefined
+  return {
+    code: 'evicted',
+    failure: 'infrastructure',
+    headline: `${reason.includes('/') ? 'its launcher' : 'a worker'} got evicted`,
+    message: `The controller failed the job for an eviction: ${sentence(oneLine(message || reason))}`,
+  }
+}
+
 /** Pods that have had their turn. A job that was seen to run goes on running when one fails that nothing replaces. */
 export function placesSpent(job: KubeflowJob, pods: Pod[] | undefined, keepsFailedPods: boolean): number {
-  const lost = keepsFailedPods && trueCondition(job.status?.conditions, 'Running') ? pods?.filter(hasFailedForGood) : []
+  const {conditions} = job.status ?? {}
+  const hasRun = trueCondition(conditions, 'Running') ?? trueCondition(conditions, 'Failed')
+  const lost = keepsFailedPods && hasRun ? pods?.filter(hasFailedForGood) : []
   return countInPhase(pods, 'Succeeded') + (lost?.length ?? 0)
 }
 

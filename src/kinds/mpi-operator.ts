@@ -1,6 +1,8 @@
 import type {Condition, Pod} from '../kubernetes/objects'
+import {containerStatus} from '../kubernetes/pods'
 import {type Query, queryFor} from '../kubernetes/query'
 import {BATCH_JOB, isKind} from '../kubernetes/resources'
+import {parseTime} from '../text/time'
 import {type BatchJob, isJobVerdict, isPastLimit, retriesLeft} from './batch-job'
 import type {ControllerStatus, Dependent, Family, JobKind, Position, Role, RoleTemplate} from './job-kind'
 import {
@@ -38,7 +40,7 @@ export const mpiJobV2: JobKind<Job> = {
   position,
   templates,
   isRefusal: ({reason}) => reason === 'ValidationError',
-  isRoutine: (event) => /^BackoffLimitExceeded/.test(event.reason ?? '') || isJobVerdict(event),
+  isRoutine: (event) => /^(BackoffLimitExceeded|MPIJobEvicted)/.test(event.reason ?? '') || isJobVerdict(event),
   silenceHint: 'The MPI Operator reports an invalid spec in one event, which expires after about an hour.',
   cleanupHint: CLEAN_POD_POLICY_HINT,
   familyQueries: (job) => nameQueries(job.metadata.name),
@@ -70,14 +72,17 @@ function roleOf({metadata: {labels, name}}: Pod): string {
 }
 
 function status({job, parts, pods}: Family<Job>): ControllerStatus {
-  const common = kubeflowStatus(job, 'kubeflow.org/mpi-operator')
+  const launcherPods = pods.filter((pod) => roleOf(pod) === 'launcher')
+  const told = kubeflowStatus(job, 'kubeflow.org/mpi-operator')
+  const common: typeof told = outlivesEviction(job, told, launcherPods)
+    ? {...told, state: 'active', reason: undefined, message: undefined, since: undefined, cause: undefined}
+    : told
   const hasEnded = common.state === 'failed' || common.state === 'succeeded'
   const launcher: BatchJob = (parts.find((part) => isKind(part, BATCH_JOB)) as BatchJob | undefined) ?? {
     ...job,
     spec: {backoffLimit: job.spec?.runPolicy?.backoffLimit},
     status: {failed: job.status?.replicaStatuses?.Launcher?.failed},
   }
-  const launcherPods = pods.filter((pod) => roleOf(pod) === 'launcher')
   return {
     ...common,
     conditions: hasEnded ? common.conditions.filter((each) => !standsInForRunning(each)) : common.conditions,
@@ -86,6 +91,23 @@ function status({job, parts, pods}: Family<Job>): ControllerStatus {
     // The time to live removes the launcher Job, and never the MPIJob.
     expires: false,
   }
+}
+
+/**
+ * The operator takes back a failure for an evicted worker if the launcher then completes, as an elastic one can.
+ * A launcher that has to start again cannot, since nothing replaces the worker.
+ */
+function outlivesEviction(
+  job: Job,
+  {reason, since}: Pick<ControllerStatus, 'reason' | 'since'>,
+  launchers: Pod[],
+): boolean {
+  if (reason !== 'MPIJobEvicted' || job.status?.completionTime) return false
+  return launchers.some((pod) => {
+    const own = containerStatus(pod, position(pod, {job, parts: [], pods: []}).container)
+    const startedAt = parseTime(own?.state?.running?.startedAt) ?? Number.POSITIVE_INFINITY
+    return own?.state?.terminated?.exitCode === 0 || startedAt <= (parseTime(since) ?? 0)
+  })
 }
 
 /** Two Running entries that are written for a job that was never seen to run. */

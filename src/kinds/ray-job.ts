@@ -7,7 +7,7 @@ import {isJobVerdict} from './batch-job'
 import type {ControllerStatus, Dependent, Family, JobKind, Position, Role, RoleTemplate} from './job-kind'
 import {countOr, itemsAt, textOr} from './loose-fields'
 import {hasFailedForGood} from './pod-tally'
-import {type RayClusterSpec, type RayJob, rayStatus, type WorkerGroup} from './ray-status'
+import {obstacleOf, type RayClusterSpec, type RayJob, rayStatus, type WorkerGroup} from './ray-status'
 import {roleTemplate, trainingContainerOf} from './training-container'
 
 const RAY_CLUSTER: GroupKind = {group: 'ray.io', kind: 'RayCluster'}
@@ -111,13 +111,19 @@ function templates(job: RayJob): RoleTemplate[] {
   return [...ofRay, ...submitter].map((each) => ({...each, containerIndex: 0}))
 }
 
-function status({job, pods}: Family<RayJob>): ControllerStatus {
+function status(family: Family<RayJob>): ControllerStatus {
+  const {job, pods} = family
   const submitters = pods.filter((pod) => clusterOf(pod) === undefined)
   const failed = submitters.filter(hasFailedForGood).length
   const told = rayStatus(job, failed)
   // KubeRay polls the driver, and can still say RUNNING when the submitter has already seen it fail.
   const doubt = failed > 0 && failed === submitters.length ? 'its submitter has failed' : undefined
-  return {...told, notRunningBecause: told.notRunningBecause ?? doubt, runsUnseen: submitters.length === pods.length}
+  return {
+    ...told,
+    notRunningBecause: told.notRunningBecause ?? doubt,
+    runsUnseen: submitters.length === pods.length,
+    obstacle: obstacleOf(family),
+  }
 }
 
 function roles({job, parts}: Family<RayJob>): Role[] {

@@ -1,6 +1,6 @@
 import type {KubeObject, PodTemplate} from '../kubernetes/objects'
 import {oneLine, sentence, shorten} from '../text/phrases'
-import type {ControllerStatus, FailureCause} from './job-kind'
+import type {ControllerStatus, FailureCause, Family, Obstacle} from './job-kind'
 
 export interface WorkerGroup {
   groupName?: string
@@ -42,12 +42,14 @@ export type RayJob = KubeObject<
     reason?: string
     message?: string
     rayClusterName?: string
+    rayClusterStatus?: {state?: string}
     endTime?: string
     failed?: number
   }
 >
 
 const MOST_LOG_LINES = 12
+const MODES = ['K8sJobMode', 'HTTPMode', 'InteractiveMode', 'SidecarMode']
 
 const FAILURES = new Map<string, [headline: string, failure: FailureCause['failure']]>([
   ['AppFailed', ['the Ray driver failed', 'workload']],
@@ -107,6 +109,32 @@ function whyNotRunning(stage: string | undefined, driver: string | undefined): s
   if (!driver) return 'the driver has not been submitted yet'
   if (driver === 'FAILED' || driver === 'STOPPED') return 'the driver has ended badly, and KubeRay has yet to say so'
   return driver === 'RUNNING' || driver === 'SUCCEEDED' ? undefined : `KubeRay gives the driver's state as ${driver}`
+}
+
+export function obstacleOf({job: {spec, status}, events = []}: Family<RayJob>): Obstacle | undefined {
+  const event = events.findLast(({reason}) => reason === 'RayClusterNotFound')
+  const mode = spec?.submissionMode
+  if (event && status?.jobDeploymentStatus === 'Initializing' && !status.rayClusterStatus?.state) {
+    const headline = `RayCluster ${spec?.clusterSelector?.['ray.io/cluster']} was not found`
+    return {
+      code: 'missing-reference',
+      // The event outlasts the absence: the cluster may have been made since, and be starting.
+      outlook: 'uncertain',
+      headline,
+      message: `${headline} when KubeRay last looked, and the job's clusterSelector names it.`,
+      hint: 'Create that cluster, or correct the name and recreate the job from its manifest.',
+      event,
+    }
+  }
+  if (!mode || MODES.includes(mode) || status?.jobDeploymentStatus !== 'Running' || status.jobStatus) return undefined
+  return {
+    code: 'invalid-manifest',
+    // A later KubeRay may know more modes.
+    outlook: 'uncertain',
+    headline: `nothing submits the driver under submissionMode ${mode}`,
+    message: `The cluster is ready, and no driver has been submitted. KubeRay accepts any submissionMode, and does nothing for one that it does not know, such as ${mode}.`,
+    hint: `Set submissionMode to one of ${MODES.join(', ')}, and recreate the job from its manifest.`,
+  }
 }
 
 /** Ray pods are replaced without limit while the job lasts, but only a new attempt outlives a failed driver. */

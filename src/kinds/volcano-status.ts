@@ -42,6 +42,12 @@ export function volcanoStatus(family: Family<VolcanoJob>): ControllerStatus {
     conditions: conditionsOf(job),
     claimsRunning: phase === 'Running',
     claimsPods: phase === 'Running' || pending + running + succeeded + failed > 0,
+    counters: new Map(
+      Object.entries(job.status?.taskStatusCount ?? {}).map(([task, each]) => {
+        const {Pending, Running, Succeeded, Failed} = each?.phase ?? {}
+        return [task, {pending: Pending, running: Running, succeeded: Succeeded, failed: Failed}]
+      }),
+    ),
     retriesLeft: state === 'failed' || state === 'suspended' ? 0 : retriesLeft(family),
     expires: job.spec?.ttlSecondsAfterFinished !== undefined,
     mayWithholdPods: phase === 'Pending',

@@ -42,6 +42,7 @@ export type VolcanoJob = KubeObject<
   },
   Partial<Record<'pending' | 'running' | 'succeeded' | 'failed' | 'terminating' | 'unknown' | 'retryCount', number>> & {
     state?: {phase?: string; reason?: string; message?: string; lastTransitionTime?: string}
+    taskStatusCount?: Record<string, {phase?: Record<string, number>} | null>
     /** A history of phases: `status` holds the phase. */
     conditions?: {status?: string; lastTransitionTime?: string}[]
   }
@@ -133,7 +134,16 @@ function neededByTask(job: VolcanoJob, tasks: Task[], podsByTask: Map<string | u
   const free = tasks.filter(({dependsOn}) => !dependsOn?.name?.length)
   if (gangSize(job, tasks) >= free.reduce((sum, task) => sum + task.minAvailable, 0)) return needs
   let left = Math.max(0, gangSize(job, tasks) - free.reduce((sum, task) => sum + spent(task), 0))
-  for (const task of free) needs.set(task, 0)
+  // But a task that another waits for must reach its own minimum, or the other never starts.
+  const awaited = new Set(
+    tasks.flatMap(({dependsOn}) =>
+      dependsOn?.iteration === 'any' && dependsOn.name?.length !== 1 ? [] : (dependsOn?.name ?? []),
+    ),
+  )
+  for (const task of free) {
+    if (awaited.has(task.name)) left -= needs.get(task) ?? 0
+    else needs.set(task, 0)
+  }
   for (const room of [(task: Task) => inPhase(task, 'Running'), (task: Task) => task.replicas - spent(task)]) {
     for (const task of free) {
       const taken = needs.get(task) ?? 0

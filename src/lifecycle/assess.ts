@@ -1,11 +1,11 @@
 import {EXIT} from '../contract/exit-codes'
 import {type Finding, findingType} from '../contract/findings'
-import type {JobReport, Phase} from '../contract/result'
+import type {JobReport, Phase, RoleCounts} from '../contract/result'
 import type {JobKind} from '../kinds/job-kind'
 import {createdAt, uidOf} from '../kubernetes/metadata'
 import {gpusIn, podRequests} from '../kubernetes/requests'
 import {formatTime, parseTime} from '../text/time'
-import {isFinal, startTimeOf} from './phase'
+import {isFinal, podsAreKnown, startTimeOf} from './phase'
 import {countRoles, isActive, isUp, podReport} from './ranks'
 import {RULES} from './rules'
 import {unexplainedFailure} from './rules/unexplained-failure'
@@ -52,9 +52,8 @@ export function assess(snapshot: Snapshot, kind: JobKind, now: number, connectio
   const startedAt = startTimeOf(situation, phase)
   const endedAt = isFinal(phase) ? (parseTime(status.since) ?? diagnoses[0]?.happenedAt) : undefined
   const admittedAt = admission?.state === 'admitted' ? parseTime(admission.since) : undefined
-  const up = ranks.filter(isUp).length
-  const needed = roles.reduce((sum, role) => sum + role.neededNow, 0)
-  const ready = {up, of: Math.max(up, needed, ranks.filter(isActive).length)}
+  const counts = countRoles(roles, ranks, ranks.length > 0 || podsAreKnown(snapshot) ? undefined : status.counters)
+  const ready = readinessOf(situation, counts)
   const {job} = snapshot
 
   return {
@@ -88,12 +87,23 @@ export function assess(snapshot: Snapshot, kind: JobKind, now: number, connectio
       startedAt: timeOrNull(startedAt),
       endedAt: timeOrNull(endedAt),
       conditions: conditionsOf(situation),
-      roles: countRoles(roles, ranks),
+      roles: counts,
       pods: ranks.map(podReport),
       findings: diagnoses.map(toFinding),
       timeline: timelineOf(situation, diagnoses, {admittedAt, startedAt, endedAt}),
     },
   }
+}
+
+function readinessOf({phase, roles, ranks}: Situation, counts: RoleCounts[]): Assessment['ready'] {
+  const up = ranks.length > 0 ? ranks.filter(isUp).length : counts.reduce((sum, {running}) => sum + running, 0)
+  const needed = roles.reduce((sum, role) => sum + role.neededNow, 0)
+  // A failed rank that nothing replaces is no longer needed, and "2 of 2" would hide that there were three.
+  const kept = new Set(roles.filter((role) => role.keepsFailedPods).map(({name}) => name))
+  const lost = ranks.filter(({role, pod, deleted}) => !deleted && kept.has(role) && pod.status?.phase === 'Failed')
+  const of = Math.max(up, needed, ranks.filter(isActive).length + (isFinal(phase) ? 0 : lost.length))
+  // Between the last exit and the verdict, no rank is needed any more.
+  return {up, of: of === 0 && phase === 'Running' ? roles.reduce((sum, {atOnce}) => sum + atOnce, 0) : of}
 }
 
 function isDue({code, since}: Diagnosis, now: number): boolean {

@@ -36,7 +36,8 @@ export function phaseOf(evidence: Evidence): Phase {
   if (status.state === 'suspended') return admission ? 'Pending' : 'Suspended'
   if (isRunning(evidence)) return 'Running'
   // Until the verdict comes, a job that has failed for good stays what it was.
-  if (status.failing && status.state === 'active') return hadBeenRunning(evidence) ? 'Running' : 'Pending'
+  if ((status.failing || status.doomed) && status.state === 'active')
+    return hadBeenRunning(evidence) ? 'Running' : 'Pending'
   return status.state === 'restarting' || awaitsRetry(evidence) ? 'Restarting' : 'Pending'
 }
 
@@ -58,12 +59,21 @@ export function podsAreKnown(snapshot: Snapshot): boolean {
 function isRunning({snapshot, status, roles, ranks}: Evidence): boolean {
   if (status.notRunningBecause) return false
   if (!podsAreKnown(snapshot) || status.runsUnseen || (status.managedBy && ranks.length === 0))
-    return status.claimsRunning
+    return status.claimsRunning && countsEnough(status, roles)
   const up = ranks.filter(isUp)
   const hasBegun =
     up.length > 0 ||
     (status.state !== 'restarting' && ranks.some(({pod, deleted}) => !deleted && pod.status?.phase === 'Succeeded'))
   return hasBegun && roles.every(({name, neededNow}) => up.filter(({role}) => role === name).length >= neededNow)
+}
+
+/** A controller may say Running on the word of one pod. Its own counters tell whether the rest have started. */
+function countsEnough({counters}: ControllerStatus, roles: Role[]): boolean {
+  const spare = roles.map(({name, neededNow, keepsFailedPods}) => {
+    const {running = 0, succeeded = 0, failed = 0} = counters?.get(name) ?? {running: neededNow}
+    return running + succeeded + (keepsFailedPods ? failed : 0) - neededNow
+  })
+  return spare.reduce((a, b) => a + b, 0) >= 0
 }
 
 /** A container that dies as it starts was never up, and must not satisfy a wait for Running. */

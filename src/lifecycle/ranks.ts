@@ -1,5 +1,5 @@
 import type {PodReport, RoleCounts} from '../contract/result'
-import type {JobKind, Position, Role} from '../kinds/job-kind'
+import type {ControllerStatus, JobKind, Position, Role} from '../kinds/job-kind'
 import {createdAt, isTerminating} from '../kubernetes/metadata'
 import type {ContainerStatus, Pod} from '../kubernetes/objects'
 import {containerStatus, containerStatuses, hasEnded} from '../kubernetes/pods'
@@ -56,9 +56,11 @@ export function isUp(rank: Rank): boolean {
   return state ? state.running !== undefined || state.terminated?.exitCode === 0 : rank.pod.status?.phase === 'Running'
 }
 
-export function countRoles(roles: Role[], ranks: Rank[]): RoleCounts[] {
+/** `counters` are for a job whose pods cannot be seen. */
+export function countRoles(roles: Role[], ranks: Rank[], counters?: ControllerStatus['counters']): RoleCounts[] {
   return roles.map(({name, wanted}) => {
-    const counts: RoleCounts = {name, wanted, pending: 0, running: 0, succeeded: 0, failed: 0, terminating: 0}
+    const {pending = 0, running = 0, succeeded = 0, failed = 0} = counters?.get(name) ?? {}
+    const counts: RoleCounts = {name, wanted, pending, running, succeeded, failed, terminating: 0}
     for (const rank of ranks) if (rank.role === name && (!rank.deleted || hasEnded(rank.pod))) counts[columnOf(rank)]++
     return counts
   })

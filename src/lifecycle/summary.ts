@@ -36,7 +36,7 @@ function progressOf(
       return status.message ?? 'the job failed'
     case 'Terminating':
       if (snapshot.gone) return `${snapshot.gone} before it ended`
-      return `being deleted; ${count(snapshot.pods.length, 'pod')} left`
+      return podsAreKnown(snapshot) ? `being deleted; ${count(snapshot.pods.length, 'pod')} left` : 'being deleted'
     case 'Queued':
       return `waiting for queue ${admission?.queue} to admit it`
     case 'Suspended':

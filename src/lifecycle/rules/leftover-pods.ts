@@ -1,18 +1,26 @@
 import {isTerminating, ownerOf} from '../../kubernetes/metadata'
+import type {Pod} from '../../kubernetes/objects'
 import {hasEnded} from '../../kubernetes/pods'
 import {count, listOf} from '../../text/phrases'
 import {isFinal} from '../phase'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 
-export function leftoverPods({snapshot, phase, kubectl}: Situation): Diagnosis[] {
+export function leftoverPods({snapshot, kind, roles, phase, kubectl}: Situation): Diagnosis[] {
   // Beside a job that has its own pods, an old one that has ended and holds no name is in nobody's way.
   const pods = snapshot.leftovers.filter((pod) => !hasEnded(pod) || phase === 'Pending')
   if (pods.length === 0 || isFinal(phase) || phase === 'Terminating') return []
   const names = pods.map((pod) => pod.metadata.name)
-  const orphans = pods.filter((pod) => !ownerOf(pod) && !isTerminating(pod)).map((pod) => pod.metadata.name)
+  const orphans = pods.filter((pod) => !ownerOf(pod) && !isTerminating(pod))
   const headline = `${count(pods.length, 'pod')} of an earlier job of this name still ${pods.length === 1 ? 'exists' : 'exist'}`
-  const isNameClash = snapshot.events.some(({message}) =>
-    orphans.some((name) => message?.includes(`"${name}" already exists`)),
+  // Some controllers say nothing when a name is taken, but where pods are numbered the name itself tells.
+  const holdsName = (pod: Pod): boolean => {
+    const {role, index} = kind.position(pod, snapshot)
+    const isWanted = roles.some(({name, wanted}) => name === role && Number(index) < wanted)
+    return phase === 'Pending' && isWanted && pod.metadata.name === `${snapshot.job.metadata.name}-${role}-${index}`
+  }
+  const isNameClash = orphans.some(
+    (pod) =>
+      holdsName(pod) || snapshot.events.some(({message}) => message?.includes(`"${pod.metadata.name}" already exists`)),
   )
   return [
     diagnosis('leftover-pods', {
@@ -23,8 +31,9 @@ export function leftoverPods({snapshot, phase, kubectl}: Situation): Diagnosis[]
       ...(orphans.length === 0
         ? {hint: 'They are on their way out. trainctl submit and recreate wait for that before they create a job.'}
         : {
+            severity: isNameClash && phase !== 'Running' ? 'error' : 'warning',
             outlook: isNameClash ? 'permanent' : 'uncertain',
-            hint: `Nothing owns them, so nothing will remove them. If they are not needed:\n  ${kubectl('delete', 'pod', ...orphans.slice(0, 20))}`,
+            hint: `Nothing owns them, so nothing will remove them. If they are not needed:\n  ${kubectl('delete', 'pod', ...orphans.slice(0, 20).map((pod) => pod.metadata.name))}`,
           }),
     }),
   ]

@@ -1,4 +1,5 @@
 import {oneLine, sentence} from '../../text/phrases'
+import {podsAreKnown} from '../phase'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 
 /** A failed job always has a cause to show, if only in its controller's words. */
@@ -10,7 +11,9 @@ export function unexplainedFailure({phase, status, snapshot, command}: Situation
   const hasNoPods = snapshot.pods.length + snapshot.deletedPods.length === 0
   const pods = failed
     ? sentence(`Pod ${failed.metadata.name} failed${podWords ? `: ${podWords}` : ', and gives no reason'}`)
-    : `${hasNoPods ? 'No pod is left' : 'No pod shows a failure'} to say more.`
+    : hasNoPods && !podsAreKnown(snapshot)
+      ? 'Its pods, if any are left, may say more.'
+      : `${hasNoPods ? 'No pod is left' : 'No pod shows a failure'} to say more.`
   return [
     diagnosis('container-failed', {
       headline: oneLine(status.message ?? status.reason ?? 'its controller gives no reason', 160),

@@ -23,7 +23,7 @@ const ROUTINE =
 
 /** Reasons that tell of a hitch on the way to starting, which a start puts behind it. */
 const START_HITCH =
-  /^(Failed|BackOff|Unschedulable|Err|.*CreationFailed$|.*BackOff$|.*Error$|.*JobFailed$|NetworkNotReady|InspectFailed|NotTriggerScaleUp|TaintManagerEviction)/
+  /^(Failed|BackOff|Unschedulable|Err|.*CreationFailed$|.*BackOff$|.*Error$|.*JobFailed$|.*NotFound$|NetworkNotReady|InspectFailed|NotTriggerScaleUp|TaintManagerEviction)/
 
 /** Warning events that no finding accounts for. One that the job has got past is history, and only a note. */
 export function warningEvents(situation: Situation, found: Diagnosis[]): Diagnosis[] {
@@ -53,7 +53,8 @@ export function warningEvents(situation: Situation, found: Diagnosis[]): Diagnos
     const times = timesSeen(latest) > 1 ? `${timesSeen(latest)} times, last ` : ''
     return diagnosis('warning-event', {
       severity: isHistory(latest, rank, situation) ? 'info' : 'warning',
-      ...(rank && isActive(rank) && !isUp(rank) && START_HITCH.test(reason) && {outlook: 'uncertain'}),
+      ...((rank ? isActive(rank) && !isUp(rank) : phase === 'Pending') &&
+        START_HITCH.test(reason) && {outlook: 'uncertain'}),
       headline: `${reason} on ${subject}: ${oneLine(latest.message ?? '', 120).replace(/:$/, '')}`,
       message: `${reason} on ${subject} (${times}${formatDuration(now - lastSeen(latest))} ago): ${sentence(oneLine(latest.message ?? '').replace(/:$/, ''))}`,
       pod: rank?.pod.metadata.name,
@@ -69,6 +70,8 @@ function isPast(event: KubeEvent, rank: Rank | undefined, {phase, ranks}: Situat
   // Container times are rounded down to the second, and some events are not.
   const startedAfter = (each: Rank): boolean =>
     !each.status?.state?.waiting && (containerStartTime(each.status) ?? 0) + 1000 > seen
+  // It runs on pods that cannot be seen, so it did start.
+  if (phase === 'Running' && ranks.length === 0) return true
   if (!rank) return phase === 'Running' ? ranks.some(startedAfter) : ranks.some(({pod}) => createdAt(pod) > seen)
   const container = containerOfEvent(event)
   const status = container === undefined ? undefined : containerStatus(rank.pod, container)

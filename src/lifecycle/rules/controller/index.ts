@@ -1,7 +1,8 @@
 import type {Rule} from '../../situation'
 import {controllerSilent, controllerWedged} from './idle-controller'
+import {invalidServiceName} from './invalid-service-name'
 import {nameClash} from './name-clash'
-import {haltedByPolicy, operatorFailure} from './operator-verdict'
+import {haltedByPolicy, operatorFailure, operatorObstacle} from './operator-verdict'
 import {podsOutliveJob} from './pods-outlive-job'
 import {routineEvents} from './routine-events'
 import {runningConditionMissing} from './running-condition-missing'
@@ -13,8 +14,10 @@ export const CONTROLLER_RULES: Rule[] = [
   validationFailed,
   controllerWedged,
   nameClash,
+  invalidServiceName,
   haltedByPolicy,
   operatorFailure,
+  operatorObstacle,
   unearnedSuccess,
   staleStatus,
   controllerSilent,

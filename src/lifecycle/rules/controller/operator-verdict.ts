@@ -1,3 +1,4 @@
+import {firstSeen} from '../../../kubernetes/events'
 import {isTerminating} from '../../../kubernetes/metadata'
 import {parseTime} from '../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
@@ -6,9 +7,23 @@ import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 export function operatorFailure({phase, status: {cause}, ranks}: Situation): Diagnosis[] {
   if (phase !== 'Failed' || !cause) return []
   const consequence = ranks.some(({pod}) => pod.status?.phase === 'Failed')
+  // The pod's own finding says the same, and names the rank.
+  if (cause.code === 'evicted' && ranks.some(({pod}) => pod.status?.reason === 'Evicted')) return []
   const isQuoted = ({message}: {message?: string}): boolean =>
     message !== undefined && message !== '' && cause.message.includes(message.slice(0, 80))
   return [diagnosis(cause.code, {...cause, severity: 'error', outlook: undefined, consequence, explains: isQuoted})]
+}
+
+export function operatorObstacle({phase, status: {obstacle}}: Situation): Diagnosis[] {
+  if (phase !== 'Pending' || !obstacle) return []
+  const {event, ...words} = obstacle
+  return [
+    diagnosis(obstacle.code, {
+      ...words,
+      since: event && firstSeen(event),
+      explains: ({reason}) => event !== undefined && reason === event.reason,
+    }),
+  ]
 }
 
 export function haltedByPolicy({phase, status, ranks, command}: Situation): Diagnosis[] {

@@ -1,6 +1,6 @@
 import {isTerminating} from '../../../kubernetes/metadata'
 import {containerStartTime, gracePeriodMs, hasEnded} from '../../../kubernetes/pods'
-import {listOf} from '../../../text/phrases'
+import {count, listOf} from '../../../text/phrases'
 import {parseTime} from '../../../text/time'
 import type {Rank} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
@@ -21,7 +21,7 @@ export function unearnedSuccess(situation: Situation): Diagnosis[] {
   const fate = FATES.find((each) => fates.some(([, its]) => its === each))
   const ranks = fates.filter(([, its]) => its === fate).map(([rank]) => rank)
   const [first] = ranks
-  if (!fate || !first) return []
+  if (!fate || !first) return countedFailures(situation)
   const headline = `${listOf(ranks.map(({name}) => name))} ${wordsFor(fate, first, ranks.length)}`
   return [
     diagnosis('status-contradicts-pods', {
@@ -34,6 +34,20 @@ export function unearnedSuccess(situation: Situation): Diagnosis[] {
       since: fate === 'unfinished' ? parseTime(status.since) : undefined,
     }),
   ]
+}
+
+/** Where a role's pods are gone or unseen, the status may still count one that failed. */
+function countedFailures({roles, ranks, status}: Situation): Diagnosis[] {
+  const lost = roles.flatMap(({name, expectedTo}) => {
+    const failed = status.counters?.get(name)?.failed
+    return failed && expectedTo === 'finish' && ranks.every(({role}) => role !== name)
+      ? count(failed, `${name} pod`)
+      : []
+  })
+  if (lost.length === 0) return []
+  const headline = `its status counts ${listOf(lost)} as failed`
+  const message = `The controller calls the job Succeeded, but ${headline}. Check that the results are whole.`
+  return [diagnosis('status-contradicts-pods', {headline, message})]
 }
 
 /** Whether a training rank of a job that is called Succeeded has yet to show how it ends. */

@@ -1,7 +1,9 @@
 import type {Diagnosis, Rule, Situation} from '../../situation'
 import {deadlineExceeded} from './deadline'
 import {nodesOf} from './disruptions'
+import {endlessRestarts} from './endless-restarts'
 import {failures} from './failures'
+import {foreignGates} from './foreign-gates'
 import {sidecarBlocksCompletion} from './sidecar'
 import {startBlockers} from './start-blockers'
 import {stuckTerminating} from './stuck-terminating'
@@ -19,7 +21,14 @@ function podFindings(situation: Situation): Diagnosis[] {
   const deaths = failures(situation, nodes)
   if (phase === 'Succeeded') return [...deaths, ...stuck]
   const found = [...deaths, ...startBlockers(situation)]
-  if (phase !== 'Failed') return [...found, ...sidecarBlocksCompletion(situation), ...stuck]
+  if (phase !== 'Failed')
+    return [
+      ...found,
+      ...endlessRestarts(situation),
+      ...sidecarBlocksCompletion(situation),
+      ...foreignGates(situation),
+      ...stuck,
+    ]
   const obstacle = found.find(({severity, consequence}) => severity === 'error' && !consequence)
   return [...deadlineExceeded(situation, obstacle), ...found, ...stuck]
 }

@@ -22,7 +22,9 @@ export function peerless(situation: Situation, {first, absentee}: Inquest): Diag
   const culprit = blame === 'peer-lost' || blame === 'peer-silent' ? absentee : undefined
   const words = lead.log?.error ? `: ${oneLine(withoutSourcePath(lead.log.error.line), 200)}` : ''
   const isWarmingUp = phase !== 'Failed' && blame === 'peer-absent' && lead.failures < 3
-  const waiting = ranks.filter(hasNeverStarted).map((rank) => ({rank}))
+  const waiting = ranks
+    .filter((rank) => hasNeverStarted(rank) && first.every((each) => each.rank !== rank))
+    .map((rank) => ({rank}))
   return diagnosis(isLoop ? 'crash-loop' : 'container-failed', {
     headline: culprit
       ? `${culprit.name} stopped answering; ${rankNames(first)} ${verb}`

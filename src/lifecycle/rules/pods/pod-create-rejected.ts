@@ -4,6 +4,7 @@ import type {KubeEvent} from '../../../kubernetes/objects'
 import {formatQuantity} from '../../../kubernetes/quantity'
 import {type Amounts, parseAmounts} from '../../../kubernetes/requests'
 import {oneLine, sentence} from '../../../text/phrases'
+import {podsAreKnown} from '../../phase'
 import {isActive} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {missingHeadline, missingHint, missingIn} from './missing-reference'
@@ -22,7 +23,8 @@ export function podCreateRejected(situation: Situation): Diagnosis[] {
   const {snapshot, roles, ranks, phase, status} = situation
   const refusals = snapshot.events.filter(isRefusal)
   const last = refusals.findLast((event, place) => place >= refusals.length - 20 && !isOvercome(event, situation))
-  if (!last) return []
+  // Pods that cannot be seen are not pods that were never made.
+  if (!last || (phase === 'Running' && !podsAreKnown(snapshot))) return []
   const active = ranks.filter(isActive)
   const lacking = roles.reduce(
     (sum, {name, neededNow}) => sum + Math.max(0, neededNow - active.filter(({role}) => role === name).length),
@@ -32,7 +34,9 @@ export function podCreateRejected(situation: Situation): Diagnosis[] {
   const wanted = phase === 'Failed' ? roles.reduce((sum, {atOnce}) => sum + atOnce, 0) : made + lacking
   if (made >= wanted && (made > 0 || status.state === 'succeeded')) return []
 
-  const words = oneLine(last.message ?? '', 700).replace(/^.*?\bpods? "[^"]*" is forbidden: |^Error creating: /i, '')
+  const words = oneLine(last.message ?? '', 700)
+    .replace(/^Error creating pods: \[(.*)\]$/, '$1')
+    .replace(/^.*?\bpods? "[^"]*" is forbidden: |^Error creating: /i, '')
   const missing = missingIn(words)
   const reading: Reading = missing
     ? {

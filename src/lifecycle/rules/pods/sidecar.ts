@@ -36,7 +36,7 @@ export function sidecarBlocksCompletion(situation: Situation): Diagnosis[] {
   return [
     diagnosis('sidecar-blocks-completion', {
       headline: `training ${outcome}, and container ${sidecar} keeps ${rankNames(held)} running`,
-      message: `Container ${rank.container} of ${rankNames(held)} ${outcome}${since ? ` ${formatDuration(now - since)} ago` : ''}, but ${isInjected(sidecar) ? 'the injected ' : ''}container ${sidecar} still runs. A pod ends only when all its containers have, and the job waits for that.`,
+      message: `Container ${rank.container} of ${rankNames(held)} ${outcome}${since ? `${/\d$/.test(outcome) ? ',' : ''} ${formatDuration(now - since)} ago` : ''}, but ${isInjected(sidecar) ? 'the injected ' : ''}container ${sidecar} still runs. A pod ends only when all its containers have, and the job waits for that.`,
       hint: hintOf(
         `Make it a native sidecar (an init container with restartPolicy: Always), or ${isInjected(sidecar) ? 'turn off injection for this job' : 'have it exit when training does'}. To see what it is doing:`,
         kubectl('logs', rank.pod.metadata.name, '-c', endless ?? sidecars[0] ?? '', '--tail', '20'),

@@ -30,7 +30,7 @@ export function stuckTerminating({ranks, now, kubectl, eventsAbout}: Situation, 
     const why =
       holder === 'finalizer'
         ? `held by ${named}`
-        : `${node ? `node ${node}` : 'its node'} ${holder === 'node' ? 'does not answer' : 'has not confirmed that it stopped'}`
+        : `${node ? `node ${node}` : 'its node'} ${holder === 'node' ? 'does not answer' : hasEnded(rank.pod) ? 'has not finished cleaning up after it' : 'has not confirmed that it stopped'}`
     return diagnosis('pod-stuck-terminating', {
       headline: `${rankNames(group)} ${group[1] ? 'are' : 'is'} stuck terminating: ${why}`,
       message: `${rankNames(group)} ${group[1] ? 'are' : 'is'} still terminating ${formatDuration(now - dueAt)} after the grace period ended: ${why}. Pod ${name} is on ${node ? `node ${node}` : 'no node'}, with ${finalizers.length > 0 ? named : 'no finalizers'}.`,

@@ -4,6 +4,7 @@ import {NODE} from '../../../kubernetes/resources'
 import {count, oneLine, sentence} from '../../../text/phrases'
 import {isUp} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import {GANG_VERDICT} from '../queue/gang-unschedulable'
 import type {Complaint} from './complaints'
 import {askForEvents} from './gone-pods'
 import {missingOf, withoutPreemption} from './missing-reference'
@@ -23,7 +24,10 @@ export function unschedulable(situation: Situation, complaints: Complaint[]): Di
   const waiting = complaints.filter((complaint) => {
     const {step, rank, reason, message} = complaint
     if (step !== 'schedule' || missingOf(complaint)) return false
-    return !(isInGang(rank.pod) && (reason === 'Unseen' ? isGangSeen : GANG_WORDS.test(message)))
+    return !(
+      (isInGang(rank.pod) || GANG_VERDICT.test(message)) &&
+      (reason === 'Unseen' ? isGangSeen : GANG_WORDS.test(message))
+    )
   })
   return groupsOf(waiting, ({reason, rank}) => `${reason} ${reason === 'Unseen' ? '' : rank.role}`).map((group) =>
     diagnosis('unschedulable', {

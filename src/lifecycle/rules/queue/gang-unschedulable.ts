@@ -17,6 +17,8 @@ import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {amountOf, listAmounts, resourcesIn, rows} from './figures'
 
 const GANG_WORDS = /\bgang\b|pod ?group|sibling pods|minAvailable|minMember|coscheduling/i
+/** Proves that a pod is in a gang, even where nothing names its group. */
+export const GANG_VERDICT = /tasks in gang unschedulable|pod group is not ready/
 
 /** Pods that must be placed together, and are not. */
 export function gangUnschedulable(situation: Situation): Diagnosis[] {
@@ -28,7 +30,12 @@ export function gangUnschedulable(situation: Situation): Diagnosis[] {
   const unplaced = ranks
     .filter((rank) => isActive(rank) && !rank.pod.spec?.nodeName && !rank.pod.spec?.schedulingGates?.length)
     .map(({pod}) => pod)
-    .filter((pod) => groupNamedBy(pod) ?? (groups.length > 0 && pod.spec?.schedulerName !== 'default-scheduler'))
+    .filter(
+      (pod) =>
+        groupNamedBy(pod) ||
+        pod.status?.conditions?.some(({message = ''}) => GANG_VERDICT.test(message)) ||
+        (groups.length > 0 && pod.spec?.schedulerName !== 'default-scheduler'),
+    )
   const groupName = unplaced[0] && groupNamedBy(unplaced[0])?.name
   const group = groups.find(({metadata}) => metadata.name === groupName) ?? groups[0]
 
@@ -40,7 +47,7 @@ export function gangUnschedulable(situation: Situation): Diagnosis[] {
 }
 
 /** The gang is larger than the job. A group that the job does not own may be meant for several jobs. */
-function tooFewPods({snapshot: {job}, roles}: Situation, group: PodGroup | undefined): Diagnosis | undefined {
+function tooFewPods({snapshot: {job}, roles, status}: Situation, group: PodGroup | undefined): Diagnosis | undefined {
   const size = gangSize(group, job)
   const later = podsThatWaitForOthers(job)
   const most = roles.reduce((sum, {atOnce}) => sum + atOnce, 0) - later
@@ -54,6 +61,8 @@ function tooFewPods({snapshot: {job}, roles}: Situation, group: PodGroup | undef
     message: `No pod is placed until ${size} can be (minAvailable), and the job ${later > 0 ? 'starts with' : 'has'} only ${most}.${because}`,
     hint: `Set minAvailable to ${most} or less, and recreate the job.`,
     since: createdAt(group),
+    // A blocked controller would make no pods for a smaller gang either.
+    consequence: status.wedged !== undefined,
     explains: isAboutPlacement,
   })
 }

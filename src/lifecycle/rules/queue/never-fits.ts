@@ -27,8 +27,8 @@ export function neverFits(situation: Situation, wait: Wait): Diagnosis | undefin
   if (lasting.length > 0 || reason === 'NoMatchingFlavor') return flavorMismatch(wait)
   if (REFUSED_OUTRIGHT.test(words) || reason === 'ExceedsMaxQuota')
     return diagnosis('quota-never-fits', {
-      headline: `queue ${queue} can never admit it: ${oneLine(words, 120)}`,
-      message: `Queue ${queue} can never admit the job as it is. Kueue says: ${sentence(oneLine(words))}`,
+      headline: `queue ${queue} can never admit it: ${oneLine(words || `${reason}`, 120)}`,
+      message: `Queue ${queue} can never admit the job as it is. Kueue says: ${sentence(oneLine(words || `${reason}`))}`,
       hint: "Change the job or its queue, and recreate it; or ask the cluster's administrator.",
     })
   return aboveCeiling(situation, wait)

@@ -58,7 +58,10 @@ function judgePodSet({snapshot, roles, admission, command}: Situation, name: str
         hint: `To make the job again without it:\n  ${command('recreate')}`,
       }),
     ]
-  const free = `${places - used} of its ${count(places, 'place')} in the topology ${places - used === 1 ? 'is' : 'are'} free`
+  const free =
+    places === 1
+      ? 'its place in the topology is free'
+      : `${places - used} of its ${count(places, 'place')} in the topology ${places - used === 1 ? 'is' : 'are'} free`
   const headline = `${stays} gated although ${free}`
   const unhealthy = workload?.status?.unhealthyNodes?.map((node) => node.name) ?? []
   if (unhealthy.length > 0)
