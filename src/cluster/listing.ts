@@ -16,6 +16,8 @@ export interface Pages<Kept> {
 }
 
 const PAGE_SIZE = 500
+/** A training pod is ten times the size of most objects, and a page is held several times over while it is parsed. */
+const POD_PAGE_SIZE = 250
 const MOST_RESTARTS = 2
 
 /** A list leaves the type out of its items. `managedFields` can be half of an object, and nothing here reads it. */
@@ -37,11 +39,12 @@ export async function listPages<T extends KubeObject, Kept>(
   // Mistaking some other answer for an empty list would say that every pod is gone.
   const accepts = ({items}: Partial<Page<T>>): boolean =>
     items === null || (Array.isArray(items) && items.every((item) => item?.metadata))
+  const pageSize = type.plural === 'pods' ? POD_PAGE_SIZE : PAGE_SIZE
   let items: Kept[] = []
   let next: string | undefined
   for (let restarts = 0; ; ) {
     const resourceVersion = fromCache && !next ? '0' : undefined
-    const query = {labelSelector, fieldSelector, limit: limit || PAGE_SIZE, continue: next, resourceVersion}
+    const query = {labelSelector, fieldSelector, limit: limit || pageSize, continue: next, resourceVersion}
     const path = pathOf(collectionOf(type, namespace), query)
     let page: Page<T>
     try {

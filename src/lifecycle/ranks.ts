@@ -23,7 +23,12 @@ export function ranksOf(snapshot: Snapshot, kind: JobKind, roles: Role[]): Rank[
   const toRank = (pod: Pod, deleted: boolean): Rank => {
     const position = kind.position(pod, snapshot)
     return {
-      ...position,
+      // Spelt out: a spread gives each object a shape of its own, which makes every rule slow on a large job.
+      role: position.role,
+      index: position.index,
+      container: position.container,
+      logContainer: position.logContainer,
+      leader: position.leader,
       name: `${position.role}-${position.index ?? pod.metadata.name.slice(-5).replace(/^.*-/, '')}`,
       pod,
       status: containerStatus(pod, position.container),

@@ -14,9 +14,9 @@ export class Changes {
     this.wake?.()
   }
 
-  /** Returns on a change or after `idleMs`, and throws on abort. It rests twice as long as the last turn took. */
+  /** Returns on a change or after `idleMs`, and throws on abort. It rests four times as long as the last turn took. */
   async next(idleMs: number): Promise<void> {
-    const restUntil = Date.now() + Math.min(1000, 2 * (Date.now() - this.turnStartedAt))
+    const restUntil = Date.now() + Math.min(1000, 4 * (Date.now() - this.turnStartedAt))
     const idleUntil = Date.now() + idleMs
     for (;;) {
       const dueAt = this.isUrgent ? 0 : this.isDirty ? Math.min(restUntil, idleUntil) : idleUntil
