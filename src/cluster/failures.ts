@@ -21,7 +21,7 @@ export class Fault extends ConnectionError {
 }
 
 /** An answer that says when to ask again. */
-export class Busy extends ApiError {
+class Busy extends ApiError {
   retryAfterMs = 0
 }
 

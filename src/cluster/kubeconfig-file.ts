@@ -45,7 +45,7 @@ export interface UserEntry {
   asExtra?: Record<string, string[]>
 }
 
-export interface ContextEntry {
+interface ContextEntry {
   cluster?: string
   user?: string
   namespace?: string

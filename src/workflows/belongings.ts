@@ -96,7 +96,7 @@ async function read(
   }
 }
 
-export async function doomedClaims(
+async function doomedClaims(
   session: Session,
   {job, parts}: Family,
   kind: JobKind,

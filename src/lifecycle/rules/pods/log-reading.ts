@@ -12,7 +12,7 @@ export interface LogReading {
   lastAt: number | undefined
 }
 
-export interface LogError {
+interface LogError {
   signature: Signature
   line: string
   /** The part of the line that the signature matched. */
