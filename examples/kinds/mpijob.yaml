@@ -17,7 +17,7 @@ spec:
           containers:
             - name: launcher
               image: busybox:1.37
-              command: [sh, -c, 'cat /etc/mpi/hostfile; sleep 10']
+              command: [sh, -c, "cat /etc/mpi/hostfile; sleep 10"]
     Worker:
       replicas: 2
       restartPolicy: Never

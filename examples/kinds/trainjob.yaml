@@ -24,7 +24,7 @@ spec:
                   containers:
                     - name: node
                       image: busybox:1.37
-                      command: [sh, -c, 'true']
+                      command: [sh, -c, "true"]
 ---
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob

@@ -26,7 +26,7 @@ spec:
           containers:
             - name: main
               image: busybox:1.37
-              command: [sh, -c, 'cat /etc/volcano/worker.host; sleep 10']
+              command: [sh, -c, "cat /etc/volcano/worker.host; sleep 10"]
     - name: worker
       replicas: 2
       template:

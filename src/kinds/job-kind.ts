@@ -39,7 +39,7 @@ export interface Obstacle extends Explanation {
 }
 
 /** A role's pods as the status counts them. */
-export type Counters = Partial<Record<'pending' | 'running' | 'succeeded' | 'failed', number>>
+type Counters = Partial<Record<'pending' | 'running' | 'succeeded' | 'failed', number>>
 
 /** What the job's controller says of it, in the same words for every kind. */
 export interface ControllerStatus {

@@ -7,7 +7,16 @@ test('--dry-run -o yaml prints what would be sent, with sidecars left alone', as
   const inTrain = 'spec.template.spec.containers[train]'
   const flags = `--name tuned --image other:2 --env LR=3e-4 --replicas worker=3 --queue team --set spec.backoffLimit=2
     --set ${inTrain}.args[1]=1e-3 --set ${inTrain}.resources.limits.nvidia.com/gpu=1`.split(/\s+/)
-  const {code, stdout} = await sandbox.trainctl(['submit', '-f', file, ...flags, '--dry-run', '-o', 'yaml'])
+  const {code, stdout} = await sandbox.trainctl([
+    'submit',
+    '--no-preflight',
+    '-f',
+    file,
+    ...flags,
+    '--dry-run',
+    '-o',
+    'yaml',
+  ])
   const sent = parse(stdout, {version: '1.1'})
   expect(code).toBe(0)
   expect(sent.metadata).toMatchObject({name: 'tuned', labels: {'kueue.x-k8s.io/queue-name': 'team'}})

@@ -145,7 +145,7 @@ describe('lists', () => {
       items: ['a', 'b'].map((name) => ({apiVersion: 'v1', kind: 'Pod', metadata: {name}})),
     })
     expect(api.requests.map(({query}) => query.continue)).toEqual([undefined, 'x', undefined, 'y'])
-    expect(api.requests[3]).toMatchObject({path: '/api/v1/pods', query: {labelSelector: 'a in (b,c)', limit: '500'}})
+    expect(api.requests[3]).toMatchObject({path: '/api/v1/pods', query: {labelSelector: 'a in (b,c)', limit: '250'}})
   })
 
   it('stop at a limit', async () => {
