@@ -1,6 +1,7 @@
 // Large jobs and crowded namespaces, each at a tenth of the size first. Rows are [work, measured, target, met].
 import {execFileSync} from 'node:child_process'
 import {join} from 'node:path'
+import {setTimeout as sleep} from 'node:timers/promises'
 import {locate} from '../test/cluster/binaries.mjs'
 import {race, requestsOf, until} from './measure.mjs'
 import {createEvents, createNamespace, createStagedJob, inParallel, job, jobsIn, podsIn} from './objects.mjs'
@@ -130,6 +131,10 @@ export async function* manyJobs({api, programs}) {
 
 export async function* manyLines({api, programs}) {
   const stern = findStern(programs.folder)
+  // stern's watch waits for the server's pod cache to catch up, which with an older etcd takes a change to some pod.
+  await createStagedJob(api, 'default', 'bystander', 1)
+  const nudge = () =>
+    api.patch(`${podsIn('default')}/bystander-0`, {metadata: {annotations: {at: String(performance.now())}}})
   for (const lines of [100_000, 1_000_000]) {
     const namespace = await createNamespace(api, `lines-${lines}`)
     const script = `awk 'BEGIN { for (i = 1; i <= ${lines / 32}; i++) print "epoch 1 step " i " loss 1.912345 learning rate 0.0003 tokens per second 51200" }'; exec sleep 3600`
@@ -137,13 +142,13 @@ export async function* manyLines({api, programs}) {
     await programs.trainctl(`watch chatty -n ${namespace} --until running`).done
     const {env, read} = programs.probe()
     const follow = (argv, extra) => async () => {
-      const count = await readLines(programs, argv, lines, extra)
+      const count = await readLines(programs, argv, lines, extra, nudge)
       if (count !== lines) throw new Error(`${argv.join(' ')} printed ${count} lines of ${lines}`)
     }
     const [own, other] = await race(
       3,
       follow(programs.commandLine(`logs chatty -f -n ${namespace}`), env),
-      follow([stern, 'chatty', '-n', namespace, '--color', 'never', '--only-log-lines']),
+      follow([stern, 'chatty', '-n', namespace, '--color', 'never', '--only-log-lines', '--qps=-1']),
     )
     const megabytes = Math.max(...read().map((usage) => usage.megabytes))
     yield [
@@ -157,7 +162,7 @@ export async function* manyLines({api, programs}) {
 }
 
 /** Stops the program once that many lines have come, or after two minutes. Returns how many came. */
-async function readLines(programs, argv, wanted, env) {
+async function readLines(programs, argv, wanted, env, nudge) {
   let count = 0
   const onOutput = (chunk) => {
     for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, end + 1)) count++
@@ -165,6 +170,7 @@ async function readLines(programs, argv, wanted, env) {
   }
   const run = programs.start(argv, {env, onOutput})
   const timer = setTimeout(() => run.child.kill(), 120_000)
+  while (count === 0 && run.exitedAt === undefined) await Promise.all([nudge(), sleep(20)])
   await run.done
   clearTimeout(timer)
   return count

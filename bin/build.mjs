@@ -59,7 +59,9 @@ const {outputFiles, metafile} = await build({
 // Renamed into place, so that a trainctl starting now never reads half a file.
 const draft = `${output}.${process.pid}.tmp`
 mkdirSync(dirname(output), {recursive: true})
-writeFileSync(draft, outputFiles[0].contents)
+// esbuild leaves other characters in regular expressions, and one is enough to double the time that decoding takes.
+const asAscii = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
+writeFileSync(draft, outputFiles[0].text.replace(/[\u0080-\uffff]/g, asAscii))
 renameSync(draft, output)
 
 // The bundled packages' licences ask that their notices travel with their code.

@@ -61,14 +61,7 @@ export function assess(snapshot: Snapshot, kind: JobKind, now: number, connectio
     diagnoses,
     wants,
     ready,
-    verdict:
-      phase === 'Succeeded'
-        ? EXIT.done
-        : phase !== 'Failed'
-          ? undefined
-          : isRefused || status.state === 'refused'
-            ? EXIT.invalid
-            : EXIT.jobFailed,
+    verdict: verdictOf(phase, isRefused || status.state === 'refused'),
     phaseSince: phaseSince(situation, startedAt, admittedAt),
     report: {
       apiVersion: job.apiVersion,
@@ -104,6 +97,11 @@ function readinessOf({phase, roles, ranks}: Situation, counts: RoleCounts[]): As
   const of = Math.max(up, needed, ranks.filter(isActive).length + (isFinal(phase) ? 0 : lost.length))
   // Between the last exit and the verdict, no rank is needed any more.
   return {up, of: of === 0 && phase === 'Running' ? roles.reduce((sum, {atOnce}) => sum + atOnce, 0) : of}
+}
+
+function verdictOf(phase: Phase, isRefused: boolean): number | undefined {
+  if (phase === 'Failed') return isRefused ? EXIT.invalid : EXIT.jobFailed
+  return phase === 'Succeeded' ? EXIT.done : undefined
 }
 
 function isDue({code, since}: Diagnosis, now: number): boolean {

@@ -61,9 +61,10 @@ export async function planLaunch(session: Session, draft: Draft, options: PlanOp
   })
   if (refusal) throw refusal
 
-  const live = draft.jobs.flatMap((each) =>
-    holders.get(each) ? [{each, kind: each.kind, job: holders.get(each) as KubeObject}] : [],
-  )
+  const live = draft.jobs.flatMap((each) => {
+    const job = holders.get(each)
+    return job ? {each, kind: each.kind, job} : []
+  })
   const assessments = await inspect(cluster, live, {connectionFlags: session.connectionFlags, depth: 'family'})
   const existing = new Map(live.map(({each}, place) => [each, assessments[place]]))
   const backups = await mapInParallel(draft.jobs, (each) => backupOf(session, each, options))

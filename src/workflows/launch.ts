@@ -33,6 +33,13 @@ export interface LaunchOptions extends VacateOptions {
   onCreating(plan: JobPlan): void
 }
 
+/** How a job that is left as it is appears in the result, and in words. */
+const KEPT = {
+  skip: ['skipped', 'already exists; skipped'],
+  attach: ['attached', 'already exists; attached'],
+  adopt: ['recreated', 'was already recreated by an interrupted run; nothing deleted'],
+} as const
+
 /** Carries out a plan, in the one safe order: back up, delete, wait, apply companions, create. */
 export class Launch {
   private readonly startedAt = Date.now()
@@ -221,14 +228,8 @@ export class Launch {
       await handOver(this.observer.cluster, belongingsToKeep(plan), job)
       await this.safekeeping.release(plan)
     }
-    const outcome =
-      {skip: 'already exists; skipped', attach: 'already exists; attached'}[action as string] ??
-      'was already recreated by an interrupted run; nothing deleted'
-    const report = {
-      ...existing.report,
-      action:
-        action === 'skip' ? ('skipped' as const) : action === 'attach' ? ('attached' as const) : ('recreated' as const),
-    }
+    const [reported, outcome] = KEPT[action === 'skip' || action === 'attach' ? action : 'adopt']
+    const report = {...existing.report, action: reported}
     this.launched.set(plan, {kind: draft.kind, job})
     this.session.ledger.record({
       report,

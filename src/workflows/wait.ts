@@ -86,7 +86,11 @@ class Wait {
       return combineExitCodes(this.followed.flatMap(({exitCode}) => exitCode ?? []))
     } catch (error) {
       await this.abandonRest(error instanceof CommandError ? error.exitCode : EXIT.cluster, noteOn(error))
-      throw error
+      // One job's failure still outranks the time limit that the others ran into.
+      const codes = this.followed.flatMap(({exitCode}) => exitCode ?? [])
+      throw error instanceof CommandError
+        ? new CommandError(combineExitCodes([error.exitCode, ...codes]), error.findings)
+        : error
     } finally {
       unsubscribe()
       this.session.reporter.endProgress()

@@ -181,3 +181,11 @@ test('needs only read rights, and changes nothing', async ({sandbox}) => {
   await sandbox.release()
   expect((await watch.done).code).toBe(0)
 })
+
+test("one job's failure outranks the time limit that another runs into", async ({sandbox}) => {
+  await sandbox.createEnded(job({name: 'fails', script: 'exit 1'}))
+  await sandbox.createRunning(job({name: 'slow', script: held()}))
+  const {jobs, findings} = documentOf(await sandbox.trainctl('watch fails slow --timeout 10s --json'), 1)
+  expect(jobs.map(({name, exitCode}: Json) => `${name} ${exitCode}`)).toEqual(['fails 1', 'slow 3'])
+  expect(findings[0].code).toBe('timeout')
+})
