@@ -1,7 +1,7 @@
 import {homedir} from 'node:os'
 import {delimiter, join} from 'node:path'
 import type {Cluster} from '../cluster/cluster'
-import {COMMANDS} from '../commands'
+import {COMMANDS, commandNamed} from '../commands'
 import {PHASES} from '../contract/result'
 import {JOB_KINDS, kindNamed, kindOf} from '../kinds/registry'
 import type {KubeObject} from '../kubernetes/objects'
@@ -30,8 +30,7 @@ export async function complete(words: string[]): Promise<string[]> {
 async function candidatesFor(before: string[], typed: string): Promise<string[]> {
   if (before.includes('--')) return []
   const {command, rest} = splitCommand(before)
-  const [id, found] =
-    Object.entries(COMMANDS).find(([name, {aliases}]) => name === command || aliases.includes(command ?? '')) ?? []
+  const {id, command: found} = commandNamed(command ?? '') ?? {}
   const table = {...GLOBAL_FLAGS, ...found?.flags} as FlagTable
   const optionNamed = (word = ''): string | undefined =>
     Object.keys(table).find(

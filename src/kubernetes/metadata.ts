@@ -31,6 +31,8 @@ export function trueCondition(conditions: Condition[] | undefined, type: string)
   return conditions?.find((condition) => condition.type === type && condition.status === 'True')
 }
 
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
+
 const SERVER_FIELDS = [
   'uid',
   'resourceVersion',
@@ -47,6 +49,6 @@ export function withoutServerFields<T extends KubeObject>(object: T): T {
   const copy = structuredClone(object)
   dropKeys(copy, [], ['status'])
   dropKeys(copy, ['metadata'], SERVER_FIELDS)
-  dropKeys(copy, ['metadata', 'annotations'], ['kubectl.kubernetes.io/last-applied-configuration'])
+  dropKeys(copy, ['metadata', 'annotations'], [LAST_APPLIED])
   return copy
 }

@@ -1,12 +1,11 @@
 import {isRecord} from '../kubernetes/fields'
+import {LAST_APPLIED} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
 import {isKind, SECRET} from '../kubernetes/resources'
 import {MASK, maskCredentials, namesCredential} from '../manifest/secrets'
 
 /** A shorter value is also part of harmless text, so it is masked only where it is set. */
 const SHORTEST_SOUGHT = 6
-
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 
 /** `NAME: value` inside a string, as in a RayJob's `runtimeEnvYAML`. */
 const EMBEDDED_SETTING = /^([ \t]*"?([\w.-]+)"?:[ \t]+)(\S.*)$/gm

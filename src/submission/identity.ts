@@ -1,5 +1,6 @@
 import {createHash, randomInt, randomUUID} from 'node:crypto'
 import {dropKeys, isRecord} from '../kubernetes/fields'
+import {LAST_APPLIED} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
 
 /** Tells whether a create whose reply was lost made this job, or someone else did. */
@@ -7,8 +8,6 @@ export const SUBMISSION_ID = 'trainctl.dev/submission-id'
 
 /** Tells whether a live job was made from this manifest. */
 export const MANIFEST_HASH = 'trainctl.dev/manifest-hash'
-
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 
 /** The API server's own alphabet, which cannot spell words. */
 const SUFFIX_ALPHABET = 'bcdfghjklmnpqrstvwxz2456789'

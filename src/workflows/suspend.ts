@@ -22,6 +22,7 @@ import {phaseWithTime} from './result-lines'
 import {typeOf} from './served-kinds'
 import {referenceTo, type Session} from './session'
 import {lostTheRace, whatHolds} from './vacancy-errors'
+import {BEYOND_GRACE_MS} from './vacate'
 
 type State = 'suspended' | 'resumed'
 
@@ -33,7 +34,6 @@ export interface SwitchOptions {
 }
 
 const VERBS = {suspended: 'suspend', resumed: 'resume'}
-const BEYOND_GRACE_MS = 120_000
 
 /** Suspends or resumes jobs. If one of them cannot be, none is changed. */
 export async function switchJobs(

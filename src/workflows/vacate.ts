@@ -26,7 +26,7 @@ export interface VacateOptions {
   forceDeletePods: boolean
 }
 
-const BEYOND_GRACE_MS = 120_000
+export const BEYOND_GRACE_MS = 120_000
 
 export function warnOfRisks({ledger}: Session, {waitTerminated, forceDeletePods}: VacateOptions): void {
   const warn = (message: string): void => ledger.add(finding('risky-action', message))
