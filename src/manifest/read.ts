@@ -5,6 +5,7 @@ import type {Readable} from 'node:stream'
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {type Finding, finding} from '../contract/findings'
+import {readUpTo} from './bounded-read'
 import {decodeText} from './decode'
 import {MANIFEST_LIMITS} from './limits'
 import type {Manifest} from './manifest'
@@ -28,7 +29,9 @@ export async function readManifests(inputs: string[], stdin: Readable): Promise<
   }
   const read = (file: string, open: () => Readable): Promise<void> =>
     collect(file, async () => {
-      const text = decodeText(await readBytes(open(), file), file)
+      const bytes = await readUpTo(MANIFEST_LIMITS.bytes, open())
+      if (!bytes) throw refusal(file, tooLarge(MANIFEST_LIMITS))
+      const text = decodeText(bytes, file)
       const {parseManifests} = await import('./parse')
       manifests.push(parseManifests(text, file))
     })
@@ -94,19 +97,6 @@ async function filesOf(input: string): Promise<string[]> {
     message: 'The folder has no .yaml, .yml or .json file.',
     hint: 'Folders inside it are not searched. Name the one that holds the manifests.',
   })
-}
-
-/** Counts while it reads, since a pipe has no size to ask for and may never end. */
-async function readBytes(stream: Readable, file: string): Promise<Buffer> {
-  const chunks: Buffer[] = []
-  let size = 0
-  for await (const chunk of stream) {
-    const bytes = Buffer.from(chunk)
-    size += bytes.length
-    if (size > MANIFEST_LIMITS.bytes) throw refusal(file, tooLarge(MANIFEST_LIMITS))
-    chunks.push(bytes)
-  }
-  return Buffer.concat(chunks)
 }
 
 function systemRefusal(file: string, error: unknown): CommandError {

@@ -1,10 +1,12 @@
+import {createReadStream} from 'node:fs'
 import {readdir, readFile, stat} from 'node:fs/promises'
 import {join} from 'node:path'
-import {buffer} from 'node:stream/consumers'
+import type {Readable} from 'node:stream'
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import type {KubeObject} from '../kubernetes/objects'
+import {readUpTo} from '../manifest/bounded-read'
 import {DUMP_LIMITS, mebibytes} from '../manifest/limits'
 import {parseObjects} from '../manifest/parse'
 
@@ -18,13 +20,13 @@ export interface Recording {
 export async function readRecording(path: string): Promise<Recording> {
   if (path === '-') {
     if (process.stdin.isTTY) throw unreadable('stdin', 'it is a terminal')
-    return {objects: parseObjects(await buffer(process.stdin), 'stdin'), savedAt: Date.now()}
+    return readPipe(process.stdin, 'stdin')
   }
   try {
     const info = await stat(path)
-    if (info.size > DUMP_LIMITS.bytes) throw unreadable(path, `it is larger than ${mebibytes(DUMP_LIMITS.bytes)}`)
-    if (!info.isDirectory())
-      return {objects: parseObjects(await readFile(path), path), savedAt: info.isFile() ? info.mtimeMs : Date.now()}
+    if (info.size > DUMP_LIMITS.bytes) throw oversized(path)
+    if (info.isFile()) return {objects: parseObjects(await readFile(path), path), savedAt: info.mtimeMs}
+    if (!info.isDirectory()) return await readPipe(createReadStream(path), path)
     const names = (await readdir(path)).filter((name) => /\.(json|ya?ml)$/i.test(name)).sort()
     return combined(await Promise.all(names.map((name) => readRecording(join(path, name)))))
   } catch (error) {
@@ -34,6 +36,16 @@ export async function readRecording(path: string): Promise<Recording> {
       (error as NodeJS.ErrnoException).code === 'ENOENT' ? 'there is no such file' : (error as Error).message,
     )
   }
+}
+
+async function readPipe(stream: Readable, name: string): Promise<Recording> {
+  const bytes = await readUpTo(DUMP_LIMITS.bytes, stream)
+  if (!bytes) throw oversized(name)
+  return {objects: parseObjects(bytes, name), savedAt: Date.now()}
+}
+
+function oversized(path: string): CommandError {
+  return unreadable(path, `it is larger than ${mebibytes(DUMP_LIMITS.bytes)}`)
 }
 
 export function combined(recordings: Recording[]): Recording {

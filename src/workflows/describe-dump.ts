@@ -1,3 +1,4 @@
+import {unlessAborted} from '../cluster/cancellation'
 import {CommandError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
@@ -24,7 +25,8 @@ export async function describeDump(
 ): Promise<Description> {
   const asked = at === undefined ? undefined : timeFrom(at)
   const dumps = await Promise.all(paths.map(loadDump))
-  const {objects, savedAt} = combined(await Promise.all(paths.filter((_, place) => !dumps[place]).map(readRecording)))
+  const reading = Promise.all(paths.filter((_, place) => !dumps[place]).map(readRecording))
+  const {objects, savedAt} = combined(await unlessAborted(reading, session.signal))
   const from = listOf(paths.map((path) => (path === '-' ? 'stdin' : path)))
   try {
     const saved = dumps.flatMap((dump) =>

@@ -11,7 +11,7 @@ import {
   job,
   test,
 } from '../support/harness'
-import {ROOT} from '../support/paths'
+import {LAUNCHER, ROOT} from '../support/paths'
 
 const NO_CLUSTER = {env: {KUBECONFIG: 'none'}}
 
@@ -68,4 +68,10 @@ test('-o wide points out the rank that went quiet before its peers', async ({san
   expect(screen).toMatch('worker-1 went quiet')
   expect(screen).toMatch(/^worker-2 .* ago/m)
   expect(screen).toMatch('--rank worker-1 --tail 20')
+})
+
+test('input that never ends is refused at the limit', async ({sandbox}) => {
+  expectRefusal(await sandbox.trainctl('describe --from /dev/zero'), 2, '/dev/zero: it is larger than 256 MiB')
+  const piped = sandbox.spawn(['sh', '-c', 'yes | "$0" "$1" describe --from -', process.execPath, LAUNCHER])
+  expectRefusal(await piped.done, 2, 'stdin: it is larger than 256 MiB')
 })
