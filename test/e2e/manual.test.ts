@@ -1,0 +1,40 @@
+// A command line that the manual shows must stay one that the binary takes.
+import {cpSync, readdirSync, readFileSync} from 'node:fs'
+import {join} from 'node:path'
+import {expect, job, test, toYaml} from '../support/harness'
+import {LAUNCHER, ROOT} from '../support/paths'
+
+const filesIn = (folder: string, names: RegExp) =>
+  readdirSync(join(ROOT, folder), {recursive: true, encoding: 'utf8'})
+    .filter((name) => names.test(name))
+    .map((name) => join(folder, name))
+
+/** Each `trainctl ...` in a page's code blocks or an example's comments, up to where the shell would end it. */
+function commandsIn(file: string) {
+  const text = readFileSync(join(ROOT, file), 'utf8').replace(/\\\n\s*/g, '')
+  const code = text.match(file.endsWith('.md') ? /^```(sh|console|text)\n.*?^```/gms : /^# {3}.*/gm) ?? []
+  const lines = code.flatMap((block) => block.match(/(?<=^|[ (])trainctl [a-z].*?(?= [|>#&]|[;,)]|$)/gm) ?? [])
+  // A synopsis has brackets, choices or capitals for the reader to fill in.
+  return lines.filter((line) => !/[[|]|\b(JOB|FILE)\b/.test(line))
+}
+
+const SHOWN = ['README.md', ...filesIn('docs', /\.md$/), ...filesIn('examples', /\.yaml$/)]
+  .map((file) => [file, commandsIn(file)] as const)
+  .filter(([, commands]) => commands.length > 0)
+
+test('the commands of the manual are found', () => {
+  expect(SHOWN.flatMap(([, commands]) => commands).length).toBeGreaterThan(80)
+})
+
+test.for(SHOWN)('each command in %s gets as far as needing a cluster', async ([, commands], {sandbox}) => {
+  const manifest = job()
+  for (const file of ['job.yaml', 'jobs/a.yaml', 'src/train.py']) sandbox.write(file, manifest)
+  cpSync(join(ROOT, 'examples'), join(sandbox.cwd, 'examples'), {recursive: true})
+  for (const command of commands) {
+    cpSync(join(ROOT, 'examples/dumps/out-of-memory'), join(sandbox.cwd, 'out'), {recursive: true})
+    const script = `lr=1e-3; ${command.replace('trainctl', '"$0" "$1"')}`
+    const options = {env: {KUBECONFIG: 'none'}, stdin: toYaml(manifest)}
+    const {code, stderr} = await sandbox.spawn(['sh', '-c', script, process.execPath, LAUNCHER], options).done
+    expect([0, 7], `${command}\n${stderr}`).toContain(code)
+  }
+})
