@@ -108,9 +108,15 @@ function unknownFlag(flag: string, names: string[], command: string): Error {
   )
 }
 
+const KUBECTL_VERBS = new Map([
+  ['apply', 'submit'],
+  ['create', 'submit'],
+  ['replace', 'recreate'],
+])
+
 /** kubectl's ways that trainctl does not take over, each with the line to type instead. */
 export function refuseKubectlHabit(command: string, rest: string[]): void {
-  const verb = {apply: 'submit', create: 'submit', replace: 'recreate'}[command]
+  const verb = KUBECTL_VERBS.get(command)
   const own = rest.slice(0, rest.includes('--') ? rest.indexOf('--') : undefined)
   const place = own.findIndex((word) => /^(-k|--kustomize(=|$))/.test(word))
   if (place >= 0) {

@@ -3,6 +3,7 @@ import type {Cluster, ConnectionOptions} from '../cluster/cluster'
 import {CommandError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import type {Finding} from '../contract/findings'
+import {aimedAt} from '../contract/hints'
 import {clean} from '../ui/clean-text'
 import {Output} from '../ui/output'
 import {processTerminal} from '../ui/terminal'
@@ -52,7 +53,9 @@ export abstract class BaseCommand<Table> extends Command {
     try {
       exitCode = await this.execute({flags, positional, trailing, session, output, companion: await reports?.open()})
     } catch (error) {
-      ;({exitCode, findings: errors} = asCommandError(error))
+      const failure = asCommandError(error)
+      exitCode = failure.exitCode
+      errors = failure.findings.map((each) => aimedAt(session.connectionFlags, each))
     }
     if (output.format === 'yaml' && exitCode === EXIT.done) await printObjects(output, session.ledger)
     session.reporter.endProgress()
@@ -112,15 +115,16 @@ function openSession(flags: GlobalFlags, output: Output, {signal, outputClosed}:
   const given = Object.entries({kubeconfig, context, as, 'as-uid': flags['as-uid']}).flatMap(([name, value]) =>
     value ? [`--${name}`, value] : [],
   )
+  const connectionFlags = [...given, ...(flags['as-group'] ?? []).flatMap((group) => ['--as-group', group])]
   return {
     cluster: () => (cluster ??= connect(signal)),
     lastResort: (limitMs) => connect(AbortSignal.timeout(limitMs)),
     namespace: namespace || undefined,
-    connectionFlags: [...given, ...(flags['as-group'] ?? []).flatMap((group) => ['--as-group', group])],
+    connectionFlags,
     signal,
     outputClosed,
     reporter,
-    ledger: new Ledger(reporter),
+    ledger: new Ledger(reporter, connectionFlags),
   }
 }
 

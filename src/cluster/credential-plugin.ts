@@ -34,7 +34,7 @@ const LAST_OUTPUT_MS = 500
 function failure(plugin: PluginEntry, {target}: PluginRun, problem: string, hint?: string): ClusterError {
   return new ClusterError(
     `The credential plugin "${plugin.command ?? ''}" of context "${target.context}" ${problem}`,
-    hint ?? 'Log in again, then check with: kubectl auth whoami',
+    hint ?? 'Log in again, then check with:\n  kubectl auth whoami',
   )
 }
 

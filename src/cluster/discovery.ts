@@ -76,7 +76,7 @@ export class Discovery {
         broken ??= new ClusterError(
           `Cannot tell whether ${nameOf(this.requester.transport.target)} serves ${kind}: ` +
             `the API ${group ? `${group}/` : ''}${candidate.version} is failing (${error.message})`,
-          'Look for an unavailable one in: kubectl get apiservices',
+          'Look for an unavailable one in:\n  kubectl get apiservices',
         )
       }
     }

@@ -1,5 +1,6 @@
 import {EXIT} from '../contract/exit-codes'
 import {type Finding, findingType} from '../contract/findings'
+import {aimedAt} from '../contract/hints'
 import type {JobReport, Phase, RoleCounts} from '../contract/result'
 import type {JobKind} from '../kinds/job-kind'
 import {createdAt, uidOf} from '../kubernetes/metadata'
@@ -44,11 +45,13 @@ export function assess(snapshot: Snapshot, kind: JobKind, now: number, connectio
   const {phase, status, admission, roles, ranks} = situation
 
   const due = found.filter((each) => (isFinal(phase) ? isDueAfterEnd(each, now) : isDue(each, now)))
-  const diagnoses = [...due, ...unexplainedFailure(situation, due), ...warningEvents(situation, found)].sort(
-    (a, b) =>
-      SEVERITY_ORDER[a.severity] - SEVERITY_ORDER[b.severity] ||
-      Number(a.consequence ?? false) - Number(b.consequence ?? false),
-  )
+  const diagnoses = [...due, ...unexplainedFailure(situation, due), ...warningEvents(situation, found)]
+    .map((each) => aimedAt(connectionFlags, each))
+    .sort(
+      (a, b) =>
+        SEVERITY_ORDER[a.severity] - SEVERITY_ORDER[b.severity] ||
+        Number(a.consequence ?? false) - Number(b.consequence ?? false),
+    )
   const startedAt = startTimeOf(situation, phase)
   const endedAt = isFinal(phase) ? (parseTime(status.since) ?? diagnoses[0]?.happenedAt) : undefined
   const admittedAt = admission?.state === 'admitted' ? parseTime(admission.since) : undefined

@@ -56,7 +56,7 @@ export interface Situation extends Evidence {
   logOf(rank: Rank, container?: string, previous?: boolean): LogLine[] | undefined
   /** `trainctl VERB job/NAME -n NAMESPACE ...`, ready to paste. */
   command(verb: string, ...more: string[]): string
-  /** `kubectl ... -n NAMESPACE`, ready to paste. */
+  /** `kubectl ... -n NAMESPACE`, for a line of its own in a hint. */
   kubectl(...words: string[]): string
 }
 
@@ -77,7 +77,7 @@ export function situationOf(
     ranks: ranksOf(snapshot, kind, roles),
   }
   const {name, namespace = 'default'} = snapshot.job.metadata
-  const scope = ['-n', namespace, ...connectionFlags]
+
   const events = eventsBySubject(snapshot)
   return {
     ...evidence,
@@ -96,8 +96,9 @@ export function situationOf(
       if (request && !rank.deleted) wants.logs.push(request)
       return request && snapshot.logs[logKey(request)]
     },
-    command: (verb, ...more) => shellLine('trainctl', verb, `${kind.id}/${name}`, ...scope, ...more),
-    kubectl: (...words) => shellLine('kubectl', ...words, ...scope),
+    command: (verb, ...more) =>
+      shellLine('trainctl', verb, `${kind.id}/${name}`, '-n', namespace, ...connectionFlags, ...more),
+    kubectl: (...words) => shellLine('kubectl', ...words, ...(words[1] === 'nodes' ? [] : ['-n', namespace])),
   }
 }
 

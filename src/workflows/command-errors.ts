@@ -2,14 +2,18 @@ import {ClusterError, hasStatus} from '../cluster/errors'
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
+import {hintOf} from '../contract/hints'
 import type {KubeObject} from '../kubernetes/objects'
 import {oneLine, sentence} from '../text/phrases'
+import {shellLine} from '../text/shell'
 
 /** The one place where anything thrown gets its exit code. */
 export function asCommandError(error: unknown): CommandError {
   if (error instanceof CommandError) return error
   if (error instanceof ClusterError) {
-    const hint = error.hint ?? (hasStatus(error, 403) ? FORBIDDEN_HINT : 'Try again. With -v, each request is shown.')
+    const namespace = /in the namespace "([^"]+)"/.exec(error.message)?.[1]
+    const hint =
+      error.hint ?? (hasStatus(error, 403) ? forbiddenHint(namespace) : 'Try again. With -v, each request is shown.')
     return new CommandError(EXIT.cluster, [finding('cluster-error', sentence(error.message), {hint})])
   }
   const message = `trainctl hit a bug: ${oneLine(error instanceof Error ? error.message : String(error))}`
@@ -18,8 +22,12 @@ export function asCommandError(error: unknown): CommandError {
   return new CommandError(EXIT.bug, [finding('internal-error', message, {hint, excerpt})])
 }
 
-const FORBIDDEN_HINT =
-  'Check the namespace and the context, or ask for that right. To see the rights you have:\n  kubectl auth can-i --list'
+function forbiddenHint(namespace: string | undefined): string {
+  return hintOf(
+    'Check the namespace and the context, or ask for that right. To see the rights you have:',
+    shellLine('kubectl', 'auth', 'can-i', '--list', ...(namespace ? ['-n', namespace] : [])),
+  )
+}
 
 /** The same error, with a further word on what state things were left in. */
 export function withAdvice(error: unknown, advice: string): CommandError {
@@ -32,5 +40,5 @@ export function withAdvice(error: unknown, advice: string): CommandError {
 
 export function mayNotSeePods({metadata}: KubeObject): CommandError {
   const message = `You may not list the pods of ${metadata.name} in namespace ${metadata.namespace}.`
-  return new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint: FORBIDDEN_HINT})])
+  return new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint: forbiddenHint(metadata.namespace)})])
 }

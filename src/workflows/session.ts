@@ -1,5 +1,6 @@
 import type {Cluster} from '../cluster/cluster'
 import type {Finding} from '../contract/findings'
+import {aimedAt} from '../contract/hints'
 import {type JobReport, type Result, SCHEMA_VERSION} from '../contract/result'
 import {kindOf} from '../kinds/registry'
 import type {KubeObject} from '../kubernetes/objects'
@@ -47,7 +48,10 @@ export class Ledger {
   private readonly places = new Map<string, Manifest['locate']>()
   private readonly byJob = new Map<string, Entry>()
 
-  constructor(private readonly reporter: Reporter) {}
+  constructor(
+    private readonly reporter: Reporter,
+    private readonly connectionFlags: string[] = [],
+  ) {}
 
   get entries(): Entry[] {
     return [...this.byJob.values()]
@@ -87,8 +91,9 @@ export class Ledger {
     const isSame = (other: Finding): boolean =>
       other.message === finding.message && other.file === finding.file && other.line === finding.line
     if (this.findings.some(isSame)) return
-    this.findings.push(finding)
-    this.reporter.finding(finding)
+    const aimed = aimedAt(this.connectionFlags, finding)
+    this.findings.push(aimed)
+    this.reporter.finding(aimed)
   }
 }
 

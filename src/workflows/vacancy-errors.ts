@@ -33,15 +33,7 @@ export function obstruction(
   }
   if (orphans.length === 0) return undefined
   const names = orphans.map((pod) => pod.metadata.name)
-  const remove = shellLine(
-    'kubectl',
-    'delete',
-    'pod',
-    ...names.slice(0, 50),
-    '-n',
-    manifest.metadata.namespace ?? '',
-    ...session.connectionFlags,
-  )
+  const remove = shellLine('kubectl', 'delete', 'pod', ...names.slice(0, 50), '-n', manifest.metadata.namespace ?? '')
   const message = `The name ${referenceTo(manifest)} is held by ${count(names.length, 'orphaned pod')} of an earlier job: ${listOf(names)}. With no owner, as after --cascade=orphan, nothing will remove them.`
   return new CommandError(EXIT.stuck, [
     finding('leftover-pods', message, {

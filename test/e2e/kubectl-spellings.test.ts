@@ -5,6 +5,7 @@ import {
   cluster,
   configMap,
   documentOf,
+  eventually,
   expect,
   expectRefusal,
   type Json,
@@ -189,3 +190,23 @@ test.for(['submit', 'watch', 'describe', 'recreate'])(
     expect((await sandbox.trainctl('--help')).stdout).toContain(command)
   },
 )
+
+test.for(['constructor', 'toString', '__proto__'])('%s is no command', async (word, {sandbox}) => {
+  expectRefusal(await sandbox.trainctl(word), 2, `There is no command "${word}"`)
+})
+
+test("a hint's kubectl command goes to the cluster that was asked", async ({sandbox}) => {
+  const context = `--context ${sandbox.context}`
+  const needy = sandbox.write('needy.yaml', job({pod: {volumes: [{name: 'keys', secret: {secretName: 'absent'}}]}}))
+  const refused = await sandbox.trainctl(`submit -f ${needy} --strict ${context}`)
+  expectRefusal(refused, 2, `kubectl get secret -n ${sandbox.namespace} ${context}\n`)
+  const homeless = await sandbox.trainctl(`submit -f ${needy} -n no-such-namespace ${context}`)
+  expect(homeless.stderr).toContain(`kubectl create namespace no-such-namespace ${context}\n`)
+
+  await sandbox.create(idle())
+  const described = await eventually('a hint about nodes', async () => {
+    const {stdout} = await sandbox.trainctl(`describe train --json ${context}`)
+    return stdout.includes('kubectl') && stdout
+  })
+  expect(described).toContain(`kubectl get nodes --show-labels ${context}"`)
+})

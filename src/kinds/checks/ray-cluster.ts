@@ -32,6 +32,11 @@ export interface RayCluster {
 }
 
 export const CLUSTER = ['spec', 'rayClusterSpec']
+/** The rules that a network policy's mode leaves without effect. */
+const OPEN_DIRECTION = new Map<unknown, string>([
+  ['DenyAllEgress', 'ingressRules'],
+  ['DenyAllIngress', 'egressRules'],
+])
 const HEAD = [...CLUSTER, 'headGroupSpec']
 const WORKERS = [...CLUSTER, 'workerGroupSpecs']
 const OPTIONS = [...CLUSTER, 'gcsFaultToleranceOptions']
@@ -198,7 +203,7 @@ function* securityProblems(job: KubeObject, cluster: RayCluster, groups: FieldPa
     )
 
   const policy = [...CLUSTER, 'networkPolicy']
-  const open = {DenyAllEgress: 'ingressRules', DenyAllIngress: 'egressRules'}[networkPolicy?.mode ?? '']
+  const open = OPEN_DIRECTION.get(networkPolicy?.mode)
   const named = networkPolicy?.workerGroups ?? []
   for (const part of open ? [['head'], ['worker'], ...named.map((_, place) => ['workerGroups', place])] : []) {
     const path = [...policy, ...part, String(open)]

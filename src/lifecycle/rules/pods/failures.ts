@@ -1,3 +1,4 @@
+import {hintOf} from '../../../contract/hints'
 import type {KubeEvent, Node} from '../../../kubernetes/objects'
 import {formatDuration} from '../../../text/duration'
 import {count, sentence} from '../../../text/phrases'
@@ -12,7 +13,7 @@ import {peerless} from './peerless'
 import type {Incident} from './pod-failure'
 import {retriesOf, weightOf} from './retries'
 import {vanishedCrashLoop} from './vanished-crash-loop'
-import {explaining, type Group, groupsOf, hintOf, latest, placeOf, rankNames} from './wording'
+import {explaining, type Group, groupsOf, latest, placeOf, rankNames} from './wording'
 
 const MOST_OTHER_CAUSES = 3
 const FAILURE_EVENTS =

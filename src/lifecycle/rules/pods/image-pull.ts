@@ -1,8 +1,9 @@
 import type {Outlook} from '../../../contract/findings'
+import {hintOf} from '../../../contract/hints'
 import {oneLine, sentence} from '../../../text/phrases'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import type {Complaint} from './complaints'
-import {containerNamed, explaining, type Group, groupsOf, hintOf, placeOf, rankNames} from './wording'
+import {containerNamed, explaining, type Group, groupsOf, placeOf, rankNames} from './wording'
 
 interface PullFailure {
   pattern: RegExp

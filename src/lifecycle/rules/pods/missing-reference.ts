@@ -1,7 +1,8 @@
+import {hintOf} from '../../../contract/hints'
 import {oneLine, sentence} from '../../../text/phrases'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import type {Complaint} from './complaints'
-import {earliest, explaining, groupsOf, hintOf, placeOf, rankNames} from './wording'
+import {earliest, explaining, groupsOf, placeOf, rankNames} from './wording'
 
 export interface Missing {
   kind: string

@@ -1,10 +1,11 @@
+import {hintOf} from '../../../contract/hints'
 import {oneLine, sentence} from '../../../text/phrases'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {withoutSourcePath} from './endings'
 import type {Inquest} from './first-failure'
 import {hasNeverStarted, weightOf} from './retries'
 import type {Blame} from './signatures'
-import {hintOf, placeOf, rankNames} from './wording'
+import {placeOf, rankNames} from './wording'
 
 const COMPLAINTS: Partial<Record<Blame, string>> = {
   'peer-lost': 'lost a peer',

@@ -1,3 +1,4 @@
+import {hintOf} from '../../../contract/hints'
 import {firstSeen, lastSeen} from '../../../kubernetes/events'
 import {createdAt, isOwnedBy, uidOf} from '../../../kubernetes/metadata'
 import type {KubeEvent} from '../../../kubernetes/objects'
@@ -8,7 +9,7 @@ import {podsAreKnown} from '../../phase'
 import {isActive} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {missingHeadline, missingHint, missingIn} from './missing-reference'
-import {earliest, hintOf} from './wording'
+import {earliest} from './wording'
 
 type Reading = Partial<Diagnosis> & {headline: string}
 

@@ -1,10 +1,11 @@
+import {hintOf} from '../../../contract/hints'
 import type {Container} from '../../../kubernetes/objects'
 import {formatDuration} from '../../../text/duration'
 import {listOf} from '../../../text/phrases'
 import {parseTime} from '../../../text/time'
 import {isActive, type Rank} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
-import {containerNamed, hintOf, latest, placeOf, rankNames} from './wording'
+import {containerNamed, latest, placeOf, rankNames} from './wording'
 
 const SERVES =
   /proxy|sidecar|envoy|istio|linkerd|mesh|agent|daprd|exporter|shipper|fluent|logg(er|ing)|metrics|monitor|tensorboard|nginx/

@@ -1,3 +1,4 @@
+import {hintOf} from '../../../contract/hints'
 import type {Node} from '../../../kubernetes/objects'
 import {containerStatuses, hasEnded} from '../../../kubernetes/pods'
 import {formatDuration} from '../../../text/duration'
@@ -5,7 +6,7 @@ import {listOf} from '../../../text/phrases'
 import {parseTime} from '../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {nodeLossOf} from './disruptions'
-import {earliest, explaining, groupsOf, hintOf, placeOf, rankNames} from './wording'
+import {earliest, explaining, groupsOf, placeOf, rankNames} from './wording'
 
 const JOB_TRACKING = 'batch.kubernetes.io/job-tracking'
 const REMOVE_FINALIZERS = '{"metadata":{"finalizers":null}}'

@@ -1,3 +1,4 @@
+import {hintOf} from '../../../contract/hints'
 import type {Node, Pod} from '../../../kubernetes/objects'
 import {queryFor} from '../../../kubernetes/query'
 import {NODE} from '../../../kubernetes/resources'
@@ -9,7 +10,7 @@ import type {Complaint} from './complaints'
 import {askForEvents} from './gone-pods'
 import {missingOf, withoutPreemption} from './missing-reference'
 import {misfitOf} from './node-fit'
-import {earliest, explaining, type Group, groupsOf, hintOf, rankNames} from './wording'
+import {earliest, explaining, type Group, groupsOf, rankNames} from './wording'
 
 /** The default scheduler is seldom down, and on a busy cluster often this far behind. */
 const BACKLOG_MS = 30_000

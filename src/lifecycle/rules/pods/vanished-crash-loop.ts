@@ -1,8 +1,9 @@
+import {hintOf} from '../../../contract/hints'
 import {lastSeen} from '../../../kubernetes/events'
 import {oneLine, sentence} from '../../../text/phrases'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {containerOfEvent, gonePods} from './gone-pods'
-import {hintOf, rankNames} from './wording'
+import {rankNames} from './wording'
 
 /** A controller that gives up on a restarting pod deletes it, and leaves nothing but the kubelet's events. */
 export function vanishedCrashLoop(situation: Situation): Diagnosis[] {

@@ -36,11 +36,6 @@ export function explaining(items: {rank: Rank}[], reasons: RegExp): (event: Kube
   return ({involvedObject, reason}) => uids.has(involvedObject.uid ?? '') && reasons.test(reason ?? '')
 }
 
-/** Advice, then the command that goes with it on a line of its own. */
-export function hintOf(advice: string, ...commands: string[]): string {
-  return [advice, ...commands.map((command) => `  ${command}`)].join('\n')
-}
-
 /** Not `Math.min(...times)`, which overflows the stack on a long list. */
 export function earliest(times: (number | undefined)[]): number | undefined {
   return times.reduce((least, time) => (time === undefined ? least : Math.min(least ?? time, time)), undefined)
