@@ -6,6 +6,7 @@ import {PHASES} from '../contract/result'
 import {JOB_KINDS, kindNamed, kindOf} from '../kinds/registry'
 import type {KubeObject} from '../kubernetes/objects'
 import {NAMESPACE} from '../kubernetes/resources'
+import {containerNamesOf} from '../lifecycle/ranks'
 import {inspect} from '../observe/inspect'
 import {parentOf} from '../workflows/find-jobs'
 import {servedJobTypes} from '../workflows/served-kinds'
@@ -79,8 +80,7 @@ async function partNames(part: 'rank' | 'role' | 'container', {flags, positional
   if (!kind) return []
   const [assessment] = await inspect(cluster, [{kind, job}], {connectionFlags: [], depth: 'family'})
   const {ranks = [], roles = []} = assessment?.situation ?? {}
-  const containers = ranks.flatMap(({pod: {spec}}) => [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])])
-  return {rank: ranks, role: roles, container: containers}[part].map((each) => each.name)
+  return part === 'container' ? containerNamesOf(ranks) : {rank: ranks, role: roles}[part].map((each) => each.name)
 }
 
 /** Of the kind that `spelling` names, or else of every kind. */

@@ -1,4 +1,4 @@
-import {CommandError} from '../contract/command-error'
+import {CommandError, timeoutError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import {formatDuration} from '../text/duration'
@@ -36,11 +36,7 @@ export class Interruption {
 
   limitTo(limitMs: number, remainingMs = limitMs): void {
     const timeUp = (): void =>
-      this.stop.abort(
-        new CommandError(EXIT.timeout, [
-          finding('timeout', `The limit of ${formatDuration(limitMs)} has passed (--timeout).`),
-        ]),
-      )
+      this.stop.abort(timeoutError(`The limit of ${formatDuration(limitMs)} has passed (--timeout).`))
     if (remainingMs > LONGEST_TIMER_MS)
       setTimeout(() => this.limitTo(limitMs, remainingMs - LONGEST_TIMER_MS), LONGEST_TIMER_MS)
     else setTimeout(timeUp, remainingMs)

@@ -1,6 +1,6 @@
 import {appendFile, writeFile} from 'node:fs/promises'
 import {dirname} from 'node:path'
-import {CommandError} from '../contract/command-error'
+import {localError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import type {Result} from '../contract/result'
@@ -98,8 +98,6 @@ export class Reports {
 /** Also empties it, so that a report from an earlier run cannot pass for this one's. */
 async function prepareFile(path: string): Promise<void> {
   await writeFile(path, '').catch((error: Error) => {
-    throw new CommandError(EXIT.invalid, [
-      finding('local-error', `Cannot write where --junit points: ${error.message}`, {hint: 'Give the path of a file.'}),
-    ])
+    throw localError(`Cannot write where --junit points: ${error.message}`, 'Give the path of a file.')
   })
 }

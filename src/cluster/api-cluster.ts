@@ -20,7 +20,7 @@ import {Discovery} from './discovery'
 import {ApiError, ConnectionError, hasStatus} from './errors'
 import {Following} from './following'
 import {listPages, tidy} from './listing'
-import {collectionOf, objectAt, pathOf, podPart, type Query} from './paths'
+import {collectionOf, objectAt, pathOf, podPart, type UrlQuery} from './paths'
 import type {Repeat, Requester} from './requester'
 import type {Request} from './transport'
 import {replay} from './watch'
@@ -31,7 +31,7 @@ function withBody(method: Request['method'], path: string, body: object, content
   return {method, path, body: JSON.stringify(body), headers: {'Content-Type': contentType}}
 }
 
-function strictly({dryRun}: WriteOptions): Query {
+function strictly({dryRun}: WriteOptions): UrlQuery {
   return {fieldManager: FIELD_MANAGER, fieldValidation: 'Strict', dryRun: dryRun && 'All'}
 }
 
@@ -192,7 +192,7 @@ export class ApiCluster implements Cluster {
   }
 
   async exec(address: ContainerAddress, options: ExecOptions): Promise<number> {
-    return (await import('./pod-streams')).exec(this.requester, address, options)
+    return (await import('./pod-streams')).execInPod(this.requester, address, options)
   }
 
   async openPort(namespace: string, pod: string, port: number): Promise<Duplex> {

@@ -1,9 +1,5 @@
 import type {ResourceType} from '../kubernetes/objects'
-
-function builtIn(group: string, kind: string, namespaced = true): ResourceType {
-  const plural = `${kind.toLowerCase()}${kind.endsWith('s') ? 'es' : 's'}`
-  return {group, version: 'v1', kind, plural, namespaced}
-}
+import {builtIn} from '../kubernetes/resources'
 
 export const ACCESS_REVIEWS = builtIn('authorization.k8s.io', 'SelfSubjectAccessReview', false)
 

@@ -8,7 +8,7 @@ import {impersonationHeaders} from './impersonation'
 import {PATIENCE, type Patience} from './patience'
 import {chooseProxy} from './proxy-choice'
 import {Requester} from './requester'
-import {findTarget, nameOf, type Surroundings} from './target'
+import {findTarget, type Machine, targetName} from './target'
 import {Transport} from './transport'
 
 const SERVICE_ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount'
@@ -16,7 +16,7 @@ const SERVICE_ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount'
 /** Reads the kubeconfig. Nothing is sent, and no credential plugin runs, until the first request. */
 export async function connect(
   options: ConnectionOptions,
-  overrides: Partial<Surroundings> & {patience?: Partial<Patience>} = {},
+  overrides: Partial<Machine> & {patience?: Partial<Patience>} = {},
 ): Promise<Cluster> {
   const {env = process.env, serviceAccountFolder = SERVICE_ACCOUNT_FOLDER} = overrides
   const patience = {...PATIENCE, ...overrides.patience}
@@ -32,6 +32,6 @@ export async function connect(
   const credentials = new Credentials(target, {env, signal, aroundPrompt, pluginLimitMs: patience.plugin})
   const transport = new Transport(target, pool, headers, onRequest)
   return new ApiCluster(new Requester(transport, credentials, signal, patience, requestTimeoutMs), () =>
-    lifetime.abort(new ClusterError(`The connection to ${nameOf(target)} has been closed`)),
+    lifetime.abort(new ClusterError(`The connection to ${targetName(target)} has been closed`)),
   )
 }

@@ -3,7 +3,7 @@ import {BUILT_IN_TYPES} from './built-in-types'
 import {ApiError, ClusterError} from './errors'
 import {pathOf} from './paths'
 import type {Requester} from './requester'
-import {nameOf} from './target'
+import {targetName} from './target'
 
 interface AggregatedVersion {
   version: string
@@ -74,7 +74,7 @@ export class Discovery {
         if (!(error instanceof ApiError) || error.status === 401) throw error
         if (error.status === 404) continue
         broken ??= new ClusterError(
-          `Cannot tell whether ${nameOf(this.requester.transport.target)} serves ${kind}: ` +
+          `Cannot tell whether ${targetName(this.requester.transport.target)} serves ${kind}: ` +
             `the API ${group ? `${group}/` : ''}${candidate.version} is failing (${error.message})`,
           'Look for an unavailable one in:\n  kubectl get apiservices',
         )

@@ -2,18 +2,18 @@ import {type IncomingMessage, STATUS_CODES} from 'node:http'
 import type {Credential} from './credential-sources'
 import {ApiError, type ClusterError, ConnectionError} from './errors'
 import {parseObject} from './json'
-import {nameOf, type Target} from './target'
+import {type Target, targetName} from './target'
 import {TunnelRefused} from './tunnel'
 
 /** Whether trying again may help: `unreachable` only briefly, `lasting` not at all. */
-type Outlook = 'passing' | 'silent' | 'unreachable' | 'lasting'
+type Prospect = 'passing' | 'silent' | 'unreachable' | 'lasting'
 
 export class Fault extends ConnectionError {
   constructor(
     message: string,
     hint: string,
     mayHaveLanded: boolean,
-    readonly outlook: Outlook,
+    readonly outlook: Prospect,
     readonly retryAfterMs?: number,
   ) {
     super(message, hint, mayHaveLanded)
@@ -45,7 +45,7 @@ const UNREACHABLE: Record<string, string> = {
   ENETUNREACH: 'the network is unreachable',
 }
 
-function diagnose(error: NodeJS.ErrnoException): [problem: string, hint: string, outlook: Outlook] {
+function diagnose(error: NodeJS.ErrnoException): [problem: string, hint: string, outlook: Prospect] {
   const code = error.code ?? ''
   const unreachable = UNREACHABLE[code]
   if (unreachable) return [unreachable, CHECK_NETWORK, 'unreachable']
@@ -74,11 +74,11 @@ function diagnose(error: NodeJS.ErrnoException): [problem: string, hint: string,
 export function networkFault(error: Error, target: Target, proxy: URL | undefined, mayHaveLanded: boolean): Fault {
   const [problem, hint, outlook] = diagnose(error)
   const route = proxy ? ` through the proxy ${proxy.protocol}//${proxy.host}` : ''
-  return new Fault(`Cannot reach ${nameOf(target)}${route}: ${problem}`, hint, mayHaveLanded, outlook)
+  return new Fault(`Cannot reach ${targetName(target)}${route}: ${problem}`, hint, mayHaveLanded, outlook)
 }
 
 export function notTheApi(target: Target, what: string): Fault {
-  return new Fault(`${nameOf(target)} answered with ${what}`, CHECK_ADDRESS, true, 'passing')
+  return new Fault(`${targetName(target)} answered with ${what}`, CHECK_ADDRESS, true, 'passing')
 }
 
 /** `Warning: 299 - "text"`, several to a line if a proxy has joined them. */
@@ -107,8 +107,8 @@ function excerpt(body: string): string {
 function unauthorized(target: Target, {authorization, tls, renewalFailure}: Credential): ApiError {
   const sent = authorization || tls.cert
   const message = sent
-    ? `${nameOf(target)} refused the credentials of user "${target.user.name}"`
-    : `${nameOf(target)} wants credentials, and ${target.server.startsWith('http:') ? 'none are sent over plain HTTP' : 'the context has none'}`
+    ? `${targetName(target)} refused the credentials of user "${target.user.name}"`
+    : `${targetName(target)} wants credentials, and ${target.server.startsWith('http:') ? 'none are sent over plain HTTP' : 'the context has none'}`
   const hint = sent
     ? 'They may have expired: log in again, or fetch a new kubeconfig'
     : 'Check with: kubectl config view --minify'
@@ -126,7 +126,7 @@ export function refusal(response: IncomingMessage, body: string, target: Target,
   const retryAfterMs = retryAfterOf(response)
   const name = STATUS_CODES[code] ?? ''
   const said = excerpt(text)
-  const summary = `${nameOf(target)} answered ${code} ${name}${said && !said.endsWith(name) ? `: ${said}` : ''}`
+  const summary = `${targetName(target)} answered ${code} ${name}${said && !said.endsWith(name) ? `: ${said}` : ''}`
 
   // A gateway's own 404 or 403 says nothing about an object or about RBAC. The API server marks what it sends.
   const isStatus = status?.kind === 'Status'
@@ -143,7 +143,7 @@ export function refusal(response: IncomingMessage, body: string, target: Target,
     message || summary,
     details ?? {},
     warningsOf(response),
-    overloaded ? `That answer came from ${nameOf(target)}. Try again in a moment` : undefined,
+    overloaded ? `That answer came from ${targetName(target)}. Try again in a moment` : undefined,
   )
   if (error instanceof Busy) error.retryAfterMs = retryAfterMs ?? 0
   return error

@@ -4,7 +4,7 @@ import type {Follower, ListOptions} from './cluster'
 import {ApiError, ClusterError, hasStatus, isPassing} from './errors'
 import {notTheApi, retryAfter} from './failures'
 import {listPages, type Pages} from './listing'
-import {type Entry, Mirror} from './mirror'
+import {Mirror, type Mirrored} from './mirror'
 import {backoff, jittered} from './patience'
 import type {Repeat, Requester} from './requester'
 import {watchOnce} from './watch'
@@ -79,12 +79,12 @@ export class Following<T extends KubeObject> {
     }
   }
 
-  private list(repeat: Repeat): Promise<Pages<Entry<T>>> {
+  private list(repeat: Repeat): Promise<Pages<Mirrored<T>>> {
     const policy = {repeat, signal: this.controller.signal}
     return listPages(this.requester, this.type, this.options, (object: T) => this.mirror.entryFor(object), policy)
   }
 
-  private adopt({items, resourceVersion}: Pages<Entry<T>>): void {
+  private adopt({items, resourceVersion}: Pages<Mirrored<T>>): void {
     this.resourceVersion = resourceVersion
     this.mirror.replace(items)
   }

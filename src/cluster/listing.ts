@@ -2,7 +2,7 @@ import {apiVersionOf, type KubeObject, type ResourceType} from '../kubernetes/ob
 import type {ListOptions} from './cluster'
 import {hasStatus} from './errors'
 import {collectionOf, pathOf} from './paths'
-import type {Policy, Requester} from './requester'
+import type {Requester, RetryPolicy} from './requester'
 
 interface Page<T> {
   metadata?: {continue?: string; resourceVersion?: string}
@@ -34,7 +34,7 @@ export async function listPages<T extends KubeObject, Kept>(
   type: ResourceType,
   {namespace, labelSelector, fieldSelector, limit, fromCache}: Omit<ListOptions<T>, 'keep'>,
   keep: (object: T) => Kept | undefined,
-  policy: Policy,
+  policy: RetryPolicy,
 ): Promise<Pages<Kept>> {
   // Mistaking some other answer for an empty list would say that every pod is gone.
   const accepts = ({items}: Partial<Page<T>>): boolean =>

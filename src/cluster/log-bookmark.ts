@@ -1,4 +1,5 @@
-import {compareTimes, type LogLine} from './log-lines'
+import type {LogLine} from '../kubernetes/log-line'
+import {compareTimes} from './log-lines'
 
 /** stdout and stderr are stamped apart, so a line can be a little older than the few before it. */
 const DISORDER = {lines: 16, ms: 100}

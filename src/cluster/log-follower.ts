@@ -1,9 +1,10 @@
+import type {LogLine} from '../kubernetes/log-line'
 import {childController, pause} from './cancellation'
 import type {Cluster, ContainerAddress, LogOptions} from './cluster'
 import {ApiError, ClusterError, ConnectionError, hasStatus} from './errors'
 import {Fault} from './failures'
 import {LogBookmark} from './log-bookmark'
-import {type LogLine, LogSplitter} from './log-lines'
+import {LogSplitter} from './log-lines'
 import {backoff, PATIENCE, type Patience} from './patience'
 
 type LogSource = Pick<Cluster, 'openLog' | 'signal'>

@@ -1,11 +1,5 @@
 import {StringDecoder} from 'node:string_decoder'
-
-export interface LogLine {
-  /** RFC 3339, as the node wrote it. */
-  time: string
-  /** Without its line feed. It may hold any control character. */
-  text: string
-}
+import type {LogLine} from '../kubernetes/log-line'
 
 /** In characters. The rest of a longer line is dropped, and a note says how much. */
 export const LONGEST_LINE = 256 * 1024

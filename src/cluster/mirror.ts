@@ -2,7 +2,7 @@ import type {KubeObject} from '../kubernetes/objects'
 import type {Follower} from './cluster'
 import type {WatchEvent} from './watch'
 
-export interface Entry<T> {
+export interface Mirrored<T> {
   id: string
   resourceVersion: string | undefined
   kept: T
@@ -14,26 +14,26 @@ function idOf({metadata}: KubeObject): string {
 
 /** What a follower has been told, so that lists and events become a consistent series of changes. */
 export class Mirror<T extends KubeObject> {
-  private entries = new Map<string, Entry<T>>()
+  private entries = new Map<string, Mirrored<T>>()
 
   constructor(
     private readonly follower: Pick<Follower<T>, 'onList' | 'onChange'>,
     private readonly keep: (object: T) => T | undefined = (object) => object,
   ) {}
 
-  entryFor(object: T): Entry<T> | undefined {
+  entryFor(object: T): Mirrored<T> | undefined {
     const [id, {resourceVersion}] = [idOf(object), object.metadata]
     const kept = this.keep(object)
     return kept && {id, resourceVersion, kept}
   }
 
-  replace(entries: Array<Entry<T>>): void {
+  replace(entries: Array<Mirrored<T>>): void {
     this.entries = new Map(entries.map((entry) => [entry.id, entry]))
     this.follower.onList(entries.map(({kept}) => kept))
   }
 
   /** Tells the difference as changes, deletions first as a watch would. Returns whether there was any. */
-  advanceTo(entries: Array<Entry<T>>): boolean {
+  advanceTo(entries: Array<Mirrored<T>>): boolean {
     const before = this.entries
     this.entries = new Map(entries.map((entry) => [entry.id, entry]))
     const gone = [...before.values()].filter(({id}) => !this.entries.has(id))

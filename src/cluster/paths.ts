@@ -1,7 +1,7 @@
 import type {ResourceType} from '../kubernetes/objects'
 import {ApiError} from './errors'
 
-export type Query = Record<string, string | number | boolean | string[] | undefined>
+export type UrlQuery = Record<string, string | number | boolean | string[] | undefined>
 
 function escaped(segment: string): string {
   // Servers and proxies decode and tidy a path, so no escaping makes these safe. No object can have such a name.
@@ -13,7 +13,7 @@ function escaped(segment: string): string {
 }
 
 /** Empty, false and absent values are left out of the query. */
-export function pathOf(segments: string[], query: Query = {}): string {
+export function pathOf(segments: string[], query: UrlQuery = {}): string {
   const parameters = new URLSearchParams()
   for (const [key, given] of Object.entries(query)) {
     for (const value of [given].flat()) {

@@ -46,7 +46,11 @@ function forwardSize(terminal: NodeJS.WriteStream, channels: Channels): () => vo
   return () => terminal.off('resize', send)
 }
 
-export async function exec(requester: Requester, address: ContainerAddress, options: ExecOptions): Promise<number> {
+export async function execInPod(
+  requester: Requester,
+  address: ContainerAddress,
+  options: ExecOptions,
+): Promise<number> {
   const {command, stdin, stdout, stderr, terminal} = options
   const streams = {stdin: Boolean(stdin), stdout: true, stderr: !terminal, tty: Boolean(terminal)}
   const path = pathOf(podPart(address.namespace, address.pod, 'exec'), {

@@ -12,7 +12,7 @@ import type {Attempt, Request, Transport} from './transport'
  */
 export type Repeat = 'freely' | 'if-unsent' | 'never'
 
-export interface Policy {
+export interface RetryPolicy {
   repeat: Repeat
   /** In place of the connection's own signal, of which it must be a child. */
   signal?: AbortSignal
@@ -56,7 +56,7 @@ export class Requester {
     return this.timeoutMs ?? this.patience.request
   }
 
-  json<T>(request: JsonRequest<T>, policy: Policy): Promise<{value: T; warnings: string[]}> {
+  json<T>(request: JsonRequest<T>, policy: RetryPolicy): Promise<{value: T; warnings: string[]}> {
     const {transport, timeoutMs} = this
     const compression = transport.target.cluster.disableCompression ? undefined : {'Accept-Encoding': 'gzip'}
     const headers = {Accept: 'application/json', ...compression, ...request.headers}
@@ -74,7 +74,7 @@ export class Requester {
     })
   }
 
-  async run<T>(policy: Policy, send: (attempt: Attempt) => Promise<T>): Promise<T> {
+  async run<T>(policy: RetryPolicy, send: (attempt: Attempt) => Promise<T>): Promise<T> {
     const {repeat, signal = this.signal} = policy
     const budgetMs = this.budget(repeat)
     // Only time on the network counts: a person may be slow at a login prompt.

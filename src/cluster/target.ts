@@ -7,7 +7,7 @@ import {ClusterError} from './errors'
 import {type ClusterEntry, type Kubeconfig, readKubeconfig, type UserEntry} from './kubeconfig-file'
 
 /** What of the machine decides which cluster is meant. */
-export interface Surroundings {
+export interface Machine {
   env: NodeJS.ProcessEnv
   serviceAccountFolder: string
 }
@@ -44,7 +44,7 @@ function merge(configs: Kubeconfig[]): Kubeconfig {
   }
 }
 
-function inCluster({env, serviceAccountFolder}: Surroundings): Target | undefined {
+function inCluster({env, serviceAccountFolder}: Machine): Target | undefined {
   const {KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port} = env
   const [tokenFile, caFile, namespaceFile] = ['token', 'ca.crt', 'namespace'].map((name) =>
     join(serviceAccountFolder, name),
@@ -114,10 +114,7 @@ function fromContext(name: string, config: Kubeconfig, files: string[], defaultN
 }
 
 /** Finds the cluster, user and namespace that kubectl would use. */
-export function findTarget(
-  options: Pick<ConnectionOptions, 'kubeconfig' | 'context'>,
-  surroundings: Surroundings,
-): Target {
+export function findTarget(options: Pick<ConnectionOptions, 'kubeconfig' | 'context'>, surroundings: Machine): Target {
   const files = kubeconfigFiles(options.kubeconfig, surroundings.env)
   const configs = files.flatMap((file) => readKubeconfig(file) ?? [])
   if (options.kubeconfig && configs.length === 0) {
@@ -132,6 +129,6 @@ export function findTarget(
 }
 
 /** How messages name a target. */
-export function nameOf({server, context}: Pick<Target, 'server' | 'context'>): string {
+export function targetName({server, context}: Pick<Target, 'server' | 'context'>): string {
   return `${server} (context "${context}")`
 }

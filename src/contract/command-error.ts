@@ -1,5 +1,5 @@
 import {EXIT} from './exit-codes'
-import {type Finding, finding} from './findings'
+import {type Finding, type FindingCode, finding} from './findings'
 
 /** An expected way for a command to end early. It is shown as its findings, never as a stack trace. */
 export class CommandError extends Error {
@@ -11,6 +11,13 @@ export class CommandError extends Error {
   }
 }
 
-export function usageError(message: string, hint?: string): CommandError {
-  return new CommandError(EXIT.invalid, [finding('usage', message, {hint})])
+function ofOneFinding(exitCode: number, code: FindingCode): (message: string, hint?: string) => CommandError {
+  return (message, hint) => new CommandError(exitCode, [finding(code, message, {hint})])
 }
+
+export const usageError = ofOneFinding(EXIT.invalid, 'usage')
+export const localError = ofOneFinding(EXIT.invalid, 'local-error')
+export const timeoutError = ofOneFinding(EXIT.timeout, 'timeout')
+export const notFoundError = ofOneFinding(EXIT.notFound, 'not-found')
+export const conflictError = ofOneFinding(EXIT.conflict, 'conflict')
+export const clusterRefusal = ofOneFinding(EXIT.cluster, 'cluster-error')

@@ -99,3 +99,13 @@ export function finding(code: FindingCode, message: string, more: Partial<Findin
   const {severity, outlook} = findingType(code)
   return {code, severity, message, ...(outlook && {outlook}), ...more}
 }
+
+const SEVERITY_ORDER: Record<Severity, number> = {error: 0, warning: 1, info: 2}
+
+export function bySeverity(a: Finding, b: Finding): number {
+  return SEVERITY_ORDER[a.severity] - SEVERITY_ORDER[b.severity]
+}
+
+export function isError({severity = 'error'}: {severity?: Severity}): boolean {
+  return severity === 'error'
+}

@@ -2,11 +2,11 @@ import type {V1JobSpec, V1JobStatus} from '@kubernetes/client-node'
 import {dropKeys} from '../kubernetes/fields'
 import {trueCondition} from '../kubernetes/metadata'
 import type {KubeEvent, KubeObject, Plain, Pod} from '../kubernetes/objects'
-import {containerStatuses, hasEnded} from '../kubernetes/pods'
+import {JOB_TRACKING} from '../kubernetes/pods'
 import {type Query, queryFor} from '../kubernetes/query'
 import {POD} from '../kubernetes/resources'
 import type {ControllerStatus, Family, JobKind, Position, Role, RoleTemplate} from './job-kind'
-import {hasFailedForGood} from './pod-tally'
+import {hasFailedForGood, restartsInPlace} from './pod-tally'
 import {roleTemplate, trainingContainerOf} from './training-container'
 
 export type BatchJob = KubeObject<Partial<Plain<V1JobSpec>>, Plain<V1JobStatus>>
@@ -79,10 +79,7 @@ function status({job, pods}: Family<BatchJob>): ControllerStatus {
 export function retriesLeft({spec, status}: BatchJob, pods: Pod[]): number {
   const limit = spec?.backoffLimit ?? 6
   // Under OnFailure the containers restart in place, and those restarts count instead of failed pods.
-  const restarts = pods
-    .filter((pod) => pod.spec?.restartPolicy === 'OnFailure' && !hasEnded(pod))
-    .flatMap(containerStatuses)
-    .reduce((sum, {restartCount}) => sum + restartCount, 0)
+  const restarts = restartsInPlace(pods.filter((pod) => pod.spec?.restartPolicy === 'OnFailure'))
   return Math.max(0, limit - Math.max(status?.failed ?? 0, restarts))
 }
 
@@ -130,7 +127,7 @@ function familyQueries({metadata, spec}: BatchJob): Query[] {
 }
 
 function strip(copy: BatchJob): void {
-  dropKeys(copy, ['metadata', 'annotations'], ['batch.kubernetes.io/job-tracking'])
+  dropKeys(copy, ['metadata', 'annotations'], [JOB_TRACKING])
   if (copy.spec?.manualSelector) return
   dropKeys(copy, ['spec'], ['selector'])
   dropKeys(copy, ['metadata', 'labels'], GENERATED_LABELS)

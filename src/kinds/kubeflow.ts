@@ -8,7 +8,7 @@ import {countInPhase, hasFailedForGood} from './pod-tally'
 
 // What the Training Operator and the MPI Operator have in common: labels, a run policy and the shape of the status.
 
-export const JOB_NAME = 'training.kubeflow.org/job-name'
+export const JOB_NAME_LABEL = 'training.kubeflow.org/job-name'
 const OPERATOR_NAME = 'training.kubeflow.org/operator-name'
 
 export interface ReplicaSpec {
@@ -91,11 +91,11 @@ export function placesSpent(job: KubeflowJob, pods: Pod[] | undefined, keepsFail
 }
 
 export function podsLabelled(name: string): Query {
-  return queryFor(POD, {labels: {[JOB_NAME]: name}})
+  return queryFor(POD, {labels: {[JOB_NAME_LABEL]: name}})
 }
 
 /** Two kinds can share a name, and the operator label tells their pods apart. */
 export function isLabelledFor({metadata: {labels}}: KubeObject, name: string, operators: string[]): boolean {
   const operator = labels?.[OPERATOR_NAME]
-  return labels?.[JOB_NAME] === name && (operator === undefined || operators.includes(operator))
+  return labels?.[JOB_NAME_LABEL] === name && (operator === undefined || operators.includes(operator))
 }

@@ -1,3 +1,4 @@
+import {groupBy} from '../collections/groups'
 import type {Condition, Pod} from '../kubernetes/objects'
 import {containerStatus} from '../kubernetes/pods'
 import {type Query, queryFor} from '../kubernetes/query'
@@ -15,7 +16,7 @@ import {
   type ReplicaSpec,
 } from './kubeflow'
 import {countOr} from './loose-fields'
-import {countInPhase, groupPods, splitPodName} from './pod-tally'
+import {countInPhase, splitPodName} from './pod-tally'
 import {roleTemplate, trainingContainerOf} from './training-container'
 
 type Job = KubeflowJob<{
@@ -116,7 +117,7 @@ function standsInForRunning({type, reason, message}: Condition): boolean {
 }
 
 function roles({job, pods}: Family<Job>): Role[] {
-  const podsByRole = groupPods(pods, roleOf)
+  const podsByRole = groupBy(pods, roleOf)
   const workers = workerCount(job)
   const launcherIsDone = countInPhase(podsByRole.get('launcher'), 'Succeeded') > 0
   // The launcher counts even while it waits for the workers: they only serve, so nothing trains without it.

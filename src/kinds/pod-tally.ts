@@ -1,15 +1,7 @@
+import {sumOf} from '../collections/sums'
 import {isTerminating} from '../kubernetes/metadata'
 import type {Pod} from '../kubernetes/objects'
-import {containerStatuses, hasEnded} from '../kubernetes/pods'
-
-export function groupPods(pods: Pod[], keyOf: (pod: Pod) => string | undefined): Map<string | undefined, Pod[]> {
-  const groups = new Map<string | undefined, Pod[]>()
-  for (const pod of pods) {
-    const key = keyOf(pod)
-    if (!groups.get(key)?.push(pod)) groups.set(key, [pod])
-  }
-  return groups
-}
+import {hasEnded, restartsOf} from '../kubernetes/pods'
 
 /** Leaves out pods that are being deleted: they end as their signal makes them, and no longer fill a place. */
 export function countInPhase(pods: Pod[] | undefined, ...phases: string[]): number {
@@ -24,10 +16,10 @@ export function hasFailedForGood(pod: Pod): boolean {
 }
 
 export function restartsInPlace(pods: Pod[]): number {
-  return pods
-    .filter((pod) => !hasEnded(pod))
-    .flatMap(containerStatuses)
-    .reduce((sum, {restartCount}) => sum + (restartCount ?? 0), 0)
+  return sumOf(
+    pods.filter((pod) => !hasEnded(pod)),
+    restartsOf,
+  )
 }
 
 /** Reads `worker` and `2` from `JOB-worker-2`, for a pod that lacks the labels. */

@@ -1,10 +1,10 @@
+import {groupBy} from '../collections/groups'
 import {isTerminating} from '../kubernetes/metadata'
 import type {Condition, KubeObject, Metadata, Pod} from '../kubernetes/objects'
 import {BATCH_JOB, isKind} from '../kubernetes/resources'
 import {type BatchJob, COMPLETION_INDEX, isPastLimit, podsAtOnce, podsNeededNow, retriesLeft} from './batch-job'
 import type {Family, Position, Role} from './job-kind'
 import {countOr, itemsAt, textOr} from './loose-fields'
-import {groupPods} from './pod-tally'
 import {trainingContainerOf} from './training-container'
 
 // The batch Jobs of a JobSet, read as roles. A TrainJob's roles are those of its JobSet.
@@ -75,9 +75,9 @@ function membersOf({name, template}: ReplicatedJob, {job: set, parts, pods}: Fam
   const belongs = (object: KubeObject): boolean =>
     jobSetLabel(object, 'replicatedjob-name') === name && !isOfEarlierAttempt(object, set)
   const indexOf = (object: KubeObject): string => jobSetLabel(object, 'job-index') ?? '0'
-  const podsByJob = groupPods(pods.filter(belongs), indexOf)
+  const podsByJob = groupBy(pods.filter(belongs), indexOf)
   const known = parts.filter((part) => isKind(part, BATCH_JOB) && belongs(part) && !isTerminating(part))
-  const jobs = new Map<string | undefined, BatchJob>(known.map((job) => [indexOf(job), job as BatchJob]))
+  const jobs = new Map(known.map((job) => [indexOf(job), job as BatchJob]))
   return [...new Set([...jobs.keys(), ...podsByJob.keys()])].map((index) => ({
     job: jobs.get(index) ?? {...set, spec: template?.spec, status: {}},
     pods: podsByJob.get(index) ?? [],

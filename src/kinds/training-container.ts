@@ -1,6 +1,6 @@
+import {isGpu} from '../kubernetes/amounts'
 import {isRecord, valueAt} from '../kubernetes/fields'
 import type {Container, FieldPath, KubeObject, Pod, PodTemplate} from '../kubernetes/objects'
-import {isGpu} from '../kubernetes/requests'
 import type {RoleTemplate} from './job-kind'
 
 const DEFAULT_CONTAINER = 'kubectl.kubernetes.io/default-container'

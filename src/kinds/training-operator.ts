@@ -1,3 +1,4 @@
+import {groupBy} from '../collections/groups'
 import type {KubeEvent, Pod} from '../kubernetes/objects'
 import {containerStatus} from '../kubernetes/pods'
 import {CONFIG_MAP, SERVICE, SERVICE_ACCOUNT} from '../kubernetes/resources'
@@ -5,7 +6,7 @@ import type {ControllerStatus, Dependent, Family, JobKind, Position, Role} from 
 import {
   CLEAN_POD_POLICY_HINT,
   isLabelledFor,
-  JOB_NAME,
+  JOB_NAME_LABEL,
   type KubeflowJob,
   kubeflowStatus,
   placesSpent,
@@ -13,7 +14,7 @@ import {
   type ReplicaSpec,
 } from './kubeflow'
 import {countOr, entriesAt} from './loose-fields'
-import {groupPods, hasFailedForGood, restartsInPlace, splitPodName} from './pod-tally'
+import {hasFailedForGood, restartsInPlace, splitPodName} from './pod-tally'
 import {roleTemplate, trainingContainerOf} from './training-container'
 
 type Job = KubeflowJob<{
@@ -143,7 +144,7 @@ function status(framework: Framework, {job, pods}: Family<Job>): ControllerStatu
 
 function roles(framework: Framework, {job, pods}: Family<Job>): Role[] {
   const replicas = replicasOf(framework, job)
-  const podsByRole = groupPods(pods, (pod) => roleOf(pod, job))
+  const podsByRole = groupBy(pods, (pod) => roleOf(pod, job))
   const has = (...names: string[]): boolean => replicas.some(({role}) => names.includes(role))
   // Beside a chief and parameter servers, TensorFlow workers serve until they are stopped.
   const workersServe = has('ps') && has('chief', 'master')
@@ -187,7 +188,7 @@ function position(framework: Framework, pod: Pod, job: Job): Position {
 function dependents(framework: Framework, job: Job): Dependent[] {
   const {name} = job.metadata
   const {group, kind} = SERVICE
-  const labels = {[JOB_NAME]: name}
+  const labels = {[JOB_NAME_LABEL]: name}
   const services = replicasOf(framework, job).flatMap(({role, replicas}) =>
     Array.from({length: Math.min(replicas, MOST_SERVICES)}, (_, index) => `${name}-${role}-${index}`),
   )

@@ -3,6 +3,7 @@ import {type Query, queryFor} from '../kubernetes/query'
 import {POD} from '../kubernetes/resources'
 import type {Dependent, JobKind} from './job-kind'
 import {itemsAt, textOr} from './loose-fields'
+import {VOLCANO_GROUP} from './queues/gangs/api'
 import {roleTemplate} from './training-container'
 import {volcanoStatus} from './volcano-status'
 import {hasPlugin, taskPosition, taskRoles, tasksOf, type VolcanoJob} from './volcano-tasks'
@@ -53,7 +54,7 @@ function dependents(job: VolcanoJob): Dependent[] {
   ]
   return [
     // From 1.6 on its name holds the UID, and no longer clashes.
-    {group: 'scheduling.volcano.sh', kind: 'PodGroup', name},
+    {...VOLCANO_GROUP, name},
     ...(hasPlugin(job, 'ssh', 'mpi') ? ssh : []),
     ...(hasPlugin(job, 'svc', 'mpi', 'tensorflow', 'pytorch', 'ray') ? svc : []),
   ]

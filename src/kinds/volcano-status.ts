@@ -1,10 +1,13 @@
+import {sumOf} from '../collections/sums'
 import {lastSeen} from '../kubernetes/events'
 import {valueAt} from '../kubernetes/fields'
 import {uidOf} from '../kubernetes/metadata'
 import type {Condition, KubeEvent, Pod} from '../kubernetes/objects'
+import {isKind} from '../kubernetes/resources'
 import {count, listOf, oneLine, sentence} from '../text/phrases'
 import type {ControllerStatus, Explanation, FailureCause, Family} from './job-kind'
 import {hasFailedForGood} from './pod-tally'
+import {VOLCANO_GROUP} from './queues/gangs/api'
 import {
   actionOnFailure,
   completesJob,
@@ -116,9 +119,9 @@ function isDoomed(family: Family<VolcanoJob>): boolean {
   if (failures.length === 0 || failures.some(({action}) => action)) return false
   const left = (task: Task): number => task.replicas - failures.filter((each) => each.task?.name === task.name).length
   if (tasks.some((task) => completesJob(job, task) && left(task) === task.replicas)) return false
-  const possible = tasks.reduce((sum, task) => sum + left(task), 0)
+  const possible = sumOf(tasks, (task) => left(task))
   if (job.spec?.minSuccess) return possible < job.spec.minSuccess
-  const minimumsCount = gangSize(job, tasks) >= tasks.reduce((sum, task) => sum + task.minAvailable, 0)
+  const minimumsCount = gangSize(job, tasks) >= sumOf(tasks, (task) => task.minAvailable)
   return possible < gangSize(job, tasks) || (minimumsCount && tasks.some((task) => left(task) < task.minAvailable))
 }
 
@@ -158,7 +161,7 @@ function wedgeOf(family: Family<VolcanoJob>): Explanation | undefined {
   const hasOrder = tasksOf(job).some(({dependsOn}) => dependsOn)
   const isAdmitted = parts.some(
     (part) =>
-      part.kind === 'PodGroup' &&
+      isKind(part, VOLCANO_GROUP) &&
       part.metadata.name === job.metadata.name &&
       valueAt(part, ['status', 'phase']) === 'Inqueue',
   )

@@ -1,9 +1,11 @@
+import {groupBy} from '../collections/groups'
+import {sumOf} from '../collections/sums'
 import {valueAt} from '../kubernetes/fields'
 import {isTerminating} from '../kubernetes/metadata'
 import type {KubeObject, Pod, PodTemplate} from '../kubernetes/objects'
 import type {Family, Position, Role} from './job-kind'
 import {countOr, itemsAt, textOr} from './loose-fields'
-import {countInPhase, groupPods, hasFailedForGood, splitPodName} from './pod-tally'
+import {countInPhase, hasFailedForGood, splitPodName} from './pod-tally'
 import {trainingContainerOf} from './training-container'
 
 // The tasks of a Volcano job, read as roles.
@@ -95,12 +97,12 @@ function isHelper(job: VolcanoJob, task: Task): boolean {
 }
 
 export function gangSize(job: VolcanoJob, tasks: Task[]): number {
-  return job.spec?.minAvailable || tasks.reduce((sum, task) => sum + task.minAvailable, 0)
+  return job.spec?.minAvailable || sumOf(tasks, (task) => task.minAvailable)
 }
 
 export function taskRoles({job, pods}: Family<VolcanoJob>): Role[] {
   const tasks = tasksOf(job)
-  const podsByTask = groupPods(pods, (pod) => taskNameOf(pod, job))
+  const podsByTask = groupBy(pods, (pod) => taskNameOf(pod, job))
   const needs = neededByTask(job, tasks, podsByTask)
   const endsEarly = job.spec?.minSuccess !== undefined || tasks.some((task) => completesJob(job, task))
   return tasks.map((task) => {
@@ -132,8 +134,8 @@ function neededByTask(job: VolcanoJob, tasks: Task[], podsByTask: Map<string | u
 
   // A gang smaller than the tasks' own minimums overrides them, and any pods will do for it.
   const free = tasks.filter(({dependsOn}) => !dependsOn?.name?.length)
-  if (gangSize(job, tasks) >= free.reduce((sum, task) => sum + task.minAvailable, 0)) return needs
-  let left = Math.max(0, gangSize(job, tasks) - free.reduce((sum, task) => sum + spent(task), 0))
+  if (gangSize(job, tasks) >= sumOf(free, (task) => task.minAvailable)) return needs
+  let left = Math.max(0, gangSize(job, tasks) - sumOf(free, (task) => spent(task)))
   // But a task that another waits for must reach its own minimum, or the other never starts.
   const awaited = new Set(
     tasks.flatMap(({dependsOn}) =>

@@ -41,7 +41,9 @@ export function listAt(holder: object, key: string): unknown[] {
 
 /** Unlike assignment, this is safe for a key called `__proto__`. */
 export function setOwn(holder: object, key: string | number, value: unknown): void {
-  Object.defineProperty(holder, key, {value, enumerable: true, writable: true, configurable: true})
+  if (key === '__proto__')
+    Object.defineProperty(holder, key, {value, enumerable: true, writable: true, configurable: true})
+  else (holder as Record<string | number, unknown>)[key] = value
 }
 
 /** Puts an item in a list in place of the one of its name, or else at the end. */

@@ -65,3 +65,5 @@ export function versionOf(apiVersion: string): string {
 export function apiVersionOf({group, version}: ResourceType): string {
   return group ? `${group}/${version}` : version
 }
+
+export type Volume = NonNullable<PodSpec['volumes']>[number]

@@ -1,5 +1,6 @@
+import {sumOf} from '../collections/sums'
 import {parseTime} from '../text/time'
-import type {ContainerStatus, Pod} from './objects'
+import type {Container, ContainerStatus, Pod, PodSpec} from './objects'
 
 export function hasEnded(pod: Pod): boolean {
   return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed'
@@ -30,3 +31,24 @@ export function isUntroubled(pod: Pod): boolean {
   const isWell = pod.status?.phase === 'Running' || pod.status?.phase === 'Succeeded'
   return isWell && !pod.metadata.deletionTimestamp && containerStatuses(pod).every(({restartCount}) => !restartCount)
 }
+
+/** Init containers first, in the order they run. */
+export function allContainers(spec: PodSpec | undefined): Container[] {
+  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])]
+}
+
+export function containerNamed({spec}: Pod, name: string | undefined): Container | undefined {
+  return allContainers(spec).find((container) => container.name === name)
+}
+
+export function restartsOf(pod: Pod): number {
+  return sumOf(containerStatuses(pod), ({restartCount}) => restartCount ?? 0)
+}
+
+/** SIGKILL or SIGTERM: how a container ends when its pod is stopped. */
+export function isStopSignal(exitCode: number | undefined): boolean {
+  return exitCode === 137 || exitCode === 143
+}
+
+/** The Job controller's finalizer on its pods. It goes as soon as a pod is counted. */
+export const JOB_TRACKING = 'batch.kubernetes.io/job-tracking'

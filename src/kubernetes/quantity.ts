@@ -16,3 +16,11 @@ export function formatQuantity(resource: string, amount: number): string {
   const unit = (isBytes && ['Ti', 'Gi', 'Mi', 'Ki'].find((suffix) => amount >= (SCALES[suffix] ?? 0))) || ''
   return `${Number((amount / (SCALES[unit] ?? 1)).toFixed(isBytes ? 1 : 3))}${unit}`
 }
+
+// The server could not decode the object. It says little about where, so the place is looked up in the object.
+
+const QUANTITY = /^[-+]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?$/
+
+export function isQuantity(value: unknown): boolean {
+  return typeof value === 'number' || (typeof value === 'string' && QUANTITY.test(value.trim()))
+}

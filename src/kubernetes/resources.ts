@@ -6,21 +6,26 @@ export interface GroupKind {
   kind: string
 }
 
-function core(kind: string, plural: string, namespaced = true): ResourceType {
-  return {group: '', version: 'v1', kind, plural, namespaced}
+/** English, as far as the kinds that trainctl names need it. */
+export function pluralOf(kind: string): string {
+  return `${kind}${kind.endsWith('s') ? 'es' : 's'}`
 }
 
-export const POD = core('Pod', 'pods')
-export const EVENT = core('Event', 'events')
-export const SECRET = core('Secret', 'secrets')
-export const CONFIG_MAP = core('ConfigMap', 'configmaps')
-export const SERVICE = core('Service', 'services')
-export const SERVICE_ACCOUNT = core('ServiceAccount', 'serviceaccounts')
-export const VOLUME_CLAIM = core('PersistentVolumeClaim', 'persistentvolumeclaims')
-export const RESOURCE_QUOTA = core('ResourceQuota', 'resourcequotas')
-export const NODE = core('Node', 'nodes', false)
-export const NAMESPACE = core('Namespace', 'namespaces', false)
-export const BATCH_JOB: ResourceType = {group: 'batch', version: 'v1', kind: 'Job', plural: 'jobs', namespaced: true}
+export function builtIn(group: string, kind: string, namespaced = true): ResourceType {
+  return {group, version: 'v1', kind, plural: pluralOf(kind).toLowerCase(), namespaced}
+}
+
+export const POD = builtIn('', 'Pod')
+export const EVENT = builtIn('', 'Event')
+export const SECRET = builtIn('', 'Secret')
+export const CONFIG_MAP = builtIn('', 'ConfigMap')
+export const SERVICE = builtIn('', 'Service')
+export const SERVICE_ACCOUNT = builtIn('', 'ServiceAccount')
+export const VOLUME_CLAIM = builtIn('', 'PersistentVolumeClaim')
+export const RESOURCE_QUOTA = builtIn('', 'ResourceQuota')
+export const NODE = builtIn('', 'Node', false)
+export const NAMESPACE = builtIn('', 'Namespace', false)
+export const BATCH_JOB = builtIn('batch', 'Job')
 
 /** Works on objects and on references to them. The group counts: Volcano's kind is called Job too. */
 export function isKind(object: {apiVersion?: string; kind?: string}, {group, kind}: GroupKind): boolean {

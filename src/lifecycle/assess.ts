@@ -1,13 +1,15 @@
+import {sumOf} from '../collections/sums'
 import {EXIT} from '../contract/exit-codes'
-import {type Finding, findingType} from '../contract/findings'
+import {bySeverity, type Finding, findingType, isError} from '../contract/findings'
 import {aimedAt} from '../contract/hints'
 import type {JobReport, Phase, RoleCounts} from '../contract/result'
 import type {JobKind} from '../kinds/job-kind'
+import {gpusIn} from '../kubernetes/amounts'
 import {createdAt, uidOf} from '../kubernetes/metadata'
-import {gpusIn, podRequests} from '../kubernetes/requests'
+import {podRequests} from '../kubernetes/requests'
 import {formatTime, parseTime} from '../text/time'
 import {isFinal, podsAreKnown, startTimeOf} from './phase'
-import {countRoles, isActive, isUp, podReport} from './ranks'
+import {countRoles, isActive, isUp, newestRanks, podReport, ranksAtOnce} from './ranks'
 import {RULES} from './rules'
 import {unexplainedFailure} from './rules/unexplained-failure'
 import {warningEvents} from './rules/warning-event'
@@ -30,8 +32,6 @@ export interface Assessment {
   wants: Wants
 }
 
-const SEVERITY_ORDER = {error: 0, warning: 1, info: 2}
-
 /** The one judgement behind every command. `connectionFlags` go into the hints, so that they can be pasted. */
 export function assess(snapshot: Snapshot, kind: JobKind, now: number, connectionFlags: string[] = []): Assessment {
   const wants: Wants = {queries: [], logs: []}
@@ -47,11 +47,7 @@ export function assess(snapshot: Snapshot, kind: JobKind, now: number, connectio
   const due = found.filter((each) => (isFinal(phase) ? isDueAfterEnd(each, now) : isDue(each, now)))
   const diagnoses = [...due, ...unexplainedFailure(situation, due), ...warningEvents(situation, found)]
     .map((each) => aimedAt(connectionFlags, each))
-    .sort(
-      (a, b) =>
-        SEVERITY_ORDER[a.severity] - SEVERITY_ORDER[b.severity] ||
-        Number(a.consequence ?? false) - Number(b.consequence ?? false),
-    )
+    .sort((a, b) => bySeverity(a, b) || Number(a.consequence ?? false) - Number(b.consequence ?? false))
   const startedAt = startTimeOf(situation, phase)
   const endedAt = isFinal(phase) ? (parseTime(status.since) ?? diagnoses[0]?.happenedAt) : undefined
   const admittedAt = admission?.state === 'admitted' ? parseTime(admission.since) : undefined
@@ -92,14 +88,14 @@ export function assess(snapshot: Snapshot, kind: JobKind, now: number, connectio
 }
 
 function readinessOf({phase, roles, ranks}: Situation, counts: RoleCounts[]): Assessment['ready'] {
-  const up = ranks.length > 0 ? ranks.filter(isUp).length : counts.reduce((sum, {running}) => sum + running, 0)
-  const needed = roles.reduce((sum, role) => sum + role.neededNow, 0)
+  const up = ranks.length > 0 ? ranks.filter(isUp).length : sumOf(counts, ({running}) => running)
+  const needed = sumOf(roles, (role) => role.neededNow)
   // A failed rank that nothing replaces is no longer needed, and "2 of 2" would hide that there were three.
   const kept = new Set(roles.filter((role) => role.keepsFailedPods).map(({name}) => name))
   const lost = ranks.filter(({role, pod, deleted}) => !deleted && kept.has(role) && pod.status?.phase === 'Failed')
   const of = Math.max(up, needed, ranks.filter(isActive).length + (isFinal(phase) ? 0 : lost.length))
   // Between the last exit and the verdict, no rank is needed any more.
-  return {up, of: of === 0 && phase === 'Running' ? roles.reduce((sum, {atOnce}) => sum + atOnce, 0) : of}
+  return {up, of: of === 0 && phase === 'Running' ? ranksAtOnce(roles) : of}
 }
 
 function verdictOf(phase: Phase, isRefused: boolean): number | undefined {
@@ -113,7 +109,7 @@ function isDue({code, since}: Diagnosis, now: number): boolean {
 
 /** What a job failed of needs no more time to be sure. */
 function isDueAfterEnd(each: Diagnosis, now: number): boolean {
-  return each.severity === 'error' || isDue(each, now)
+  return isError(each) || isDue(each, now)
 }
 
 function toFinding({headline, since, happenedAt, explains, failure, consequence, ...finding}: Diagnosis): Finding {
@@ -153,9 +149,6 @@ function conditionsOf({kind, status: {conditions}, phase}: Situation): JobReport
 function gpusOf({kind, snapshot, ranks}: Situation): number {
   const templates = kind.templates(snapshot.job)
   if (templates.length > 0)
-    return templates.reduce((sum, {template, replicas}) => sum + replicas * gpusIn(podRequests(template.spec)), 0)
-  return [...new Map(ranks.map(({name, pod}) => [name, pod])).values()].reduce(
-    (sum, pod) => sum + gpusIn(podRequests(pod.spec)),
-    0,
-  )
+    return sumOf(templates, ({template, replicas}) => replicas * gpusIn(podRequests(template.spec)))
+  return sumOf(newestRanks(ranks), ({pod}) => gpusIn(podRequests(pod.spec)))
 }

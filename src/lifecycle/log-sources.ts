@@ -1,9 +1,11 @@
+import {uniqueBy} from '../collections/groups'
 import {usageError} from '../contract/command-error'
 import {isTerminating} from '../kubernetes/metadata'
 import type {ContainerStatus, Pod} from '../kubernetes/objects'
 import {containerStatus, containerStatuses} from '../kubernetes/pods'
 import {listOf} from '../text/phrases'
 import type {Rank} from './ranks'
+import {containerNamesOf} from './ranks'
 import {logRequest, type Situation} from './situation'
 import type {LogRequest} from './snapshot'
 
@@ -67,13 +69,7 @@ export function checkChoice(choice: RankChoice & {container?: string}, situation
         : `Its roles are ${listOf(roleNames, 10)}.`
     throw usageError(`The job has no rank "${rank}".`, known)
   }
-  const containers = [
-    ...new Set(
-      ranks.flatMap(({pod: {spec}}) =>
-        [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])].map(({name}) => name),
-      ),
-    ),
-  ]
+  const containers = containerNamesOf(ranks)
   if (choice.container !== undefined && containers.length > 0 && !containers.includes(choice.container)) {
     throw usageError(
       `The job's pods have no container "${choice.container}".`,
@@ -138,7 +134,8 @@ function runsOf(rank: Rank, {name, state, lastState}: ContainerStatus, {runs, fa
     (runs !== 'latest' || !latestFailed) && previousFailed ? previous : undefined,
     runs !== 'previous' && latestFailed ? latest : undefined,
   ]
-  return [
-    ...new Map((failed ? failures : chosen).flatMap((run) => (run ? [[run.attempt, run] as const] : []))).values(),
-  ]
+  return uniqueBy(
+    (failed ? failures : chosen).flatMap((run) => run ?? []),
+    ({attempt}) => attempt,
+  )
 }

@@ -2,10 +2,10 @@ import type {Phase} from '../contract/result'
 import type {ControllerStatus, Role} from '../kinds/job-kind'
 import type {Admission} from '../kinds/queues/queue-system'
 import {isTerminating} from '../kubernetes/metadata'
-import {containerStartTime, containerStatuses} from '../kubernetes/pods'
+import {containerStartTime, containerStatuses, isStopSignal} from '../kubernetes/pods'
 import {POD} from '../kubernetes/resources'
 import {parseTime} from '../text/time'
-import {isActive, isUp, type Rank} from './ranks'
+import {isActive, isUp, type Rank, ranksAtOnce} from './ranks'
 import {type Snapshot, sourceState} from './snapshot'
 
 const SHORTEST_RUN_MS = 3000
@@ -97,7 +97,7 @@ function awaitsRetry({roles, ranks}: Evidence): boolean {
     if (neverRetried.has(role) && pod.spec?.restartPolicy === 'Never') return false
     if (!deleted) return pod.status?.phase === 'Failed' ? !neverRetried.has(role) : Boolean(exitCode)
     // A controller deletes a failed pod to make room for its namesake. A signal may be the deletion's own doing.
-    return index !== undefined && Boolean(exitCode) && exitCode !== 137 && exitCode !== 143
+    return index !== undefined && Boolean(exitCode) && !isStopSignal(exitCode)
   }
   const recovered = new Set(
     ranks.filter((rank) => isUp(rank) || rank.pod.status?.phase === 'Succeeded').map(({name}) => name),
@@ -113,6 +113,6 @@ export function startTimeOf({roles, ranks}: Evidence, phase: Phase): number | un
     if (time !== undefined && time < (firstStarts.get(name) ?? Number.POSITIVE_INFINITY)) firstStarts.set(name, time)
   }
   const starts = [...firstStarts.values()].sort((a, b) => a - b)
-  const atOnce = roles.reduce((sum, role) => sum + role.atOnce, 0)
+  const atOnce = ranksAtOnce(roles)
   return starts[atOnce - 1] ?? (phase === 'Running' || isFinal(phase) ? starts.at(-1) : undefined)
 }

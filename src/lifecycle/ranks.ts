@@ -1,8 +1,10 @@
+import {uniqueBy} from '../collections/groups'
+import {sumOf} from '../collections/sums'
 import type {PodReport, RoleCounts} from '../contract/result'
 import type {ControllerStatus, JobKind, Position, Role} from '../kinds/job-kind'
 import {createdAt, isTerminating} from '../kubernetes/metadata'
 import type {ContainerStatus, Pod} from '../kubernetes/objects'
-import {containerStatus, containerStatuses, hasEnded} from '../kubernetes/pods'
+import {allContainers, containerStatus, containerStatuses, hasEnded} from '../kubernetes/pods'
 import {compareNaturally} from '../text/phrases'
 import type {Snapshot} from './snapshot'
 
@@ -90,7 +92,20 @@ export function podReport({pod, name, role, status, deleted}: Rank): PodReport {
     node: pod.spec?.nodeName ?? null,
     phase: pod.status?.phase ?? 'Pending',
     reason: leaving ?? pod.status?.reason ?? failing?.reason ?? waiting?.reason ?? null,
-    restarts: statuses.reduce((sum, {restartCount}) => sum + (restartCount ?? 0), 0),
+    restarts: sumOf(statuses, ({restartCount}) => restartCount ?? 0),
     exitCode: exit?.exitCode ?? null,
   }
+}
+
+/** Of a rank that has had several pods, the latest. */
+export function newestRanks(ranks: Rank[]): Rank[] {
+  return uniqueBy(ranks, ({name}) => name)
+}
+
+export function ranksAtOnce(roles: Role[]): number {
+  return sumOf(roles, ({atOnce}) => atOnce)
+}
+
+export function containerNamesOf(ranks: Rank[]): string[] {
+  return [...new Set(ranks.flatMap(({pod}) => allContainers(pod.spec).map(({name}) => name)))]
 }

@@ -1,3 +1,4 @@
+import {uniqueBy} from '../collections/groups'
 import type {JobKind} from '../kinds/job-kind'
 import {QUEUE_SYSTEMS} from '../kinds/queues/registry'
 import {kindOf} from '../kinds/registry'
@@ -57,7 +58,7 @@ export function vacancyQueries({kind, manifest, old, belongings, scope}: Vacancy
         ]
       : []
   const queries = [...own, ...family, ...named].map((query) => ({namespace, ...query}))
-  return [...new Map(queries.map((query) => [queryKey(query), query])).values()]
+  return uniqueBy(queries, queryKey)
 }
 
 export function remainsOf(vacancy: Vacancy, index: ObjectIndex): Remains {

@@ -1,8 +1,10 @@
+import {groupBy} from '../collections/groups'
 import {type Finding, type FindingCode, finding} from '../contract/findings'
 import type {FailureClass, Phase} from '../contract/result'
 import type {JobKind} from '../kinds/job-kind'
 import {QUEUE_SYSTEMS} from '../kinds/queues/registry'
 import {lastSeen} from '../kubernetes/events'
+import type {LogLine} from '../kubernetes/log-line'
 import {uidOf} from '../kubernetes/metadata'
 import type {KubeEvent, KubeObject} from '../kubernetes/objects'
 import {containerStatus} from '../kubernetes/pods'
@@ -11,7 +13,7 @@ import {EVENT, isKind} from '../kubernetes/resources'
 import {shellLine} from '../text/shell'
 import {type Evidence, phaseOf} from './phase'
 import {type Rank, ranksOf} from './ranks'
-import {type LogLine, type LogRequest, logKey, type Snapshot, sourceState} from './snapshot'
+import {type LogRequest, logKey, type Snapshot, sourceState} from './snapshot'
 
 /** A finding as a rule gives it, with what `assess` needs to rank it and to sum the job up. */
 export interface Diagnosis extends Finding {
@@ -36,6 +38,11 @@ export function diagnosis(
   parts: Partial<Diagnosis> & {headline: string; message: string},
 ): Diagnosis {
   return {...finding(code, parts.message), ...parts}
+}
+
+/** Accounts for Warning events that tell nothing new. It is never due, and so never shown. */
+export function routine(explains: (event: KubeEvent) => boolean): Diagnosis {
+  return diagnosis('warning-event', {headline: '', message: '', since: Number.POSITIVE_INFINITY, explains})
 }
 
 /** What rules asked for. Fetch it, and assess again. */
@@ -106,12 +113,8 @@ export function situationOf(
 function eventsBySubject({events, context}: Snapshot): Map<string | undefined, KubeEvent[]> {
   const gathered = new Set(events.map(uidOf))
   const asked = context.filter((object) => isKind(object, EVENT) && !gathered.has(uidOf(object))) as KubeEvent[]
-  const bySubject = new Map<string | undefined, KubeEvent[]>()
-  for (const event of asked.length > 0 ? [...events, ...asked].sort((a, b) => lastSeen(a) - lastSeen(b)) : events) {
-    const uid = event.involvedObject?.uid
-    if (!bySubject.get(uid)?.push(event)) bySubject.set(uid, [event])
-  }
-  return bySubject
+  const all = asked.length > 0 ? [...events, ...asked].sort((a, b) => lastSeen(a) - lastSeen(b)) : events
+  return groupBy(all, (event) => event.involvedObject?.uid)
 }
 
 /** Names a run of a container the same way before and after the kubelet restarts it. */

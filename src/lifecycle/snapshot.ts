@@ -1,14 +1,10 @@
 import type {Family} from '../kinds/job-kind'
+import type {LogLine} from '../kubernetes/log-line'
 import type {KubeEvent, KubeObject, Pod} from '../kubernetes/objects'
 import {type GroupKind, groupKindKey} from '../kubernetes/resources'
 
 /** `partial`: what is there is true, and something may be missing. */
 export type SourceState = 'complete' | 'partial' | 'forbidden' | 'stale' | 'not-fetched'
-
-export interface LogLine {
-  time: string
-  text: string
-}
 
 /** One run of one container. */
 export interface LogRequest {

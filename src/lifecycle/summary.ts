@@ -1,3 +1,4 @@
+import {sumOf} from '../collections/sums'
 import {count} from '../text/phrases'
 import {isFinal, podsAreKnown} from './phase'
 import {isUp, type Rank} from './ranks'
@@ -20,7 +21,7 @@ function progressOf(
   {up, of}: {up: number; of: number},
 ): string {
   const training = roles.filter(({helper}) => !helper)
-  const wanted = training.reduce((sum, role) => sum + role.wanted, 0)
+  const wanted = sumOf(training, (role) => role.wanted)
   // A pod's phase trails its container's exit by a second or two, and a verdict can come in between.
   const hasFinished = ({pod, status: own}: Rank): boolean =>
     pod.status?.phase === 'Succeeded' || (phase === 'Succeeded' && own?.state?.terminated?.exitCode === 0)

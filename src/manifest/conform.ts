@@ -1,11 +1,11 @@
-import {isRecord} from '../kubernetes/fields'
+import {isRecord, setOwn} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
+import {isQuantity} from '../kubernetes/quantity'
 import {fieldsOf, ROOT_SHAPES} from './field-names'
 import type {Mapping} from './field-path'
 import {typeOfField} from './field-types'
 import type {PlacedProblem} from './problems'
-import {badQuantity, isQuantity, wrongType} from './refusal-decoding'
-import {setKey} from './source'
+import {badQuantity, wrongType} from './refusal-decoding'
 
 export interface Conformed {
   /** A copy with only known fields of the right type, and no nulls. An item of a list keeps its place. */
@@ -37,7 +37,7 @@ export function conform(original: KubeObject, apiVersion = original.apiVersion):
       const childType = type.endsWith('{}') ? inner : typeIn(type.slice(1), key)
       if (childType === undefined && key !== 'status') unknown.push([...path, key])
       const kept = childType === undefined ? undefined : typed(child, childType, [...path, key])
-      if (kept !== undefined) setKey(copy, key, kept)
+      if (kept !== undefined) setOwn(copy, key, kept)
     }
     return copy
   }

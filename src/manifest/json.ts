@@ -1,6 +1,7 @@
+import {setOwn} from '../kubernetes/fields'
 import {duplicateKey, tooDeep, tooMany} from './problems'
 import {integerOf, isUnsendable, sendableInteger, UNSENDABLE} from './scalars'
-import {type ParsedDocument, type Position, type Source, setKey} from './source'
+import type {ParsedDocument, Source, TextPosition} from './source'
 
 const SPACE = /[ \t\n]*/y
 const LITERAL = /true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?/y
@@ -33,7 +34,7 @@ export class JsonReader {
     return documents
   }
 
-  private value(position: Position): unknown {
+  private value(position: TextPosition): unknown {
     const {limits} = this.source
     if (++this.values > limits.jsonValues) this.source.abandon(tooMany(limits.jsonValues, 'values'))
     const next = this.peek()
@@ -43,7 +44,7 @@ export class JsonReader {
     return next === '{' ? this.mapping(position) : this.list(position)
   }
 
-  private mapping(position: Position): unknown {
+  private mapping(position: TextPosition): unknown {
     const mapping = {}
     this.each('}', () => {
       if (this.peek() !== '"') throw new JsonSyntaxError(this.offset, 'a key in double quotes')
@@ -53,12 +54,12 @@ export class JsonReader {
       if (earlier)
         this.source.report(child.offset, duplicateKey(key, this.source.lineAt(earlier.offset)), [...this.path, key])
       if (!this.take(':')) throw new JsonSyntaxError(this.offset, 'a colon')
-      setKey(mapping, key, this.child(position, key, child))
+      setOwn(mapping, key, this.child(position, key, child))
     })
     return mapping
   }
 
-  private list(position: Position): unknown {
+  private list(position: TextPosition): unknown {
     const list: unknown[] = []
     this.each(']', () => {
       this.peek()
@@ -67,7 +68,7 @@ export class JsonReader {
     return list
   }
 
-  private child(parent: Position, step: string | number, position: Position): unknown {
+  private child(parent: TextPosition, step: string | number, position: TextPosition): unknown {
     parent.children ??= new Map()
     parent.children.set(step, position)
     this.path.push(step)

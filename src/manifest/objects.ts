@@ -5,10 +5,10 @@ import type {Mapping} from './field-path'
 import {MAX_PROBLEMS} from './limits'
 import type {Manifest} from './manifest'
 import {describeType, KUSTOMIZATION, quoted} from './problems'
-import {type ParsedDocument, type Problem, positionAt, type Source} from './source'
+import {type ParsedDocument, positionAt, type Source, type TextProblem} from './source'
 import {visibleCause} from './yaml-errors'
 
-type ShapeProblem = Problem & {path: FieldPath}
+type ShapeProblem = TextProblem & {path: FieldPath}
 
 export interface Item {
   value: unknown

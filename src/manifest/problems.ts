@@ -1,6 +1,6 @@
 import type {FieldPath} from '../kubernetes/objects'
 import {type Limits, mebibytes} from './limits'
-import type {Problem} from './source'
+import type {TextProblem} from './source'
 
 // Problems that more than one reader reports.
 
@@ -12,7 +12,7 @@ export interface PlacedProblem {
 
 const SPLIT = 'Split it into several files, or check that it is the file you meant.'
 
-export const KUSTOMIZATION: Problem = {
+export const KUSTOMIZATION: TextProblem = {
   message: 'This is a kustomization, which must be built before it can be submitted.',
   hint: 'Build its folder and pipe the result in:\n  kubectl kustomize FOLDER | trainctl submit -f -',
 }
@@ -25,22 +25,22 @@ export function placeholderIn(text: string): string | undefined {
   return /\$?\{\{[^}]{0,80}\}\}|\$\{[^}]{0,80}\}|\$\([^)]{1,80}\)|\$[A-Za-z_]\w{0,80}/.exec(text)?.[0]
 }
 
-export function tooLarge({bytes}: Limits): Problem {
+export function tooLarge({bytes}: Limits): TextProblem {
   return {message: `The input is larger than the limit of ${mebibytes(bytes)}.`, hint: SPLIT}
 }
 
-export function tooMany(limit: number, things: string): Problem {
+export function tooMany(limit: number, things: string): TextProblem {
   return {message: `The file has more than the limit of ${limit.toLocaleString('en-US')} ${things}.`, hint: SPLIT}
 }
 
-export function tooDeep({depth}: Limits): Problem {
+export function tooDeep({depth}: Limits): TextProblem {
   return {
     message: `Lists and mappings are nested deeper than the limit of ${depth} levels.`,
     hint: 'Look for brackets that are never closed, or indentation that keeps growing.',
   }
 }
 
-export function duplicateKey(key: string, firstLine: number): Problem {
+export function duplicateKey(key: string, firstLine: number): TextProblem {
   return {
     message: `Duplicate key ${quoted(key)}: it is already set on line ${firstLine}.`,
     hint: /^(apiVersion|kind)$/.test(key)

@@ -10,7 +10,7 @@ import {decodeText} from './decode'
 import {MANIFEST_LIMITS} from './limits'
 import type {Manifest} from './manifest'
 import {KUSTOMIZATION, tooLarge} from './problems'
-import type {Problem} from './source'
+import type {TextProblem} from './source'
 
 const STDIN = '<stdin>'
 const MANIFEST_NAME = /\.(yaml|yml|json)$/
@@ -117,6 +117,6 @@ function systemRefusal(file: string, error: unknown): CommandError {
   })
 }
 
-function refusal(file: string, {message, hint}: Problem): CommandError {
+function refusal(file: string, {message, hint}: TextProblem): CommandError {
   return new CommandError(EXIT.invalid, [finding('invalid-manifest', message, {hint, ...(file !== '' && {file})})])
 }

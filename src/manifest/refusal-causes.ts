@@ -2,7 +2,7 @@ import {childOf, isRecord, valueAt} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
 import {entriesOf, parseFieldPath} from './field-path'
 import type {PlacedProblem} from './problems'
-import {badQuantity, nameOf, wrongType} from './refusal-decoding'
+import {badQuantity, fieldNameOf, wrongType} from './refusal-decoding'
 import {isSensitive} from './secrets'
 
 // The server decoded the object, and its validation or a webhook's found fault with some fields.
@@ -45,7 +45,7 @@ export function causeProblem(object: KubeObject, {field = '', message = ''}: Cau
   if (wanted === undefined && / must be of type integer,string: "number"/.test(tail))
     return {
       path,
-      message: `${nameOf(path)} is a fraction, which this kind takes only as a string.`,
+      message: `${fieldNameOf(path)} is a fraction, which this kind takes only as a string.`,
       hint: 'Put it in quotes.',
     }
   if (/ in body should match .*\[KMGTPE\]i/.test(tail)) return badQuantity(object, path)
@@ -58,7 +58,7 @@ export function causeProblem(object: KubeObject, {field = '', message = ''}: Cau
     .replace(/invalid character '.+?'/, (text) => (hidden ? 'invalid character' : text))
   const simple = value !== '' && value !== '""' && value !== 'null' && !/^[^"]*[{[(]|^"(object|array)"$/.test(value)
   const shown = simple && !hidden && value.length <= MAX_VALUE_LENGTH && value !== `"${path.at(-1)}"` ? ` ${value}` : ''
-  return {path, message: `${headline(nameOf(path), type, shown)}${detail && `: ${detail}`}`.replace(/\.?$/, '.')}
+  return {path, message: `${headline(fieldNameOf(path), type, shown)}${detail && `: ${detail}`}`.replace(/\.?$/, '.')}
 }
 
 /** Two webhooks call a field by another name than its manifest does. */

@@ -1,13 +1,11 @@
 import {childOf, valueAt} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
+import {isQuantity} from '../kubernetes/quantity'
 import {entriesOf, formatFieldPath, leavesOf, parseFieldPath} from './field-path'
 import {describeType, FILL_IN, type PlacedProblem, placeholderIn, quoted} from './problems'
 import {isSensitive} from './secrets'
 import {unknownFieldHint} from './suggest-field'
 
-// The server could not decode the object. It says little about where, so the place is looked up in the object.
-
-const QUANTITY = /^[-+]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?$/
 const BASE64 = /^[A-Za-z\d+/]*={0,2}$/
 const GO_NAME_OF_TYPE: Record<string, string> = {
   'a list': 'array',
@@ -35,7 +33,11 @@ export function decodingProblems(object: KubeObject, message: string): PlacedPro
   if (time === undefined) return unmarshalProblems(object, message)
   return [...leavesOf(object)]
     .filter(([, value]) => value === time)
-    .map(([path]) => ({path, message: `${nameOf(path)} is not a time.`, hint: 'Write it like 2026-01-05T10:00:00Z.'}))
+    .map(([path]) => ({
+      path,
+      message: `${fieldNameOf(path)} is not a time.`,
+      hint: 'Write it like 2026-01-05T10:00:00Z.',
+    }))
 }
 
 export function unknownFieldsIn(message: string, object: KubeObject): FieldPath[] {
@@ -58,7 +60,7 @@ function applyProblems(object: KubeObject, message: string): PlacedProblem[] {
     if (detail.startsWith('field not declared')) return unknownField(object, path)
     const expected = /^expected (\w+)/.exec(detail)?.[1]
     if (expected) return wrongType(object, path, expected)
-    return {path, message: `${nameOf(path)} is refused: ${detail.replace(/, got .*/, '')}.`}
+    return {path, message: `${fieldNameOf(path)} is refused: ${detail.replace(/, got .*/, '')}.`}
   })
 }
 
@@ -98,13 +100,13 @@ export function wrongType(object: KubeObject, path: FieldPath, type: string): Pl
   const wanted = wantedType(type)
   if (wanted === 'a whole number' && typeof value === 'number') {
     const message = Number.isInteger(value)
-      ? `${nameOf(path)} is too large.`
-      : `${nameOf(path)} must be a whole number.`
+      ? `${fieldNameOf(path)} is too large.`
+      : `${fieldNameOf(path)} must be a whole number.`
     return {path, message, hint: 'Use a whole number that fits the field.'}
   }
   return {
     path,
-    message: `${nameOf(path)} must be ${wanted}, but is ${describeType(value)}.`,
+    message: `${fieldNameOf(path)} must be ${wanted}, but is ${describeType(value)}.`,
     hint: typeHint(wanted, value),
   }
 }
@@ -132,10 +134,6 @@ function typeHint(wanted: string, value: unknown): string {
   return Array.isArray(value) ? 'Give one value, in quotes.' : 'Put it in quotes.'
 }
 
-export function isQuantity(value: unknown): boolean {
-  return typeof value === 'number' || (typeof value === 'string' && QUANTITY.test(value.trim()))
-}
-
 function badQuantities(object: KubeObject): PlacedProblem[] {
   const holdsQuantity = (path: FieldPath): boolean =>
     /^(limits|requests|overhead|hard|capacity|max|min|default|defaultRequest)$/.test(String(path.at(-2))) ||
@@ -152,7 +150,7 @@ export function badQuantity(object: KubeObject, path: FieldPath): PlacedProblem 
   const guess = unit ? `Did you mean ${amount}${unit.toUpperCase()}i? ` : ''
   return {
     path,
-    message: `${nameOf(path)} must be a quantity, and ${shown} is not one.`,
+    message: `${fieldNameOf(path)} must be a quantity, and ${shown} is not one.`,
     hint: placeholderIn(text)
       ? FILL_IN
       : `${guess}A quantity is a number with an optional unit and no space: 2, 500m, 512Mi, 8Gi.`,
@@ -172,7 +170,7 @@ export function badBase64(object: KubeObject): PlacedProblem[] {
 }
 
 /** The end of a path, enough to name the field in a sentence: `image`, `args[2]`. */
-export function nameOf(path: FieldPath): string {
+export function fieldNameOf(path: FieldPath): string {
   const start = path.findLastIndex((step) => typeof step === 'string')
   if (start < 0) return 'The object'
   // A key of the user's own, such as a label, makes little sense without its map.

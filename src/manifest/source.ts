@@ -8,20 +8,20 @@ import {type Limits, MAX_PROBLEMS} from './limits'
 import type {SourcePlace} from './manifest'
 
 /** Where a value is written, and where its parts are. For the value of a key, this is the key's offset. */
-export interface Position {
+export interface TextPosition {
   offset: number
-  children?: Map<string | number, Position>
+  children?: Map<string | number, TextPosition>
 }
 
-export interface Problem {
+export interface TextProblem {
   message: string
   hint: string
 }
 
 export interface ParsedDocument {
   value: unknown
-  position: Position
-  warnings?: Array<Problem & {offset: number; path: FieldPath}>
+  position: TextPosition
+  warnings?: Array<TextProblem & {offset: number; path: FieldPath}>
 }
 
 /** The text of one file, and the problems found in it so far. */
@@ -63,7 +63,7 @@ export class Source {
     return {file: this.file, line, ...(path.length > 0 && {field: formatFieldPath(path)}), excerpt}
   }
 
-  report(offset: number, {message, hint}: Problem, path?: FieldPath): void {
+  report(offset: number, {message, hint}: TextProblem, path?: FieldPath): void {
     const last = this.problems.at(-1)
     if (last?.message === message && last.line === this.lineAt(offset)) return
     this.problems.push(finding('invalid-manifest', message, {hint, ...this.place(offset, path)}))
@@ -72,7 +72,7 @@ export class Source {
   }
 
   /** Ends the reading of the file, with all that was found. */
-  abandon({message, hint}: Problem, offset?: number): never {
+  abandon({message, hint}: TextProblem, offset?: number): never {
     const place = offset === undefined ? {file: this.file} : this.place(offset)
     throw new CommandError(EXIT.invalid, [...this.problems, finding('invalid-manifest', message, {hint, ...place})])
   }
@@ -90,7 +90,7 @@ export class Source {
   }
 }
 
-export function positionAt(root: Position, path: FieldPath): Position {
+export function positionAt(root: TextPosition, path: FieldPath): TextPosition {
   let position = root
   for (const step of path) {
     const child = position.children?.get(step) ?? position.children?.get(String(step))
@@ -98,11 +98,4 @@ export function positionAt(root: Position, path: FieldPath): Position {
     position = child
   }
   return position
-}
-
-/** Plain assignment to a key named `__proto__` would set the object's prototype instead. */
-export function setKey(mapping: Record<string, unknown>, key: string, value: unknown): void {
-  if (key === '__proto__')
-    Object.defineProperty(mapping, key, {value, enumerable: true, writable: true, configurable: true})
-  else mapping[key] = value
 }

@@ -1,44 +1,44 @@
 import {type Document, type ErrorCode, isCollection, isScalar, visit, type YAMLError} from 'yaml'
 import {codePoint} from './problems'
-import type {Problem, Source} from './source'
+import type {Source, TextProblem} from './source'
 
 const ODD_SPACE = /[\u00a0\u1680\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]/
 const ODD_SPACE_AS_SYNTAX = new RegExp(`(?:^ *|^ *-|: *)(${ODD_SPACE.source})`)
 const ODD_SPACE_AT_EDGE = new RegExp(`^-?(${ODD_SPACE.source})|(${ODD_SPACE.source})$`)
 const ODD_SPACE_IN_WORD = new RegExp(`^[\\w./-]+:(${ODD_SPACE.source})`)
 
-export const TEMPLATE: Problem = {
+export const TEMPLATE: TextProblem = {
   message: 'This {{ }} is a template placeholder that was never filled in.',
   hint: 'Render the template first, or put the value in quotes if the braces are meant. For a Helm chart:\n  helm template CHART | trainctl submit -f -',
 }
 
-const TAB: Problem = {
+const TAB: TextProblem = {
   message: 'This line is indented with a tab, which YAML does not allow.',
   hint: 'Indent with spaces. Tabs are fine inside the text of a script.',
 }
 
-const SMART_QUOTES: Problem = {
+const SMART_QUOTES: TextProblem = {
   message: 'This line has smart quotes (“ ” or ‘ ’), which YAML takes as part of the text.',
   hint: 'Retype them as straight quotes. If they are meant, put straight quotes around the whole value.',
 }
 
-const INDENTATION: Problem = {
+const INDENTATION: TextProblem = {
   message: 'The indentation of this line does not match the lines around it.',
   hint: 'Keys of one mapping, and dashes of one list, must start in the same column.',
 }
 
-const NO_COLON: Problem = {
+const NO_COLON: TextProblem = {
   message: 'This line is neither a "key: value" nor a list item.',
   hint: 'Check its indentation, and that the key has a colon and a space after it.',
 }
 
-const NEEDS_QUOTES: Problem = {
+const NEEDS_QUOTES: TextProblem = {
   message: 'This value starts with a character that has a meaning in YAML.',
   hint: 'Put the value in quotes.',
 }
 
 // The parser's own messages quote the text, which may be a Secret's, so none is passed on.
-const BY_CODE: Partial<Record<ErrorCode, Problem>> = {
+const BY_CODE: Partial<Record<ErrorCode, TextProblem>> = {
   TAB_AS_INDENT: TAB,
   BAD_INDENT: INDENTATION,
   MULTILINE_IMPLICIT_KEY: NO_COLON,
@@ -55,7 +55,7 @@ const BY_CODE: Partial<Record<ErrorCode, Problem>> = {
   },
 }
 
-function oddSpace(character: string): Problem {
+function oddSpace(character: string): TextProblem {
   const name = /[\u00a0\u202f]/.test(character) ? 'a no-break space' : 'an invisible character'
   return {
     message: `This line has ${name} (${codePoint(character)}), which YAML does not take for a space.`,
@@ -64,7 +64,7 @@ function oddSpace(character: string): Problem {
 }
 
 /** What a word processor leaves in an unquoted key or value. It parses, but not as it looks. */
-export function pastedCharacter(text: string, role: 'key' | 'value'): Problem | undefined {
+export function pastedCharacter(text: string, role: 'key' | 'value'): TextProblem | undefined {
   if (!/[^ -~]/.test(text)) return undefined
   const space = role === 'key' ? ODD_SPACE.exec(text) : (ODD_SPACE_AT_EDGE.exec(text) ?? ODD_SPACE_IN_WORD.exec(text))
   if (space) return oddSpace(space[1] ?? space[2] ?? space[0])
@@ -74,12 +74,12 @@ export function pastedCharacter(text: string, role: 'key' | 'value'): Problem | 
 }
 
 /** Between the words of text that is otherwise ASCII, such as a command, a no-break space is no typography. */
-export function spaceInsideText(text: string): Problem | undefined {
+export function spaceInsideText(text: string): TextProblem | undefined {
   return text.includes('\u00a0') && !/[^\s -~]/.test(text) ? oddSpace('\u00a0') : undefined
 }
 
 /** A cause that shows in the line itself, and that a parser reports as something else. */
-export function visibleCause(line: string): Problem | undefined {
+export function visibleCause(line: string): TextProblem | undefined {
   const space = ODD_SPACE_AS_SYNTAX.exec(line)?.[1]
   if (space) return oddSpace(space)
   if (/^[^"'#]*\{\{/.test(line)) return TEMPLATE
@@ -138,7 +138,7 @@ function nextContentLine(source: Source, line: number): number {
   return next
 }
 
-function problemOf({code, message}: YAMLError): Problem {
+function problemOf({code, message}: YAMLError): TextProblem {
   if (/^Missing closing/.test(message)) {
     return {
       message: 'A quote is not closed.',

@@ -10,12 +10,12 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml'
-import {isRecord} from '../kubernetes/fields'
+import {isRecord, setOwn} from '../kubernetes/fields'
 import type {Mapping} from './field-path'
 import {mebibytes} from './limits'
 import {duplicateKey, quoted, tooDeep} from './problems'
 import {isUnsendable, numberAsKey, resolvePlain, UNSENDABLE} from './scalars'
-import {type ParsedDocument, type Position, type Problem, type Source, setKey} from './source'
+import type {ParsedDocument, Source, TextPosition, TextProblem} from './source'
 import {pastedCharacter, spaceInsideText, TEMPLATE} from './yaml-errors'
 
 const STANDARD_TAG = 'tag:yaml.org,2002:'
@@ -25,7 +25,7 @@ const VALUE_SIZE = 16
 
 interface Built {
   value: unknown
-  children?: Position['children']
+  children?: TextPosition['children']
 }
 
 interface Anchored extends Built {
@@ -115,7 +115,7 @@ export class ValueBuilder {
   }
 
   private list(node: YAMLSeq.Parsed): Built {
-    const children = new Map<number, Position>()
+    const children = new Map<number, TextPosition>()
     const value = node.items.map((item, index) => {
       const built = this.child(index, item)
       children.set(index, {offset: this.offsetOf(item), children: built.children})
@@ -126,7 +126,7 @@ export class ValueBuilder {
 
   private mapping(node: YAMLMap.Parsed): Built {
     const value: Mapping = {}
-    const children = new Map<string | number, Position>()
+    const children = new Map<string | number, TextPosition>()
     const written = new Map<string, number>()
     for (const pair of node.items) {
       if (isScalar(pair.key) && pair.key.type === 'PLAIN' && pair.key.source === '<<') {
@@ -140,7 +140,7 @@ export class ValueBuilder {
       if (earlier === undefined) written.set(key, offset)
       else this.source.report(offset, duplicateKey(key, this.source.lineAt(earlier)), [...this.path, key])
       const built = this.child(key, pair.value)
-      setKey(value, key, built.value)
+      setOwn(value, key, built.value)
       children.set(key, {offset, children: built.children})
     }
     return {value, children}
@@ -162,7 +162,7 @@ export class ValueBuilder {
     key: ParsedNode,
     node: ParsedNode | null,
     into: Mapping,
-    positions: Map<string | number, Position>,
+    positions: Map<string | number, TextPosition>,
   ): void {
     const merged = new Set<string>()
     for (const item of isSeq(node) ? node.items : [node]) {
@@ -179,13 +179,13 @@ export class ValueBuilder {
         const earlier = positions.get(name)
         if (earlier && !isDeepStrictEqual(into[name], value[name])) this.warnOverridden(name, earlier, key)
         merged.add(name)
-        setKey(into, name, value[name])
+        setOwn(into, name, value[name])
         positions.set(name, children?.get(name) ?? {offset: this.offsetOf(key)})
       }
     }
   }
 
-  private warnOverridden(name: string, {offset}: Position, merge: ParsedNode): void {
+  private warnOverridden(name: string, {offset}: TextPosition, merge: ParsedNode): void {
     this.warnings.push({
       offset,
       path: [...this.path, name],
@@ -206,7 +206,7 @@ export class ValueBuilder {
     if (this.deepest > this.source.limits.depth) this.source.abandon(tooDeep(this.source.limits), this.offsetOf(node))
   }
 
-  private report(node: ParsedNode, problem: Problem): undefined {
+  private report(node: ParsedNode, problem: TextProblem): undefined {
     this.source.report(this.offsetOf(node), problem, this.path)
   }
 

@@ -1,3 +1,5 @@
+import {uniqueBy} from '../collections/groups'
+import {sumOf} from '../collections/sums'
 import type {JobKind} from '../kinds/job-kind'
 import {isTerminating, uidOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
@@ -175,7 +177,7 @@ export class JobTracker {
       ...snapshot,
       gone: this.fate(),
       sawFirst: this.sawFirst,
-      context: [...new Map(context.map((object) => [uidOf(object), object])).values()],
+      context: uniqueBy(context, uidOf),
       logs: this.logs.lines,
       sources: this.sources(),
       unserved: this.feeds()
@@ -185,7 +187,7 @@ export class JobTracker {
   }
 
   private isSmall(family: Snapshot): boolean {
-    const wanted = this.kind.roles(family).reduce((sum, role) => sum + role.wanted, 0)
+    const wanted = sumOf(this.kind.roles(family), (role) => role.wanted)
     return wanted > 0 && wanted <= MOST_UNPAGED
   }
 

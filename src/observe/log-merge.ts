@@ -1,8 +1,8 @@
 import {PassThrough} from 'node:stream'
 import type {Cluster} from '../cluster/cluster'
 import {followLog} from '../cluster/log-follower'
+import type {LogLine} from '../kubernetes/log-line'
 import type {LogSource} from '../lifecycle/log-sources'
-import type {LogLine} from '../lifecycle/snapshot'
 import type {LogConsumer, LogWindow} from './log-streams'
 
 /** Logs that are open at once. A larger job is merged in groups of this many, one group after another. */

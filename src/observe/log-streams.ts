@@ -2,11 +2,12 @@ import {setTimeout as sleep} from 'node:timers/promises'
 import type {Cluster} from '../cluster/cluster'
 import {ApiError} from '../cluster/errors'
 import {followLog} from '../cluster/log-follower'
+import type {LogLine} from '../kubernetes/log-line'
 import type {ContainerStatus, Pod} from '../kubernetes/objects'
 import {containerStatus, hasEnded} from '../kubernetes/pods'
 import {type LogChoice, type LogSource, logSources, whyLogIsGone} from '../lifecycle/log-sources'
 import type {Situation} from '../lifecycle/situation'
-import {type LogLine, logKey} from '../lifecycle/snapshot'
+import {logKey} from '../lifecycle/snapshot'
 import type {Observer} from './observer'
 
 export interface LogWindow {

@@ -1,7 +1,8 @@
 import type {Cluster} from '../cluster/cluster'
 import {hasStatus} from '../cluster/errors'
 import {readLogTail} from '../cluster/log-follower'
-import {type LogLine, type LogRequest, logKey} from '../lifecycle/snapshot'
+import type {LogLine} from '../kubernetes/log-line'
+import {type LogRequest, logKey} from '../lifecycle/snapshot'
 
 export const TAIL_LINES = 200
 const MOST_PER_ASSESSMENT = 24

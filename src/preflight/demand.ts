@@ -1,3 +1,4 @@
+import {sumOf} from '../collections/sums'
 import type {PlannedPod} from '../kinds/checks/kind-checks'
 import type {FieldPath} from '../kubernetes/objects'
 
@@ -10,7 +11,7 @@ export interface Share {
 /** The least that the job must hold at one time. `gangSize` pods of any roles start together. */
 export function leastAtOnce(shares: Share[], gangSize = 0): number {
   const together = shares.filter(({pod}) => !pod.runsAlone).sort((a, b) => a.each - b.each)
-  let left = gangSize - together.reduce((sum, {pod}) => sum + pod.least, 0)
+  let left = gangSize - sumOf(together, ({pod}) => pod.least)
   let total = 0
   for (const {pod, each} of together) {
     const more = Math.max(0, Math.min(left, pod.replicas - pod.least))

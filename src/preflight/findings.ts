@@ -1,3 +1,4 @@
+import {groupsOf} from '../collections/groups'
 import {type Finding, finding} from '../contract/findings'
 import type {Problem} from '../kinds/checks/kind-checks'
 import type {Manifest} from '../manifest/manifest'
@@ -31,17 +32,12 @@ export function underStrict(each: Finding): Finding {
 
 /** One fix mends every mention of a missing Secret, and every use of one anchor, so each is told once. */
 export function withoutRepeats(findings: Finding[]): Finding[] {
-  const groups = new Map<string, Finding[]>()
-  for (const each of findings) {
-    const {code, severity, message, file, line, field} = each
+  return groupsOf(findings, ({code, severity, message, file, line, field}) => {
     const isShared = /^(missing-reference|queue-|unschedulable|sidecar-)/.test(code)
-    const key = JSON.stringify([code, severity, message, ...(isShared ? [] : [file, line ?? field])])
-    if (!groups.get(key)?.push(each)) groups.set(key, [each])
-  }
-  return [...groups.values()].flatMap((group) =>
-    group.slice(0, 1).map((first) => {
-      const [, ...others] = new Set(group.map(({file, line, field}) => (file ? `${file}:${line}` : (field ?? ''))))
-      return others.length > 0 ? {...first, details: [...(first.details ?? []), `Also at ${listOf(others)}`]} : first
-    }),
-  )
+    return JSON.stringify([code, severity, message, ...(isShared ? [] : [file, line ?? field])])
+  }).map((group) => {
+    const [first] = group
+    const [, ...others] = new Set(group.map(({file, line, field}) => (file ? `${file}:${line}` : (field ?? ''))))
+    return others.length > 0 ? {...first, details: [...(first.details ?? []), `Also at ${listOf(others)}`]} : first
+  })
 }

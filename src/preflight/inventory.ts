@@ -2,7 +2,7 @@ import type {Cluster} from '../cluster/cluster'
 import {ClusterError, hasStatus} from '../cluster/errors'
 import {type Finding, finding} from '../contract/findings'
 import type {KubeObject, ResourceType} from '../kubernetes/objects'
-import {CONFIG_MAP, type GroupKind, groupKindKey, isKind, SECRET} from '../kubernetes/resources'
+import {CONFIG_MAP, type GroupKind, groupKindKey, isKind, pluralOf, SECRET} from '../kubernetes/resources'
 import {listOf, oneLine, sentence} from '../text/phrases'
 import type {Supplies} from './supplies'
 
@@ -98,7 +98,7 @@ export class Inventory {
     isNoted: boolean,
     work: (type: ResourceType) => Promise<T>,
   ): Promise<T | 'unserved' | undefined> {
-    const plural = `${kind.kind}${kind.kind.endsWith('s') ? 'es' : 's'}`
+    const plural = pluralOf(kind.kind)
     const answer = this.once(`${groupKindKey(kind)} ${key}`, async () => {
       const type = await this.cluster.resolve(kind.group, kind.kind)
       return type ? inTime(work(type)) : ('unserved' as const)

@@ -1,9 +1,10 @@
 import type {Problem} from '../kinds/checks/kind-checks'
+import {byScarcity, exceeds, parseAmounts} from '../kubernetes/amounts'
 import type {Node, PodSpec} from '../kubernetes/objects'
 import {formatQuantity} from '../kubernetes/quantity'
 import {hasLabels} from '../kubernetes/query'
-import {parseAmounts, podRequests} from '../kubernetes/requests'
-import {byScarcity, exceeds} from '../lifecycle/rules/queue/figures'
+import {podRequests} from '../kubernetes/requests'
+import {untoleratedTaints} from '../kubernetes/taints'
 import {listOf} from '../text/phrases'
 import {largestAsk} from './demand'
 import {type ProbedPod, specOf} from './resource-quota'
@@ -13,8 +14,6 @@ interface Requirement {
   operator?: string
   values?: string[]
 }
-
-type Taint = NonNullable<NonNullable<Node['spec']>['taints']>[number]
 
 /** Why no node could hold a pod, and the field or the resource to blame. */
 export interface Misfit {
@@ -71,7 +70,10 @@ export function misfitOf(spec: PodSpec | undefined, nodes: Node[], isQueued: boo
       }
     large = large.filter((node) => !exceeds(asked, has(node, resource)))
   }
-  const barriers = large.map((node) => (node.spec?.taints ?? []).filter((taint) => bars(taint, spec)))
+  // The cluster's own taints mark a passing state, such as a node that is not ready.
+  const barriers = large.map((node) =>
+    untoleratedTaints(node, spec).filter(({key}) => !key.startsWith('node.kubernetes.io/')),
+  )
   if (isQueued || spec?.nodeName || barriers.some((taints) => taints.length === 0)) return undefined
   const keys = [...new Set(barriers.flat().map(({key}) => key))]
   return {why: `it does not tolerate the taint ${listOf(keys, 3)} of those that suit it`, field: 'tolerations'}
@@ -87,17 +89,6 @@ export function misfitProblem(probed: ProbedPod, {why, field, resource}: Misfit)
     message: `No node could hold a ${pod.role} pod at present: ${why}.`,
     hint: 'An autoscaler may add one. If the cluster has none, change the pod, or it stays Pending.',
   }
-}
-
-/** The cluster's own taints mark a passing state, such as a node that is not ready. */
-function bars(taint: Taint, spec: PodSpec | undefined): boolean {
-  if (taint.effect === 'PreferNoSchedule' || taint.key.startsWith('node.kubernetes.io/')) return false
-  return !spec?.tolerations?.some(
-    ({key, operator = 'Equal', value = '', effect}) =>
-      (!effect || effect === taint.effect) &&
-      (key ? key === taint.key : operator === 'Exists') &&
-      (operator !== 'Equal' || value === (taint.value ?? '')),
-  )
 }
 
 function suitsAffinity(spec: PodSpec | undefined, {metadata: {name, labels = {}}}: Node): boolean {

@@ -1,8 +1,8 @@
 import {error, type Problems} from '../kinds/checks/kind-checks'
-import {nearest} from '../kinds/checks/values'
 import {JOB_KINDS, kindOf} from '../kinds/registry'
 import {groupOf, type KubeObject} from '../kubernetes/objects'
 import {quoted} from '../manifest/problems'
+import {nearest} from '../text/suggestions'
 
 /** With a slip in its kind, a job would pass for an object of which nothing is known, and so for a valid one. */
 export function* typeProblems(object: KubeObject): Problems {

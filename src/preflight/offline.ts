@@ -1,7 +1,7 @@
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import type {Finding} from '../contract/findings'
-import {isError} from '../kinds/checks/kind-checks'
+import {isError} from '../contract/findings'
 import {checksOf} from '../kinds/registry'
 import type {Manifest} from '../manifest/manifest'
 import type {Draft} from '../submission/draft'

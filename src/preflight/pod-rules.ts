@@ -1,6 +1,6 @@
 import {error, type PlannedPod, type Problem, type Problems, warning, withAll} from '../kinds/checks/kind-checks'
 import {LABEL, validLabels, wellNamed} from '../kinds/checks/names'
-import {defined, notBoth, oneOf, quote, required, unique} from '../kinds/checks/values'
+import {defined, notBoth, oneOf, quoted, required, unique} from '../kinds/checks/values'
 import type {Container, FieldPath, PodTemplate} from '../kubernetes/objects'
 import {isTooSmall, resourceProblems, tooSmall, unitProblems} from './resources'
 import {sharedMemoryProblems} from './shared-memory'
@@ -104,7 +104,7 @@ function* slips(template: PodTemplate): Problems {
     if (image && (image.length > 1000 || !IMAGE.test(image)))
       yield warning(
         [...at, 'image'],
-        `${quote(image)} is not a valid image name, so no node can pull it.`,
+        `${quoted(image)} is not a valid image name, so no node can pull it.`,
         'Write it as registry/name:tag, with the name in lower case and no spaces.',
       )
   }

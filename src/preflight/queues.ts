@@ -1,3 +1,4 @@
+import {sumOf} from '../collections/sums'
 import type {KindChecks, Need, PlannedPod, Problem} from '../kinds/checks/kind-checks'
 import {SUBDOMAIN} from '../kinds/checks/names'
 import {DEFAULT_QUEUE, type VolcanoQueue} from '../kinds/queues/gangs/api'
@@ -12,12 +13,12 @@ import {
   PRIORITY_LABEL,
   QUEUE_LABEL,
 } from '../kinds/queues/kueue/api'
-import {ceilingOf, cohortOf, flavorsWith, type QuotaTree} from '../kinds/queues/kueue/quota'
+import {brokenCeiling, ceilingOf, cohortOf, flavorsWith, type QuotaTree} from '../kinds/queues/kueue/quota'
 import {canBeManaged, isSuspended} from '../kinds/queues/kueue/standing'
+import {amountOf, byScarcity, exceeds, parseAmounts} from '../kubernetes/amounts'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
 import {formatQuantity} from '../kubernetes/quantity'
-import {parseAmounts, podRequests} from '../kubernetes/requests'
-import {amountOf, byScarcity, exceeds} from '../lifecycle/rules/queue/figures'
+import {podRequests} from '../kubernetes/requests'
 import {largestAsk, leastAtOnce, type Share, shareRows} from './demand'
 import type {Inventory} from './inventory'
 import {missing} from './references'
@@ -99,7 +100,7 @@ function aboveCeiling(name: string, queue: ClusterQueue, tree: QuotaTree | undef
   return [...resources].sort(byScarcity).flatMap((resource): Problem[] => {
     const shares = sharesOf(pods, resource)
     const demands = shares.map(({pod, each}) => pod.least * each)
-    const total = demands.reduce((a, b) => a + b, 0)
+    const total = sumOf(demands, Number)
     const ceilings = flavorsWith(queue, resource).map((flavor) => ceilingOf(queue, flavor, resource, tree))
     if (ceilings.length === 0) {
       // Kueue can be set to ignore a resource, in a configuration that users cannot read.
@@ -113,10 +114,8 @@ function aboveCeiling(name: string, queue: ClusterQueue, tree: QuotaTree | undef
       }
       return total > 0 && resource !== 'pods' ? [problem] : []
     }
-    // A role takes all of a resource from one flavor.
-    const [inOne, inAll] = [Math.max(...ceilings), ceilings.reduce((a, b) => a + b)]
-    const most = demands.some((demand) => exceeds(demand, inOne)) ? inOne : inAll
-    return exceeds(total, most) ? [tooBig(name, resource, shares, total, most)] : []
+    const most = brokenCeiling(demands, ceilings)
+    return most === undefined ? [] : [tooBig(name, resource, shares, total, most)]
   })
 }
 

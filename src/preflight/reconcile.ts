@@ -1,5 +1,6 @@
 import type {CommandError} from '../contract/command-error'
-import {isError, type Problem} from '../kinds/checks/kind-checks'
+import {isError} from '../contract/findings'
+import type {Problem} from '../kinds/checks/kind-checks'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
 import {redactor} from '../manifest/secrets'
 import {type RefusedField, warningPath} from '../manifest/server-refusal'

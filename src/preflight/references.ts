@@ -1,12 +1,13 @@
 import type {Need, PlannedPod, Problem} from '../kinds/checks/kind-checks'
 import {SUBDOMAIN} from '../kinds/checks/names'
-import {nearest, quote} from '../kinds/checks/values'
+import {quoted} from '../kinds/checks/values'
 import type {JobKind} from '../kinds/job-kind'
 import {checksOf} from '../kinds/registry'
 import type {KubeObject} from '../kubernetes/objects'
 import {referencesOf} from '../kubernetes/references'
 import {listOf} from '../text/phrases'
 import {shellLine} from '../text/shell'
+import {nearest} from '../text/suggestions'
 import {type Inventory, keysOf} from './inventory'
 import type {Review} from './review'
 
@@ -97,7 +98,7 @@ async function problemsOf(inventory: Inventory, namespace: string | undefined, w
       code: 'missing-reference',
       severity: 'warning',
       path: /KeyRef$/.test(String(path.at(-2))) ? path.with(-1, 'key') : path,
-      message: `${kind} ${name} has no key ${quote(key)}, and the pods cannot start without it.`,
+      message: `${kind} ${name} has no key ${quoted(key)}, and the pods cannot start without it.`,
       hint: `${offer(key, present) || 'It has no keys. '}Correct the key, or add it.`,
     }))
 }

@@ -1,5 +1,5 @@
 import {error, type Problems, warning} from '../kinds/checks/kind-checks'
-import {quote} from '../kinds/checks/values'
+import {quoted} from '../kinds/checks/values'
 import type {Container, FieldPath} from '../kubernetes/objects'
 import {parseQuantity} from '../kubernetes/quantity'
 
@@ -18,7 +18,7 @@ export function* resourceProblems(resources: Container['resources'], at: FieldPa
         const hint = /gpu/i.test(name)
           ? "Name it with its vendor's domain, as in nvidia.com/gpu."
           : 'The standard ones are cpu, memory and ephemeral-storage.'
-        yield error(path, `There is no resource called ${quote(name)}.`, hint)
+        yield error(path, `There is no resource called ${quoted(name)}.`, hint)
       } else if (amount < 0) yield error(path, `${name} cannot be negative.`, 'Use 0 or more.')
       else if (isDevice(name) && !Number.isInteger(amount))
         yield error(path, `${name} comes only in whole numbers, and this is ${text}.`, `Use ${Math.ceil(amount)}.`)

@@ -1,4 +1,5 @@
-import {isError, type KindChecks, type PlannedPod, type Problem, withAll} from '../kinds/checks/kind-checks'
+import {isError} from '../contract/findings'
+import {type KindChecks, type PlannedPod, type Problem, withAll} from '../kinds/checks/kind-checks'
 import {kueueProblems} from '../kinds/checks/kueue'
 import {validLabels} from '../kinds/checks/names'
 import type {JobKind} from '../kinds/job-kind'

@@ -1,6 +1,7 @@
 import type {PlannedPod, Problems} from '../kinds/checks/kind-checks'
+import {gpusIn} from '../kubernetes/amounts'
 import type {Container} from '../kubernetes/objects'
-import {gpusIn, podRequests} from '../kubernetes/requests'
+import {podRequests} from '../kubernetes/requests'
 
 const HINT = [
   "Mount a memory-backed volume there. Under the pod's volumes, then under the container's volumeMounts:",

@@ -1,15 +1,13 @@
+import {groupBy} from '../collections/groups'
 import type {KubeObject} from '../kubernetes/objects'
 import {type GroupKind, groupKindKey, groupKindOf} from '../kubernetes/resources'
 
 /** The objects that a submission brings along, which count as if they existed. */
 export class Supplies {
-  private readonly byName = new Map<string, KubeObject[]>()
+  private readonly byName: Map<string, KubeObject[]>
 
   constructor(readonly objects: KubeObject[]) {
-    for (const object of objects) {
-      const key = `${groupKindKey(groupKindOf(object))} ${object.metadata.name}`
-      if (!this.byName.get(key)?.push(object)) this.byName.set(key, [object])
-    }
+    this.byName = groupBy(objects, (object) => `${groupKindKey(groupKindOf(object))} ${object.metadata.name}`)
   }
 
   /** An object with no namespace is cluster-wide, or has yet to be given one. */

@@ -1,13 +1,12 @@
 import {constants} from 'node:fs'
 import {access, type FileHandle, mkdir, open, readFile, stat, writeFile} from 'node:fs/promises'
 import {dirname, join} from 'node:path'
-import {CommandError} from '../contract/command-error'
-import {EXIT} from '../contract/exit-codes'
-import {finding} from '../contract/findings'
+import {localError} from '../contract/command-error'
 import type {Result} from '../contract/result'
 import {isRecord} from '../kubernetes/fields'
+import type {LogLine} from '../kubernetes/log-line'
 import type {LogSource} from '../lifecycle/log-sources'
-import {type LogLine, logKey, type Snapshot} from '../lifecycle/snapshot'
+import {logKey, type Snapshot} from '../lifecycle/snapshot'
 import {DUMP_LIMITS} from '../manifest/limits'
 import {fileNameFor} from '../text/file-name'
 import {parseTime} from '../text/time'
@@ -116,9 +115,7 @@ export async function prepareFolder(folder: string, flag: string): Promise<void>
     await access(folder, constants.W_OK)
   } catch (error) {
     const message = `Cannot write where ${flag} points: ${(error as Error).message}`
-    throw new CommandError(EXIT.invalid, [
-      finding('local-error', message, {hint: 'Choose a place that you may write to.'}),
-    ])
+    throw localError(message, 'Choose a place that you may write to.')
   }
 }
 

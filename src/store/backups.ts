@@ -2,9 +2,7 @@ import {createHash} from 'node:crypto'
 import {readdir, readFile} from 'node:fs/promises'
 import {homedir} from 'node:os'
 import {isAbsolute, join} from 'node:path'
-import {CommandError} from '../contract/command-error'
-import {EXIT} from '../contract/exit-codes'
-import {finding} from '../contract/findings'
+import {localError} from '../contract/command-error'
 import {isRecord} from '../kubernetes/fields'
 import type {KubeObject} from '../kubernetes/objects'
 import {fileNameFor} from '../text/file-name'
@@ -127,8 +125,4 @@ function parseJson(text: string): unknown {
   } catch {
     return undefined
   }
-}
-
-function localError(message: string, hint: string): CommandError {
-  return new CommandError(EXIT.invalid, [finding('local-error', message, {hint})])
 }

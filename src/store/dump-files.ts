@@ -2,9 +2,7 @@ import {createReadStream} from 'node:fs'
 import {readdir, readFile, stat} from 'node:fs/promises'
 import {join} from 'node:path'
 import type {Readable} from 'node:stream'
-import {CommandError} from '../contract/command-error'
-import {EXIT} from '../contract/exit-codes'
-import {finding} from '../contract/findings'
+import {CommandError, usageError} from '../contract/command-error'
 import type {KubeObject} from '../kubernetes/objects'
 import {readUpTo} from '../manifest/bounded-read'
 import {DUMP_LIMITS, mebibytes} from '../manifest/limits'
@@ -59,5 +57,5 @@ export const HOW_TO_DUMP =
   'Give a folder saved by --artifacts, or make a dump:\n  kubectl get jobs,pods,events -o json > dump.json'
 
 export function unreadable(path: string, reason: string): CommandError {
-  return new CommandError(EXIT.invalid, [finding('usage', `Cannot read ${path}: ${reason}.`, {hint: HOW_TO_DUMP})])
+  return usageError(`Cannot read ${path}: ${reason}.`, HOW_TO_DUMP)
 }

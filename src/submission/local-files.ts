@@ -2,6 +2,7 @@ import {existsSync} from 'node:fs'
 import {readdir, readFile, realpath, stat} from 'node:fs/promises'
 import {dirname, isAbsolute, join, relative, sep} from 'node:path'
 import ignore, {type Ignore} from 'ignore'
+import {sumOf} from '../collections/sums'
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {type Finding, finding} from '../contract/findings'
@@ -126,7 +127,7 @@ function isIgnored(rules: Rules, path: string, isFolder: boolean): boolean {
 }
 
 function refuseUnshippable(folder: string, {found, entries}: Walk): void {
-  const bytes = found.reduce((sum, {size}) => sum + size, 0)
+  const bytes = sumOf(found, ({size}) => size)
   const size = (amount: number): string => `${formatQuantity('memory', amount)}B`
   if (found.length === 0)
     throw refusal(`--files finds no file in ${folder}.`, {hint: 'Check the folder, and its .gitignore.'})

@@ -1,8 +1,8 @@
 import {ApiError} from '../cluster/errors'
-import {CommandError} from '../contract/command-error'
+import {CommandError, clusterRefusal, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
-import {type Amounts, parseAmounts} from '../kubernetes/requests'
+import {quotaRefusalIn} from '../kubernetes/quota-refusal'
 import type {Manifest} from '../manifest/manifest'
 import {redactor} from '../manifest/secrets'
 import {explainRefusal, isApplyRefusal} from '../manifest/server-refusal'
@@ -21,23 +21,6 @@ export function isOverQuota(error: unknown): boolean {
   return error instanceof ApiError && error.status === 403 && OVER_QUOTA.test(error.message)
 }
 
-export interface QuotaRefusal {
-  quota: string
-  requested: Amounts
-  used: Amounts
-  limited: Amounts
-}
-
-/** The figures of a refusal by a ResourceQuota. They cover only the resources that fell short. */
-export function quotaRefusalIn(message: string): QuotaRefusal | undefined {
-  const [, quota, ...lists] =
-    /exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: ([^\s\]]+)/.exec(message) ?? []
-  const [requested = {}, used = {}, limited = {}] = lists.map((list = '') =>
-    parseAmounts(Object.fromEntries(list.split(',').map((pair) => pair.split('=')))),
-  )
-  return quota ? {quota, requested, used, limited} : undefined
-}
-
 /** Whether a quota refusal would pass with one like object gone: each count is at its limit, not past it. */
 export function fitsWithoutPredecessor({message}: ApiError): boolean {
   const {requested = {}, used = {}, limited} = quotaRefusalIn(message) ?? {}
@@ -52,11 +35,11 @@ export function refusalOf(error: unknown, manifest: Manifest): CommandError | un
   const words = sentence(oneLine(redactor(manifest.object)(error.message)))
   if (isMissingNamespace(error)) {
     const hint = `Choose another with -n, or create it:\n  ${shellLine('kubectl', 'create', 'namespace', metadata.namespace ?? '')}`
-    return new CommandError(EXIT.invalid, [finding('usage', `Namespace ${metadata.namespace} does not exist.`, {hint})])
+    return usageError(`Namespace ${metadata.namespace} does not exist.`, hint)
   }
   if (isOverQuota(error)) {
     const hint = `Delete what is no longer needed, or ask for more. To see the quota:\n  ${shellLine('kubectl', 'describe', 'quota', '-n', metadata.namespace ?? '')}`
-    return new CommandError(EXIT.cluster, [finding('cluster-error', words, {hint})])
+    return clusterRefusal(words, hint)
   }
   if (error.status === 409 && error.reason !== 'AlreadyExists') {
     const hint =

@@ -1,10 +1,9 @@
 import {createHash} from 'node:crypto'
 import {usageError} from '../contract/command-error'
-import type {Volume} from '../kinds/controls/controls'
 import type {JobKind} from '../kinds/job-kind'
 import {controlsOf} from '../kinds/registry'
 import {listAt, mapAt, putNamed, valueAt} from '../kubernetes/fields'
-import type {KubeObject, PodSpec} from '../kubernetes/objects'
+import type {KubeObject, PodSpec, Volume} from '../kubernetes/objects'
 import type {JobDraft} from './draft'
 import {MANIFEST_HASH} from './identity'
 

@@ -1,3 +1,5 @@
+import {sumOf} from '../collections/sums'
+
 const UNIT_MS: Record<string, number> = {ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000}
 const TERM = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g
 
@@ -6,7 +8,7 @@ export function parseDuration(text: string): number | undefined {
   if (text === '' || text.length > 40) return undefined
   if (/^\d+(\.\d+)?$/.test(text)) return Number(text) * 1000
   if (text.replace(TERM, '') !== '') return undefined
-  return [...text.matchAll(TERM)].reduce((sum, [, count, unit = '']) => sum + Number(count) * (UNIT_MS[unit] ?? 0), 0)
+  return sumOf([...text.matchAll(TERM)], ([, count, unit = '']) => Number(count) * (UNIT_MS[unit] ?? 0))
 }
 
 /** At most two units, and the second only while it matters: `45s`, `6m25s`, `42m`, `3h5m`, `2d4h`. */

@@ -13,3 +13,12 @@ export function formatTime(time: number): string {
 export function formatClock(time: number): string {
   return formatTime(time).slice(11, 19)
 }
+
+/** Not `Math.min(...times)`, which overflows the stack on a long list. */
+export function earliest(times: (number | undefined)[]): number | undefined {
+  return times.reduce((least, time) => (time === undefined ? least : Math.min(least ?? time, time)), undefined)
+}
+
+export function latest(times: (number | undefined)[]): number | undefined {
+  return times.reduce((most, time) => (time === undefined ? most : Math.max(most ?? time, time)), undefined)
+}

@@ -1,4 +1,5 @@
 import type {Finding} from '../contract/findings'
+import {isError} from '../contract/findings'
 import type {JobProgress} from '../workflows/reporter'
 
 /** A job that is briefly Pending between two waves of pods has not changed in any way worth a line. */
@@ -48,7 +49,7 @@ export class JobChanges {
 /** Whether the state is likely to be another in a moment. A verdict is told once, when its cause is known. */
 function isPassing(told: Told, {assessment: {report, verdict}, isFinal}: JobProgress, now: number): boolean {
   if (isFinal) return false
-  const isTroubled = report.phase === 'Restarting' || report.findings.some(({severity}) => severity === 'error')
+  const isTroubled = report.phase === 'Restarting' || report.findings.some(isError)
   const isLull = report.phase === 'Pending' && told.phase === 'Running'
   told.unsteadySince = isTroubled || isLull ? (told.unsteadySince ?? now) : undefined
   const patienceMs = isTroubled ? BEFORE_VERDICT_MS : BETWEEN_WAVES_MS

@@ -1,3 +1,4 @@
+import {sumOf} from '../collections/sums'
 import {EXIT} from '../contract/exit-codes'
 import type {JobReport, Result} from '../contract/result'
 import {parseTime} from '../text/time'
@@ -23,7 +24,7 @@ export function junitReport({jobs, findings, exitCode}: Result): string {
     cases.push({attributes: {classname: 'trainctl', name: cause?.file ?? 'trainctl', time: 0}, outcome})
   }
   const counted = (element: string): number => cases.filter(({outcome}) => outcome?.element === element).length
-  const time = cases.reduce((sum, {attributes}) => sum + Number(attributes.time), 0)
+  const time = sumOf(cases, ({attributes}) => Number(attributes.time))
   const totals = attributesOf({
     name: 'trainctl',
     tests: cases.length,

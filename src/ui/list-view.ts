@@ -1,4 +1,5 @@
 import type {Ora} from 'ora'
+import {sumOf} from '../collections/sums'
 import {createdAt} from '../kubernetes/metadata'
 import type {Assessment} from '../lifecycle/assess'
 import {isFinal} from '../lifecycle/phase'
@@ -22,7 +23,7 @@ export function jobsTable(
   const wide: Column<Assessment>[] = [
     {
       title: 'RESTARTS',
-      cell: ({report}) => report.pods.reduce((sum, {restarts}) => sum + restarts, 0),
+      cell: ({report}) => sumOf(report.pods, ({restarts}) => restarts),
       alignRight: true,
       expendable: 5,
     },

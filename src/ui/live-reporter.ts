@@ -1,5 +1,6 @@
 import type {Ora} from 'ora'
 import type {Finding} from '../contract/findings'
+import {isError} from '../contract/findings'
 import type {JobProgress, Reporter, Step, StepTitles} from '../workflows/reporter'
 import {clean} from './clean-text'
 import {findingBlock} from './finding-view'
@@ -91,10 +92,7 @@ export class LiveReporter implements Reporter {
     const {jobs, outage} = waiting
     if (jobs.length === 1) screen.print([...waitView(screen, jobs, outage, Date.now()), ''])
     // With several jobs the result's table stands for the last frame.
-    const unwell =
-      jobs.length > 1
-        ? jobs.filter(({assessment}) => assessment.report.findings.some(({severity}) => severity === 'error'))
-        : []
+    const unwell = jobs.length > 1 ? jobs.filter(({assessment}) => assessment.report.findings.some(isError)) : []
     for (const {assessment} of unwell.slice(0, MOST_FAILURES_EXPLAINED)) {
       screen.print([
         screen.paint('bold', clean(assessment.report.name)),

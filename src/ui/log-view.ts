@@ -1,5 +1,6 @@
+import {sumOf} from '../collections/sums'
+import type {LogLine} from '../kubernetes/log-line'
 import type {LogSource} from '../lifecycle/log-sources'
-import type {LogLine} from '../lifecycle/snapshot'
 import type {SourcedLine} from '../observe/log-merge'
 import type {LogPrinter} from '../workflows/logs'
 import {clean, cleanLogLine} from './clean-text'
@@ -57,7 +58,7 @@ export class LogView implements LogPrinter {
     const known = this.prefixes.get(name)
     if (known) return known
     // From the name alone, so that a rank has the same colour in every run, and its neighbours another.
-    const style = RANK_STYLES[[...name].reduce((sum, letter) => sum + letter.charCodeAt(0), 0) % RANK_STYLES.length]
+    const style = RANK_STYLES[sumOf([...name], (letter) => letter.charCodeAt(0)) % RANK_STYLES.length]
     const prefix = `${this.screen.paint(style, `${clean(name).padEnd(this.width)} |`)} `
     this.prefixes.set(name, prefix)
     return prefix

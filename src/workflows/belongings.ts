@@ -2,9 +2,7 @@ import {pause} from '../cluster/cancellation'
 import type {Cluster} from '../cluster/cluster'
 import {hasStatus, isPassing} from '../cluster/errors'
 import {backoff} from '../cluster/patience'
-import {CommandError, usageError} from '../contract/command-error'
-import {EXIT} from '../contract/exit-codes'
-import {finding} from '../contract/findings'
+import {clusterRefusal, timeoutError, usageError} from '../contract/command-error'
 import type {Family, JobKind} from '../kinds/job-kind'
 import {dropKeys} from '../kubernetes/fields'
 import {isOwnedBy, isTerminating, uidOf, withoutServerFields} from '../kubernetes/metadata'
@@ -92,7 +90,7 @@ async function read(
     if (!isNeeded) return undefined
     const message = `The job uses ${kind} ${name}, which you may not read. If ${referenceTo(job)} owns it, deleting the job would destroy it, so nothing was changed.`
     const hint = 'Ask for the right to get it. If you know that the job does not own it, add --no-carry-over.'
-    throw new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint})])
+    throw clusterRefusal(message, hint)
   }
 }
 
@@ -134,7 +132,7 @@ export async function handOver(cluster: Cluster, carried: KubeObject[], job: Kub
       try {
         if (await place(cluster, object, job)) return
         const message = `The old job's ${referenceTo(object)} has not gone yet, so the new job's cannot be made.`
-        if (Date.now() > giveUpAt) throw new CommandError(EXIT.timeout, [finding('timeout', message)])
+        if (Date.now() > giveUpAt) throw timeoutError(message)
       } catch (error) {
         if (!(isPassing(error) || hasStatus(error, 404, 409)) || Date.now() > giveUpAt) throw error
       }

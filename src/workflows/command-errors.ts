@@ -1,5 +1,5 @@
 import {ClusterError, hasStatus} from '../cluster/errors'
-import {CommandError} from '../contract/command-error'
+import {CommandError, clusterRefusal} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import {hintOf} from '../contract/hints'
@@ -14,7 +14,7 @@ export function asCommandError(error: unknown): CommandError {
     const namespace = /in the namespace "([^"]+)"/.exec(error.message)?.[1]
     const hint =
       error.hint ?? (hasStatus(error, 403) ? forbiddenHint(namespace) : 'Try again. With -v, each request is shown.')
-    return new CommandError(EXIT.cluster, [finding('cluster-error', sentence(error.message), {hint})])
+    return clusterRefusal(sentence(error.message), hint)
   }
   const message = `trainctl hit a bug: ${oneLine(error instanceof Error ? error.message : String(error))}`
   const hint = 'Please report it. With TRAINCTL_DEBUG=1 the stack trace is shown.'
@@ -40,5 +40,5 @@ export function withAdvice(error: unknown, advice: string): CommandError {
 
 export function mayNotSeePods({metadata}: KubeObject): CommandError {
   const message = `You may not list the pods of ${metadata.name} in namespace ${metadata.namespace}.`
-  return new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint: forbiddenHint(metadata.namespace)})])
+  return clusterRefusal(message, forbiddenHint(metadata.namespace))
 }

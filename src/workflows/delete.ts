@@ -21,7 +21,7 @@ import {referenceTo, type Session} from './session'
 import {lostTheRace} from './vacancy-errors'
 import {survey, type VacateOptions, vacate, warnOfRisks} from './vacate'
 
-export interface DeleteOptions extends VacateOptions {
+export interface DeletionOptions extends VacateOptions {
   phases?: Phase[]
   ignoreNotFound: boolean
   /** Off: return once the server has accepted the deletion. */
@@ -31,7 +31,7 @@ export interface DeleteOptions extends VacateOptions {
 }
 
 /** Deletes all of the jobs or, if one cannot be found, none. */
-export async function deleteJobs(session: Session, targets: Targets, options: DeleteOptions): Promise<number> {
+export async function deleteJobs(session: Session, targets: Targets, options: DeletionOptions): Promise<number> {
   const {ledger, connectionFlags} = session
   const {found, missing} = await lookForJobs(session, targets)
   // A job that exists only in the backup of an interrupted recreate can be deleted on purpose too.
@@ -94,7 +94,7 @@ async function savedOnly(session: Session, targets: Targets, live: LiveJob[]): P
   return (await savedJobsMatching(session, targets)).filter(({backup}) => !present.has(keyOf(backup.job)))
 }
 
-async function deleteAndWait(session: Session, jobs: Assessment[], options: DeleteOptions): Promise<void> {
+async function deleteAndWait(session: Session, jobs: Assessment[], options: DeletionOptions): Promise<void> {
   const {reporter, ledger} = session
   const cluster = await session.cluster()
   const observer = new Observer(cluster, 'live', jobs.length)

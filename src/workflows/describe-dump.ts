@@ -1,7 +1,5 @@
 import {unlessAborted} from '../cluster/cancellation'
-import {CommandError, usageError} from '../contract/command-error'
-import {EXIT} from '../contract/exit-codes'
-import {finding} from '../contract/findings'
+import {type CommandError, notFoundError, usageError} from '../contract/command-error'
 import {kindOf} from '../kinds/registry'
 import {assess} from '../lifecycle/assess'
 import {noteLastLogs} from '../lifecycle/last-logs'
@@ -64,14 +62,13 @@ function chosen(subjects: Dated[], named: JobReference[], namespace: string | un
   const inScope = subjects.filter(
     ({snapshot: {job}}) => !namespace || (job.metadata.namespace ?? namespace) === namespace,
   )
-  if (subjects.length === 0)
-    throw new CommandError(EXIT.invalid, [finding('usage', `There is no job in ${from}.`, {hint: HOW_TO_DUMP})])
+  if (subjects.length === 0) throw usageError(`There is no job in ${from}.`, HOW_TO_DUMP)
   const missing = (what: string): CommandError => {
     const hint = `It holds ${listOf(
       subjects.map(({snapshot}) => referenceTo(snapshot.job)),
       10,
     )}.`
-    return new CommandError(EXIT.notFound, [finding('not-found', `There is no ${what} in ${from}.`, {hint})])
+    return notFoundError(`There is no ${what} in ${from}.`, hint)
   }
   if (inScope.length === 0) throw missing(`job of namespace ${namespace}`)
   if (named.length === 0) return inScope

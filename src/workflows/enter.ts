@@ -1,6 +1,4 @@
-import {CommandError, usageError} from '../contract/command-error'
-import {EXIT} from '../contract/exit-codes'
-import {finding} from '../contract/findings'
+import {notFoundError, usageError} from '../contract/command-error'
 import {controlsOf} from '../kinds/registry'
 import {isTerminating} from '../kubernetes/metadata'
 import {containerStatus} from '../kubernetes/pods'
@@ -55,7 +53,5 @@ export function enterableRanks(assessment: Assessment, choice: EntryChoice): [Ra
       : assessment.verdict === undefined
         ? `To wait for it:\n  ${situation.command('watch', '--until', 'running')}`
         : `To read its logs:\n  ${situation.command('logs')}`
-  throw new CommandError(EXIT.notFound, [
-    finding('not-found', `${what} (${phaseWithTime(assessment)}: ${report.summary}).`, {hint}),
-  ])
+  throw notFoundError(`${what} (${phaseWithTime(assessment)}: ${report.summary}).`, hint)
 }

@@ -1,8 +1,8 @@
 import {closest, distance} from 'fastest-levenshtein'
 import type {Cluster, Selection} from '../cluster/cluster'
 import {hasStatus} from '../cluster/errors'
-import {CommandError, usageError} from '../contract/command-error'
-import {EXIT} from '../contract/exit-codes'
+import {uniqueBy} from '../collections/groups'
+import {type CommandError, notFoundError, usageError} from '../contract/command-error'
 import {finding} from '../contract/findings'
 import type {JobKind} from '../kinds/job-kind'
 import {kindOf} from '../kinds/registry'
@@ -39,9 +39,7 @@ export async function noMatch(
   phases?: string[],
 ): Promise<CommandError> {
   const message = `No ${phases ? `${phases.join(' or ')} ` : ''}job ${await placeOf(session, session.namespace, allNamespaces)} matches ${selector}.`
-  return new CommandError(EXIT.notFound, [
-    finding('not-found', message, {hint: await listHint(session, session.namespace)}),
-  ])
+  return notFoundError(message, await listHint(session, session.namespace))
 }
 
 export async function lookForJobs(
@@ -51,7 +49,10 @@ export async function lookForJobs(
   if (targets.references.length === 0) return {found: await matchingJobs(session, targets), missing: []}
   const jobs = await Promise.all(targets.references.map((each) => findNamed(session, each, targets.allNamespaces)))
   return {
-    found: [...new Map(jobs.flatMap((each) => (each ? [[uidOf(each.job), each] as const] : []))).values()],
+    found: uniqueBy(
+      jobs.flatMap((each) => each ?? []),
+      ({job}) => uidOf(job),
+    ),
     missing: targets.references.filter((_, place) => !jobs[place]),
   }
 }
@@ -158,7 +159,7 @@ export async function notFound(
   const hint = /\.(ya?ml|json)$/.test(name)
     ? `To name a file, use -f ${name}.`
     : `${await suggestion(await session.cluster(), name, where)}${await listHint(session, where)}`
-  return new CommandError(EXIT.notFound, [finding('not-found', message, {hint})])
+  return notFoundError(message, hint)
 }
 
 async function placeOf(session: Session, given: string | undefined, allNamespaces: boolean): Promise<string> {

@@ -1,7 +1,6 @@
 import type {Cluster} from '../cluster/cluster'
 import {hasStatus} from '../cluster/errors'
-import {CommandError, usageError} from '../contract/command-error'
-import {EXIT} from '../contract/exit-codes'
+import {CommandError, clusterRefusal, conflictError, usageError} from '../contract/command-error'
 import {finding} from '../contract/findings'
 import {uidOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
@@ -84,9 +83,7 @@ export async function checkFilesSecret(cluster: Cluster, {files, object}: JobDra
   const {namespace} = Object.assign(files.metadata, {namespace: object.metadata.namespace})
   if ((await cluster.allows({verb: 'patch', type: SECRET, namespace})) === false) {
     const message = `--files needs the rights to get, create, patch and delete Secrets in namespace ${namespace}, and you may not patch them.`
-    throw new CommandError(EXIT.cluster, [
-      finding('cluster-error', message, {hint: 'Ask for those rights, or build the files into the image.'}),
-    ])
+    throw clusterRefusal(message, 'Ask for those rights, or build the files into the image.')
   }
   await placeFilesSecret(cluster, files, true).catch((error: unknown) => {
     // The namespace may come with the same submission.
@@ -104,7 +101,7 @@ export async function placeFilesSecret(cluster: Cluster, secret: KubeObject, dry
     if (!there) throw error
     if (isFilesSecret(there)) return
     const message = `A Secret named ${name} exists, and trainctl did not make it, so it was left alone.`
-    throw new CommandError(EXIT.conflict, [finding('conflict', message, {hint: 'Give the job another name.'})])
+    throw conflictError(message, 'Give the job another name.')
   }
 }
 

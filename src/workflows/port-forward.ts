@@ -1,9 +1,8 @@
 import {once} from 'node:events'
 import {type AddressInfo, createServer, type Server, type Socket} from 'node:net'
 import {pipeline} from 'node:stream/promises'
-import {CommandError, usageError} from '../contract/command-error'
+import {clusterRefusal, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
-import {finding} from '../contract/findings'
 import {POD} from '../kubernetes/resources'
 import type {Assessment} from '../lifecycle/assess'
 import {isUp, type Rank} from '../lifecycle/ranks'
@@ -107,9 +106,7 @@ async function refuseIfForbidden(session: Session, namespace: string): Promise<v
   const cluster = await session.cluster()
   if ((await cluster.allows({verb: 'get', type: POD, subresource: 'portforward', namespace})) !== false) return
   const message = `You may not forward ports in namespace ${namespace}.`
-  throw new CommandError(EXIT.cluster, [
-    finding('cluster-error', message, {hint: 'Ask for the rights to get and create pods/portforward.'}),
-  ])
+  throw clusterRefusal(message, 'Ask for the rights to get and create pods/portforward.')
 }
 
 async function listen(server: Server, local: number, remote: number): Promise<number> {

@@ -1,7 +1,6 @@
 import type {Cluster} from '../cluster/cluster'
-import {CommandError} from '../contract/command-error'
-import {EXIT} from '../contract/exit-codes'
-import {finding} from '../contract/findings'
+import {uniqueBy} from '../collections/groups'
+import {type CommandError, clusterRefusal} from '../contract/command-error'
 import type {JobKind} from '../kinds/job-kind'
 import {JOB_KINDS} from '../kinds/registry'
 import type {KubeObject, ResourceType} from '../kubernetes/objects'
@@ -10,7 +9,7 @@ import {groupKindKey, groupKindOf} from '../kubernetes/resources'
 
 /** The kinds of job that the cluster serves. One whose API group is broken is left out, with its error. */
 export async function servedJobTypes(cluster: Cluster): Promise<{types: ResourceType[]; errors: Error[]}> {
-  const kinds = [...new Map(JOB_KINDS.map((kind) => [groupKindKey(kind), kind])).values()]
+  const kinds = uniqueBy(JOB_KINDS, groupKindKey)
   const answers = await Promise.allSettled(kinds.map(({group, kind}) => cluster.resolve(group, kind)))
   return {
     types: answers.flatMap((answer) => (answer.status === 'fulfilled' && answer.value) || []),
@@ -41,7 +40,5 @@ function notServed(cluster: Cluster, what: string, kind: JobKind | undefined): C
   const hint = kind
     ? `That kind comes with ${kind.operator}. Have it installed, or choose another cluster with --context.`
     : 'Check apiVersion and kind, or have its operator installed. To see what is served:\n  kubectl api-resources'
-  return new CommandError(EXIT.cluster, [
-    finding('cluster-error', `The cluster of context ${cluster.context} does not serve ${what}.`, {hint}),
-  ])
+  return clusterRefusal(`The cluster of context ${cluster.context} does not serve ${what}.`, hint)
 }

@@ -1,5 +1,6 @@
 import type {Cluster} from '../cluster/cluster'
 import type {Finding} from '../contract/findings'
+import {bySeverity} from '../contract/findings'
 import {aimedAt} from '../contract/hints'
 import {type JobReport, type Result, SCHEMA_VERSION} from '../contract/result'
 import {kindOf} from '../kinds/registry'
@@ -26,8 +27,6 @@ export interface Session {
   reporter: Reporter
   ledger: Ledger
 }
-
-const SEVERITIES = ['error', 'warning', 'info'] as const
 
 export interface Entry {
   report: JobReport
@@ -58,12 +57,11 @@ export class Ledger {
   }
 
   result(exitCode: number, errors: Finding[]): Result {
-    const others = SEVERITIES.flatMap((severity) => this.findings.filter((each) => each.severity === severity))
     return {
       schemaVersion: SCHEMA_VERSION,
       exitCode,
       jobs: this.entries.map(({report}) => report),
-      findings: [...errors, ...others],
+      findings: [...errors, ...this.findings.toSorted(bySeverity)],
     }
   }
 

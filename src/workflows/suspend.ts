@@ -1,5 +1,6 @@
 import {hasStatus} from '../cluster/errors'
-import {CommandError, usageError} from '../contract/command-error'
+import {highest} from '../collections/sums'
+import {CommandError, clusterRefusal, notFoundError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import type {Switch} from '../kinds/controls/controls'
@@ -83,8 +84,7 @@ export async function switchJobs(
 function plan(state: State, assessment: Assessment): Exclude<Switch, {refusal: unknown}> | undefined {
   const {report, situation, verdict} = assessment
   const name = referenceTo(situation.snapshot.job)
-  if (report.phase === 'Terminating')
-    throw new CommandError(EXIT.notFound, [finding('not-found', `${name} is being deleted.`)])
+  if (report.phase === 'Terminating') throw notFoundError(`${name} is being deleted.`)
   if (verdict !== undefined)
     throw usageError(
       `${name} has ended (${phaseWithTime(assessment)}), so there is nothing to ${VERBS[state]}.`,
@@ -156,7 +156,7 @@ async function write(
     })
     if ((valueAt(patched, change.path) ?? false) === change.value) return
     const message = `The server dropped ${change.path.join('.')}: this version of ${assessment.situation.kind.operator} cannot suspend a job.`
-    throw new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint: 'To stop the job, delete it.'})])
+    throw clusterRefusal(message, 'To stop the job, delete it.')
   } catch (error) {
     if (hasStatus(error, 409) && error.reason === 'AlreadyExists') return
     if (hasStatus(error, 409)) throw lostTheRace(session, assessment.situation.snapshot.job)
@@ -169,7 +169,7 @@ async function write(
 
 function missingRight(right: string, {report, situation}: Assessment, state: State): CommandError {
   const message = `To ${VERBS[state]} ${referenceTo(situation.snapshot.job)} you need the right to ${right} in namespace ${report.namespace}. Nothing was changed.`
-  return new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint: 'Ask an administrator for it.'})])
+  return clusterRefusal(message, 'Ask an administrator for it.')
 }
 
 function noteLostProgress({ledger}: Session, {report, situation}: Assessment): void {
@@ -212,9 +212,7 @@ async function until(
   isDone: (assessment: Assessment) => boolean,
   givenLimitMs: number | undefined,
 ): Promise<Assessment> {
-  const limitMs =
-    givenLimitMs ??
-    livePods(tracker.assess()).reduce((longest, pod) => Math.max(longest, gracePeriodMs(pod)), 0) + BEYOND_GRACE_MS
+  const limitMs = givenLimitMs ?? highest(livePods(tracker.assess()).map(gracePeriodMs), 0) + BEYOND_GRACE_MS
   const giveUpAt = Date.now() + limitMs
   const changes = new Changes(session.signal)
   const unsubscribe = tracker.observer.subscribe(() => changes.notify())
@@ -223,8 +221,7 @@ async function until(
       const assessment = await tracker.settle()
       const {report, situation, verdict} = assessment
       const name = referenceTo(situation.snapshot.job)
-      if (report.phase === 'Terminating')
-        throw new CommandError(EXIT.notFound, [finding('not-found', `${name} was deleted meanwhile.`)])
+      if (report.phase === 'Terminating') throw notFoundError(`${name} was deleted meanwhile.`)
       if (verdict)
         throw new CommandError(verdict, [
           finding('conflict', `${name} failed meanwhile: ${report.summary}.`, {

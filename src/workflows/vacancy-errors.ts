@@ -1,8 +1,8 @@
-import {CommandError} from '../contract/command-error'
+import {CommandError, conflictError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import type {KubeObject, Pod} from '../kubernetes/objects'
-import {hasEnded} from '../kubernetes/pods'
+import {hasEnded, JOB_TRACKING} from '../kubernetes/pods'
 import {isKind, POD} from '../kubernetes/resources'
 import type {Remains, Vacancy} from '../lifecycle/remains'
 import {formatDuration} from '../text/duration'
@@ -15,9 +15,7 @@ const MOST_LISTED = 10
 
 export function lostTheRace(session: Session, manifest: KubeObject): CommandError {
   const message = `Someone else changed ${referenceTo(manifest)} first: the name now belongs to another job, which was left alone.`
-  return new CommandError(EXIT.conflict, [
-    finding('conflict', message, {hint: `To see it:\n  ${commandFor(session, 'describe', manifest)}`}),
-  ])
+  return conflictError(message, `To see it:\n  ${commandFor(session, 'describe', manifest)}`)
 }
 
 /** The error for a name that waiting will not free, if it is one. */
@@ -29,7 +27,7 @@ export function obstruction(
   if (rival && isKind(rival, kind)) return lostTheRace(session, manifest)
   if (rival) {
     const message = `The controller of ${referenceTo(manifest)} would take the existing ${referenceTo(rival)} for its own, and report that one's result.`
-    return new CommandError(EXIT.conflict, [finding('conflict', message, {hint: 'Give the job another name.'})])
+    return conflictError(message, 'Give the job another name.')
   }
   if (orphans.length === 0) return undefined
   const names = orphans.map((pod) => pod.metadata.name)
@@ -103,5 +101,5 @@ function holdingFinalizers(object: KubeObject): string[] {
 }
 
 function foreignFinalizers({metadata: {finalizers = []}}: KubeObject): string[] {
-  return finalizers.filter((name) => !name.endsWith('/job-tracking'))
+  return finalizers.filter((name) => name !== JOB_TRACKING)
 }

@@ -1,5 +1,6 @@
 import {hasStatus, isPassing} from '../cluster/errors'
-import {CommandError} from '../contract/command-error'
+import {highest} from '../collections/sums'
+import {CommandError, clusterRefusal} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import {uidOf} from '../kubernetes/metadata'
@@ -93,7 +94,7 @@ export async function vacate(
       const pods = remains.flatMap((each) => each.pods)
       const outage = outageOf(observer, vacancies)
       if (remains.every(isVacant) && !outage) return progress.finish()
-      longestGraceMs = pods.reduce((longest, pod) => Math.max(longest, gracePeriodMs(pod)), longestGraceMs)
+      longestGraceMs = highest(pods.map(gracePeriodMs), longestGraceMs)
       const limitMs = options.terminateTimeoutMs ?? longestGraceMs + BEYOND_GRACE_MS
       progress.update(remains, limitMs, outage)
       if (Date.now() - startedAt >= limitMs) {
@@ -157,7 +158,7 @@ function checkAccess(session: Session, feeds: Feed[], vacancies: Vacancy[]): voi
     }
     const message = `trainctl cannot tell when the pods of ${referenceTo(mustSee.manifest)} are gone, and will not guess: ${error.message}`
     const hint = `Ask for the right to list ${query.kind}s in namespace ${query.namespace}.`
-    throw new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint})])
+    throw clusterRefusal(message, hint)
   }
 }
 
@@ -168,7 +169,7 @@ export async function checkForcing(session: Session, vacancies: Vacancy[]): Prom
     if ((await cluster.allows({verb: 'delete', type: POD, namespace})) !== false) continue
     const message = `You may not delete pods in namespace ${namespace}, as --force-delete-pods would. Nothing was changed.`
     const hint = 'Leave out the flag, or ask for the rights to delete and patch pods.'
-    throw new CommandError(EXIT.cluster, [finding('cluster-error', message, {hint})])
+    throw clusterRefusal(message, hint)
   }
 }
 

@@ -1,7 +1,7 @@
+import {groupsOf} from '../collections/groups'
 import {usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {type Finding, finding} from '../contract/findings'
-import type {Manifest} from '../manifest/manifest'
 import {checkOffline, tell, type Verdicts} from '../preflight/offline'
 import {type Draft, repeatedNames} from '../submission/draft'
 import {count} from '../text/phrases'
@@ -52,12 +52,7 @@ async function checkWithCluster(session: Session, draft: Draft, options: Validat
 
 /** A hook passes whichever files changed, and two of them may be variants of one job that are never submitted together. */
 function repeatedInOneFile({companions, jobs}: Draft): Finding[] {
-  const byFile = new Map<string | undefined, Manifest[]>()
-  for (const manifest of [...companions, ...jobs]) {
-    const {file} = manifest.locate()
-    if (!byFile.get(file)?.push(manifest)) byFile.set(file, [manifest])
-  }
-  return [...byFile.values()].flatMap(repeatedNames)
+  return groupsOf([...companions, ...jobs], (manifest) => manifest.locate().file).flatMap(repeatedNames)
 }
 
 function summaryOf(

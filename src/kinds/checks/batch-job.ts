@@ -1,6 +1,7 @@
 import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import type {BatchJob} from '../batch-job'
+import {MIN_PARALLELISM} from '../queues/kueue/api'
 import {error, type KindChecks, type Problems, warning, withAll, writtenPods} from './kind-checks'
 import {jobName, LABEL, lastIndex, SUBDOMAIN, validManager} from './names'
 import {atLeast, atMostItems, defined, oneOf, required} from './values'
@@ -8,7 +9,6 @@ import {atLeast, atMostItems, defined, oneOf, required} from './values'
 type Spec = NonNullable<BatchJob['spec']>
 
 const MOST_INDEXES = 100_000
-const MIN_PARALLELISM = 'kueue.x-k8s.io/job-min-parallelism'
 
 export const batchJobChecks: KindChecks<BatchJob> = {
   problems: (job) => withAll(problems(job), {ifAccepted: 'drop'}),

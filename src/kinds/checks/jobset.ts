@@ -1,12 +1,13 @@
 import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
+import {allContainers} from '../../kubernetes/pods'
 import {jobSet} from '../jobset'
 import {itemsAt} from '../loose-fields'
 import {type JobSet, LABEL_PREFIX, replicatedJobsOf} from '../replicated-jobs'
 import {jobSpecProblems} from './batch-job'
 import {error, type KindChecks, type PlannedPod, type Problems, withSpec, withVolumes, writtenPods} from './kind-checks'
 import {type Derived, HOST, jobName, LABEL, lastIndex, nameFits, SUBDOMAIN, validManager, wellNamed} from './names'
-import {atLeast, atMostItems, defined, oneOf, quote, required, unique} from './values'
+import {atLeast, atMostItems, defined, oneOf, quoted, required, unique} from './values'
 
 const JOBS = ['spec', 'replicatedJobs']
 const INT32_MAX = 2 ** 31 - 1
@@ -141,7 +142,7 @@ function* replicatedJobProblems(set: JobSet): Problems {
       if (names.indexOf(name) >= place)
         yield error(
           [...path, 'name'],
-          `A replicated job can depend only on earlier ones, and ${quote(name)} is not one.`,
+          `A replicated job can depend only on earlier ones, and ${quoted(name)} is not one.`,
           'Reorder the list, or remove the dependency.',
         )
       yield* required(set, [...path, 'status'], 'Add status: Ready, or Complete.')
@@ -173,7 +174,7 @@ function* policyProblems(set: JobSet): Problems {
     if (name && !/^[A-Za-z]([\w,:]{0,126}\w)?$/.test(name))
       yield error(
         [...at, place, 'name'],
-        `${quote(name)} is not a valid name for a rule.`,
+        `${quoted(name)} is not a valid name for a rule.`,
         'Use up to 128 letters, digits and "_", starting with a letter.',
       )
     yield* required(set, [...at, place, 'action'], 'Add one, such as RestartJobSet or FailJobSet.')
@@ -226,8 +227,7 @@ function claimTemplates(set: JobSet): {name: string; path: FieldPath}[] {
 }
 
 function mounts({spec}: PlannedPod['template'], volume: string): boolean {
-  const containers = [...(spec?.containers ?? []), ...(spec?.initContainers ?? [])]
-  return containers.some(({volumeMounts}) => volumeMounts?.some(({name}) => name === volume))
+  return allContainers(spec).some(({volumeMounts}) => volumeMounts?.some(({name}) => name === volume))
 }
 
 function* claimProblems(set: JobSet): Problems {
@@ -246,13 +246,13 @@ function* claimProblems(set: JobSet): Problems {
     if (name && !templates.some((template) => mounts(template, name)))
       yield error(
         path,
-        `No container mounts claim ${quote(name)}.`,
+        `No container mounts claim ${quoted(name)}.`,
         'Add a volumeMount of that name, or remove the template.',
       )
     if (templates.some(({spec}) => spec?.volumes?.some((volume) => volume.name === name)))
       yield error(
         path,
-        `A pod has a volume named ${quote(name)}, and JobSet adds that one itself.`,
+        `A pod has a volume named ${quoted(name)}, and JobSet adds that one itself.`,
         "Remove the pod's volume, and keep the mount.",
       )
   }

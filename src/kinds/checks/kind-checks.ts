@@ -1,5 +1,6 @@
 import type {FindingCode, Severity} from '../../contract/findings'
-import type {FieldPath, KubeObject, PodTemplate} from '../../kubernetes/objects'
+import {isError} from '../../contract/findings'
+import type {FieldPath, KubeObject, PodTemplate, Volume} from '../../kubernetes/objects'
 import type {GroupKind} from '../../kubernetes/resources'
 import type {JobKind} from '../job-kind'
 
@@ -89,10 +90,6 @@ export function warning(path: FieldPath, message: string, hint: string, more?: P
   return {path, message, hint, severity: 'warning', ...more}
 }
 
-export function isError({severity = 'error'}: {severity?: Severity}): boolean {
-  return severity === 'error'
-}
-
 export function withAll(problems: Problems, more: Partial<Problem>): Problem[] {
   return [...problems].map((problem) => (isError(problem) ? {...more, ...problem} : problem))
 }
@@ -112,8 +109,6 @@ export function writtenPods(job: KubeObject, kind: JobKind): PlannedPod[] {
 export function withSpec(pod: PlannedPod, fields: Partial<NonNullable<PodTemplate['spec']>>): PlannedPod {
   return {...pod, template: {...pod.template, spec: {containers: [], ...pod.template.spec, ...fields}}}
 }
-
-export type Volume = NonNullable<NonNullable<PodTemplate['spec']>['volumes']>[number]
 
 /** They go last, so that the written ones keep their places. */
 export function withVolumes(pod: PlannedPod, ...added: Volume[]): PlannedPod {

@@ -1,7 +1,8 @@
 import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
+import {choose, nearest} from '../../text/suggestions'
 import type {JobKind} from '../job-kind'
-import {JOB_NAME, type KubeflowJob, type ReplicaSpec} from '../kubeflow'
+import {JOB_NAME_LABEL, type KubeflowJob, type ReplicaSpec} from '../kubeflow'
 import {entriesAt} from '../loose-fields'
 import {VOLCANO_QUEUE} from '../queues/gangs/api'
 import {MULTI_KUEUE} from '../queues/kueue/api'
@@ -18,7 +19,7 @@ import {
   writtenPods,
 } from './kind-checks'
 import {HOST, jobName, lastIndex, SUBDOMAIN} from './names'
-import {atLeast, choose, nearest, oneOf, quote} from './values'
+import {atLeast, oneOf, quoted} from './values'
 
 // The Training Operator's kinds, and the MPI Operator's.
 
@@ -184,7 +185,7 @@ function* strayType(job: Job, {map, types, isLenient}: Framework, type: string):
   if (isLenient && types.some((each) => each.toLowerCase() === type.toLowerCase())) return
   yield (isLenient ? warning : error)(
     ['spec', map, type],
-    `${job.kind} has no replica type ${quote(type)}.`,
+    `${job.kind} has no replica type ${quoted(type)}.`,
     choose(type, types),
   )
 }
@@ -275,7 +276,7 @@ function kubeflowPods(job: Job, kind: JobKind): PlannedPod[] {
   return writtenPods(job, kind).map((pod) => {
     const policy = valueAt(job, pod.place([]).with(-1, 'restartPolicy'))
     const restartPolicy = policy === 'OnFailure' || policy === 'Always' ? policy : 'Never'
-    return {...withSpec(pod, {restartPolicy}), labels: {[JOB_NAME]: job.metadata.name}}
+    return {...withSpec(pod, {restartPolicy}), labels: {[JOB_NAME_LABEL]: job.metadata.name}}
   })
 }
 

@@ -1,7 +1,7 @@
 import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import {error, type Problems} from './kind-checks'
-import {quote} from './values'
+import {quoted} from './values'
 
 const MOST = 63
 const NAME = ['metadata', 'name']
@@ -40,14 +40,14 @@ export function* wellNamed(root: unknown, path: FieldPath, form: Form): Problems
   if (typeof name !== 'string' || name === '') return
   const most = form === SUBDOMAIN ? 253 : MOST
   if (name.length > most) yield error(path, `This name has ${name.length} characters.`, `Shorten it to ${most}.`)
-  else if (!form.pattern.test(name)) yield error(path, `${quote(name)} is not a valid name here.`, form.rule)
+  else if (!form.pattern.test(name)) yield error(path, `${quoted(name)} is not a valid name here.`, form.rule)
 }
 
 /** The job's name must have the form, and leave room for each of the names made from it. */
 export function* jobName(job: KubeObject, form: Form, derived: Derived[]): Problems {
   const {name} = job.metadata
   if (!form.pattern.test(name))
-    yield error(namePath(job), `${quote(name)} is not a valid name for a ${job.kind}.`, form.rule)
+    yield error(namePath(job), `${quoted(name)} is not a valid name for a ${job.kind}.`, form.rule)
   const added = ({before = '', after}: Derived): number => before.length + after.length
   const [worst] = derived.toSorted((a, b) => added(b) - added(a))
   const reason = worst
@@ -93,7 +93,11 @@ export function* validLabels(root: unknown, path: FieldPath): Problems {
   const rule = 'Use at most 63 letters, digits, "-", "_" and ".", with a letter or a digit at each end.'
   for (const [key, value] of Object.entries(valueAt(root, path) ?? {})) {
     if (!isLabelKey(key))
-      yield error([...path, key], `${quote(key)} is not a valid label key.`, `${rule} A domain and "/" may come first.`)
+      yield error(
+        [...path, key],
+        `${quoted(key)} is not a valid label key.`,
+        `${rule} A domain and "/" may come first.`,
+      )
     else if (value !== '' && !LABEL_VALUE.test(String(value)))
       yield error([...path, key], `The value of label ${key} is not valid.`, rule)
   }
@@ -104,7 +108,7 @@ export function* validManager(root: unknown, path: FieldPath): Problems {
   if (typeof manager === 'string' && (manager.length > MOST || !/^[a-z0-9][-a-z0-9.]*\/\S+$/.test(manager)))
     yield error(
       path,
-      `${quote(manager)} does not name a controller.`,
+      `${quoted(manager)} does not name a controller.`,
       'Write a domain, "/" and a path, 63 characters at most.',
     )
 }

@@ -2,6 +2,7 @@ import {isMap, parseDocument} from 'yaml'
 import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import {itemsAt} from '../loose-fields'
+import {MULTI_KUEUE} from '../queues/kueue/api'
 import {error, type KindChecks, type Problems, warning, withAll, withVolumes, writtenPods} from './kind-checks'
 import {HOST, jobName, nameFits} from './names'
 import {CLUSTER, type RayCluster, rayClusterProblems} from './ray-cluster'
@@ -46,7 +47,7 @@ export const rayJobChecks: KindChecks<Job> = {
     yield* runtimeEnvProblems(job.spec?.runtimeEnvYAML ?? '')
     yield* atLeast(job, ['spec'], 0, 'backoffLimit', 'ttlSecondsAfterFinished')
     yield* atLeast(job, ['spec'], 1, 'activeDeadlineSeconds', 'preRunningDeadlineSeconds')
-    yield* oneOf(job, ['spec', 'managedBy'], ['ray.io/kuberay-operator', 'kueue.x-k8s.io/multikueue'])
+    yield* oneOf(job, ['spec', 'managedBy'], ['ray.io/kuberay-operator', MULTI_KUEUE])
     if (job.spec?.rayClusterSpec) yield* rayClusterProblems(job, job.spec.rayClusterSpec)
   },
   pods: (job, kind) =>

@@ -1,10 +1,10 @@
 import {valueAt} from '../../kubernetes/fields'
-import type {Container, FieldPath, KubeObject, PodSpec, PodTemplate} from '../../kubernetes/objects'
+import type {Container, FieldPath, KubeObject, PodSpec, PodTemplate, Volume} from '../../kubernetes/objects'
 import {jobSet} from '../jobset'
 import {itemsAt} from '../loose-fields'
 import type {JobSet, ReplicatedJob} from '../replicated-jobs'
 import {jobSetPods} from './jobset'
-import {type PlannedPod, type Volume, withVolumes} from './kind-checks'
+import {type PlannedPod, withVolumes} from './kind-checks'
 
 // A TrainJob's pods are its runtime's, with the job's own settings laid over them.
 

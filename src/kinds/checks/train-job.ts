@@ -1,6 +1,8 @@
 import {valueAt} from '../../kubernetes/fields'
 import type {Container, FieldPath, KubeObject} from '../../kubernetes/objects'
+import {allContainers} from '../../kubernetes/pods'
 import {itemsAt} from '../loose-fields'
+import {MULTI_KUEUE} from '../queues/kueue/api'
 import {type JobSet, replicatedJobsOf} from '../replicated-jobs'
 import {jobSetName, madeClaims} from './jobset'
 import {error, type KindChecks, type Need, type Problems} from './kind-checks'
@@ -55,7 +57,7 @@ function* ownProblems(job: TrainJob): Problems {
   )
   if ((job.spec?.runtimeRef?.apiGroup ?? GROUP) === GROUP)
     yield* oneOf(job, ['spec', 'runtimeRef', 'kind'], RUNTIME_KINDS)
-  yield* oneOf(job, ['spec', 'managedBy'], [`${GROUP}/trainjob-controller`, 'kueue.x-k8s.io/multikueue'])
+  yield* oneOf(job, ['spec', 'managedBy'], [`${GROUP}/trainjob-controller`, MULTI_KUEUE])
   yield* atLeast(job, ['spec'], 1, 'activeDeadlineSeconds')
   yield* atLeast(job, TRAINER, 0, 'numNodes')
   for (const key of ['command', 'args', 'env']) {
@@ -93,7 +95,7 @@ function* problemsWith(job: TrainJob, runtime: Runtime, set: JobSet): Problems {
   const jobs = replicatedJobsOf(set)
   const containersOf = (name: string): string[] => {
     const spec = jobs.find((each) => each.name === name)?.template?.spec?.template?.spec
-    return [...(spec?.containers ?? []), ...(spec?.initContainers ?? [])].map((container) => container.name)
+    return allContainers(spec).map((container) => container.name)
   }
   for (const step of STEPS) {
     const name = `${step}-initializer`

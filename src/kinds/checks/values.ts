@@ -1,31 +1,14 @@
-import {closest, distance} from 'fastest-levenshtein'
 import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath} from '../../kubernetes/objects'
-import {listOf, shorten} from '../../text/phrases'
+import {shorten} from '../../text/phrases'
+import {choose} from '../../text/suggestions'
 import {error, type Problems} from './kind-checks'
 
 // The rules about single values that every operator has.
 
 /** A piece of the manifest inside a message. */
-export function quote(text: unknown): string {
+export function quoted(text: unknown): string {
   return JSON.stringify(shorten(String(text), 80))
-}
-
-/** The choice that `written` is a slip away from, if any. */
-export function nearest(written: string, choices: readonly string[]): string | undefined {
-  const lower = choices.map((choice) => choice.toLowerCase())
-  const text = written.slice(0, 300).toLowerCase()
-  const best = lower.length > 0 ? closest(text, lower) : undefined
-  return best !== undefined && distance(text, best) <= (text.length > 4 ? 2 : 1)
-    ? choices[lower.indexOf(best)]
-    : undefined
-}
-
-export function choose(written: string, choices: readonly string[]): string {
-  const meant = nearest(written, choices)
-  if (meant !== undefined) return `Did you mean ${meant}?`
-  if (choices.length === 0) return 'Remove it.'
-  return choices.length === 1 ? `Use ${choices[0]}.` : `Use one of ${listOf([...choices], 10)}.`
 }
 
 function fieldName(path: FieldPath): string {
@@ -36,7 +19,7 @@ function fieldName(path: FieldPath): string {
 export function* oneOf(root: unknown, path: FieldPath, choices: readonly string[]): Problems {
   const value = valueAt(root, path)
   if (typeof value === 'string' && value !== '' && !choices.includes(value))
-    yield error(path, `${fieldName(path)} cannot be ${quote(value)}.`, choose(value, choices))
+    yield error(path, `${fieldName(path)} cannot be ${quoted(value)}.`, choose(value, choices))
 }
 
 export function* atLeast(root: unknown, parent: FieldPath, least: number, ...keys: string[]): Problems {
@@ -69,7 +52,7 @@ export function* unique(noun: string, entries: [value: unknown, path: FieldPath]
   const seen = new Set<unknown>()
   for (const [value, path] of entries) {
     if (value && seen.has(value))
-      yield error(path, `The ${noun} ${quote(value)} is used twice.`, 'Change one of the two, or remove it.')
+      yield error(path, `The ${noun} ${quoted(value)} is used twice.`, 'Change one of the two, or remove it.')
     seen.add(value)
   }
 }
@@ -77,5 +60,5 @@ export function* unique(noun: string, entries: [value: unknown, path: FieldPath]
 /** The value at `path` must be one of the `names` that the manifest defines. */
 export function* defined(noun: string, name: string | undefined, path: FieldPath, names: string[]): Problems {
   if (name !== undefined && !names.includes(name))
-    yield error(path, `There is no ${noun} named ${quote(name)}.`, choose(name, names))
+    yield error(path, `There is no ${noun} named ${quoted(name)}.`, choose(name, names))
 }

@@ -1,7 +1,9 @@
+import {sumOf} from '../../collections/sums'
 import {valueAt} from '../../kubernetes/fields'
-import type {FieldPath} from '../../kubernetes/objects'
+import type {FieldPath, Volume} from '../../kubernetes/objects'
 import {parseQuantity} from '../../kubernetes/quantity'
 import {count} from '../../text/phrases'
+import {choose} from '../../text/suggestions'
 import {itemsAt} from '../loose-fields'
 import {DEFAULT_QUEUE, VOLCANO_QUEUE} from '../queues/gangs/api'
 import {completesJob, gangSize, hasPlugin, type Policy, type Task, tasksOf, type VolcanoJob} from '../volcano-tasks'
@@ -10,14 +12,13 @@ import {
   type KindChecks,
   type Need,
   type Problems,
-  type Volume,
   warning,
   withAll,
   withVolumes,
   writtenPods,
 } from './kind-checks'
 import {type Derived, HOST, jobName, LABEL, lastIndex, SUBDOMAIN, wellNamed} from './names'
-import {atLeast, choose, defined, notBoth, oneOf, quote, required, unique} from './values'
+import {atLeast, defined, notBoth, oneOf, quoted, required, unique} from './values'
 
 const TASKS = ['spec', 'tasks']
 const VOLUMES = ['spec', 'volumes']
@@ -85,7 +86,7 @@ function hasService(job: VolcanoJob): boolean {
 }
 
 function sum(tasks: Task[], key: 'replicas' | 'minAvailable'): number {
-  return tasks.reduce((total, task) => total + task[key], 0)
+  return sumOf(tasks, (task) => task[key])
 }
 
 function derivedNames(job: VolcanoJob, tasks: Task[]): Derived[] {
@@ -264,14 +265,14 @@ function* policyProblems(job: VolcanoJob, at: FieldPath): Problems {
 function* pluginProblems(job: VolcanoJob, tasks: Task[]): Problems {
   const plugins = (job.spec?.plugins ?? {}) as Record<string, string[]>
   for (const name of Object.keys(plugins).filter((each) => !PLUGINS.includes(each)))
-    yield error(['spec', 'plugins', name], `Volcano has no plugin ${quote(name)}.`, choose(name, PLUGINS), {
+    yield error(['spec', 'plugins', name], `Volcano has no plugin ${quoted(name)}.`, choose(name, PLUGINS), {
       ifAccepted: 'warn',
     })
   const master = /(?:^|\s)--?master[= ](\S+)/.exec(plugins.mpi?.join(' ') ?? '')?.[1] ?? 'master'
   if (plugins.mpi && !tasks.some(({name}) => name === master))
     yield error(
       ['spec', 'plugins', 'mpi'],
-      `The mpi plugin needs a task named ${quote(master)}.`,
+      `The mpi plugin needs a task named ${quoted(master)}.`,
       'Rename the task, or name it to the plugin: mpi: ["--master=NAME"].',
     )
 }

@@ -1,10 +1,8 @@
 import {mapAt} from '../../kubernetes/fields'
-import type {FieldPath, KubeObject, PodSpec} from '../../kubernetes/objects'
+import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import type {Explanation, Family, JobKind} from '../job-kind'
 import {VOLCANO_QUEUE_LABEL} from '../queues/gangs/api'
 import {QUEUE_LABEL} from '../queues/kueue/api'
-
-export type Volume = NonNullable<PodSpec['volumes']>[number]
 
 /** One write that suspends or resumes a job, or why there must be none. */
 export type Switch =

@@ -1,3 +1,4 @@
+import {sumOf} from '../../collections/sums'
 import {isRecord, valueAt} from '../../kubernetes/fields'
 import {QUEUE_LABEL} from '../queues/kueue/api'
 import {type Controls, roleHolder, stretchRange, USUAL_CONTROLS} from './controls'
@@ -5,7 +6,7 @@ import {type Controls, roleHolder, stretchRange, USUAL_CONTROLS} from './control
 export const kubeflowControls: Controls = {
   ...USUAL_CONTROLS,
   resize(job, role, pods, kind) {
-    const total = (): number => kind.templates(job).reduce((sum, {replicas}) => sum + replicas, 0)
+    const total = (): number => sumOf(kind.templates(job), ({replicas}) => replicas)
     const before = total()
     roleHolder(job, role, kind).replicas = pods
     const elastic = valueAt(job, ['spec', 'elasticPolicy'])

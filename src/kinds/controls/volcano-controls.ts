@@ -1,5 +1,6 @@
+import {sumOf} from '../../collections/sums'
 import {mapAt} from '../../kubernetes/fields'
-import {uidOf} from '../../kubernetes/metadata'
+import {type OwnerReference, uidOf} from '../../kubernetes/metadata'
 import type {KubeObject} from '../../kubernetes/objects'
 import {countOr, itemsAt} from '../loose-fields'
 import type {VolcanoJob} from '../volcano-tasks'
@@ -29,7 +30,7 @@ export const volcanoControls: Controls = {
 
 function sumOverTasks(job: KubeObject, field: 'replicas' | 'minAvailable'): number {
   const tasks = itemsAt<{replicas?: number; minAvailable?: number}>(job, ['spec', 'tasks'])
-  return tasks.reduce((sum, [, task]) => sum + countOr(task[field] ?? task.replicas, 0), 0)
+  return sumOf(tasks, ([, task]) => countOr(task[field] ?? task.replicas, 0))
 }
 
 function refusal(state: 'suspended' | 'resumed', {spec, status}: VolcanoJob): Switch | undefined {
@@ -44,9 +45,12 @@ function refusal(state: 'suspended' | 'resumed', {spec, status}: VolcanoJob): Sw
     : undefined
 }
 
-function command(action: 'AbortJob' | 'ResumeJob', job: KubeObject): KubeObject {
+function command(
+  action: 'AbortJob' | 'ResumeJob',
+  job: KubeObject,
+): KubeObject & {action: string; target: OwnerReference} {
   const {name, namespace, resourceVersion} = job.metadata
   const target = {apiVersion: job.apiVersion, kind: job.kind, name, uid: uidOf(job), controller: true}
   const metadata = {name: `${name}-${action.toLowerCase()}-${resourceVersion}`, namespace, ownerReferences: [target]}
-  return {apiVersion: 'bus.volcano.sh/v1alpha1', kind: 'Command', metadata, ...{action, target}}
+  return {apiVersion: 'bus.volcano.sh/v1alpha1', kind: 'Command', metadata, action, target}
 }

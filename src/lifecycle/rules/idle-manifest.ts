@@ -1,4 +1,4 @@
-import {isError} from '../../kinds/checks/kind-checks'
+import {isError} from '../../contract/findings'
 import {createdAt} from '../../kubernetes/metadata'
 import {formatFieldPath} from '../../manifest/field-path'
 import {maskCredentials} from '../../manifest/secrets'

@@ -1,10 +1,11 @@
+import {isError} from '../../contract/findings'
 import {oneLine, sentence} from '../../text/phrases'
 import {podsAreKnown} from '../phase'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 
 /** A failed job always has a cause to show, if only in its controller's words. */
 export function unexplainedFailure({phase, status, snapshot, command}: Situation, found: Diagnosis[]): Diagnosis[] {
-  if (phase !== 'Failed' || found.some(({severity}) => severity === 'error')) return []
+  if (phase !== 'Failed' || found.some(isError)) return []
   const words = oneLine([status.reason, status.message].filter(Boolean).join(': ')) || 'it gives no reason'
   const failed = snapshot.pods.find((pod) => pod.status?.phase === 'Failed' && !pod.metadata.deletionTimestamp)
   const podWords = oneLine([failed?.status?.reason, failed?.status?.message].filter(Boolean).join(': '))

@@ -1,3 +1,4 @@
+import {groupsOf} from '../../collections/groups'
 import {firstSeen, lastSeen, timesSeen} from '../../kubernetes/events'
 import {createdAt, uidOf} from '../../kubernetes/metadata'
 import type {KubeEvent} from '../../kubernetes/objects'
@@ -30,37 +31,41 @@ export function warningEvents(situation: Situation, found: Diagnosis[]): Diagnos
   const {snapshot, status, ranks, now, phase} = situation
   const rankByUid = new Map(ranks.map((rank) => [uidOf(rank.pod), rank]))
   const mended = mendedMounts(ranks.map((rank) => ({rank, events: situation.eventsAbout(rank.pod)})))
-  const alike = new Map<string, KubeEvent[]>()
-  for (const event of snapshot.events) {
+  const isNews = (event: KubeEvent): boolean => {
     const reason = event.reason ?? 'Warning'
-    if (event.type !== 'Warning' || ROUTINE.test(reason) || found.some(({explains}) => explains?.(event))) continue
-    if (phase === 'Succeeded' && reason === 'Unhealthy') continue
-    if (reason === status.reason && status.state === 'failed') continue
-    if (reason === 'FailedMount' && mended.has(event.message)) continue
-    if (START_HITCH.test(reason) && isPast(event, rankByUid.get(event.involvedObject.uid ?? ''), situation)) continue
-    if (START_HITCH.test(reason) && phase !== 'Failed' && now - firstSeen(event) < HITCH_MS) continue
-    // Pods that share a trouble word it alike, but for their names and numbers.
-    const key = `${reason} ${event.involvedObject.kind} ${event.message?.replace(/\S*[\d/]\S*/g, '').slice(0, 40)}`
-    if (!alike.get(key)?.push(event)) alike.set(key, [event])
+    if (event.type !== 'Warning' || ROUTINE.test(reason) || found.some(({explains}) => explains?.(event))) return false
+    if (phase === 'Succeeded' && reason === 'Unhealthy') return false
+    if (reason === status.reason && status.state === 'failed') return false
+    if (reason === 'FailedMount' && mended.has(event.message)) return false
+    if (!START_HITCH.test(reason)) return true
+    if (isPast(event, rankByUid.get(event.involvedObject.uid ?? ''), situation)) return false
+    return phase === 'Failed' || now - firstSeen(event) >= HITCH_MS
   }
-  return [...alike.values()].slice(-MOST_SHOWN).flatMap((events) => {
-    const latest = events.at(-1)
-    if (!latest) return []
-    const {reason = 'Warning'} = latest
-    const rank = rankByUid.get(latest.involvedObject.uid ?? '')
-    const others = new Set(events.map(({involvedObject}) => involvedObject.uid)).size - 1
-    const subject = `${rank?.name ?? `${latest.involvedObject.kind} ${latest.involvedObject.name}`}${others > 0 ? ` and ${count(others, 'other')}` : ''}`
-    const times = timesSeen(latest) > 1 ? `${timesSeen(latest)} times, last ` : ''
-    return diagnosis('warning-event', {
-      severity: isHistory(latest, rank, situation) ? 'info' : 'warning',
-      ...((rank ? isActive(rank) && !isUp(rank) : phase === 'Pending') &&
-        START_HITCH.test(reason) && {outlook: 'uncertain'}),
-      headline: `${reason} on ${subject}: ${oneLine(latest.message ?? '', 120).replace(/:$/, '')}`,
-      message: `${reason} on ${subject} (${times}${formatDuration(now - lastSeen(latest))} ago): ${sentence(oneLine(latest.message ?? '').replace(/:$/, ''))}`,
-      pod: rank?.pod.metadata.name,
-      node: rank?.pod.spec?.nodeName,
+  return groupsOf(snapshot.events.filter(isNews), troubleOf)
+    .slice(-MOST_SHOWN)
+    .flatMap((events) => {
+      const latest = events.at(-1)
+      if (!latest) return []
+      const {reason = 'Warning'} = latest
+      const rank = rankByUid.get(latest.involvedObject.uid ?? '')
+      const others = new Set(events.map(({involvedObject}) => involvedObject.uid)).size - 1
+      const subject = `${rank?.name ?? `${latest.involvedObject.kind} ${latest.involvedObject.name}`}${others > 0 ? ` and ${count(others, 'other')}` : ''}`
+      const times = timesSeen(latest) > 1 ? `${timesSeen(latest)} times, last ` : ''
+      return diagnosis('warning-event', {
+        severity: isHistory(latest, rank, situation) ? 'info' : 'warning',
+        ...((rank ? isActive(rank) && !isUp(rank) : phase === 'Pending') &&
+          START_HITCH.test(reason) && {outlook: 'uncertain'}),
+        headline: `${reason} on ${subject}: ${oneLine(latest.message ?? '', 120).replace(/:$/, '')}`,
+        message: `${reason} on ${subject} (${times}${formatDuration(now - lastSeen(latest))} ago): ${sentence(oneLine(latest.message ?? '').replace(/:$/, ''))}`,
+        pod: rank?.pod.metadata.name,
+        node: rank?.pod.spec?.nodeName,
+      })
     })
-  })
+}
+
+/** Pods that share a trouble word it alike, but for their names and numbers. */
+function troubleOf({reason, involvedObject, message}: KubeEvent): string {
+  return `${reason ?? 'Warning'} ${involvedObject.kind} ${message?.replace(/\S*[\d/]\S*/g, '').slice(0, 40)}`
 }
 
 /** The pod it concerns has since started or gone; for the job itself, pods have since been made. */

@@ -5,8 +5,9 @@ import {describe, expect, it} from 'vitest'
 import type {LogOptions} from '../../../src/cluster/cluster'
 import {ApiError, ConnectionError} from '../../../src/cluster/errors'
 import {type FollowLogOptions, followLog, readLogTail} from '../../../src/cluster/log-follower'
-import {compareTimes, LONGEST_LINE, type LogLine, LogSplitter} from '../../../src/cluster/log-lines'
+import {compareTimes, LONGEST_LINE, LogSplitter} from '../../../src/cluster/log-lines'
 import {PATIENCE} from '../../../src/cluster/patience'
+import type {LogLine} from '../../../src/kubernetes/log-line'
 import {inTurn, loopbackApi, QUICK, status} from './loopback-api'
 
 const ADDRESS = {namespace: 'ml', pod: 'p', container: 'c'}

@@ -1,6 +1,7 @@
 import {expect, test} from 'vitest'
+import {gpusIn} from '../../../src/kubernetes/amounts'
 import {formatQuantity, parseQuantity} from '../../../src/kubernetes/quantity'
-import {gpusIn, podRequests} from '../../../src/kubernetes/requests'
+import {podRequests} from '../../../src/kubernetes/requests'
 
 const asking = (cpu, more = {}) => ({name: 'c', resources: {requests: {cpu}}, ...more})
 

@@ -1,5 +1,6 @@
 import type {Condition, KubeObject} from '../../../kubernetes/objects'
 import type {GroupKind} from '../../../kubernetes/resources'
+import {isKind} from '../../../kubernetes/resources'
 
 export const VOLCANO_JOB: GroupKind = {group: 'batch.volcano.sh', kind: 'Job'}
 export const VOLCANO_QUEUE: GroupKind = {group: 'scheduling.volcano.sh', kind: 'Queue'}
@@ -25,3 +26,7 @@ export type VolcanoJob = KubeObject<
   {queue?: string; minAvailable?: number; tasks?: {replicas?: number; dependsOn?: {name?: string[]}}[]},
   {pending?: number; running?: number; succeeded?: number; failed?: number; unknown?: number; retryCount?: number}
 >
+
+export function isPodGroup(object: KubeObject): boolean {
+  return isKind(object, VOLCANO_GROUP) || isKind(object, COSCHEDULING_GROUP)
+}

@@ -1,13 +1,17 @@
+import {uniqueBy} from '../../../collections/groups'
+import {sumOf} from '../../../collections/sums'
+import {type Amounts, parseAmounts} from '../../../kubernetes/amounts'
 import {createdAt, isTerminating, uidOf} from '../../../kubernetes/metadata'
 import {groupOf, type KubeObject, type PodTemplate} from '../../../kubernetes/objects'
 import {matches, type Query, queryFor} from '../../../kubernetes/query'
-import {type Amounts, parseAmounts, podRequests} from '../../../kubernetes/requests'
+import {podRequests} from '../../../kubernetes/requests'
 import {isKind} from '../../../kubernetes/resources'
 import type {JobKind} from '../../job-kind'
 import type {Surroundings} from '../queue-system'
 import {
   COSCHEDULING_GROUP,
   COSCHEDULING_GROUP_LABEL,
+  isPodGroup,
   type PodGroup,
   VOLCANO_GROUP,
   VOLCANO_GROUP_ANNOTATION,
@@ -28,7 +32,7 @@ export function namedGroups({job, pods}: Surroundings, kind: JobKind): Query[] {
   const named = [...pods, ...kind.templates(job).map(({template}) => template)].flatMap(
     (each) => groupNamedBy(each) ?? [],
   )
-  return [...new Map(named.map((query) => [`${query.group}/${query.name}`, query])).values()]
+  return uniqueBy(named, ({group, name}) => `${group}/${name}`)
 }
 
 /** The PodGroups that the job's controller makes before any pod. Only its flags say whether it does. */
@@ -46,7 +50,7 @@ export function awaitsItsGroup(job: KubeObject): boolean {
 
 export function podGroupsOf(family: Surroundings, kind: JobKind): PodGroup[] {
   const {job, parts, context = []} = family
-  const owned = parts.filter((part) => isKind(part, VOLCANO_GROUP) || isKind(part, COSCHEDULING_GROUP))
+  const owned = parts.filter(isPodGroup)
   const named = (): KubeObject[] =>
     namedGroups(family, kind).flatMap((query) =>
       context.filter((object) => matches(object, {...query, namespace: job.metadata.namespace})),
@@ -61,7 +65,7 @@ export function gangNeeds(group: PodGroup | undefined, job: KubeObject, kind: Jo
   const roles = kind.templates(job).map(({template, replicas}) => ({replicas, each: podRequests(template.spec)}))
   const needs = statedNeeds(group)
   for (const resource of new Set(roles.flatMap(({each}) => Object.keys(each)))) {
-    let left = gangSize(group, job) ?? Number.POSITIVE_INFINITY
+    let left = minMemberOf(group, job) ?? Number.POSITIVE_INFINITY
     let least = 0
     for (const {replicas, each} of roles.toSorted((a, b) => (a.each[resource] ?? 0) - (b.each[resource] ?? 0))) {
       least += Math.min(replicas, left) * (each[resource] ?? 0)
@@ -79,12 +83,12 @@ export function statedNeeds(group: PodGroup | undefined): Amounts {
   return Object.fromEntries(plain.filter(([name]) => !/^(limits\.|count\/|pods$)/.test(name)))
 }
 
-export function gangSize(group: PodGroup | undefined, job: KubeObject): number | undefined {
+export function minMemberOf(group: PodGroup | undefined, job: KubeObject): number | undefined {
   return group?.spec?.minMember ?? (isKind(job, VOLCANO_JOB) ? (job as VolcanoJob).spec?.minAvailable : undefined)
 }
 
 /** Pods that are made only after others run, and so can never help to complete a gang. */
 export function podsThatWaitForOthers(job: KubeObject): number {
   const tasks = isKind(job, VOLCANO_JOB) ? ((job as VolcanoJob).spec?.tasks ?? []) : []
-  return tasks.reduce((sum, {replicas = 0, dependsOn}) => sum + (dependsOn?.name?.length ? replicas : 0), 0)
+  return sumOf(tasks, ({replicas = 0, dependsOn}) => (dependsOn?.name?.length ? replicas : 0))
 }

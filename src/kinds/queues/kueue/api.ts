@@ -16,6 +16,7 @@ export const PREBUILT_WORKLOAD = `${GROUP}/prebuilt-workload-name`
 export const POD_SET_LABEL = `${GROUP}/podset`
 export const WORKLOAD_ANNOTATION = `${GROUP}/workload`
 export const TOPOLOGY_GATE = `${GROUP}/topology`
+export const MIN_PARALLELISM = `${GROUP}/job-min-parallelism`
 export const MULTI_KUEUE = `${GROUP}/multikueue`
 
 type Quantity = string | number

@@ -1,3 +1,5 @@
+import {sumOf} from '../../../collections/sums'
+import {exceeds} from '../../../kubernetes/amounts'
 import {parseQuantity} from '../../../kubernetes/quantity'
 import type {ClusterQueue, Cohort, Quota, QuotaSpec} from './api'
 
@@ -91,4 +93,12 @@ function quotaIn(spec: QuotaSpec | undefined, flavor: string, resource: string):
     .flatMap(({flavors = []}) => flavors)
     .flatMap(({name, resources = []}) => (name === flavor ? resources : []))
     .find(({name}) => name === resource)
+}
+
+/** The ceiling that these demands for a resource break, if any. Each pod set takes all of it from one flavor. */
+export function brokenCeiling(demands: number[], flavorCeilings: number[]): number | undefined {
+  const inOne = Math.max(...flavorCeilings)
+  if (demands.some((demand) => exceeds(demand, inOne))) return inOne
+  const inAll = sumOf(flavorCeilings, Number)
+  return exceeds(sumOf(demands, Number), inAll) ? inAll : undefined
 }

@@ -1,7 +1,7 @@
 import {parseQuantity} from '../../../kubernetes/quantity'
 
 /** One reason why one flavor does not take a pod set. */
-export interface Obstacle {
+export interface FlavorObstacle {
   /** `short` and `full` pass as others finish. The rest last until the job or the queue changes. */
   type: 'short' | 'full' | 'too-big' | 'uncovered' | 'mismatch'
   podSet: string
@@ -20,7 +20,7 @@ const FLAVORED = String.raw`for (?<resource>\S+) in flavor (?<flavor>[\w.-]*\w)`
 const AMOUNT = String.raw`[\d.]+\w*`
 
 /** Kueue's wording is no API. What matches nothing here counts as a reason to go on waiting. */
-const CLAUSES: [Obstacle['type'], string][] = [
+const CLAUSES: [FlavorObstacle['type'], string][] = [
   ['short', `insufficient unused quota (?<vague>in cohort )?${FLAVORED}(, (?<missing>${AMOUNT}) more needed)?`],
   ['short', `(?<vague>borrowing limit) ${FLAVORED} exceeded`],
   [
@@ -40,14 +40,14 @@ const PATTERNS = CLAUSES.map(([type, source]) => ({type, pattern: new RegExp(sou
 const POD_SET_HEADING = /couldn't assign flavors to pod set (\S+): /
 const LONGEST_MESSAGE = 32_768
 
-export interface Refusal {
-  obstacles: Obstacle[]
+export interface KueueRefusal {
+  obstacles: FlavorObstacle[]
   /** Those of a pod set that no flavor can ever take. */
-  lasting: Obstacle[]
+  lasting: FlavorObstacle[]
 }
 
 /** Reads the message of a Workload's QuotaReserved condition, which has a clause for each flavor that was tried. */
-export function readRefusal(message: string): Refusal {
+export function readRefusal(message: string): KueueRefusal {
   const [unheaded = '', ...sections] = message.slice(0, LONGEST_MESSAGE).split(POD_SET_HEADING)
   const readings = [readPodSet('', unheaded)]
   for (let at = 0; at < sections.length; at += 2) readings.push(readPodSet(sections[at] ?? '', sections[at + 1] ?? ''))
@@ -57,10 +57,10 @@ export function readRefusal(message: string): Refusal {
   }
 }
 
-function readPodSet(podSet: string, text: string): Refusal {
+function readPodSet(podSet: string, text: string): KueueRefusal {
   const obstacles = PATTERNS.flatMap(({type, pattern}) =>
     [...text.matchAll(pattern)].map(
-      ({0: words, groups: {flavor, resource, missing, capacity, vague} = {}}): Obstacle => ({
+      ({0: words, groups: {flavor, resource, missing, capacity, vague} = {}}): FlavorObstacle => ({
         type,
         podSet,
         flavor,

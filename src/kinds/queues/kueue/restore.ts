@@ -7,6 +7,7 @@ import {listOf} from '../../../text/phrases'
 import type {JobKind, RoleTemplate} from '../../job-kind'
 import type {Surroundings} from '../queue-system'
 import {
+  MIN_PARALLELISM,
   MULTI_KUEUE,
   POD_SET_LABEL,
   type PodSet,
@@ -37,7 +38,7 @@ const INJECTED_ANNOTATIONS = [
 ]
 const INJECTED_GATES = [TOPOLOGY_GATE, 'kueue.x-k8s.io/elastic-job']
 const IMPLIED_TOPOLOGY = 'kueue.x-k8s.io/podset-unconstrained-topology'
-const MIN_PARALLELISM = 'kueue.x-k8s.io/job-min-parallelism'
+
 const COMPLETIONS_FOLLOW = 'kueue.x-k8s.io/job-completions-equal-parallelism'
 const FIRST_OVERRIDE = 'kueue.x-k8s.io/trainjob-override-idx'
 const PATCH_MANAGER = 'kueue.x-k8s.io/manager'

@@ -1,6 +1,7 @@
+import {type Amounts, addAmounts, parseAmounts} from '../../../kubernetes/amounts'
 import {createdAt, isOwnedBy, isTerminating, trueCondition, uidOf} from '../../../kubernetes/metadata'
 import type {Condition, KubeObject} from '../../../kubernetes/objects'
-import {type Amounts, addAmounts, parseAmounts, podRequests} from '../../../kubernetes/requests'
+import {podRequests} from '../../../kubernetes/requests'
 import {isKind} from '../../../kubernetes/resources'
 import type {Surroundings} from '../queue-system'
 import {JOB_UID_LABEL, type PodSet, PREBUILT_WORKLOAD, WORKLOAD, type Workload} from './api'

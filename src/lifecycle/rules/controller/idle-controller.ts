@@ -1,3 +1,4 @@
+import {highest} from '../../../collections/sums'
 import {lastSeen} from '../../../kubernetes/events'
 import {createdAt} from '../../../kubernetes/metadata'
 import {formatDuration} from '../../../text/duration'
@@ -17,12 +18,13 @@ export function controllerSilent(situation: Situation): Diagnosis[] {
   const {kind, snapshot, status, admission, now} = situation
   if (!isIdle(situation)) return []
   const moments = [admission?.since, status.since, ...status.conditions.map((each) => each.lastTransitionTime)]
-  const since = [
+  const signs = [
     ...moments.map((time) => parseTime(time) ?? 0),
     ...snapshot.parts.map(createdAt),
     ...snapshot.deletedPods.map((pod) => parseTime(pod.metadata.deletionTimestamp) ?? 0),
     ...snapshot.events.slice(-1).map(lastSeen),
-  ].reduce((a, b) => Math.max(a, b), createdAt(snapshot.job))
+  ]
+  const since = highest(signs, createdAt(snapshot.job))
   const waited = formatDuration(now - since)
 
   if (status.managedBy)

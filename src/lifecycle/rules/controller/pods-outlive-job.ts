@@ -1,4 +1,6 @@
-import {gpusIn, podRequests} from '../../../kubernetes/requests'
+import {sumOf} from '../../../collections/sums'
+import {gpusIn} from '../../../kubernetes/amounts'
+import {podRequests} from '../../../kubernetes/requests'
 import {formatDuration} from '../../../text/duration'
 import {count, listOf} from '../../../text/phrases'
 import {parseTime} from '../../../text/time'
@@ -14,7 +16,7 @@ export function podsOutliveJob({kind, phase, status, ranks, now, command}: Situa
   )
   const [first] = left
   if (!first) return []
-  const gpus = left.reduce((sum, {pod}) => sum + gpusIn(podRequests(pod.spec)), 0)
+  const gpus = sumOf(left, ({pod}) => gpusIn(podRequests(pod.spec)))
   const endedAt = parseTime(status.since)
   const dueAt = endedAt === undefined ? undefined : endedAt + (status.lingerSeconds ?? 0) * 1000
   const isPlanned = dueAt !== undefined && status.lingerSeconds !== undefined && now < dueAt

@@ -1,13 +1,12 @@
 import type {KubeEvent} from '../../../kubernetes/objects'
 import {podsAreKnown} from '../../phase'
-import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import {type Diagnosis, routine, type Situation} from '../../situation'
 
 /** A controller that acts on a stale cache loses a race with itself, and gets it right on the next pass. */
 export function isLostRace({message = ''}: KubeEvent): boolean {
   return /already exists|the object has been modified/.test(message)
 }
 
-/** Accounts for Warnings that tell nothing new. It is never due itself. */
 export function routineEvents({kind, snapshot, status}: Situation): Diagnosis[] {
   const hasPods = snapshot.pods.length + snapshot.deletedPods.length > 0
   const isRoutine = (event: KubeEvent): boolean =>
@@ -15,9 +14,5 @@ export function routineEvents({kind, snapshot, status}: Situation): Diagnosis[] 
     ((isLostRace(event) && (hasPods || status.claimsPods || !/already exists/.test(event.message ?? ''))) ||
       // Where no pod can be read, the controller's copy of their state is all there is.
       (podsAreKnown(snapshot) && (kind.isRoutine?.(event) ?? false)))
-  if (!snapshot.events.some(isRoutine)) return []
-  const words = 'the controller raised routine warnings'
-  return [
-    diagnosis('warning-event', {headline: words, message: words, since: Number.POSITIVE_INFINITY, explains: isRoutine}),
-  ]
+  return snapshot.events.some(isRoutine) ? [routine(isRoutine)] : []
 }

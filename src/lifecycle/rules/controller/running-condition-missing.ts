@@ -1,7 +1,8 @@
+import {highest} from '../../../collections/sums'
 import {containerStartTime} from '../../../kubernetes/pods'
 import {parseTime} from '../../../text/time'
 import {isFinal} from '../../phase'
-import {isActive, isUp} from '../../ranks'
+import {isActive, isUp, ranksAtOnce} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 
 export function runningConditionMissing({kind, phase, status, ranks, roles}: Situation): Diagnosis[] {
@@ -20,8 +21,7 @@ export function runningConditionMissing({kind, phase, status, ranks, roles}: Sit
   }
   // A controller may count more pods toward Running than a minimum does.
   const up = ranks.filter(isUp)
-  const isWhole =
-    up.length === ranks.filter(isActive).length && up.length >= roles.reduce((sum, {atOnce}) => sum + atOnce, 0)
+  const isWhole = up.length === ranks.filter(isActive).length && up.length >= ranksAtOnce(roles)
   if (phase !== 'Running' || up.length === 0 || !isWhole) return []
   const starts = up.map(({status, pod}) => containerStartTime(status) ?? parseTime(pod.status?.startTime) ?? 0)
   return [
@@ -31,7 +31,7 @@ export function runningConditionMissing({kind, phase, status, ranks, roles}: Sit
       message:
         'Every pod runs, and the job has no Running condition. A controller that is not updating the status may miss the end of the job too.',
       hint: `If this lasts, ask an administrator to look at the controller (${kind.operator}).`,
-      since: starts.reduce((a, b) => Math.max(a, b)),
+      since: highest(starts, 0),
     }),
   ]
 }

@@ -1,3 +1,4 @@
+import {highest} from '../../../collections/sums'
 import {firstSeen} from '../../../kubernetes/events'
 import {createdAt, isTerminating} from '../../../kubernetes/metadata'
 import {containerStatuses} from '../../../kubernetes/pods'
@@ -26,7 +27,7 @@ function lastChange(ranks: Rank[], floor: number, {eventsAbout}: Situation): num
     ...eventsAbout(pod).map(firstSeen),
     ...containerStatuses(pod).map(({state}) => parseTime(state?.terminated?.finishedAt) ?? 0),
   ])
-  return times.reduce((a, b) => Math.max(a, b), floor)
+  return highest(times, floor)
 }
 
 function noRestartComing(situation: Situation): Contradiction | undefined {
@@ -71,10 +72,6 @@ function nothingRuns(situation: Situation): Contradiction | undefined {
     message: `The controller ${status.claimsRunning ? 'says that the job runs' : 'has given no verdict'}, but ${pods}.`,
     hint: `If this lasts, ask an administrator to look at the controller (${kind.operator}).`,
     outlook: 'uncertain',
-    since: lastChange(
-      ranks,
-      claimedAt.reduce((a, b) => Math.max(a, b), createdAt(snapshot.job)),
-      situation,
-    ),
+    since: lastChange(ranks, highest(claimedAt, createdAt(snapshot.job)), situation),
   }
 }

@@ -1,5 +1,5 @@
 import {isTerminating} from '../../../kubernetes/metadata'
-import {containerStartTime, gracePeriodMs, hasEnded} from '../../../kubernetes/pods'
+import {containerStartTime, gracePeriodMs, hasEnded, isStopSignal} from '../../../kubernetes/pods'
 import {count, listOf} from '../../../text/phrases'
 import {parseTime} from '../../../text/time'
 import type {Rank} from '../../ranks'
@@ -83,7 +83,7 @@ function fateOf(rank: Rank): Fate | undefined {
   if (!run && !hasEnded(pod)) return deleted ? 'cut off' : 'unfinished'
   if (!deleted && !isTerminating(pod)) return 'failed'
   const askedAt = (parseTime(pod.metadata.deletionTimestamp) ?? 0) - gracePeriodMs(pod)
-  const wasSignalled = !run || run.exitCode === 137 || run.exitCode === 143
+  const wasSignalled = !run || isStopSignal(run.exitCode)
   return wasSignalled && (parseTime(run?.finishedAt) ?? askedAt) >= askedAt ? 'cut off' : 'failed'
 }
 

@@ -1,3 +1,4 @@
+import {sumOf} from '../../../collections/sums'
 import {firstSeen, lastSeen, timesSeen} from '../../../kubernetes/events'
 import {createdAt} from '../../../kubernetes/metadata'
 import type {KubeEvent} from '../../../kubernetes/objects'
@@ -56,7 +57,7 @@ function standsRefused(situation: Situation, refusals: KubeEvent[], last: KubeEv
   // An event does not say which version of the spec it is about, but each refused version raises at least one.
   const {generation = 1, resourceVersion} = job.metadata
   const isAboutThisVersion = resourceVersion !== undefined && last.involvedObject.resourceVersion === resourceVersion
-  return isAboutThisVersion || refusals.reduce((sum, event) => sum + timesSeen(event), 0) >= generation
+  return isAboutThisVersion || sumOf(refusals, (event) => timesSeen(event)) >= generation
 }
 
 function hasMovedOnSince({snapshot, status}: Situation, refusal: KubeEvent): boolean {

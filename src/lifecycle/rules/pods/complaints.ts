@@ -2,11 +2,10 @@ import {firstSeen, lastSeen} from '../../../kubernetes/events'
 import {createdAt, trueCondition} from '../../../kubernetes/metadata'
 import type {KubeEvent} from '../../../kubernetes/objects'
 import {containerStartTime, containerStatuses} from '../../../kubernetes/pods'
-import {parseTime} from '../../../text/time'
+import {earliest, latest, parseTime} from '../../../text/time'
 import {isActive} from '../../ranks'
 import type {Situation} from '../../situation'
 import {askForEvents, containerOfEvent, gonePods, type Witness} from './gone-pods'
-import {earliest, latest} from './wording'
 
 /** What the scheduler or the kubelet says stands between a pod and its start. */
 export interface Complaint extends Witness {

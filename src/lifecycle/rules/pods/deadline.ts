@@ -1,9 +1,8 @@
 import {containerStartTime} from '../../../kubernetes/pods'
 import {formatDuration} from '../../../text/duration'
 import {oneLine, sentence} from '../../../text/phrases'
-import {parseTime} from '../../../text/time'
+import {earliest, parseTime} from '../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
-import {earliest} from './wording'
 
 /** The job's own deadline. `obstacle` is what had kept it from running, if anything had. */
 export function deadlineExceeded({phase, status, ranks}: Situation, obstacle: Diagnosis | undefined): Diagnosis[] {

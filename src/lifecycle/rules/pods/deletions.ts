@@ -1,13 +1,12 @@
 import {firstSeen} from '../../../kubernetes/events'
 import {createdAt, isTerminating, ownerOf, uidOf} from '../../../kubernetes/metadata'
 import type {KubeEvent} from '../../../kubernetes/objects'
-import {parseTime} from '../../../text/time'
-import {isUp, type Rank} from '../../ranks'
+import {earliest, latest, parseTime} from '../../../text/time'
+import {isUp, newestRanks, type Rank} from '../../ranks'
 import type {Situation} from '../../situation'
 import type {Disruption} from './disruptions'
 import {announcedDeletions, askForEvents, gonePods, type Witness} from './gone-pods'
 import type {Incident} from './pod-failure'
-import {earliest, latest} from './wording'
 
 const MOST_ASKED = 3
 const KUBELET_LAG_MS = 5000
@@ -49,7 +48,7 @@ export function strayDeletions(situation: Situation, open: Incident[]): Incident
   if (troubleAt === undefined) return []
   const announced = announcedDeletions(situation)
   const owners = new Set([snapshot.job, ...snapshot.parts].filter((each) => !isTerminating(each)).map(uidOf))
-  const newest = [...new Map(ranks.map((rank) => [rank.name, rank])).values()]
+  const newest = newestRanks(ranks)
   const unexplained = newest.filter(
     ({pod}) => isTerminating(pod) && pod.status?.phase !== 'Succeeded' && !announced.has(pod.metadata.name),
   )

@@ -1,15 +1,15 @@
 import type {FindingCode} from '../../../contract/findings'
 import type {FailureClass} from '../../../contract/result'
 import {lastSeen} from '../../../kubernetes/events'
+import {containerNamed, isStopSignal} from '../../../kubernetes/pods'
 import {formatDuration} from '../../../text/duration'
 import {oneLine, sentence} from '../../../text/phrases'
 import type {Disruption} from './disruptions'
 import {isStartError, type Suspect} from './first-failure'
 import {containerOfEvent} from './gone-pods'
-import {containerNamed} from './wording'
 
 /** How a rank ended, in words. */
-export interface Ending {
+export interface RankEnding {
   code: FindingCode
   /** Follows the name of one rank or of several: `ran out of memory (limit 8Gi)`. */
   verb: string
@@ -41,7 +41,7 @@ const KILL_DELAY_MS = 60_000
 const RUN_AGAIN = 'Nothing points to a fault in the job, so a new run may succeed.'
 
 // biome-ignore format: one row per sort of disruption
-const DISRUPTIONS: Record<Disruption['sort'], (node: string, deadline: string) => Ending> = {
+const DISRUPTIONS: Record<Disruption['sort'], (node: string, deadline: string) => RankEnding> = {
   'node-lost': (node) => ({code: 'node-lost', verb: `lost contact with ${node}`, more: 'The node stopped answering or was removed, so what the pod last reported may no longer be true.', advice: RUN_AGAIN, failure: 'infrastructure'}),
   shutdown: (node) => ({code: 'node-lost', verb: `stopped when ${node} shut down`, advice: RUN_AGAIN, failure: 'infrastructure'}),
   evicted: (node) => ({code: 'evicted', verb: `got evicted from ${node}`, advice: 'A node that runs short evicts first the pods that use more than they request. Check the requests, and run it again.', failure: 'infrastructure'}),
@@ -53,7 +53,7 @@ const DISRUPTIONS: Record<Disruption['sort'], (node: string, deadline: string) =
   deleted: () => ({code: 'evicted', verb: 'got deleted or evicted while the job ran', more: "Nothing shows that the job's controller did it.", advice: RUN_AGAIN, failure: 'infrastructure'}),
 }
 
-export function endingOf(suspect: Suspect): Ending {
+export function rankEndingOf(suspect: Suspect): RankEnding {
   const {rank, run, disruption, log} = suspect
   const {spec} = rank.pod
   if (disruption) {
@@ -90,8 +90,8 @@ export function endingOf(suspect: Suspect): Ending {
 }
 
 /** The kubelet itself stops a container whose probe or hook fails. */
-function failedCheck({run, events, container, at}: Suspect): Ending | undefined {
-  if (run?.exitCode !== 137 && run?.exitCode !== 143) return undefined
+function failedCheck({run, events, container, at}: Suspect): RankEnding | undefined {
+  if (!run || !isStopSignal(run.exitCode)) return undefined
   const event = events.findLast(
     (each) =>
       (containerOfEvent(each) ?? container) === container &&
@@ -114,7 +114,7 @@ export function withoutSourcePath(line: string): string {
   return line.replace(/\[\S+\.(cc|cpp|h):\d+\] /, '')
 }
 
-function outOfMemory({rank: {pod}, container}: Suspect): Ending {
+function outOfMemory({rank: {pod}, container}: Suspect): RankEnding {
   const limit = containerNamed(pod, container)?.resources?.limits?.memory ?? pod.spec?.resources?.limits?.memory
   const hasMemoryVolume = pod.spec?.volumes?.some(({emptyDir}) => emptyDir?.medium === 'Memory')
   return {
@@ -130,7 +130,7 @@ function outOfMemory({rank: {pod}, container}: Suspect): Ending {
   }
 }
 
-function startError(message: string): Ending {
+function startError(message: string): RankEnding {
   const [, program, why = ''] = /exec: "([^"]*)": (.*)/.exec(message) ?? []
   const fault = /not found|no such file/.test(why) ? 'is not in the image' : 'cannot be executed'
   const words = oneLine(message.replace(/^.*(unable to start container process|during container init): /s, ''))

@@ -1,8 +1,9 @@
+import {groupsOf} from '../../../collections/groups'
 import {count} from '../../../text/phrases'
 import {parseTime} from '../../../text/time'
 import {isActive, type Rank} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
-import {explaining, groupsOf, placeOf, rankNames} from './wording'
+import {explaining, placeOf, rankNames} from './wording'
 
 function restartsAlways({pod}: Rank): boolean {
   return pod.spec?.restartPolicy === 'Always'

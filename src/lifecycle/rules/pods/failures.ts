@@ -1,19 +1,21 @@
+import {type Group, groupsOf} from '../../../collections/groups'
 import {hintOf} from '../../../contract/hints'
 import type {KubeEvent, Node} from '../../../kubernetes/objects'
 import {formatDuration} from '../../../text/duration'
 import {count, sentence} from '../../../text/phrases'
-import {formatClock} from '../../../text/time'
+import {formatClock, latest} from '../../../text/time'
 import type {Rank} from '../../ranks'
+import {ranksAtOnce} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {strayDeletions} from './deletions'
-import {endingOf} from './endings'
+import {rankEndingOf} from './endings'
 import {inquestOf, isStartError, type Suspect, suspectOf} from './first-failure'
 import {incidentsOf} from './incidents'
 import {peerless} from './peerless'
 import type {Incident} from './pod-failure'
 import {retriesOf, weightOf} from './retries'
 import {vanishedCrashLoop} from './vanished-crash-loop'
-import {explaining, type Group, groupsOf, latest, placeOf, rankNames} from './wording'
+import {explaining, placeOf, rankNames} from './wording'
 
 const MOST_OTHER_CAUSES = 3
 const FAILURE_EVENTS =
@@ -45,7 +47,7 @@ function explainingFailures(incidents: Incident[]): (event: KubeEvent) => boolea
 function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect[]): Diagnosis {
   const [lead] = group
   const {rank, container, log, disruption} = lead
-  const ending = endingOf(lead)
+  const ending = rankEndingOf(lead)
   const {isLoop, ...weight} = weightOf(situation, lead)
   const times = lead.failures > 1 ? `; ${lead.failures} ${isLoop ? 'crashes in a loop' : 'failures in all'}` : ''
   const what = `${subjectOf(group)} ${ending.verb}${times}`
@@ -93,7 +95,7 @@ function isInit({pod}: Rank, container: string): boolean {
 
 function othersOf({roles}: Situation, group: Suspect[], followers: Suspect[]): string {
   if (followers.length === 1) return rankNames(followers)
-  const isAll = group.length + followers.length === roles.reduce((sum, {atOnce}) => sum + atOnce, 0)
+  const isAll = group.length + followers.length === ranksAtOnce(roles)
   return isAll ? `the other ${followers.length} ranks` : `${followers.length} other ranks`
 }
 
@@ -111,7 +113,7 @@ function factsOf({rank: {pod}, container, run, disruption, at, previous}: Suspec
 function adviceOf({command, phase}: Situation, suspect: Suspect, advice: string | undefined): string | undefined {
   const {rank, container, previous, disruption} = suspect
   if (disruption)
-    return advice && phase === 'Failed' && endingOf(suspect).failure === 'infrastructure'
+    return advice && phase === 'Failed' && rankEndingOf(suspect).failure === 'infrastructure'
       ? hintOf(advice, command('recreate'))
       : advice
   if (isStartError(suspect)) return advice
@@ -146,7 +148,7 @@ function followersOf(lead: Suspect, followers: Suspect[], cause: Diagnosis): Dia
 function history(situation: Situation, past: Incident[]): Diagnosis[] {
   const last = past.reduce<Incident | undefined>((best, each) => (best && best.at >= each.at ? best : each), undefined)
   if (!last) return []
-  const ending = endingOf(suspectOf(situation, last, true))
+  const ending = rankEndingOf(suspectOf(situation, last, true))
   const others = new Set(past.map(({rank}) => rank.name)).size - 1
   const outcome = situation.phase === 'Succeeded' ? 'a retry succeeded' : 'it has been started again'
   const what = `${last.rank.name} ${ending.verb}`

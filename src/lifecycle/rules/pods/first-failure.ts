@@ -1,13 +1,16 @@
+import {type Group, groupsOf} from '../../../collections/groups'
+import type {LogLine} from '../../../kubernetes/log-line'
 import {uidOf} from '../../../kubernetes/metadata'
 import {containerStartTime, containerStatus} from '../../../kubernetes/pods'
+import {earliest} from '../../../text/time'
 import type {Rank} from '../../ranks'
+import {newestRanks, ranksAtOnce} from '../../ranks'
 import type {Situation} from '../../situation'
-import {type LogLine, logKey} from '../../snapshot'
+import {logKey} from '../../snapshot'
 import {gonePods} from './gone-pods'
 import {type LogReading, readLog} from './log-reading'
 import type {Incident} from './pod-failure'
 import {pointsElsewhere} from './signatures'
-import {earliest, type Group, groupsOf} from './wording'
 
 /** An incident with what its log adds. */
 export interface Suspect extends Incident {
@@ -37,11 +40,11 @@ const CRASH_EXITS = new Set([132, 135, 136, 137, 139])
 
 export function inquestOf(situation: Situation, incidents: Incident[]): Inquest | undefined {
   const failed = new Set(incidents.map(({rank}) => rank.name))
-  const newest = [...new Map(situation.ranks.map((rank) => [rank.name, rank])).values()]
+  const newest = newestRanks(situation.ranks)
   const bystanders = newest.filter(
     ({name, pod, status}) => !failed.has(name) && containerStartTime(status) && pod.status?.phase !== 'Succeeded',
   )
-  const hasPeers = situation.roles.reduce((sum, {atOnce}) => sum + atOnce, 0) > 1 || failed.size > 1
+  const hasPeers = ranksAtOnce(situation.roles) > 1 || failed.size > 1
   const suspects = incidents.map((incident) => suspectOf(situation, incident, hasPeers))
   const accused = accusedBy(suspects, newest)
   askForLogs(situation, suspects, bystanders, accused)

@@ -1,8 +1,10 @@
+import {groupsOf} from '../../../collections/groups'
 import {createdAt} from '../../../kubernetes/metadata'
 import {listOf} from '../../../text/phrases'
+import {earliest} from '../../../text/time'
 import {isActive} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
-import {earliest, groupsOf, rankNames} from './wording'
+import {rankNames} from './wording'
 
 /** The queue rules know what these gates mean. */
 const QUEUE_GATE = /^kueue\.x-k8s\.io\/|volcano\.sh\//

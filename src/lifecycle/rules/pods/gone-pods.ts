@@ -1,3 +1,4 @@
+import {groupsOf} from '../../../collections/groups'
 import {lastSeen} from '../../../kubernetes/events'
 import {createdAt} from '../../../kubernetes/metadata'
 import type {KubeEvent} from '../../../kubernetes/objects'
@@ -5,7 +6,6 @@ import {queryFor} from '../../../kubernetes/query'
 import {EVENT, isKind} from '../../../kubernetes/resources'
 import type {Rank} from '../../ranks'
 import type {Situation} from '../../situation'
-import {groupsOf} from './wording'
 
 /** A pod with its events, oldest first. */
 export interface Witness {

@@ -1,9 +1,11 @@
+import {type Group, groupsOf} from '../../../collections/groups'
 import type {Outlook} from '../../../contract/findings'
 import {hintOf} from '../../../contract/hints'
+import {containerNamed} from '../../../kubernetes/pods'
 import {oneLine, sentence} from '../../../text/phrases'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import type {Complaint} from './complaints'
-import {containerNamed, explaining, type Group, groupsOf, placeOf, rankNames} from './wording'
+import {explaining, placeOf, rankNames} from './wording'
 
 interface PullFailure {
   pattern: RegExp

@@ -1,14 +1,13 @@
+import {groupsOf} from '../../../collections/groups'
 import {createdAt} from '../../../kubernetes/metadata'
 import type {Node} from '../../../kubernetes/objects'
 import {containerStartTime, containerStatuses} from '../../../kubernetes/pods'
-import {parseTime} from '../../../text/time'
+import {latest, parseTime} from '../../../text/time'
 import {isActive, type Rank} from '../../ranks'
 import type {Situation} from '../../situation'
 import {witnessesIn} from './deletions'
 import {gonePods} from './gone-pods'
 import {type Incident, incidentOf, isOwnExit} from './pod-failure'
-import {groupsOf, latest} from './wording'
-
 /** Runs this long do work, so their failures are no loop. */
 export const LONG_RUN_MS = 10 * 60_000
 

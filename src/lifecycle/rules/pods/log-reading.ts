@@ -1,6 +1,6 @@
+import type {LogLine} from '../../../kubernetes/log-line'
 import {shorten} from '../../../text/phrases'
 import {parseTime} from '../../../text/time'
-import type {LogLine} from '../../snapshot'
 import {pointsElsewhere, SIGNATURES, type Signature} from './signatures'
 
 /** What the end of a log says of how its process ended. */

@@ -1,8 +1,10 @@
+import {groupsOf} from '../../../collections/groups'
 import {hintOf} from '../../../contract/hints'
 import {oneLine, sentence} from '../../../text/phrases'
+import {earliest} from '../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import type {Complaint} from './complaints'
-import {earliest, explaining, groupsOf, placeOf, rankNames} from './wording'
+import {explaining, placeOf, rankNames} from './wording'
 
 export interface Missing {
   kind: string

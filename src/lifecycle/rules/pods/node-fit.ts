@@ -1,18 +1,18 @@
+import {type Amounts, parseAmounts} from '../../../kubernetes/amounts'
 import type {Node, Pod} from '../../../kubernetes/objects'
 import {formatQuantity} from '../../../kubernetes/quantity'
 import {hasLabels} from '../../../kubernetes/query'
-import {type Amounts, parseAmounts, podRequests} from '../../../kubernetes/requests'
+import {podRequests} from '../../../kubernetes/requests'
+import {untoleratedTaints} from '../../../kubernetes/taints'
 import {listOf, oneLine} from '../../../text/phrases'
 
 /** Why no node takes a pod, what to do, and the kubectl words that show more. */
-export interface Misfit {
+export interface SchedulerRefusal {
   why: string
   advice: string
   look: string[]
   details?: string[]
 }
-
-type Taint = NonNullable<NonNullable<Node['spec']>['taints']>[number]
 
 const DESCRIBE_NODES = ['describe', 'nodes']
 
@@ -20,7 +20,7 @@ const DESCRIBE_NODES = ['describe', 'nodes']
  * The scheduler counts each node under the first test that it fails. The nodes that got furthest tell what to change,
  * so the tests are read here from the last to the first.
  */
-export function misfitOf(pod: Pod, words: string, nodes: Node[] | undefined): Misfit {
+export function schedulerRefusalOf(pod: Pod, words: string, nodes: Node[] | undefined): SchedulerRefusal {
   const lacking = [...words.matchAll(/Insufficient ([\w./-]*\w)/g)].map(([, name = '']) => name)
   if (/unbound .*PersistentVolumeClaim|volume node affinity|persistent volumes|persistentvolumeclaim/i.test(words)) {
     const claims = (pod.spec?.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? [])
@@ -51,7 +51,9 @@ export function misfitOf(pod: Pod, words: string, nodes: Node[] | undefined): Mi
     taint.replace(/: $/, '').replace(': ', '='),
   )
   const seen = (nodes ?? []).filter((node) => hasLabels(node, pod.spec?.nodeSelector ?? {}))
-  const found = seen.flatMap((node) => barriers(pod, node)).map(({key, value}) => (value ? `${key}=${value}` : key))
+  const found = seen
+    .flatMap((node) => untoleratedTaints(node, pod.spec))
+    .map(({key, value}) => (value ? `${key}=${value}` : key))
   const taints = [...new Set(found.length > 0 ? found : named)]
   return {
     why: `it does not tolerate ${taints.length > 0 ? `the taint ${listOf(taints, 3)}` : "the nodes' taints"}`,
@@ -71,20 +73,7 @@ function requirementsOf({spec}: Pod, selector: string[]): string {
   return oneLine(parts.filter(Boolean).join(' and '), 160) || 'its nodeSelector or node affinity'
 }
 
-function barriers({spec}: Pod, node: Node): Taint[] {
-  return (node.spec?.taints ?? []).filter(
-    (taint) =>
-      taint.key &&
-      taint.effect !== 'PreferNoSchedule' &&
-      !spec?.tolerations?.some(
-        ({key, operator, value = '', effect}) =>
-          (!effect || effect === taint.effect) &&
-          (operator === 'Exists' ? !key || key === taint.key : key === taint.key && value === (taint.value ?? '')),
-      ),
-  )
-}
-
-function shortage(pod: Pod, lacking: string[], nodes: Node[] | undefined): Misfit {
+function shortage(pod: Pod, lacking: string[], nodes: Node[] | undefined): SchedulerRefusal {
   const requests = podRequests(pod.spec)
   const show = (amounts: Amounts, names: string[]): string =>
     listOf(names.map((name) => `${formatQuantity(name, amounts[name] ?? 0)} ${name}`))
@@ -93,7 +82,7 @@ function shortage(pod: Pod, lacking: string[], nodes: Node[] | undefined): Misfi
   if (asked.length === 0) return {why: `none has enough free ${listOf(lacking)}`, advice: wait, look: DESCRIBE_NODES}
 
   const open = (nodes ?? []).filter(
-    (node) => hasLabels(node, pod.spec?.nodeSelector ?? {}) && barriers(pod, node).length === 0,
+    (node) => hasLabels(node, pod.spec?.nodeSelector ?? {}) && untoleratedTaints(node, pod.spec).length === 0,
   )
   const [best] = open
     .map(({metadata, status}) => {

@@ -1,15 +1,17 @@
+import {sumOf} from '../../../collections/sums'
 import {hintOf} from '../../../contract/hints'
+import type {Amounts} from '../../../kubernetes/amounts'
 import {firstSeen, lastSeen} from '../../../kubernetes/events'
 import {createdAt, isOwnedBy, uidOf} from '../../../kubernetes/metadata'
 import type {KubeEvent} from '../../../kubernetes/objects'
 import {formatQuantity} from '../../../kubernetes/quantity'
-import {type Amounts, parseAmounts} from '../../../kubernetes/requests'
+import {quotaRefusalIn} from '../../../kubernetes/quota-refusal'
 import {oneLine, sentence} from '../../../text/phrases'
+import {earliest} from '../../../text/time'
 import {podsAreKnown} from '../../phase'
-import {isActive} from '../../ranks'
+import {isActive, ranksAtOnce} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {missingHeadline, missingHint, missingIn} from './missing-reference'
-import {earliest} from './wording'
 
 type Reading = Partial<Diagnosis> & {headline: string}
 
@@ -27,12 +29,11 @@ export function podCreateRejected(situation: Situation): Diagnosis[] {
   // Pods that cannot be seen are not pods that were never made.
   if (!last || (phase === 'Running' && !podsAreKnown(snapshot))) return []
   const active = ranks.filter(isActive)
-  const lacking = roles.reduce(
-    (sum, {name, neededNow}) => sum + Math.max(0, neededNow - active.filter(({role}) => role === name).length),
-    0,
+  const lacking = sumOf(roles, ({name, neededNow}) =>
+    Math.max(0, neededNow - active.filter(({role}) => role === name).length),
   )
   const made = phase === 'Failed' ? ranks.length : active.length
-  const wanted = phase === 'Failed' ? roles.reduce((sum, {atOnce}) => sum + atOnce, 0) : made + lacking
+  const wanted = phase === 'Failed' ? ranksAtOnce(roles) : made + lacking
   if (made >= wanted && (made > 0 || status.state === 'succeeded')) return []
 
   const words = oneLine(last.message ?? '', 700)
@@ -73,10 +74,9 @@ function isOvercome(event: KubeEvent, {ranks, snapshot}: Situation): boolean {
 }
 
 function readQuota({kubectl}: Situation, words: string, wanted: number): Reading | undefined {
-  const [, quota, ...lists] =
-    /exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: ([^\s\]]+)/.exec(words) ?? []
-  if (!quota) return undefined
-  const [requested = {}, used = {}, limited = {}] = lists.map(amountsIn)
+  const refusal = quotaRefusalIn(words)
+  if (!refusal) return undefined
+  const {quota, requested, used, limited} = refusal
   const beyond = (pods: number): string | undefined =>
     Object.keys(requested).find((name) => (requested[name] ?? 0) * pods > (limited[name] ?? 0))
   const resource = beyond(1) ?? beyond(wanted) ?? Object.keys(requested)[0] ?? ''
@@ -100,10 +100,6 @@ function readQuota({kubectl}: Situation, words: string, wanted: number): Reading
     outlook: 'temporary',
     hint: hintOf('The pods are created once others in the namespace end. To see the quota:', look),
   }
-}
-
-function amountsIn(list: string | undefined): Amounts {
-  return parseAmounts(Object.fromEntries((list ?? '').split(',').map((pair) => pair.split('='))))
 }
 
 function readRefusal({kubectl}: Situation, words: string): Reading {

@@ -1,10 +1,9 @@
 import {createdAt, isTerminating} from '../../../kubernetes/metadata'
 import type {ContainerStatus, Node} from '../../../kubernetes/objects'
-import {containerStartTime, containerStatuses, hasEnded} from '../../../kubernetes/pods'
+import {containerNamed, containerStartTime, containerStatuses, hasEnded, isStopSignal} from '../../../kubernetes/pods'
 import {parseTime} from '../../../text/time'
 import {type Disruption, disruptionOf} from './disruptions'
 import type {Witness} from './gone-pods'
-import {containerNamed} from './wording'
 
 type Run = NonNullable<NonNullable<ContainerStatus['state']>['terminated']>
 
@@ -34,7 +33,7 @@ export function incidentOf(witness: Witness, nodes: Map<string, Node>): Incident
 }
 
 export function isOwnExit(run: Run | undefined): boolean {
-  return run?.reason === 'OOMKilled' || (run?.exitCode !== 137 && run?.exitCode !== 143)
+  return run?.reason === 'OOMKilled' || !isStopSignal(run?.exitCode)
 }
 
 function failedRun(witness: Witness): Incident | undefined {

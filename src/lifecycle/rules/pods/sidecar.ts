@@ -1,11 +1,12 @@
 import {hintOf} from '../../../contract/hints'
 import type {Container} from '../../../kubernetes/objects'
+import {containerNamed} from '../../../kubernetes/pods'
 import {formatDuration} from '../../../text/duration'
 import {listOf} from '../../../text/phrases'
-import {parseTime} from '../../../text/time'
+import {latest, parseTime} from '../../../text/time'
 import {isActive, type Rank} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
-import {containerNamed, latest, placeOf, rankNames} from './wording'
+import {placeOf, rankNames} from './wording'
 
 const SERVES =
   /proxy|sidecar|envoy|istio|linkerd|mesh|agent|daprd|exporter|shipper|fluent|logg(er|ing)|metrics|monitor|tensorboard|nginx/

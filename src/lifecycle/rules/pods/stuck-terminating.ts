@@ -1,14 +1,14 @@
+import {groupsOf} from '../../../collections/groups'
 import {hintOf} from '../../../contract/hints'
 import type {Node} from '../../../kubernetes/objects'
-import {containerStatuses, hasEnded} from '../../../kubernetes/pods'
+import {containerStatuses, hasEnded, JOB_TRACKING} from '../../../kubernetes/pods'
 import {formatDuration} from '../../../text/duration'
 import {listOf} from '../../../text/phrases'
-import {parseTime} from '../../../text/time'
+import {earliest, parseTime} from '../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {nodeLossOf} from './disruptions'
-import {earliest, explaining, groupsOf, placeOf, rankNames} from './wording'
+import {explaining, placeOf, rankNames} from './wording'
 
-const JOB_TRACKING = 'batch.kubernetes.io/job-tracking'
 const REMOVE_FINALIZERS = '{"metadata":{"finalizers":null}}'
 
 export function stuckTerminating({ranks, now, kubectl, eventsAbout}: Situation, nodes: Map<string, Node>): Diagnosis[] {

@@ -1,16 +1,19 @@
+import {type Group, groupsOf} from '../../../collections/groups'
 import {hintOf} from '../../../contract/hints'
+import {isPodGroup} from '../../../kinds/queues/gangs/api'
 import type {Node, Pod} from '../../../kubernetes/objects'
 import {queryFor} from '../../../kubernetes/query'
 import {NODE} from '../../../kubernetes/resources'
 import {count, oneLine, sentence} from '../../../text/phrases'
+import {earliest} from '../../../text/time'
 import {isUp} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {GANG_VERDICT} from '../queue/gang-unschedulable'
 import type {Complaint} from './complaints'
 import {askForEvents} from './gone-pods'
 import {missingOf, withoutPreemption} from './missing-reference'
-import {misfitOf} from './node-fit'
-import {earliest, explaining, type Group, groupsOf, rankNames} from './wording'
+import {schedulerRefusalOf} from './node-fit'
+import {explaining, rankNames} from './wording'
 
 /** The default scheduler is seldom down, and on a busy cluster often this far behind. */
 const BACKLOG_MS = 30_000
@@ -20,7 +23,7 @@ const GANG_WORDS = /gang|pod ?group|min(Available|Member)|coscheduling|can possi
 export function unschedulable(situation: Situation, complaints: Complaint[]): Diagnosis[] {
   // A gang scheduler says nothing on the pods of a group that it has seen and holds back.
   const isGangSeen = situation.snapshot.parts.some(
-    ({kind, status}) => kind === 'PodGroup' && /"(conditions|Inqueue|Scheduling)"/.test(JSON.stringify(status ?? {})),
+    (part) => isPodGroup(part) && /"(conditions|Inqueue|Scheduling)"/.test(JSON.stringify(part.status ?? {})),
   )
   const waiting = complaints.filter((complaint) => {
     const {step, rank, reason, message} = complaint
@@ -64,7 +67,7 @@ function refused(situation: Situation, group: Group<Complaint>): Words {
   const [{rank, message, events}] = group
   askForEvents(situation, rank.pod.metadata.name)
   const words = oneLine(withoutPreemption(message), 600)
-  const misfit = misfitOf(rank.pod, words, lookUp<Node>(queryFor(NODE)))
+  const misfit = schedulerRefusalOf(rank.pod, words, lookUp<Node>(queryFor(NODE)))
   const up = phase === 'Failed' ? 0 : ranks.filter(isUp).length
   const scaling = events.findLast(({reason}) => /^(TriggeredScaleUp|NotTriggerScaleUp|Nominated)$/.test(reason ?? ''))
   const nominated = rank.pod.status?.nominatedNodeName

@@ -1,10 +1,9 @@
+import {sumOf} from '../../../collections/sums'
 import {kindOf} from '../../../kinds/registry'
+import {amountOf} from '../../../kubernetes/amounts'
 import {ownerOf} from '../../../kubernetes/metadata'
 import type {KubeObject} from '../../../kubernetes/objects'
-import {formatQuantity} from '../../../kubernetes/quantity'
-import {type Amounts, isGpu} from '../../../kubernetes/requests'
 import {formatDuration} from '../../../text/duration'
-import {count} from '../../../text/phrases'
 
 const MOST_HOLDERS = 5
 const LABEL_WIDTH = 11
@@ -14,37 +13,6 @@ export interface Holder {
   object: KubeObject
   amount: number
   admittedAt?: number
-}
-
-/** `16 GPUs`, `1.5 CPUs`, `8Gi of memory`. */
-export function amountOf(resource: string, amount: number): string {
-  const figure = formatQuantity(resource, amount)
-  const noun = isGpu(resource) ? 'GPU' : resource === 'cpu' ? 'CPU' : resource === 'pods' ? 'pod' : undefined
-  return noun ? count(Number(figure), noun) : `${figure} of ${resource}`
-}
-
-/** The order in which people think of what a job needs: GPUs, other devices, CPUs, the rest. */
-export function byScarcity(a: string, b: string): number {
-  const place = (name: string): number => (isGpu(name) ? 0 : name.includes('/') ? 1 : name === 'cpu' ? 2 : 3)
-  return place(a) - place(b)
-}
-
-export function resourcesIn(amounts: Amounts): string[] {
-  return Object.keys(amounts)
-    .filter((name) => (amounts[name] ?? 0) > 0)
-    .sort(byScarcity)
-}
-
-/** `16 nvidia.com/gpu, 64 cpu, 512Gi memory`. */
-export function listAmounts(amounts: Amounts): string {
-  return resourcesIn(amounts)
-    .map((name) => `${formatQuantity(name, amounts[name] ?? 0)} ${name}`)
-    .join(', ')
-}
-
-/** Sums of fractions such as `100m` are not exact. */
-export function exceeds(amount: number, limit: number): boolean {
-  return amount - limit > 1e-6
 }
 
 /** Lines of `details` under one label. Empty ones are left out. */
@@ -62,7 +30,7 @@ export function holderRows(holders: Holder[], resource: string, namespace: strin
   }))
   const width = (column: 'name' | 'held'): number => Math.max(...cells.map((cell) => cell[column].length))
   const rest = sorted.slice(MOST_HOLDERS)
-  const restHeld = rest.reduce((sum, {amount}) => sum + amount, 0)
+  const restHeld = sumOf(rest, ({amount}) => amount)
   return rows(
     'Held by',
     ...cells.map(({name, held, age}) =>

@@ -1,20 +1,22 @@
 import type {PodGroup} from '../../../kinds/queues/gangs/api'
+import {isPodGroup} from '../../../kinds/queues/gangs/api'
 import {
   gangNeeds,
-  gangSize,
   groupNamedBy,
+  minMemberOf,
   namedGroups,
   podGroupsOf,
   podsThatWaitForOthers,
 } from '../../../kinds/queues/gangs/gang'
+import {amountOf, listAmounts, resourcesIn} from '../../../kubernetes/amounts'
 import {createdAt, isOwnedBy, trueCondition, uidOf} from '../../../kubernetes/metadata'
 import type {KubeEvent, Pod} from '../../../kubernetes/objects'
 import {count, oneLine, sentence} from '../../../text/phrases'
 import {parseTime} from '../../../text/time'
 import {podsAreKnown} from '../../phase'
-import {isActive} from '../../ranks'
+import {isActive, ranksAtOnce} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
-import {amountOf, listAmounts, resourcesIn, rows} from './figures'
+import {rows} from './figures'
 
 const GANG_WORDS = /\bgang\b|pod ?group|sibling pods|minAvailable|minMember|coscheduling/i
 /** Proves that a pod is in a gang, even where nothing names its group. */
@@ -25,7 +27,7 @@ export function gangUnschedulable(situation: Situation): Diagnosis[] {
   const {snapshot, kind, phase, ranks, lookUp} = situation
   if (phase !== 'Pending' && phase !== 'Restarting' && phase !== 'Queued') return []
   // A group that the user made is no part of the job, and has to be asked for.
-  if (!snapshot.parts.some((part) => part.kind === 'PodGroup')) namedGroups(snapshot, kind).forEach(lookUp)
+  if (!snapshot.parts.some(isPodGroup)) namedGroups(snapshot, kind).forEach(lookUp)
   const groups = podGroupsOf(snapshot, kind)
   const unplaced = ranks
     .filter((rank) => isActive(rank) && !rank.pod.spec?.nodeName && !rank.pod.spec?.schedulingGates?.length)
@@ -48,9 +50,9 @@ export function gangUnschedulable(situation: Situation): Diagnosis[] {
 
 /** The gang is larger than the job. A group that the job does not own may be meant for several jobs. */
 function tooFewPods({snapshot: {job}, roles, status}: Situation, group: PodGroup | undefined): Diagnosis | undefined {
-  const size = gangSize(group, job)
+  const size = minMemberOf(group, job)
   const later = podsThatWaitForOthers(job)
-  const most = roles.reduce((sum, {atOnce}) => sum + atOnce, 0) - later
+  const most = ranksAtOnce(roles) - later
   if (!group || !isOwnedBy(group, uidOf(job)) || size === undefined || most <= 0 || size <= most) return undefined
   const headline = `its gang needs ${count(size, 'pod')}, and the job ${later > 0 ? 'starts with' : 'has'} only ${most}`
   const because = later > 0 ? ' The rest are not made until those run (dependsOn).' : ''
@@ -74,7 +76,7 @@ function doesNotFit(situation: Situation, group: PodGroup | undefined, unplaced:
     eventsAbout(pod).findLast(({reason}) => reason === 'FailedScheduling')?.message
   const ofGroup = group && complaintOf(group)
   const ofPods = unplaced.flatMap((pod) => ofPod(pod) ?? [])
-  const size = gangSize(group, snapshot.job)
+  const size = minMemberOf(group, snapshot.job)
   const speaksOfGang = ofPods.some((words) => GANG_WORDS.test(words))
   const isIncomplete = size !== undefined && placed < size && (ofGroup !== undefined || ofPods.length > 0)
   // Where no pod can be seen, only the group's word on tasks that exist counts: it complains of an empty gang too.

@@ -1,7 +1,7 @@
 import type {Rule} from '../../situation'
 import {gangUnschedulable} from './gang-unschedulable'
 import {kueueFindings} from './kueue'
-import {routineEvents} from './routine-events'
+import {routineQueueEvents} from './routine-events'
 import {topologyGateStuck} from './topology-gate-stuck'
 import {volcanoQueue} from './volcano-queue'
 
@@ -12,4 +12,4 @@ const gangFindings: Rule = (situation) => {
   return inQueue.length === 0 ? onNodes : [...onNodes.filter(({outlook}) => outlook === 'permanent'), ...inQueue]
 }
 
-export const QUEUE_RULES: Rule[] = [kueueFindings, topologyGateStuck, gangFindings, routineEvents]
+export const QUEUE_RULES: Rule[] = [kueueFindings, topologyGateStuck, gangFindings, routineQueueEvents]

@@ -1,12 +1,13 @@
 import {CLUSTER_QUEUE, type ClusterQueue, COHORT, type Cohort} from '../../../kinds/queues/kueue/api'
-import {ceilingOf, cohortOf, flavorsWith, type QuotaTree} from '../../../kinds/queues/kueue/quota'
-import type {Obstacle} from '../../../kinds/queues/kueue/refusal'
+import {brokenCeiling, ceilingOf, cohortOf, flavorsWith, type QuotaTree} from '../../../kinds/queues/kueue/quota'
+import type {FlavorObstacle} from '../../../kinds/queues/kueue/refusal'
 import {holdsQuota, totalOf} from '../../../kinds/queues/kueue/workloads'
+import {amountOf, byScarcity, listAmounts, resourcesIn} from '../../../kubernetes/amounts'
 import {formatQuantity} from '../../../kubernetes/quantity'
 import {queryFor} from '../../../kubernetes/query'
 import {listOf, oneLine, sentence} from '../../../text/phrases'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
-import {amountOf, byScarcity, exceeds, listAmounts, resourcesIn, rows} from './figures'
+import {rows} from './figures'
 import type {Wait} from './wait'
 
 const REFUSED_OUTRIGHT =
@@ -46,11 +47,11 @@ function aboveCeiling(situation: Situation, wait: Wait): Diagnosis | undefined {
   for (const resource of resourcesIn(total)) {
     const ceilings = flavorsWith(clusterQueue, resource).map((name) => ceilingOf(clusterQueue, name, resource, tree))
     if (ceilings.length === 0) continue
-    // A pod set takes all of a resource from one flavor.
-    const largest = Math.max(...demands.map(({amounts}) => amounts[resource] ?? 0))
-    const [inOne, inAll] = [Math.max(...ceilings), ceilings.reduce((a, b) => a + b)]
-    if (exceeds(largest, inOne)) return tooBig(wait, resource, total[resource], inOne)
-    if (exceeds(total[resource] ?? 0, inAll)) return tooBig(wait, resource, total[resource], inAll)
+    const most = brokenCeiling(
+      demands.map(({amounts}) => amounts[resource] ?? 0),
+      ceilings,
+    )
+    if (most !== undefined) return tooBig(wait, resource, total[resource], most)
   }
   return undefined
 }
@@ -90,12 +91,12 @@ function flavorMismatch({queue, lasting, words}: Wait): Diagnosis {
 }
 
 /** Kueue prints a taint as Go does: `{key value effect <nil>}`. */
-function plainly({words, flavor}: Obstacle): string {
+function plainly({words, flavor}: FlavorObstacle): string {
   const [, key, value, effect] = /^untolerated taint \{(\S+) (\S*) (\S+) /.exec(words) ?? []
   if (!key) return oneLine(words, 200)
   return `flavor ${flavor} has the untolerated taint ${key}${value ? `=${value}` : ''}:${effect}`
 }
 
-function kueueSays(obstacles: Obstacle[]): string[] {
+function kueueSays(obstacles: FlavorObstacle[]): string[] {
   return rows('Kueue', ...obstacles.slice(0, 6).map(plainly))
 }

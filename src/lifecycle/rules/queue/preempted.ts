@@ -1,3 +1,4 @@
+import {sumOf} from '../../../collections/sums'
 import {JOB_UID_LABEL, WORKLOAD} from '../../../kinds/queues/kueue/api'
 import type {Standing} from '../../../kinds/queues/kueue/standing'
 import {uidOf} from '../../../kubernetes/metadata'
@@ -56,7 +57,7 @@ export function earlierEvictions({workload}: Standing): Diagnosis[] {
   const evictions = (workload?.status?.schedulingStats?.evictions ?? []).filter(
     ({reason = ''}) => !DELIBERATE.test(reason),
   )
-  const times = evictions.reduce((sum, each) => sum + (each.count ?? 1), 0)
+  const times = sumOf(evictions, (each) => each.count ?? 1)
   if (times === 0) return []
   const headline = `lost its place ${times === 1 ? 'once' : count(times, 'time')} (${listOf(evictions.map(({reason}) => reason ?? 'unknown'))})`
   return [

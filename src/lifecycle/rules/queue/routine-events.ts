@@ -1,24 +1,15 @@
 import {VOLCANO_GROUP} from '../../../kinds/queues/gangs/api'
 import {WORKLOAD} from '../../../kinds/queues/kueue/api'
 import type {KubeEvent} from '../../../kubernetes/objects'
-import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import {type Diagnosis, routine, type Situation} from '../../situation'
 
 /** With Kueue's finer reasons switched on, these take the place of `Pending`. The conditions say the same. */
 const WORKLOAD_WAITS =
   /^(Pending\w*|Waiting\w*|Inadmissible|ExceedsMaxQuota|NoMatchingFlavor|TopologyPlacementFailed|Misconfigured|Suspended|AdmissionGated|AdmissionCheckRejected|MaximumExecutionTimeExceeded|Preempted|Evicted\w*)$/
 
-/** Queues raise Warnings for every job that waits. This accounts for them, and is never due itself. */
-export function routineEvents({snapshot}: Situation): Diagnosis[] {
-  if (!snapshot.events.some(isRoutine)) return []
-  const words = 'the job has waited in a queue'
-  return [
-    diagnosis('waiting-for-quota', {
-      headline: words,
-      message: words,
-      since: Number.POSITIVE_INFINITY,
-      explains: isRoutine,
-    }),
-  ]
+/** Queues raise Warnings for every job that waits.  */
+export function routineQueueEvents({snapshot}: Situation): Diagnosis[] {
+  return snapshot.events.some(isRoutine) ? [routine(isRoutine)] : []
 }
 
 function isRoutine({involvedObject: {kind}, reason = '', message = ''}: KubeEvent): boolean {

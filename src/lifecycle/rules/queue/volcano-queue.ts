@@ -5,20 +5,28 @@ import {
   VOLCANO_QUEUE,
   type VolcanoQueue,
 } from '../../../kinds/queues/gangs/api'
-import {gangNeeds, gangSize} from '../../../kinds/queues/gangs/gang'
+import {gangNeeds, minMemberOf} from '../../../kinds/queues/gangs/gang'
 import {podGroups, volcanoGroupOf} from '../../../kinds/queues/gangs/pod-groups'
+import {
+  type Amounts,
+  addAmounts,
+  amountOf,
+  exceeds,
+  listAmounts,
+  parseAmounts,
+  resourcesIn,
+} from '../../../kubernetes/amounts'
 import {lastSeen} from '../../../kubernetes/events'
 import {createdAt, uidOf} from '../../../kubernetes/metadata'
 import type {KubeEvent, Node} from '../../../kubernetes/objects'
 import {formatQuantity} from '../../../kubernetes/quantity'
 import {queryFor} from '../../../kubernetes/query'
-import {type Amounts, addAmounts, parseAmounts} from '../../../kubernetes/requests'
 import {EVENT, NODE} from '../../../kubernetes/resources'
 import {count, oneLine} from '../../../text/phrases'
 import {parseTime} from '../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {sourceState} from '../../snapshot'
-import {amountOf, exceeds, holderRows, listAmounts, resourcesIn, rows} from './figures'
+import {holderRows, rows} from './figures'
 import {alternatives} from './queue-unusable'
 import {type Gang, type QueueUse, useOf} from './volcano-use'
 import {isPassingThrough} from './waiting-for-quota'
@@ -130,7 +138,7 @@ function unseen({snapshot, status, eventsAbout}: Situation, {group}: Gang): Diag
 function waiting(situation: Situation, {group, queueName, queue, needs}: Gang, {short, holders}: QueueUse): Diagnosis {
   const {snapshot, command, now} = situation
   const resource = short?.resource ?? resourcesIn(needs)[0]
-  const size = gangSize(group, snapshot.job)
+  const size = minMemberOf(group, snapshot.job)
   const wants = [resource && amountOf(resource, needs[resource] ?? 0), size && count(size, 'pod')].filter(Boolean)
   const state = short ? `is ${formatQuantity(short.resource, short.missing)} short` : 'has not admitted it yet'
   const headline = `${wants.length > 0 ? `needs ${wants.join(' for ')}, and ` : ''}queue ${queueName} ${state}`

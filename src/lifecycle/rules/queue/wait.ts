@@ -5,17 +5,18 @@ import {
   type LocalQueue,
   type Workload,
 } from '../../../kinds/queues/kueue/api'
-import {type Refusal, readRefusal} from '../../../kinds/queues/kueue/refusal'
+import {type KueueRefusal, readRefusal} from '../../../kinds/queues/kueue/refusal'
 import type {Standing} from '../../../kinds/queues/kueue/standing'
 import {type Demand, demandsOf, holdsQuota} from '../../../kinds/queues/kueue/workloads'
+import {addAmounts} from '../../../kubernetes/amounts'
 import {lastSeen} from '../../../kubernetes/events'
 import {queryFor} from '../../../kubernetes/query'
-import {addAmounts, podRequests} from '../../../kubernetes/requests'
+import {podRequests} from '../../../kubernetes/requests'
 import {parseTime} from '../../../text/time'
 import type {Situation} from '../../situation'
 
 /** All that can be read about a job that waits for Kueue. What may not be read is absent. */
-export interface Wait extends Standing, Refusal {
+export interface Wait extends Standing, KueueRefusal {
   /** Kueue's last word on why it has no quota; empty if it has not been tried. */
   words: string
   reason: string | undefined

@@ -1,13 +1,15 @@
+import {sumOf} from '../../../collections/sums'
 import {WORKLOAD, type Workload} from '../../../kinds/queues/kueue/api'
 import {cohortOf, flavorsWith, nominalQuota, reservedQuota} from '../../../kinds/queues/kueue/quota'
 import {demandsOf, holds, holdsQuota, podSetName, totalOf} from '../../../kinds/queues/kueue/workloads'
+import {amountOf, byScarcity, exceeds, listAmounts, resourcesIn} from '../../../kubernetes/amounts'
 import {createdAt, uidOf} from '../../../kubernetes/metadata'
 import {formatQuantity} from '../../../kubernetes/quantity'
 import {queryFor} from '../../../kubernetes/query'
 import {count, listOf, oneLine} from '../../../text/phrases'
 import {parseTime} from '../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
-import {amountOf, byScarcity, exceeds, type Holder, holderRows, listAmounts, resourcesIn, rows} from './figures'
+import {type Holder, holderRows, rows} from './figures'
 import type {Wait} from './wait'
 
 const PASSING_THROUGH_MS = 10_000
@@ -43,7 +45,7 @@ export function waitingForQuota(situation: Situation, wait: Wait): Diagnosis {
   const message = `${needed ? `The job ${headline}` : `The job waits: ${headline}`}. ${prospect}`
   if (!words && !shortfall && isPassingThrough(situation)) return diagnosis('waiting-for-quota', {headline, message})
   const neighbours = workload ? situation.lookUp<Workload>(queryFor(WORKLOAD)) : undefined
-  const pods = demands.reduce((sum, demand) => sum + demand.pods, 0)
+  const pods = sumOf(demands, (demand) => demand.pods)
   return diagnosis('waiting-for-quota', {
     headline,
     message,
@@ -155,7 +157,7 @@ function heldBy(situation: Situation, wait: Wait, neighbours: Workload[], resour
         amount: amountHeld(object, resource, flavor),
         admittedAt: parseTime(holds(object, 'Admitted')?.lastTransitionTime),
       }))
-  const sum = (holders: Holder[]): number => holders.reduce((total, {amount}) => total + amount, 0)
+  const sum = (holders: Holder[]): number => sumOf(holders, ({amount}) => amount)
 
   const here = holdersAmong(neighbours)
   const reserved = (clusterQueue && flavor && reservedQuota(clusterQueue, flavor, resource)) || 0

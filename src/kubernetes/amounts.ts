@@ -1,0 +1,54 @@
+import {count} from '../text/phrases'
+import {formatQuantity, parseQuantity} from './quantity'
+
+/** `16 GPUs`, `1.5 CPUs`, `8Gi of memory`. */
+export function amountOf(resource: string, amount: number): string {
+  const figure = formatQuantity(resource, amount)
+  const noun = isGpu(resource) ? 'GPU' : resource === 'cpu' ? 'CPU' : resource === 'pods' ? 'pod' : undefined
+  return noun ? count(Number(figure), noun) : `${figure} of ${resource}`
+}
+
+/** The order in which people think of what a job needs: GPUs, other devices, CPUs, the rest. */
+export function byScarcity(a: string, b: string): number {
+  const place = (name: string): number => (isGpu(name) ? 0 : name.includes('/') ? 1 : name === 'cpu' ? 2 : 3)
+  return place(a) - place(b)
+}
+
+export function resourcesIn(amounts: Amounts): string[] {
+  return Object.keys(amounts)
+    .filter((name) => (amounts[name] ?? 0) > 0)
+    .sort(byScarcity)
+}
+
+/** `16 nvidia.com/gpu, 64 cpu, 512Gi memory`. */
+export function listAmounts(amounts: Amounts): string {
+  return resourcesIn(amounts)
+    .map((name) => `${formatQuantity(name, amounts[name] ?? 0)} ${name}`)
+    .join(', ')
+}
+
+/** Sums of fractions such as `100m` are not exact. */
+export function exceeds(amount: number, limit: number): boolean {
+  return amount - limit > 1e-6
+}
+
+/** Resource names to amounts in base units. */
+export type Amounts = Record<string, number>
+
+export function parseAmounts(quantities: Record<string, unknown> | undefined): Amounts {
+  return Object.fromEntries(Object.entries(quantities ?? {}).map(([name, value]) => [name, parseQuantity(value) ?? 0]))
+}
+
+export function addAmounts(a: Amounts, b: Amounts, times = 1): Amounts {
+  const sum = {...a}
+  for (const [name, amount] of Object.entries(b)) sum[name] = (sum[name] ?? 0) + amount * times
+  return sum
+}
+
+export function isGpu(resource: string): boolean {
+  return /\/(gpu|mig-.+|i915|xe)$/.test(resource)
+}
+
+export function gpusIn(amounts: Amounts): number {
+  return Object.entries(amounts).reduce((sum, [name, amount]) => (isGpu(name) ? sum + amount : sum), 0)
+}
