@@ -1,34 +1,28 @@
 import {versionOf} from '../kubernetes/objects'
 import {isKind} from '../kubernetes/resources'
-import {batchJob} from './batch-job'
-import {batchJobChecks} from './checks/batch-job'
-import {jobSetChecks} from './checks/jobset'
+import {batchJob} from './batch/adapter'
+import {batchJobChecks} from './batch/checks'
+import {batchControls} from './batch/controls'
 import type {KindChecks} from './checks/kind-checks'
-import {
-  jaxChecks,
-  mpiV1Checks,
-  mpiV2Checks,
-  mxChecks,
-  paddleChecks,
-  pyTorchChecks,
-  tfChecks,
-  xgBoostChecks,
-} from './checks/kubeflow'
-import {rayJobChecks} from './checks/ray-job'
-import {trainJobChecks} from './checks/train-job'
-import {volcanoChecks} from './checks/volcano'
-import {batchControls, jobSetControls, trainJobControls} from './controls/batch-controls'
-import type {Controls} from './controls/controls'
-import {kubeflowControls} from './controls/kubeflow-controls'
-import {rayControls} from './controls/ray-controls'
-import {volcanoControls} from './controls/volcano-controls'
+import type {Controls} from './controls'
 import type {JobKind} from './job-kind'
-import {jobSet} from './jobset'
-import {mpiJobV2} from './mpi-operator'
-import {rayJob} from './ray-job'
-import {trainJob} from './train-job'
-import {jaxJob, mpiJobV1, mxJob, paddleJob, pyTorchJob, tfJob, xgBoostJob} from './training-operator'
-import {volcanoJob} from './volcano-job'
+import {jobSet} from './jobset/adapter'
+import {jobSetChecks} from './jobset/checks'
+import {jobSetControls} from './jobset/controls'
+import {kubeflowControls} from './kubeflow/controls'
+import {mpiV1Checks, mpiV2Checks} from './kubeflow/mpi-checks'
+import {mpiJobV2} from './kubeflow/mpi-operator'
+import {jaxChecks, mxChecks, paddleChecks, pyTorchChecks, tfChecks, xgBoostChecks} from './kubeflow/training-checks'
+import {jaxJob, mpiJobV1, mxJob, paddleJob, pyTorchJob, tfJob, xgBoostJob} from './kubeflow/training-operator'
+import {rayJob} from './ray/adapter'
+import {rayJobChecks} from './ray/checks'
+import {rayControls} from './ray/controls'
+import {trainJob} from './trainer/adapter'
+import {trainJobChecks} from './trainer/checks'
+import {trainJobControls} from './trainer/controls'
+import {volcanoJob} from './volcano/adapter'
+import {volcanoChecks} from './volcano/checks'
+import {volcanoControls} from './volcano/controls'
 
 /** How a kind is read, how its manifest is checked, and how it is changed. */
 type Row = [adapter: JobKind, checks: KindChecks, controls: Controls]

@@ -1,10 +1,11 @@
 import {finding} from '../contract/findings'
 import {isRecord} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
+import {quoted} from '../text/phrases'
 import type {Mapping} from './field-path'
 import {MAX_PROBLEMS} from './limits'
 import type {Manifest} from './manifest'
-import {describeType, KUSTOMIZATION, quoted} from './problems'
+import {describeType, KUSTOMIZATION} from './problems'
 import {type ParsedDocument, positionAt, type Source, type TextProblem} from './source'
 import {visibleCause} from './yaml-errors'
 

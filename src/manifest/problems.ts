@@ -1,4 +1,5 @@
 import type {FieldPath} from '../kubernetes/objects'
+import {quoted} from '../text/phrases'
 import {type Limits, mebibytes} from './limits'
 import type {TextProblem} from './source'
 
@@ -47,12 +48,6 @@ export function duplicateKey(key: string, firstLine: number): TextProblem {
       ? 'If a new object starts here, put a line of --- before it.'
       : 'Keep one of the two; kubectl would silently drop the first. If a new list item starts here, it needs its dash.',
   }
-}
-
-/** A piece of the user's text for a message: short, and with nothing that a terminal would act on. */
-export function quoted(text: string): string {
-  const short = text.length > 80 ? `${text.slice(0, 80)}…` : text
-  return JSON.stringify(short).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, '\ufffd')
 }
 
 export function codePoint(character: string): string {

@@ -1,8 +1,9 @@
 import {childOf, valueAt} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
 import {isQuantity} from '../kubernetes/quantity'
+import {quoted} from '../text/phrases'
 import {entriesOf, formatFieldPath, leavesOf, parseFieldPath} from './field-path'
-import {describeType, FILL_IN, type PlacedProblem, placeholderIn, quoted} from './problems'
+import {describeType, FILL_IN, type PlacedProblem, placeholderIn} from './problems'
 import {isSensitive} from './secrets'
 import {unknownFieldHint} from './suggest-field'
 

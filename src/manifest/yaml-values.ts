@@ -11,9 +11,10 @@ import {
   type YAMLSeq,
 } from 'yaml'
 import {isRecord, setOwn} from '../kubernetes/fields'
+import {quoted} from '../text/phrases'
 import type {Mapping} from './field-path'
 import {mebibytes} from './limits'
-import {duplicateKey, quoted, tooDeep} from './problems'
+import {duplicateKey, tooDeep} from './problems'
 import {isUnsendable, numberAsKey, resolvePlain, UNSENDABLE} from './scalars'
 import type {ParsedDocument, Source, TextPosition, TextProblem} from './source'
 import {pastedCharacter, spaceInsideText, TEMPLATE} from './yaml-errors'

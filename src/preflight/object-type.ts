@@ -1,7 +1,7 @@
 import {error, type Problems} from '../kinds/checks/kind-checks'
 import {JOB_KINDS, kindOf} from '../kinds/registry'
 import {groupOf, type KubeObject} from '../kubernetes/objects'
-import {quoted} from '../manifest/problems'
+import {quoted} from '../text/phrases'
 import {nearest} from '../text/suggestions'
 
 /** With a slip in its kind, a job would pass for an object of which nothing is known, and so for a valid one. */

@@ -1,7 +1,8 @@
 import {error, type Problem} from '../kinds/checks/kind-checks'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
 import {leavesOf} from '../manifest/field-path'
-import {FILL_IN, placeholderIn, quoted} from '../manifest/problems'
+import {FILL_IN, placeholderIn} from '../manifest/problems'
+import {quoted} from '../text/phrases'
 
 const NAMES =
   /^(name|generateName|namespace|image|queue|(claim|secret|group|volumeClaim|serviceAccount|priorityClass|runtimeClass|storageClass)Name)$/

@@ -1,7 +1,8 @@
 import {error, type PlannedPod, type Problem, type Problems, warning, withAll} from '../kinds/checks/kind-checks'
 import {LABEL, validLabels, wellNamed} from '../kinds/checks/names'
-import {defined, notBoth, oneOf, quoted, required, unique} from '../kinds/checks/values'
+import {defined, notBoth, oneOf, required, unique} from '../kinds/checks/values'
 import type {Container, FieldPath, PodTemplate} from '../kubernetes/objects'
+import {quoted} from '../text/phrases'
 import {isTooSmall, resourceProblems, tooSmall, unitProblems} from './resources'
 import {sharedMemoryProblems} from './shared-memory'
 

@@ -1,7 +1,7 @@
 import {error, type Problems, warning} from '../kinds/checks/kind-checks'
-import {quoted} from '../kinds/checks/values'
 import type {Container, FieldPath} from '../kubernetes/objects'
 import {parseQuantity} from '../kubernetes/quantity'
+import {quoted} from '../text/phrases'
 
 /** No container runtime starts a container with less. */
 const LEAST_MEMORY = 4 * 2 ** 20

@@ -31,3 +31,8 @@ export function compareNaturally(a: string, b: string): number {
 function padNumbers(text: string): string {
   return text.replace(/\d+/g, (digits) => digits.padStart(10, '0'))
 }
+
+/** A piece of the user's text for a message: short, and with nothing that a terminal would act on. */
+export function quoted(text: unknown): string {
+  return JSON.stringify(shorten(String(text), 80)).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, '\ufffd')
+}

@@ -1,7 +1,7 @@
 import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
+import {quoted} from '../../text/phrases'
 import {error, type Problems} from './kind-checks'
-import {quoted} from './values'
 
 const MOST = 63
 const NAME = ['metadata', 'name']

@@ -1,15 +1,10 @@
 import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath} from '../../kubernetes/objects'
-import {shorten} from '../../text/phrases'
+import {quoted} from '../../text/phrases'
 import {choose} from '../../text/suggestions'
 import {error, type Problems} from './kind-checks'
 
 // The rules about single values that every operator has.
-
-/** A piece of the manifest inside a message. */
-export function quoted(text: unknown): string {
-  return JSON.stringify(shorten(String(text), 80))
-}
 
 function fieldName(path: FieldPath): string {
   return String(path.findLast((step) => typeof step === 'string'))

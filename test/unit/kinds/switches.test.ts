@@ -1,6 +1,6 @@
 import {expect, test} from 'vitest'
-import {switchFor} from '../../../src/kinds/controls/queue-controls'
 import type {JobKind} from '../../../src/kinds/job-kind'
+import {switchFor} from '../../../src/kinds/queues/kueue/switch'
 import {kindOf} from '../../../src/kinds/registry'
 import type {Json} from '../../support/test-cluster'
 

@@ -1,5 +1,5 @@
 // Situations that one node cannot produce, built by hand. Times are seconds after the job's creation.
-import {batchJob} from '../../../src/kinds/batch-job'
+import {batchJob} from '../../../src/kinds/batch/adapter'
 import {assess} from '../../../src/lifecycle/assess'
 import {snapshotOf} from '../../../src/lifecycle/family'
 import {ObjectIndex} from '../../../src/lifecycle/object-index'

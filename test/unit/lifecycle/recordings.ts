@@ -1,6 +1,6 @@
 // Replays what a real cluster did to a Job named `train`. docs/diagnosis.md says how the recordings were made.
 import {readdirSync, readFileSync} from 'node:fs'
-import {batchJob} from '../../../src/kinds/batch-job'
+import {batchJob} from '../../../src/kinds/batch/adapter'
 import {assess} from '../../../src/lifecycle/assess'
 import {snapshotOf} from '../../../src/lifecycle/family'
 import {ObjectIndex} from '../../../src/lifecycle/object-index'

@@ -1,6 +1,6 @@
 import {PassThrough} from 'node:stream'
 import {expect, test} from 'vitest'
-import {batchJob} from '../../../src/kinds/batch-job'
+import {batchJob} from '../../../src/kinds/batch/adapter'
 import {assess} from '../../../src/lifecycle/assess'
 import {NEW_CLOCKS} from '../../../src/lifecycle/goal'
 import {recordedSubjects} from '../../../src/lifecycle/recorded'

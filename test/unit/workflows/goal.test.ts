@@ -1,5 +1,5 @@
 import {describe, expect, it} from 'vitest'
-import {batchJob} from '../../../src/kinds/batch-job'
+import {batchJob} from '../../../src/kinds/batch/adapter'
 import {assess} from '../../../src/lifecycle/assess'
 import {snapshotOf} from '../../../src/lifecycle/family'
 import {advance, endingOf, NEW_CLOCKS} from '../../../src/lifecycle/goal'

@@ -22,11 +22,6 @@ export type PodGroup = KubeObject<
 
 export type VolcanoQueue = KubeObject<{capability?: Quantities}, {state?: string; allocated?: Quantities}>
 
-export type VolcanoJob = KubeObject<
-  {queue?: string; minAvailable?: number; tasks?: {replicas?: number; dependsOn?: {name?: string[]}}[]},
-  {pending?: number; running?: number; succeeded?: number; failed?: number; unknown?: number; retryCount?: number}
->
-
 export function isPodGroup(object: KubeObject): boolean {
   return isKind(object, VOLCANO_GROUP) || isKind(object, COSCHEDULING_GROUP)
 }

@@ -7,6 +7,7 @@ import {matches, type Query, queryFor} from '../../../kubernetes/query'
 import {podRequests} from '../../../kubernetes/requests'
 import {isKind} from '../../../kubernetes/resources'
 import type {JobKind} from '../../job-kind'
+import type {VolcanoJob} from '../../volcano/api'
 import type {Surroundings} from '../queue-system'
 import {
   COSCHEDULING_GROUP,
@@ -16,7 +17,6 @@ import {
   VOLCANO_GROUP,
   VOLCANO_GROUP_ANNOTATION,
   VOLCANO_JOB,
-  type VolcanoJob,
 } from './api'
 
 /** The PodGroup that a pod, or a template, says it belongs to. */

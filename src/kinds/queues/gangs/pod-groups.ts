@@ -3,8 +3,9 @@ import type {KubeObject, Pod} from '../../../kubernetes/objects'
 import {type Query, queryFor} from '../../../kubernetes/query'
 import {isKind} from '../../../kubernetes/resources'
 import type {JobKind} from '../../job-kind'
+import type {VolcanoJob} from '../../volcano/api'
 import type {Admission, QueueSystem, Surroundings} from '../queue-system'
-import {COSCHEDULING_GROUP, DEFAULT_QUEUE, type PodGroup, VOLCANO_GROUP, VOLCANO_JOB, type VolcanoJob} from './api'
+import {COSCHEDULING_GROUP, DEFAULT_QUEUE, type PodGroup, VOLCANO_GROUP, VOLCANO_JOB} from './api'
 import {awaitsItsGroup, expectedGroups, namedGroups, podGroupsOf} from './gang'
 
 /** Gangs. Volcano's pass through a queue; the coscheduling plugin's only wait for nodes, so they have no admission. */

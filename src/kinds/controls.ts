@@ -1,0 +1,57 @@
+import {mapAt} from '../kubernetes/fields'
+import type {FieldPath, KubeObject} from '../kubernetes/objects'
+import type {Explanation, Family, JobKind} from './job-kind'
+import {VOLCANO_QUEUE_LABEL} from './queues/gangs/api'
+import {QUEUE_LABEL} from './queues/kueue/api'
+
+/** One write that suspends or resumes a job, or why there must be none. */
+export type Switch =
+  {patch: KubeObject; path: FieldPath; value: boolean} | {create: KubeObject} | {refusal: Omit<Explanation, 'headline'>}
+
+/** How a job of one kind is changed. Edits are in place, on a manifest; a switch is returned as data. */
+export interface Controls {
+  /** The roles that `resize` takes. */
+  roles(job: KubeObject, kind: JobKind): string[]
+  /** Gives a role that many pods side by side. Returns why not, if it cannot. */
+  resize(job: KubeObject, role: string, pods: number, kind: JobKind): string | undefined
+  enqueue(job: KubeObject, queue: string): void
+  /** Where `image` and `env` of each role's training container are. */
+  trainers(job: KubeObject, kind: JobKind): FieldPath[]
+  /** Where each role's pod spec is, with the container in it that trains. May add a place to the job to have one. */
+  mountPoints(job: KubeObject, kind: JobKind): {podSpec: FieldPath; container: number}[]
+  switchTo(state: 'suspended' | 'resumed', family: Family): Switch
+  /** The role to enter with `exec` and `port-forward`, where that is not the leader's. */
+  entryRole?: string
+}
+
+/** What holds for a kind with pod templates of its own, a `spec.suspend`, and Kueue for a queue. */
+export const USUAL_CONTROLS: Omit<Controls, 'resize'> = {
+  roles: (job, kind) => kind.templates(job).map(({role}) => role),
+  enqueue(job, queue) {
+    const labels = mapAt(job, ['metadata', 'labels'])
+    labels[VOLCANO_QUEUE_LABEL in labels && !(QUEUE_LABEL in labels) ? VOLCANO_QUEUE_LABEL : QUEUE_LABEL] = queue
+  },
+  trainers: (job, kind) =>
+    kind.templates(job).map(({path, containerIndex}) => [...path, 'spec', 'containers', containerIndex]),
+  mountPoints: (job, kind) =>
+    kind.templates(job).map(({path, containerIndex}) => ({podSpec: [...path, 'spec'], container: containerIndex})),
+  switchTo: (state, {job}) => ({patch: job, path: ['spec', 'suspend'], value: state === 'suspended'}),
+}
+
+/** The map that holds a role's pod template, and with it the role's counts. */
+export function roleHolder(job: KubeObject, role: string, kind: JobKind): Record<string, unknown> {
+  return mapAt(
+    job,
+    kind
+      .templates(job)
+      .find((each) => each.role === role)
+      ?.path.slice(0, -1) ?? ['spec'],
+  )
+}
+
+/** Moves a range's ends as far as it takes to hold a count. A range of one value follows the count. */
+export function stretchRange(holder: Record<string, unknown>, count: number): void {
+  const {minReplicas: least, maxReplicas: most} = holder
+  if (typeof least === 'number' && (least > count || least === (most ?? least))) holder.minReplicas = count
+  if (typeof most === 'number' && (most < count || most === (least ?? most))) holder.maxReplicas = count
+}

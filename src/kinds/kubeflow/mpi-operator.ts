@@ -1,0 +1,147 @@
+import {groupBy} from '../../collections/groups'
+import type {Condition, Pod} from '../../kubernetes/objects'
+import {containerStatus} from '../../kubernetes/pods'
+import {type Query, queryFor} from '../../kubernetes/query'
+import {BATCH_JOB, isKind} from '../../kubernetes/resources'
+import {parseTime} from '../../text/time'
+import {type BatchJob, isJobVerdict, isPastLimit, retriesLeft} from '../batch/adapter'
+import type {ControllerStatus, Dependent, Family, JobKind, Position, Role, RoleTemplate} from '../job-kind'
+import {countOr} from '../loose-fields'
+import {countInPhase, splitPodName} from '../pod-tally'
+import {roleTemplate, trainingContainerOf} from '../training-container'
+import {
+  CLEAN_POD_POLICY_HINT,
+  isLabelledFor,
+  type KubeflowJob,
+  kubeflowStatus,
+  placesSpent,
+  podsLabelled,
+  type ReplicaSpec,
+} from './common'
+
+type Job = KubeflowJob<{
+  mpiReplicaSpecs?: {Launcher?: ReplicaSpec; Worker?: ReplicaSpec}
+  launcherCreationPolicy?: string
+}>
+
+export const mpiJobV2: JobKind<Job> = {
+  id: 'mpijob',
+  group: 'kubeflow.org',
+  kind: 'MPIJob',
+  versions: ['v2beta1'],
+  plural: 'mpijobs',
+  shortNames: [],
+  operator: 'the MPI Operator (v2beta1) or the Kubeflow Training Operator (v1)',
+  reportsRunning: true,
+  validatesAfterCreation: true,
+  propagation: 'Foreground',
+  partKinds: [BATCH_JOB],
+  status,
+  roles,
+  position,
+  templates,
+  isRefusal: ({reason}) => reason === 'ValidationError',
+  isRoutine: (event) => /^(BackoffLimitExceeded|MPIJobEvicted)/.test(event.reason ?? '') || isJobVerdict(event),
+  silenceHint: 'The MPI Operator reports an invalid spec in one event, which expires after about an hour.',
+  cleanupHint: CLEAN_POD_POLICY_HINT,
+  familyQueries: (job) => nameQueries(job.metadata.name),
+  nameQueries,
+  bearsName: (object, name) => isLabelledFor(object, name, ['mpi-operator', 'mpijob-controller']),
+  dependents,
+  ownedClaims: () => [],
+  // The operator writes nothing but the status.
+  strip: () => undefined,
+}
+
+function nameQueries(name: string): Query[] {
+  return [podsLabelled(name), queryFor(BATCH_JOB, {name: `${name}-launcher`})]
+}
+
+function workerCount({spec}: Job): number {
+  return countOr(spec?.mpiReplicaSpecs?.Worker?.replicas, 0)
+}
+
+function templates(job: Job): RoleTemplate[] {
+  return [
+    ...roleTemplate(job, 'launcher', ['spec', 'mpiReplicaSpecs', 'Launcher', 'template'], 1),
+    ...roleTemplate(job, 'worker', ['spec', 'mpiReplicaSpecs', 'Worker', 'template'], workerCount(job)),
+  ]
+}
+
+function roleOf({metadata: {labels, name}}: Pod): string {
+  return labels?.['training.kubeflow.org/job-role'] ?? (/-worker-\d+$/.test(name) ? 'worker' : 'launcher')
+}
+
+function status({job, parts, pods}: Family<Job>): ControllerStatus {
+  const launcherPods = pods.filter((pod) => roleOf(pod) === 'launcher')
+  const told = kubeflowStatus(job, 'kubeflow.org/mpi-operator')
+  const common: typeof told = outlivesEviction(job, told, launcherPods)
+    ? {...told, state: 'active', reason: undefined, message: undefined, since: undefined, cause: undefined}
+    : told
+  const hasEnded = common.state === 'failed' || common.state === 'succeeded'
+  const launcher: BatchJob = (parts.find((part) => isKind(part, BATCH_JOB)) as BatchJob | undefined) ?? {
+    ...job,
+    spec: {backoffLimit: job.spec?.runPolicy?.backoffLimit},
+    status: {failed: job.status?.replicaStatuses?.Launcher?.failed},
+  }
+  return {
+    ...common,
+    conditions: hasEnded ? common.conditions.filter((each) => !standsInForRunning(each)) : common.conditions,
+    retriesLeft: common.state === 'failed' ? 0 : retriesLeft(launcher, launcherPods),
+    failing: isPastLimit(launcher, launcherPods),
+    // The time to live removes the launcher Job, and never the MPIJob.
+    expires: false,
+  }
+}
+
+/**
+ * The operator takes back a failure for an evicted worker if the launcher then completes, as an elastic one can.
+ * A launcher that has to start again cannot, since nothing replaces the worker.
+ */
+function outlivesEviction(
+  job: Job,
+  {reason, since}: Pick<ControllerStatus, 'reason' | 'since'>,
+  launchers: Pod[],
+): boolean {
+  if (reason !== 'MPIJobEvicted' || job.status?.completionTime) return false
+  return launchers.some((pod) => {
+    const own = containerStatus(pod, position(pod, {job, parts: [], pods: []}).container)
+    const startedAt = parseTime(own?.state?.running?.startedAt) ?? Number.POSITIVE_INFINITY
+    return own?.state?.terminated?.exitCode === 0 || startedAt <= (parseTime(since) ?? 0)
+  })
+}
+
+/** Two Running entries that are written for a job that was never seen to run. */
+function standsInForRunning({type, reason, message}: Condition): boolean {
+  return type === 'Running' && (reason === 'MPIJobSuspended' || /was never set/.test(message ?? ''))
+}
+
+function roles({job, pods}: Family<Job>): Role[] {
+  const podsByRole = groupBy(pods, roleOf)
+  const workers = workerCount(job)
+  const launcherIsDone = countInPhase(podsByRole.get('launcher'), 'Succeeded') > 0
+  // The launcher counts even while it waits for the workers: they only serve, so nothing trains without it.
+  const launcher: Role = {name: 'launcher', wanted: 1, atOnce: 1, neededNow: launcherIsDone ? 0 : 1, helper: false}
+  if (!job.spec?.mpiReplicaSpecs?.Worker) return [launcher]
+  const neededNow = launcherIsDone ? 0 : Math.max(0, workers - placesSpent(job, podsByRole.get('worker'), true))
+  return [launcher, {name: 'worker', wanted: workers, atOnce: workers, neededNow, helper: true, keepsFailedPods: true}]
+}
+
+function position(pod: Pod, {job}: Family<Job>): Position {
+  const role = roleOf(pod)
+  const isLauncher = role === 'launcher'
+  const template = job.spec?.mpiReplicaSpecs?.[isLauncher ? 'Launcher' : 'Worker']?.template
+  // By name, since the index label is one higher when the launcher counts as a worker.
+  const index = isLauncher ? '0' : splitPodName(pod, job.metadata.name).index
+  const first = template?.spec?.containers?.[0]?.name
+  return {role, index, container: trainingContainerOf(pod, template, first), leader: isLauncher}
+}
+
+function dependents({metadata: {name}}: Job): Dependent[] {
+  return [
+    {group: BATCH_JOB.group, kind: BATCH_JOB.kind, name: `${name}-launcher`},
+    {group: '', kind: 'Service', name},
+    {group: '', kind: 'ConfigMap', name: `${name}-config`},
+    {group: '', kind: 'Secret', name: `${name}-ssh`},
+  ]
+}

@@ -1,0 +1,40 @@
+import {valueAt} from '../../kubernetes/fields'
+import type {KubeObject} from '../../kubernetes/objects'
+import {type Controls, roleHolder, type Switch, stretchRange, USUAL_CONTROLS} from '../controls'
+import {countOr} from '../loose-fields'
+
+export const rayControls: Controls = {
+  ...USUAL_CONTROLS,
+  entryRole: 'head',
+  roles: (job, kind) => kind.templates(job).flatMap(({role, path}) => (path.includes('workerGroupSpecs') ? role : [])),
+  resize(job, role, pods, kind) {
+    const group = roleHolder(job, role, kind)
+    const hosts = countOr(group.numOfHosts, 1)
+    if (pods % hosts !== 0) return `each of its replicas has ${hosts} hosts, so the count must be a multiple of that`
+    group.replicas = pods / hosts
+    stretchRange(group, pods / hosts)
+    return undefined
+  },
+  switchTo: (state, family) =>
+    (state === 'suspended' && refusalToSuspend(family.job)) || USUAL_CONTROLS.switchTo(state, family),
+}
+
+/** The API server takes the patch in each of these cases. KubeRay then fails the job for good, or ignores it. */
+function refusalToSuspend(job: KubeObject): Switch | undefined {
+  const hint = 'To stop it, delete it. To run it again later, keep its manifest.'
+  if (Object.keys(valueAt(job, ['spec', 'clusterSelector']) ?? {}).length > 0) {
+    return {
+      refusal: {message: 'it runs on a shared cluster (clusterSelector), and KubeRay would fail it for good', hint},
+    }
+  }
+  if (valueAt(job, ['spec', 'shutdownAfterJobFinishes']) !== true) {
+    return {
+      refusal: {
+        message: 'it lacks shutdownAfterJobFinishes: true, and KubeRay would fail it for good and leave its cluster up',
+        hint,
+      },
+    }
+  }
+  const isWaiting = valueAt(job, ['status', 'jobDeploymentStatus']) === 'Waiting'
+  return isWaiting ? {refusal: {message: 'KubeRay ignores that while the job waits for its jobId', hint}} : undefined
+}

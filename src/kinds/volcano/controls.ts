@@ -1,0 +1,56 @@
+import {sumOf} from '../../collections/sums'
+import {mapAt} from '../../kubernetes/fields'
+import {type OwnerReference, uidOf} from '../../kubernetes/metadata'
+import type {KubeObject} from '../../kubernetes/objects'
+import {type Controls, roleHolder, type Switch, USUAL_CONTROLS} from '../controls'
+import {countOr, itemsAt} from '../loose-fields'
+import type {VolcanoJob} from './api'
+import {maxRetry} from './tasks'
+
+export const volcanoControls: Controls = {
+  ...USUAL_CONTROLS,
+  // Volcano stores its default minimums, so in a copy of a live job they look chosen. One that was the default follows.
+  resize(job, role, pods, kind) {
+    const spec = mapAt(job, ['spec'])
+    const task = roleHolder(job, role, kind)
+    const wasDefaultGang = spec.minAvailable === sumOverTasks(job, 'minAvailable')
+    if (task.minAvailable === task.replicas || Number(task.minAvailable) > pods) task.minAvailable = pods
+    task.replicas = pods
+    if (wasDefaultGang) spec.minAvailable = sumOverTasks(job, 'minAvailable')
+    if (Number(spec.minAvailable) > sumOverTasks(job, 'replicas')) spec.minAvailable = sumOverTasks(job, 'replicas')
+    return undefined
+  },
+  enqueue(job, queue) {
+    mapAt(job, ['spec']).queue = queue
+  },
+  switchTo: (state, {job}) =>
+    refusal(state, job as VolcanoJob) ?? {create: command(state === 'suspended' ? 'AbortJob' : 'ResumeJob', job)},
+}
+
+function sumOverTasks(job: KubeObject, field: 'replicas' | 'minAvailable'): number {
+  const tasks = itemsAt<{replicas?: number; minAvailable?: number}>(job, ['spec', 'tasks'])
+  return sumOf(tasks, ([, task]) => countOr(task[field] ?? task.replicas, 0))
+}
+
+function refusal(state: 'suspended' | 'resumed', job: VolcanoJob): Switch | undefined {
+  const {status} = job
+  const [used, limit] = [status?.retryCount ?? 0, maxRetry(job)]
+  if (used + 1 >= limit) {
+    const message = `Volcano counts a resume as a retry, and with ${used} used and maxRetry ${limit}, ${state === 'resumed' ? 'this one' : 'the resume after it'} would fail the job`
+    return {refusal: {message, hint: 'To start it afresh with no retry used, recreate it.'}}
+  }
+  const isRestarting = state === 'suspended' && status?.state?.phase === 'Restarting'
+  return isRestarting
+    ? {refusal: {message: 'Volcano drops that command while the job restarts', hint: 'Try again in a moment.'}}
+    : undefined
+}
+
+function command(
+  action: 'AbortJob' | 'ResumeJob',
+  job: KubeObject,
+): KubeObject & {action: string; target: OwnerReference} {
+  const {name, namespace, resourceVersion} = job.metadata
+  const target = {apiVersion: job.apiVersion, kind: job.kind, name, uid: uidOf(job), controller: true}
+  const metadata = {name: `${name}-${action.toLowerCase()}-${resourceVersion}`, namespace, ownerReferences: [target]}
+  return {apiVersion: 'bus.volcano.sh/v1alpha1', kind: 'Command', metadata, action, target}
+}

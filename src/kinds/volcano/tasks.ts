@@ -1,0 +1,163 @@
+import {groupBy} from '../../collections/groups'
+import {sumOf} from '../../collections/sums'
+import {valueAt} from '../../kubernetes/fields'
+import {isTerminating} from '../../kubernetes/metadata'
+import type {Pod} from '../../kubernetes/objects'
+import type {Family, Position, Role} from '../job-kind'
+import {countOr, itemsAt, textOr} from '../loose-fields'
+import {countInPhase, hasFailedForGood, splitPodName} from '../pod-tally'
+import {trainingContainerOf} from '../training-container'
+import type {Policy, TaskSpec, VolcanoJob} from './api'
+
+// The tasks of a Volcano job, read as roles.
+
+export interface Task extends TaskSpec {
+  name: string
+  replicas: number
+  minAvailable: number
+  place: number
+}
+
+export function tasksOf(job: VolcanoJob): Task[] {
+  return itemsAt<TaskSpec>(job, ['spec', 'tasks']).map(([place, task]) => {
+    const replicas = countOr(task.replicas, 0)
+    const minAvailable = Math.min(replicas, countOr(task.minAvailable, replicas))
+    return {...task, name: textOr(task.name, `default${place}`), replicas, minAvailable, place}
+  })
+}
+
+export function hasPlugin(job: VolcanoJob, ...names: string[]): boolean {
+  return names.some((name) => valueAt(job, ['spec', 'plugins', name]) !== undefined)
+}
+
+export function taskNameOf(pod: Pod, job: VolcanoJob): string {
+  const {labels, annotations} = pod.metadata
+  const key = 'volcano.sh/task-spec'
+  return labels?.[key] ?? annotations?.[key] ?? splitPodName(pod, job.metadata.name).role
+}
+
+/** A task's own policies are tried before the job's. */
+export function policiesOf(job: VolcanoJob, task: Task | undefined): Policy[] {
+  return [...(task?.policies ?? []), ...(job.spec?.policies ?? [])]
+}
+
+export function reactsTo({event, events = []}: Policy, name: string): boolean {
+  return [event, ...events].some((each) => each === name || each === '*')
+}
+
+/** What the controller does about a pod that failed, if anything. */
+export function actionOnFailure(job: VolcanoJob, task: Task | undefined, pod: Pod | undefined): string | undefined {
+  const exitCode = pod?.status?.containerStatuses?.[0]?.state?.terminated?.exitCode
+  const applies = (policy: Policy): boolean =>
+    reactsTo(policy, 'PodFailed') || (policy.exitCode !== undefined && (!pod || policy.exitCode === exitCode))
+  return policiesOf(job, task).find(applies)?.action
+}
+
+export function completesJob(job: VolcanoJob, task: Task): boolean {
+  return policiesOf(job, task).some((policy) => policy.action === 'CompleteJob' && reactsTo(policy, 'TaskCompleted'))
+}
+
+function isHelper(job: VolcanoJob, task: Task): boolean {
+  if (task.policies?.some(({action}) => action === 'CompleteJob')) return false
+  if (/^(ps|pserver)$/.test(task.name) || (hasPlugin(job, 'mpi', 'ray') && /worker/.test(task.name))) return true
+  const containers = task.template?.spec?.containers ?? []
+  return containers.some(({command = [], args = []}) => /\bsshd\b[^;&\n]* -\w*D/.test([...command, ...args].join(' ')))
+}
+
+export function gangSize(job: VolcanoJob, tasks: Task[]): number {
+  return job.spec?.minAvailable || sumOf(tasks, (task) => task.minAvailable)
+}
+
+export function taskRoles({job, pods}: Family<VolcanoJob>): Role[] {
+  const tasks = tasksOf(job)
+  const podsByTask = groupBy(pods, (pod) => taskNameOf(pod, job))
+  const needs = neededByTask(job, tasks, podsByTask)
+  const endsEarly = job.spec?.minSuccess !== undefined || tasks.some((task) => completesJob(job, task))
+  return tasks.map((task) => {
+    const helper = isHelper(job, task)
+    const failed = podsByTask.get(task.name)?.find((pod) => pod.status?.phase === 'Failed')
+    return {
+      name: task.name,
+      wanted: task.replicas,
+      atOnce: task.replicas,
+      neededNow: needs.get(task) ?? 0,
+      helper,
+      expectedTo: helper ? undefined : endsEarly ? 'not-fail' : 'finish',
+      keepsFailedPods: actionOnFailure(job, task, failed) === undefined,
+    }
+  })
+}
+
+function neededByTask(job: VolcanoJob, tasks: Task[], podsByTask: Map<string | undefined, Pod[]>): Map<Task, number> {
+  const inPhase = (task: Task, ...phases: string[]): number => countInPhase(podsByTask.get(task.name), ...phases)
+  // A failed pod that no policy replaces has had its turn, like one that succeeded.
+  const spent = (task: Task): number =>
+    inPhase(task, 'Succeeded') +
+    (podsByTask.get(task.name) ?? []).filter((pod) => hasFailedForGood(pod) && !actionOnFailure(job, task, pod)).length
+  const trains = (task: Task): boolean => !isHelper(job, task) && podsByTask.has(task.name)
+  // While only helpers exist nothing trains, so the tasks that wait for them are needed already.
+  const waits = (task: Task): boolean =>
+    !podsByTask.has(task.name) && waitsForOthers(task, tasks, podsByTask) && tasks.some(trains)
+  const needs = new Map(tasks.map((task) => [task, waits(task) ? 0 : Math.max(0, task.minAvailable - spent(task))]))
+
+  // A gang smaller than the tasks' own minimums overrides them, and any pods will do for it.
+  const free = tasks.filter(({dependsOn}) => !dependsOn?.name?.length)
+  if (gangSize(job, tasks) >= sumOf(free, (task) => task.minAvailable)) return needs
+  let left = Math.max(0, gangSize(job, tasks) - sumOf(free, (task) => spent(task)))
+  // But a task that another waits for must reach its own minimum, or the other never starts.
+  const awaited = new Set(
+    tasks.flatMap(({dependsOn}) =>
+      dependsOn?.iteration === 'any' && dependsOn.name?.length !== 1 ? [] : (dependsOn?.name ?? []),
+    ),
+  )
+  for (const task of free) {
+    if (awaited.has(task.name)) left -= needs.get(task) ?? 0
+    else needs.set(task, 0)
+  }
+  for (const room of [(task: Task) => inPhase(task, 'Running'), (task: Task) => task.replicas - spent(task)]) {
+    for (const task of free) {
+      const taken = needs.get(task) ?? 0
+      const more = Math.max(0, Math.min(left, room(task) - taken))
+      needs.set(task, taken + more)
+      left -= more
+    }
+  }
+  return needs
+}
+
+function waitsForOthers({dependsOn}: Task, tasks: Task[], podsByTask: Map<string | undefined, Pod[]>): boolean {
+  const isReady = (pod: Pod): boolean =>
+    !isTerminating(pod) &&
+    (pod.status?.phase === 'Succeeded' ||
+      (pod.status?.phase === 'Running' && (pod.status.containerStatuses ?? []).every(({ready}) => ready)))
+  const isMet = (name: string): boolean =>
+    (podsByTask.get(name) ?? []).filter(isReady).length >= (tasks.find((task) => task.name === name)?.minAvailable ?? 0)
+  const names = dependsOn?.name ?? []
+  return names.length > 0 && !(dependsOn?.iteration === 'any' ? names.some(isMet) : names.every(isMet))
+}
+
+export function taskPosition(pod: Pod, {job}: Family<VolcanoJob>): Position {
+  const tasks = tasksOf(job)
+  const role = taskNameOf(pod, job)
+  const index = pod.metadata.labels?.['volcano.sh/task-index'] ?? splitPodName(pod, job.metadata.name).index
+  const leading =
+    tasks.find(({name}) => /master|chief|launcher|head/.test(name)) ?? tasks.find((task) => !isHelper(job, task))
+  return {
+    role,
+    index,
+    container: trainingContainerOf(pod, tasks.find(({name}) => name === role)?.template),
+    leader: index === '0' && role === (leading ?? tasks[0])?.name,
+  }
+}
+
+export function hasService(job: VolcanoJob): boolean {
+  return hasPlugin(job, 'svc', 'mpi', 'tensorflow', 'pytorch', 'ray')
+}
+
+export function maxRetry({spec}: VolcanoJob): number {
+  return spec?.maxRetry || 3
+}
+
+export function hasSshKeys(job: VolcanoJob): boolean {
+  return hasPlugin(job, 'ssh', 'mpi')
+}
