@@ -1,15 +1,16 @@
 import {Config, type Interfaces, settings} from '@oclif/core'
 import {closest, distance} from 'fastest-levenshtein'
 import {description, name, version} from '../package.json'
-import {jsonFormatIn, refuseKubectlHabit, splitCommand} from './cli/argv'
+import {jsonFormatIn, ownWords, splitCommand} from './cli/argv'
 import {commandHelp, rootHelp} from './cli/help'
+import {refuseKubectlHabit} from './cli/kubectl-habits'
 import {COMMANDS, commandNamed} from './commands'
 import {usageError} from './contract/command-error'
 import {EXIT} from './contract/exit-codes'
 import {Output} from './ui/output'
 import {processTerminal} from './ui/terminal'
 import {asCommandError} from './workflows/command-errors'
-import {Ledger} from './workflows/session'
+import {Ledger} from './workflows/ledger'
 
 export {COMMANDS}
 
@@ -51,7 +52,7 @@ async function dispatch(argv: string[], root: string): Promise<void> {
     return
   }
   const {command, rest} = splitCommand(argv)
-  const own = rest.slice(0, rest.includes('--') ? rest.indexOf('--') : undefined)
+  const own = ownWords(rest)
   if (command === 'version' || (!command && own.includes('--version'))) {
     process.stdout.write(`trainctl ${version}\n`)
     process.exitCode = EXIT.done

@@ -1,7 +1,6 @@
 import type {Interfaces} from '@oclif/core'
 import {closest, distance} from 'fastest-levenshtein'
 import {usageError} from '../contract/command-error'
-import {shellLine} from '../text/shell'
 
 type FlagTable = Record<
   string,
@@ -25,6 +24,11 @@ export function splitCommand(argv: string[]): {command: string | undefined; rest
     if (LEADING_WITH_VALUE.test(word) || (word === '-v' && /^\d+$/.test(argv[place + 1] ?? ''))) place++
   }
   return {command: undefined, rest: argv}
+}
+
+/** What follows `--` is another program's. */
+export function ownWords(argv: string[]): string[] {
+  return argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv
 }
 
 export interface Words {
@@ -108,35 +112,9 @@ function unknownFlag(flag: string, names: string[], command: string): Error {
   )
 }
 
-const KUBECTL_VERBS = new Map([
-  ['apply', 'submit'],
-  ['create', 'submit'],
-  ['replace', 'recreate'],
-])
-
-/** kubectl's ways that trainctl does not take over, each with the line to type instead. */
-export function refuseKubectlHabit(command: string, rest: string[]): void {
-  const verb = KUBECTL_VERBS.get(command)
-  const own = rest.slice(0, rest.includes('--') ? rest.indexOf('--') : undefined)
-  const place = own.findIndex((word) => /^(-k|--kustomize(=|$))/.test(word))
-  if (place >= 0) {
-    const attached = own[place]?.replace(/^(-k|--kustomize)=?/, '')
-    const others = own.toSpliced(place, attached ? 1 : 2)
-    const line = `${shellLine('kubectl', 'kustomize', attached || (own[place + 1] ?? '.'))} | ${shellLine('trainctl', verb ?? command, '-f', '-', ...others)}`
-    throw usageError('trainctl does not run kustomize.', `Pipe its output in:\n  ${line}`)
-  }
-  if (!verb) return
-  const line = shellLine('trainctl', verb, ...rest.filter((word) => word !== '--force'))
-  const why =
-    verb === 'submit'
-      ? 'Applying over a job reruns nothing, so a new job is submitted, and an old one recreated'
-      : 'This waits for the old pods first'
-  throw usageError(`There is no ${command} command.`, `${why}:\n  ${line}`)
-}
-
 /** The format asked for, read leniently so that even a command line that does not parse can fail in JSON. */
 export function jsonFormatIn(argv: string[]): 'json' | 'jsonl' | undefined {
-  const line = ` ${argv.slice(0, argv.includes('--') ? argv.indexOf('--') : undefined).join(' ')} `
+  const line = ` ${ownWords(argv).join(' ')} `
   if (/ (-o[ =]?|--output[ =])jsonl /.test(line)) return 'jsonl'
   return / (--json(=true)?|(-o[ =]?|--output[ =])json) /.test(line) ? 'json' : undefined
 }

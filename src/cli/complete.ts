@@ -1,5 +1,4 @@
 import {homedir} from 'node:os'
-import {delimiter, join} from 'node:path'
 import type {Cluster} from '../cluster/cluster'
 import {COMMANDS, commandNamed} from '../commands'
 import {PHASES} from '../contract/result'
@@ -8,9 +7,8 @@ import type {KubeObject} from '../kubernetes/objects'
 import {NAMESPACE} from '../kubernetes/resources'
 import {containerNamesOf} from '../lifecycle/ranks'
 import {inspect} from '../observe/inspect'
-import {parentOf} from '../workflows/find-jobs'
-import {servedJobTypes} from '../workflows/served-kinds'
-import {referenceTo} from '../workflows/session'
+import {referenceTo} from '../workflows/job-names'
+import {readableJobs, servedJobTypes} from '../workflows/served-kinds'
 import {readWords, splitCommand, type Words} from './argv'
 import {GLOBAL_FLAGS} from './flags'
 
@@ -66,8 +64,9 @@ async function valuesOf(option: string, table: FlagTable, given: Words): Promise
 
 async function contextNames(flags: string[]): Promise<string[]> {
   const {readKubeconfig} = await import('../cluster/kubeconfig-file')
-  const files = flagValue(flags, 'kubeconfig') ?? (process.env.KUBECONFIG || join(homedir(), '.kube', 'config'))
-  return files.split(delimiter).flatMap((file) => [...((file && readKubeconfig(file)?.contexts.keys()) || [])])
+  const {kubeconfigFiles} = await import('../cluster/target')
+  const files = kubeconfigFiles(flagValue(flags, 'kubeconfig'), process.env)
+  return files.flatMap((file) => [...(readKubeconfig(file)?.contexts.keys() ?? [])])
 }
 
 /** The ranks, roles or containers of the job that the line names. */
@@ -90,8 +89,7 @@ async function jobsOf(cluster: Cluster, flags: string[], spelling: string): Prom
     (type) => !kind || (type.kind === kind.kind && type.group === kind.group),
   )
   const namespace = flagValue(flags, 'namespace') ?? cluster.namespace
-  const pages = await Promise.allSettled(types.map((type) => cluster.list(type, {namespace})))
-  return pages.flatMap((page) => (page.status === 'fulfilled' ? page.value.items : [])).filter((job) => !parentOf(job))
+  return readableJobs(cluster, types, {namespace})
 }
 
 async function jobNames({flags, positional}: Words, typed: string): Promise<string[]> {

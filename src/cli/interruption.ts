@@ -1,10 +1,9 @@
+import {LONGEST_TIMER_MS} from '../cluster/cancellation'
 import {CommandError, timeoutError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import {formatDuration} from '../text/duration'
 import type {Terminal} from '../ui/terminal'
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 /** A second signal this soon is the same one, passed on by npm or a shell as well as sent to the group. */
 const ECHO_MS = 500

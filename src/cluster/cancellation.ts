@@ -42,3 +42,5 @@ export function pause(ms: number, signal: AbortSignal): Promise<void> {
     })
   })
 }
+
+export const LONGEST_TIMER_MS = 2 ** 31 - 1

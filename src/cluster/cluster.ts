@@ -110,7 +110,7 @@ export interface Cluster {
   /** The context's namespace, else `default`. */
   readonly namespace: string
   /** Aborts when the connection is closed or its own signal aborts. */
-  readonly signal?: AbortSignal
+  readonly signal: AbortSignal
 
   /** How the server serves a kind: in `version`, or with none given, its preferred one. `undefined` if it does not. */
   resolve(group: string, kind: string, version?: string): Promise<ResourceType | undefined>

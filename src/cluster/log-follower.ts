@@ -1,10 +1,10 @@
 import type {LogLine} from '../kubernetes/log-line'
 import {childController, pause} from './cancellation'
 import type {Cluster, ContainerAddress, LogOptions} from './cluster'
-import {ApiError, ClusterError, ConnectionError, hasStatus} from './errors'
-import {Fault} from './failures'
+import {ApiError, ConnectionError, hasStatus} from './errors'
 import {LogBookmark} from './log-bookmark'
 import {LogSplitter} from './log-lines'
+import {readLogTail} from './log-tail'
 import {backoff, PATIENCE, type Patience} from './patience'
 
 type LogSource = Pick<Cluster, 'openLog' | 'signal'>
@@ -205,29 +205,5 @@ export async function followLog(
     if (!options.signal?.aborted) throw error
   } finally {
     following.abort()
-  }
-}
-
-/** A log as it is now, in memory. Bound it with `tailLines`. */
-export async function readLogTail(
-  cluster: LogSource,
-  address: ContainerAddress,
-  options: Omit<LogOptions, 'follow'>,
-): Promise<LogLine[]> {
-  for (let tries = 1; ; tries++) {
-    const stream = await cluster.openLog(address, {...options, follow: false})
-    const splitter = new LogSplitter()
-    const batches: LogLine[][] = []
-    try {
-      for await (const chunk of stream) batches.push(splitter.push(chunk))
-    } catch (error) {
-      if (error instanceof Fault && error.outlook === 'passing' && tries < TRIES_ONCE_ENDED) continue
-      throw error
-    }
-    const {line, complaint} = splitter.end()
-    const lines = batches.flat().concat(line ?? [])
-    if (complaint && lines.length === 0 && !options.limitBytes)
-      throw new ClusterError(`The node cannot give the log: ${complaint}`)
-    return lines
   }
 }

@@ -1,4 +1,4 @@
-import {pause, unlessAborted} from './cancellation'
+import {LONGEST_TIMER_MS, pause, unlessAborted} from './cancellation'
 import {type Credentials, sameIdentity} from './credentials'
 import {ApiError, ConnectionError, hasStatus} from './errors'
 import {Fault, notTheApi, retryAfter, Silence} from './failures'
@@ -26,7 +26,6 @@ export interface JsonRequest<T> extends Request {
 }
 
 const MOST_TRIES = 6
-const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 function mayRepeat(error: unknown, repeat: Repeat): boolean {
   if (repeat === 'never') return false

@@ -24,7 +24,7 @@ export interface Target {
 
 const LIST_CONTEXTS = 'List them with: kubectl config get-contexts'
 
-function kubeconfigFiles(explicit: string | undefined, env: NodeJS.ProcessEnv): string[] {
+export function kubeconfigFiles(explicit: string | undefined, env: NodeJS.ProcessEnv): string[] {
   if (explicit) return [resolve(explicit)]
   const listed = (env.KUBECONFIG ?? '').split(delimiter).filter(Boolean)
   if (listed.length > 0) return [...new Set(listed.map((file) => resolve(file)))]

@@ -10,7 +10,8 @@ import {
   SELECTION_FLAGS,
   TIMEOUT_FLAGS,
 } from '../cli/flags'
-import {phasesFrom, targetsToChange, vacateOptionsFrom} from '../cli/options'
+import {vacateOptionsFrom} from '../cli/options'
+import {phasesFrom, targetsToChange} from '../cli/targets'
 
 const FLAGS = {
   ...FILE_FLAGS,

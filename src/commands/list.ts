@@ -1,7 +1,7 @@
 import {Flags} from '@oclif/core'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {outputFlag, type Parsed, PHASE_FLAGS, SELECTION_FLAGS} from '../cli/flags'
-import {phasesFrom} from '../cli/options'
+import {phasesFrom} from '../cli/targets'
 import {usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {kindNamed} from '../kinds/registry'

@@ -1,7 +1,7 @@
 import {Flags} from '@oclif/core'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {duration, type Parsed, SELECTION_FLAGS} from '../cli/flags'
-import {targetsFrom} from '../cli/options'
+import {targetsFrom} from '../cli/targets'
 import {usageError} from '../contract/command-error'
 import {formatTime, parseTime} from '../text/time'
 

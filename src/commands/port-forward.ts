@@ -1,7 +1,7 @@
 import {Flags} from '@oclif/core'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {FILE_FLAGS, type Parsed} from '../cli/flags'
-import {targetsFrom} from '../cli/options'
+import {targetsFrom} from '../cli/targets'
 import {usageError} from '../contract/command-error'
 import {clean} from '../ui/clean-text'
 

@@ -1,14 +1,8 @@
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {FILE_FLAGS, LAUNCH_FLAGS, type Parsed, PHASE_FLAGS, SELECTION_FLAGS} from '../cli/flags'
-import {
-  draftFrom,
-  editFrom,
-  finishDraft,
-  looksLikeFile,
-  phasesFrom,
-  submitOptionsFrom,
-  targetsToChange,
-} from '../cli/options'
+import {draftFrom, editFrom, finishDraft, looksLikeFile} from '../cli/input'
+import {submitOptionsFrom} from '../cli/options'
+import {phasesFrom, targetsToChange} from '../cli/targets'
 import type {Draft} from '../submission/draft'
 
 const FLAGS = {...FILE_FLAGS, ...SELECTION_FLAGS, ...PHASE_FLAGS, ...LAUNCH_FLAGS}

@@ -1,7 +1,8 @@
 import {Flags} from '@oclif/core'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {FILE_FLAGS, LAUNCH_FLAGS, type Parsed} from '../cli/flags'
-import {draftFrom, submitOptionsFrom} from '../cli/options'
+import {draftFrom} from '../cli/input'
+import {submitOptionsFrom} from '../cli/options'
 
 const FLAGS = {
   ...FILE_FLAGS,

@@ -1,7 +1,7 @@
 import {Flags} from '@oclif/core'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {DELETION_FLAGS, FILE_FLAGS, outputFlag, type Parsed, SELECTION_FLAGS, TIMEOUT_FLAGS} from '../cli/flags'
-import {targetsToChange} from '../cli/options'
+import {targetsToChange} from '../cli/targets'
 
 const FLAGS = {
   ...FILE_FLAGS,

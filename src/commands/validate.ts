@@ -1,7 +1,7 @@
 import {Flags} from '@oclif/core'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {CHECK_FLAGS, FILE_FLAGS, OVERRIDE_FLAGS, type Parsed} from '../cli/flags'
-import {draftFrom} from '../cli/options'
+import {draftFrom} from '../cli/input'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 

@@ -1,6 +1,7 @@
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {FILE_FLAGS, type Parsed, SELECTION_FLAGS, WAIT_FLAGS} from '../cli/flags'
-import {targetsFrom, waitOptionsFrom} from '../cli/options'
+import {waitOptionsFrom} from '../cli/options'
+import {targetsFrom} from '../cli/targets'
 
 const FLAGS = {...FILE_FLAGS, ...SELECTION_FLAGS, ...WAIT_FLAGS}
 

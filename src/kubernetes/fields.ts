@@ -47,7 +47,7 @@ export function setOwn(holder: object, key: string | number, value: unknown): vo
 }
 
 /** Puts an item in a list in place of the one of its name, or else at the end. */
-export function putNamed(list: unknown[], item: {name: string}): void {
+export function putNamed<Item extends {name: string}>(list: unknown[], item: Item): void {
   const others = (each: unknown): boolean => valueAt(each, ['name']) !== item.name
   const place = list.findIndex((each) => !others(each))
   const rest = list.filter(others)

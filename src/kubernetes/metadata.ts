@@ -52,3 +52,8 @@ export function withoutServerFields<T extends KubeObject>(object: T): T {
   dropKeys(copy, ['metadata', 'annotations'], [LAST_APPLIED])
   return copy
 }
+
+/** A hand-made dump, or a manifest that has not been placed yet, may name none. */
+export function namespaceOf({metadata}: KubeObject): string {
+  return metadata.namespace ?? 'default'
+}

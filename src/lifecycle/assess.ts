@@ -5,7 +5,7 @@ import {aimedAt} from '../contract/hints'
 import type {JobReport, Phase, RoleCounts} from '../contract/result'
 import type {JobKind} from '../kinds/job-kind'
 import {gpusIn} from '../kubernetes/amounts'
-import {createdAt, uidOf} from '../kubernetes/metadata'
+import {createdAt, namespaceOf, uidOf} from '../kubernetes/metadata'
 import {podRequests} from '../kubernetes/requests'
 import {formatTime, parseTime} from '../text/time'
 import {isFinal, podsAreKnown, startTimeOf} from './phase'
@@ -65,7 +65,7 @@ export function assess(snapshot: Snapshot, kind: JobKind, now: number, connectio
     report: {
       apiVersion: job.apiVersion,
       kind: job.kind,
-      namespace: job.metadata.namespace ?? 'default',
+      namespace: namespaceOf(job),
       name: job.metadata.name,
       uid: uidOf(job),
       phase,

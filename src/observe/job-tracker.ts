@@ -1,7 +1,7 @@
 import {uniqueBy} from '../collections/groups'
 import {sumOf} from '../collections/sums'
 import type {JobKind} from '../kinds/job-kind'
-import {isTerminating, uidOf} from '../kubernetes/metadata'
+import {isTerminating, namespaceOf, uidOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
 import {hasEnded, isUntroubled} from '../kubernetes/pods'
 import {matches, type Query, queryFor, queryKey} from '../kubernetes/query'
@@ -52,7 +52,7 @@ export class JobTracker {
     private readonly options: TrackerOptions,
   ) {
     this.uid = uidOf(job)
-    this.namespace = job.metadata.namespace ?? 'default'
+    this.namespace = namespaceOf(job)
     this.logs = new LogTails(observer.cluster, this.namespace, () => options.onChange?.())
     this.notice(job)
     if (observer.mode === 'once') return

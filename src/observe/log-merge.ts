@@ -74,7 +74,7 @@ function batchesOf(
     options,
     (lines) => new Promise((resolve) => batches.write(lines, () => resolve())),
   )
-    .catch((error: Error) => cluster.signal?.aborted || onGap(source, error.message, error))
+    .catch((error: Error) => cluster.signal.aborted || onGap(source, error.message, error))
     .finally(() => batches.end())
   return batches[Symbol.asyncIterator]()
 }

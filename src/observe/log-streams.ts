@@ -109,7 +109,7 @@ export class LogStreams {
     stream.done = (earlierRun?.done ?? Promise.resolve())
       .then(() => this.read(stream, window))
       .catch((error: Error) => {
-        if (!this.observer.cluster.signal?.aborted) this.consumer.gap(source, error.message, error)
+        if (!this.observer.cluster.signal.aborted) this.consumer.gap(source, error.message, error)
       })
       .then(() => this.consumer.ended?.(source))
       .finally(() => this.open.delete(key))

@@ -43,7 +43,7 @@ export function applyOverrides(
     for (const container of trainers.map((path) => mapAt(job, path))) {
       if (image !== undefined) container.image = image
       for (const [key, value] of env.map((each) => pair('env', each, 'LR=3e-4')))
-        putNamed(listAt(container, 'env'), {name: key, ...{value}})
+        putNamed(listAt(container, 'env'), {name: key, value})
     }
   }
   for (const each of set) setField(job, each)

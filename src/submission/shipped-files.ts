@@ -44,12 +44,13 @@ export function shipFiles(draft: JobDraft, files: ShippedFile[], mountPath: stri
   }))
   const data = Object.fromEntries(files.map(({content}, place) => [`f${place}`, content.toString('base64')]))
   mountFiles(draft, {volume: {name: VOLUME, secret: {secretName, items}}, mountPath})
-  draft.files = {
+  const secret = {
     apiVersion: 'v1',
     kind: 'Secret',
     metadata: {name: secretName, namespace, labels: {[MADE_BY]: 'trainctl'}},
-    ...{data},
+    data,
   }
+  draft.files = secret
   // The same manifest with other files is another job to attach to.
   const annotations = mapAt(draft.object, ['metadata', 'annotations'])
   annotations[MANIFEST_HASH] = createHash('sha256')

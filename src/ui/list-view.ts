@@ -8,10 +8,9 @@ import {listOf} from '../text/phrases'
 import {clean} from './clean-text'
 import {type Column, fitLine, PHASE_STYLES, table} from './layout'
 import type {Output} from './output'
+import {FRAME_MS, spinnerOn} from './spinner'
 import type {Screen} from './terminal'
 import {tally} from './wait-view'
-
-const FRAME_MS = 200
 
 export function jobsTable(
   screen: Screen,
@@ -75,16 +74,10 @@ export class LiveList {
   ) {}
 
   static async open(output: Output, options: {wide: boolean; allNamespaces: boolean}): Promise<LiveList> {
-    const {stream, isTerminal, hasColour} = output.terminal.out
-    const isDrawn = isTerminal && (output.format === 'text' || output.format === 'wide')
-    const settings = {
-      stream,
-      isEnabled: true,
-      discardStdin: false,
-      interval: FRAME_MS,
-      color: hasColour && ('cyan' as const),
-    }
-    return new LiveList(output, options, isDrawn ? (await import('ora')).default(settings) : undefined)
+    const {out} = output.terminal
+    const isDrawn = out.isTerminal && (output.format === 'text' || output.format === 'wide')
+
+    return new LiveList(output, options, isDrawn ? await spinnerOn(out) : undefined)
   }
 
   show(jobs: Assessment[], outage?: Error): void {

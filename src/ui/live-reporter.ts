@@ -5,12 +5,11 @@ import type {JobProgress, Reporter, Step, StepTitles} from '../workflows/reporte
 import {clean} from './clean-text'
 import {findingBlock} from './finding-view'
 import {findingsView, headingLine} from './job-view'
+import {FRAME_MS, spinnerOn} from './spinner'
 import {StepCanvas} from './step-canvas'
 import type {Screen, Terminal} from './terminal'
 import {waitView} from './wait-view'
 
-/** The spinner's timer is the only thing that draws, so this bounds the redraws however fast pods change. */
-const FRAME_MS = 200
 const MOST_FAILURES_EXPLAINED = 3
 
 /** Steps through listr2 and waits through ora, for a person at a terminal. Both load only when first needed. */
@@ -130,18 +129,10 @@ export class LiveReporter implements Reporter {
   }
 
   private async startSpinner(): Promise<void> {
-    const {default: ora} = await import('ora')
+    const spinner = await spinnerOn(this.screen)
     if (!this.waiting || this.spinner) return
     this.endSteps()
-    const {stream, hasColour} = this.screen
-    const spinner = ora({
-      stream,
-      isEnabled: true,
-      discardStdin: false,
-      interval: FRAME_MS,
-      color: hasColour && 'cyan',
-      text: this.frame(),
-    })
+    spinner.text = this.frame()
     this.spinner = this.muted > 0 ? spinner : spinner.start()
     this.timer = setInterval(() => (spinner.text = this.frame()), FRAME_MS)
   }

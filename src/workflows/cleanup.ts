@@ -4,8 +4,9 @@ import type {JobDraft} from '../submission/draft'
 import {submissionIdOf} from '../submission/identity'
 import {mapInParallel} from './concurrency'
 import {deleteJob} from './delete-job'
+import {commandFor, referenceTo} from './job-names'
 import {typeOf} from './served-kinds'
-import {commandFor, referenceTo, type Session} from './session'
+import type {Session} from './session'
 
 export type Cleanup = 'never' | 'on-abort' | 'always'
 

@@ -8,9 +8,10 @@ import {isUp} from '../lifecycle/ranks'
 import {formatDuration} from '../text/duration'
 import {count, listOf} from '../text/phrases'
 import {parseTime} from '../text/time'
+import {referenceTo} from './job-names'
 import {phaseWithTime} from './result-lines'
 import type {SavedJob} from './saved-jobs'
-import {referenceTo, type Session} from './session'
+import type {Session} from './session'
 
 const LONG_RUN_MS = 10 * 60_000
 

@@ -7,9 +7,10 @@ import type {JobDraft} from '../submission/draft'
 import {submissionIdOf} from '../submission/identity'
 import {refusalOf} from '../submission/refusals'
 import {withAdvice} from './command-errors'
+import {commandFor} from './job-names'
 import {typeOf} from './served-kinds'
 import {reportWarnings} from './server-check'
-import {commandFor, type Session} from './session'
+import type {Session} from './session'
 import {lostTheRace} from './vacancy-errors'
 
 const MOST_TRIES = 4

@@ -3,21 +3,23 @@ import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import type {Phase} from '../contract/result'
 import {uidOf} from '../kubernetes/metadata'
-import type {KubeObject} from '../kubernetes/objects'
 import type {Assessment} from '../lifecycle/assess'
 import type {Vacancy} from '../lifecycle/remains'
-import {inspect, type LiveJob} from '../observe/inspect'
+import type {LiveJob} from '../observe/inspect'
 import {Observer} from '../observe/observer'
 import {removeBackup} from '../store/backups'
-import {count, listOf} from '../text/phrases'
+import {listOf} from '../text/phrases'
 import {mapInParallel} from './concurrency'
 import {confirmMatches, confirmStopping} from './confirmation'
 import {deleteJob} from './delete-job'
-import {lookForJobs, noMatch, notFound, refuseParts, type Targets} from './find-jobs'
-import {backupAddress} from './launch-plan'
+import {lookForJobs, type Targets} from './find-jobs'
+import {announce, jobKey, referenceTo} from './job-names'
+import {noMatch, notFound} from './not-found'
+import {refuseParts} from './parts'
 import {absentJobReport, phaseWithTime} from './result-lines'
-import {type SavedJob, savedJob, savedJobsMatching} from './saved-jobs'
-import {referenceTo, type Session} from './session'
+import {backupAddress, type SavedJob, savedJob, savedJobsMatching} from './saved-jobs'
+import type {Session} from './session'
+import {inspectJobs, liveJobOf} from './tracking'
 import {lostTheRace} from './vacancy-errors'
 import {survey, type VacateOptions, vacate, warnOfRisks} from './vacate'
 
@@ -32,21 +34,14 @@ export interface DeletionOptions extends VacateOptions {
 
 /** Deletes all of the jobs or, if one cannot be found, none. */
 export async function deleteJobs(session: Session, targets: Targets, options: DeletionOptions): Promise<number> {
-  const {ledger, connectionFlags} = session
+  const {ledger} = session
   const {found, missing} = await lookForJobs(session, targets)
   // A job that exists only in the backup of an interrupted recreate can be deleted on purpose too.
   const savedByName = await Promise.all(missing.map((reference) => savedJob(session, reference)))
   const unknown = missing.find((_, place) => !savedByName[place])
   if (unknown && !options.ignoreNotFound) throw await notFound(session, unknown, targets.allNamespaces)
-  refuseParts(
-    session,
-    'delete',
-    found.map(({job}) => job),
-  )
-  const assessed = await inspect(await session.cluster(), found, {
-    connectionFlags,
-    depth: options.phases ? 'brief' : 'family',
-  })
+  refuseParts(session, 'delete', found)
+  const assessed = await inspectJobs(session, found, options.phases ? 'brief' : 'family')
   const jobs = assessed.filter(({report}) => options.phases?.includes(report.phase) ?? true)
   // Such a job is in no phase.
   const saved =
@@ -62,9 +57,7 @@ export async function deleteJobs(session: Session, targets: Targets, options: De
         report: {...each.report, action: 'none'},
         line: `${referenceTo(each.situation.snapshot.job)} would be deleted (${phaseWithTime(each)}) (dry run)`,
       })
-    for (const {
-      backup: {job},
-    } of saved)
+    for (const {job} of saved.map(({backup}) => backup))
       ledger.record({
         report: absentJobReport(job, 'none', 'only its backup is left'),
         line: `${referenceTo(job)} is gone; the backup of its interrupted recreate would be removed (dry run)`,
@@ -73,10 +66,8 @@ export async function deleteJobs(session: Session, targets: Targets, options: De
   }
   if (targets.selector) await confirmMatches(session, 'delete', jobs, options.yes, saved)
   else if (!options.yes) await confirmStopping(session, 'delete', jobs)
-  for (const {
-    kind,
-    backup: {job},
-  } of saved) {
+  for (const {kind, backup} of saved) {
+    const {job} = backup
     await removeBackup(await backupAddress(session, kind.id, job.metadata))
     ledger.record({
       report: absentJobReport(job, 'deleted', 'its backup was removed'),
@@ -89,9 +80,8 @@ export async function deleteJobs(session: Session, targets: Targets, options: De
 
 /** Left in place, their backups would bring them back with the next `recreate -l`. */
 async function savedOnly(session: Session, targets: Targets, live: LiveJob[]): Promise<SavedJob[]> {
-  const keyOf = (job: KubeObject): string => `${job.metadata.namespace} ${referenceTo(job)}`
-  const present = new Set(live.map(({job}) => keyOf(job)))
-  return (await savedJobsMatching(session, targets)).filter(({backup}) => !present.has(keyOf(backup.job)))
+  const present = new Set(live.map(({job}) => jobKey(job)))
+  return (await savedJobsMatching(session, targets)).filter(({backup}) => !present.has(jobKey(backup.job)))
 }
 
 async function deleteAndWait(session: Session, jobs: Assessment[], options: DeletionOptions): Promise<void> {
@@ -99,22 +89,28 @@ async function deleteAndWait(session: Session, jobs: Assessment[], options: Dele
   const cluster = await session.cluster()
   const observer = new Observer(cluster, 'live', jobs.length)
   const scope = options.waitTerminated ? 'family' : 'object'
-  const vacancies = jobs.map(
-    ({
-      situation: {
-        kind,
-        snapshot: {job},
-      },
-    }): Vacancy => ({kind, manifest: job, old: job, oldUid: uidOf(job), belongings: [], scope, staysEmpty: true}),
+  const vacancies = jobs.map(liveJobOf).map(
+    ({kind, job}): Vacancy => ({
+      kind,
+      manifest: job,
+      old: job,
+      oldUid: uidOf(job),
+      belongings: [],
+      scope,
+      staysEmpty: true,
+    }),
   )
   const only = jobs.length === 1 ? jobs[0] : undefined
-  const what = only ? referenceTo(only.situation.snapshot.job) : count(jobs.length, 'job')
+  const what = await announce(
+    session,
+    vacancies.map(({manifest}) => manifest),
+  )
   const record = ({report, situation}: Assessment, outcome: string): void =>
     ledger.record({
       report: {...report, phase: 'Terminating', summary: outcome, action: 'deleted'},
       line: `${referenceTo(situation.snapshot.job)} ${outcome}`,
     })
-  reporter.heading(what, listOf([...new Set(jobs.map(({report}) => report.namespace))]), cluster.context)
+
   warnOfRisks(session, options)
   try {
     if (options.wait) await survey(session, observer, vacancies)

@@ -9,8 +9,9 @@ import {combined, HOW_TO_DUMP, readRecording, unreadable} from '../store/dump-fi
 import {listOf} from '../text/phrases'
 import {formatTime, parseTime} from '../text/time'
 import type {Description} from './describe'
+import {referenceTo} from './job-names'
 import type {JobReference} from './job-references'
-import {referenceTo, type Session} from './session'
+import type {Session} from './session'
 
 type Dated = Subject & {savedAt: number}
 

@@ -1,11 +1,11 @@
 import type {Cluster} from '../cluster/cluster'
-import {readLogTail} from '../cluster/log-follower'
+import {readLogTail} from '../cluster/log-tail'
 import type {Assessment} from '../lifecycle/assess'
 import {noteLastLogs} from '../lifecycle/last-logs'
-import {inspect} from '../observe/inspect'
 import {mapInParallel} from './concurrency'
 import {findJobs, type Targets} from './find-jobs'
 import type {Session} from './session'
+import {inspectJobs} from './tracking'
 
 export interface Description {
   assessments: Assessment[]
@@ -20,7 +20,7 @@ const LOG_DEADLINE_MS = 4000
 export async function describe(session: Session, targets: Targets, wide: boolean): Promise<Description> {
   const jobs = await findJobs(session, targets)
   const cluster = await session.cluster()
-  const assessments = await inspect(cluster, jobs, {connectionFlags: session.connectionFlags, depth: 'full'})
+  const assessments = await inspectJobs(session, jobs, 'full')
   if (wide)
     for (const [place, each] of assessments.entries())
       assessments[place] = noteLastLogs(each, await lastLogTimes(cluster, each))

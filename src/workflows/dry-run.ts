@@ -2,9 +2,10 @@ import {EXIT} from '../contract/exit-codes'
 import {Observer} from '../observe/observer'
 import {formatChange} from '../submission/spec-changes'
 import {count, listOf} from '../text/phrases'
+import {referenceTo} from './job-names'
 import type {JobPlan, LaunchPlan} from './launch-plan'
 import {absentJobReport, phaseWithTime} from './result-lines'
-import {referenceTo, type Session} from './session'
+import type {Session} from './session'
 import {refuseObstructed, survey} from './vacate'
 
 /** Says what a plan would delete and create. */

@@ -11,8 +11,9 @@ import type {LiveJob} from '../observe/inspect'
 import {listOf} from '../text/phrases'
 import {mayNotSeePods} from './command-errors'
 import {findJobs, type Targets} from './find-jobs'
+import {referenceTo} from './job-names'
 import {phaseWithTime} from './result-lines'
-import {referenceTo, type Session} from './session'
+import type {Session} from './session'
 
 export interface EntryChoice extends RankChoice {
   container?: string

@@ -1,16 +1,16 @@
-import {once} from 'node:events'
 import type {Writable} from 'node:stream'
+import {unlessAborted} from '../cluster/cancellation'
 import type {ExecOptions} from '../cluster/cluster'
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import type {Rank} from '../lifecycle/ranks'
-import {inspect} from '../observe/inspect'
 import {listOf} from '../text/phrases'
 import {asCommandError} from './command-errors'
 import {type EntryChoice, enterableRanks, findOneJob} from './enter'
 import type {Targets} from './find-jobs'
 import type {Session} from './session'
+import {inspectJobs} from './tracking'
 
 /** Connects a command to the user. */
 export interface ExecStreams {
@@ -29,10 +29,7 @@ export async function exec(
   streams: ExecStreams,
 ): Promise<number> {
   const cluster = await session.cluster()
-  const [assessment] = await inspect(cluster, [await findOneJob(session, targets, 'exec')], {
-    connectionFlags: session.connectionFlags,
-    depth: 'family',
-  })
+  const [assessment] = await inspectJobs(session, [await findOneJob(session, targets, 'exec')], 'family')
   if (!assessment) return EXIT.notFound
   const {report, situation} = assessment
   const ranks = enterableRanks(assessment, choice)
@@ -67,10 +64,11 @@ export async function exec(
     session.reporter.say(`${leader.name} is not running, so this is ${first.name}`)
   const running = choice.all ? ranks.map(runPrefixed) : [streams.direct((io) => run(first, io))]
   // With no reader, as after `| head`, a command such as `tail -f` would run for ever.
-  const unread = once(session.outputClosed, 'abort').then(() => Promise.reject(session.outputClosed.reason))
-  const codes = await Promise.race([Promise.all(running), unread]).catch((error: NodeJS.ErrnoException) => {
-    throw error.code === 'EPIPE' ? new CommandError(EXIT.outputClosed, []) : error
-  })
+  const codes = await unlessAborted(Promise.all(running), session.outputClosed).catch(
+    (error: NodeJS.ErrnoException) => {
+      throw error.code === 'EPIPE' ? new CommandError(EXIT.outputClosed, []) : error
+    },
+  )
   const exitCode = codes.find((code) => code !== EXIT.done) ?? EXIT.done
   session.ledger.record({report: {...report, exitCode}, line: report.summary})
   return exitCode

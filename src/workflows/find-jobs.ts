@@ -1,21 +1,21 @@
-import {closest, distance} from 'fastest-levenshtein'
-import type {Cluster, Selection} from '../cluster/cluster'
+import type {Selection} from '../cluster/cluster'
 import {hasStatus} from '../cluster/errors'
 import {uniqueBy} from '../collections/groups'
-import {type CommandError, notFoundError, usageError} from '../contract/command-error'
+import {usageError} from '../contract/command-error'
 import {finding} from '../contract/findings'
 import type {JobKind} from '../kinds/job-kind'
 import {kindOf} from '../kinds/registry'
-import {ownerOf, uidOf} from '../kubernetes/metadata'
+import {uidOf} from '../kubernetes/metadata'
 import type {KubeObject, ResourceType} from '../kubernetes/objects'
 import {fieldSelectorOf, queryFor} from '../kubernetes/query'
-import {NAMESPACE} from '../kubernetes/resources'
 import type {LiveJob} from '../observe/inspect'
 import {listOf} from '../text/phrases'
-import {shellLine} from '../text/shell'
+import {referenceTo} from './job-names'
 import type {JobReference} from './job-references'
+import {noMatch, notFound} from './not-found'
+import {parentOf} from './parts'
 import {jobType, servedJobTypes} from './served-kinds'
-import {referenceTo, type Session} from './session'
+import type {Session} from './session'
 
 /** The jobs that a command line points at: by name, or else all that match. */
 export interface Targets {
@@ -31,15 +31,6 @@ export async function findJobs(session: Session, targets: Targets): Promise<Live
   if (missing[0]) throw await notFound(session, missing[0], targets.allNamespaces)
   if (found.length > 0) return found
   throw await noMatch(session, targets)
-}
-
-export async function noMatch(
-  session: Session,
-  {selector, allNamespaces}: Targets,
-  phases?: string[],
-): Promise<CommandError> {
-  const message = `No ${phases ? `${phases.join(' or ')} ` : ''}job ${await placeOf(session, session.namespace, allNamespaces)} matches ${selector}.`
-  return notFoundError(message, await listHint(session, session.namespace))
 }
 
 export async function lookForJobs(
@@ -128,63 +119,4 @@ async function acrossKinds(
     const kind = kindOf(job)
     return kind ? [{kind, job}] : []
   })
-}
-
-/** The job that this one is a part of. */
-export function parentOf(job: KubeObject): string | undefined {
-  const owner = ownerOf(job)
-  return owner && kindOf(owner) ? referenceTo({...owner, metadata: owner}) : undefined
-}
-
-/** A part belongs to its owner's controller, which would undo the change or fail of it. */
-export function refuseParts(session: Session, verb: string, jobs: KubeObject[]): void {
-  for (const job of jobs) {
-    const parent = parentOf(job)
-    if (!parent) continue
-    const line = shellLine('trainctl', verb, parent, '-n', job.metadata.namespace ?? '', ...session.connectionFlags)
-    throw usageError(
-      `${referenceTo(job)} is a part of ${parent}, so trainctl will not ${verb} it alone.`,
-      `Use its owner:\n  ${line}`,
-    )
-  }
-}
-
-export async function notFound(
-  session: Session,
-  {name, kind, namespace}: JobReference,
-  allNamespaces = false,
-): Promise<CommandError> {
-  const where = namespace ?? session.namespace
-  const message = `There is no ${kind ? `${kind.id}/${name}` : `job named ${name}`} ${await placeOf(session, where, allNamespaces)}.`
-  const hint = /\.(ya?ml|json)$/.test(name)
-    ? `To name a file, use -f ${name}.`
-    : `${await suggestion(await session.cluster(), name, where)}${await listHint(session, where)}`
-  return notFoundError(message, hint)
-}
-
-async function placeOf(session: Session, given: string | undefined, allNamespaces: boolean): Promise<string> {
-  const cluster = await session.cluster()
-  if (allNamespaces) return `in any namespace (context ${cluster.context})`
-  const namespace = given ?? cluster.namespace
-  const exists = await cluster.get(NAMESPACE, undefined, namespace).then(Boolean, () => true)
-  return `in namespace ${namespace}${exists ? '' : ', which does not exist'} (context ${cluster.context})`
-}
-
-async function listHint(session: Session, namespace: string | undefined): Promise<string> {
-  const scope = ['-n', namespace ?? (await session.cluster()).namespace, ...session.connectionFlags]
-  return `To see the jobs there, or with -A everywhere:\n  ${shellLine('trainctl', 'list', ...scope)}`
-}
-
-async function suggestion(cluster: Cluster, name: string, namespace = cluster.namespace): Promise<string> {
-  const {types} = await servedJobTypes(cluster)
-  const pages = await Promise.allSettled(types.map((type) => cluster.list(type, {namespace, limit: 500})))
-  const jobs = pages
-    .flatMap((page) => (page.status === 'fulfilled' ? page.value.items : []))
-    .filter((job) => !parentOf(job))
-  const names = jobs.map((job) => job.metadata.name)
-  const nearest = names.length > 0 ? closest(name, names) : ''
-  const meant =
-    distance(name, nearest) <= Math.min(2, name.length / 2) ? nearest : names.find((each) => each.startsWith(name))
-  const job = jobs.find((each) => each.metadata.name === meant)
-  return job ? `Did you mean ${referenceTo(job)}? ` : ''
 }

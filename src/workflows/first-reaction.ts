@@ -2,20 +2,20 @@ import {combineExitCodes, EXIT} from '../contract/exit-codes'
 import type {Assessment} from '../lifecycle/assess'
 import {Changes} from '../observe/changes'
 import type {LiveJob} from '../observe/inspect'
-import {JobTracker} from '../observe/job-tracker'
 import type {Observer} from '../observe/observer'
 import {atMost} from './concurrency'
 import {verdictLine} from './result-lines'
 import type {Session} from './session'
+import {track} from './tracking'
 
 const PATIENCE_MS = 3000
 
 /** Stays a moment for controllers that validate only after creation. Returns 2 if one refuses its job, else 0. */
 export async function awaitFirstReaction(session: Session, observer: Observer, created: LiveJob[]): Promise<number> {
-  const {connectionFlags, ledger, reporter} = session
+  const {ledger, reporter} = session
   const trackers = created
     .filter(({kind}) => kind.validatesAfterCreation)
-    .map(({kind, job}) => new JobTracker(observer, kind, job, {connectionFlags, depth: 'brief'}))
+    .map((job) => track(session, observer, job, 'brief'))
   if (trackers.length === 0) return EXIT.done
   const giveUpAt = Date.now() + PATIENCE_MS
   const changes = new Changes(session.signal)

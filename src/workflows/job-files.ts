@@ -17,9 +17,9 @@ import {
 } from '../submission/shipped-files'
 import {count} from '../text/phrases'
 import {shellLine} from '../text/shell'
-import {handOver} from './belongings'
 import {mapInParallel} from './concurrency'
-import {backupAddress} from './launch-plan'
+import {handOver} from './hand-over'
+import {backupAddress} from './saved-jobs'
 import {typeOf} from './served-kinds'
 import type {Session} from './session'
 

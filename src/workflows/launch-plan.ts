@@ -1,4 +1,3 @@
-import {ClusterError} from '../cluster/errors'
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {type Finding, finding} from '../contract/findings'
@@ -7,20 +6,22 @@ import type {KubeObject} from '../kubernetes/objects'
 import type {Assessment} from '../lifecycle/assess'
 import type {Vacancy} from '../lifecycle/remains'
 import type {Manifest} from '../manifest/manifest'
-import {inspect} from '../observe/inspect'
-import {type Backup, type BackupAddress, loadBackup} from '../store/backups'
+import {type Backup, loadBackup} from '../store/backups'
 import type {Draft, JobDraft} from '../submission/draft'
-import {freshCopy} from '../submission/fresh-copy'
-import {generatedName, MANIFEST_HASH, originHash} from '../submission/identity'
-import {type SpecChange, specChanges, writtenChanges} from '../submission/spec-changes'
-import {type BelongingsOptions, belongingsOf, checkHandOver} from './belongings'
+import {originHash} from '../submission/identity'
+import type {SpecChange} from '../submission/spec-changes'
+import {type BelongingsOptions, belongingsOf} from './belongings'
 import {mapInParallel} from './concurrency'
-import {refuseParts} from './find-jobs'
+import {checkHandOver} from './hand-over'
+import {commandFor, referenceTo} from './job-names'
+import {refuseParts} from './parts'
 import {preflight} from './preflight'
+import {changesOf, hashOf} from './replacement-changes'
 import {phaseWithTime} from './result-lines'
 import {isAlreadyMade, joinRun} from './resumption'
-import {typeOf} from './served-kinds'
-import {commandFor, referenceTo, type Session} from './session'
+import {backupAddress} from './saved-jobs'
+import type {Session} from './session'
+import {inspectJobs, liveJobOf} from './tracking'
 import {lostTheRace} from './vacancy-errors'
 
 export interface PlanOptions extends BelongingsOptions {
@@ -53,7 +54,6 @@ export interface LaunchPlan {
 
 /** Validates everything and checks every name. It changes nothing. */
 export async function planLaunch(session: Session, draft: Draft, options: PlanOptions): Promise<LaunchPlan> {
-  const cluster = await session.cluster()
   const {holders, deferred, refusal} = await preflight(session, draft, {
     ...options,
     leavesTakenNames: options.ifExists === 'skip' || options.ifExists === 'attach',
@@ -65,7 +65,7 @@ export async function planLaunch(session: Session, draft: Draft, options: PlanOp
     const job = holders.get(each)
     return job ? {each, kind: each.kind, job} : []
   })
-  const assessments = await inspect(cluster, live, {connectionFlags: session.connectionFlags, depth: 'family'})
+  const assessments = await inspectJobs(session, live, 'family')
   const existing = new Map(live.map(({each}, place) => [each, assessments[place]]))
   const backups = await mapInParallel(draft.jobs, (each) => backupOf(session, each, options))
   const unfinished = backups.flatMap((backup) => backup ?? [])
@@ -77,15 +77,6 @@ export async function planLaunch(session: Session, draft: Draft, options: PlanOp
   if (conflicts.length > 0) throw new CommandError(EXIT.conflict, conflicts)
   await mapInParallel(jobs, (plan) => prepareReplacement(session, plan, draft.companions, options))
   return {jobs, companions: draft.companions, deferred}
-}
-
-export async function backupAddress(
-  session: Session,
-  kindId: string,
-  {namespace, name}: {namespace?: string; name: string},
-): Promise<BackupAddress> {
-  const cluster = await session.cluster()
-  return {server: cluster.server, namespace: namespace ?? session.namespace ?? cluster.namespace, kindId, name}
 }
 
 /** A plain submit takes up a backup too, which may hold the only copy of a Secret. A damaged one does not stop it. */
@@ -127,10 +118,6 @@ function planJob(
   return {...plan, action: isAlreadyMade(draft, existing.situation.snapshot, unfinished) ? 'adopt' : 'replace'}
 }
 
-function hashOf(job: KubeObject): string | undefined {
-  return job.metadata.annotations?.[MANIFEST_HASH]
-}
-
 function conflictOf(
   session: Session,
   {draft: {object}, action, existing}: JobPlan,
@@ -163,7 +150,7 @@ async function prepareReplacement(
   vacancy.belongings = saved
   if (plan.action !== 'replace' || !existing) return
   const {job: old} = existing.situation.snapshot
-  refuseParts(session, 'recreate', [old])
+  refuseParts(session, 'recreate', [liveJobOf(existing)])
   const [{doomed, carried}, changes] = await Promise.all([
     belongingsOf(session, existing.situation.snapshot, draft, companions, {
       ...options,
@@ -175,31 +162,4 @@ async function prepareReplacement(
   vacancy.belongings = [...doomed, ...saved]
   plan.changes = changes
   await checkHandOver(await session.cluster(), draft.carried)
-}
-
-/** Only a dry run under a free name shows the new spec with the server's defaults, as the live one has them. */
-async function changesOf(
-  session: Session,
-  {kind, object, replaces}: JobDraft,
-  {situation: {snapshot}}: Assessment,
-): Promise<SpecChange[] | undefined> {
-  const before = freshCopy(snapshot, kind).job
-  if (replaces) return specChanges(before, object)
-  const cluster = await session.cluster()
-  const {name} = object.metadata
-  const standIn = generatedName(name.slice(0, -5) || 'x')
-  try {
-    const defaulted = await cluster.create(
-      await typeOf(cluster, object),
-      {...object, metadata: {...object.metadata, name: standIn}},
-      {dryRun: true},
-    )
-    const job: KubeObject = JSON.parse(JSON.stringify(defaulted.object).replaceAll(standIn, name))
-    return specChanges(before, freshCopy({job, parts: [], pods: []}, kind).job)
-  } catch (error) {
-    // A quota that the old job fills refuses the stand-in too.
-    if (!(error instanceof ClusterError)) throw error
-    const changes = writtenChanges(before, object)
-    return changes.length > 0 || originHash(snapshot.job) === hashOf(object) ? changes : undefined
-  }
 }

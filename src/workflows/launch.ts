@@ -1,30 +1,29 @@
 import {hasStatus} from '../cluster/errors'
 import {uidOf} from '../kubernetes/metadata'
 import {queryFor} from '../kubernetes/query'
-import {isKind, NAMESPACE} from '../kubernetes/resources'
 import {isFinal} from '../lifecycle/phase'
 import {isVacant} from '../lifecycle/remains'
-import type {Manifest} from '../manifest/manifest'
 import type {LiveJob} from '../observe/inspect'
 import {Observer} from '../observe/observer'
-import {refusalOf} from '../submission/refusals'
 import {isFilesSecret} from '../submission/shipped-files'
 import {formatDuration} from '../text/duration'
 import {count, listOf} from '../text/phrases'
-import {handOver} from './belongings'
 import {asCommandError, withAdvice} from './command-errors'
+import {applyCompanions} from './companions'
 import {mapInParallel} from './concurrency'
 import {createJob} from './create-job'
 import {deleteJob} from './delete-job'
+import {checkForcing} from './force-delete'
+import {handOver} from './hand-over'
 import {placeFilesSecret, settleFilesSecret} from './job-files'
+import {commandFor, referenceTo} from './job-names'
 import type {JobPlan, LaunchPlan} from './launch-plan'
 import {absentJobReport, newJobReport, phaseWithTime} from './result-lines'
 import {belongingsToKeep, isRecreate, Safekeeping} from './safekeeping'
-import {typeOf} from './served-kinds'
-import {checkAgain, reportWarnings} from './server-check'
-import {commandFor, referenceTo, type Session} from './session'
+import {checkAgain} from './server-check'
+import type {Session} from './session'
 import {lostTheRace} from './vacancy-errors'
-import {checkForcing, outageOf, refuseObstructed, survey, type VacateOptions, vacate, warnOfRisks} from './vacate'
+import {outageOf, refuseObstructed, survey, type VacateOptions, vacate, warnOfRisks} from './vacate'
 
 export interface LaunchOptions extends VacateOptions {
   /** A wait follows, so each name is watched from before its job exists. */
@@ -65,7 +64,7 @@ export class Launch {
   async run(): Promise<LiveJob[]> {
     try {
       await this.clearNames()
-      await this.applyCompanions()
+      if (this.fresh.length > 0) await applyCompanions(this.session, this.plan)
       await this.createJobs()
       for (const job of this.plan.jobs) if (!this.fresh.includes(job)) await this.keepExisting(job)
       return this.plan.jobs.flatMap((job) => this.launched.get(job) ?? [])
@@ -135,33 +134,6 @@ export class Launch {
         })
       },
     )
-  }
-
-  private async applyCompanions(): Promise<void> {
-    const {session, plan} = this
-    const isNamespace = ({object}: Manifest): boolean => isKind(object, NAMESPACE)
-    const companions = [...plan.companions.filter(isNamespace), ...plan.companions.filter((each) => !isNamespace(each))]
-    if (companions.length === 0 || this.fresh.length === 0) return
-    const cluster = await session.cluster()
-    const what = count(companions.length, 'companion object')
-    await session.reporter.step({doing: `Applying ${what}`, done: `Applied ${what}`}, async (step) => {
-      for (const manifest of companions) {
-        if (plan.deferred.includes(manifest)) await checkAgain(session, manifest)
-        const {warnings} = await cluster
-          .apply(await typeOf(cluster, manifest.object), manifest.object)
-          .catch((error: unknown) => {
-            throw refusalOf(error, manifest) ?? error
-          })
-        reportWarnings(session, manifest, warnings)
-        session.reporter.record(`applied ${referenceTo(manifest.object)}`)
-      }
-      step.note(
-        listOf(
-          companions.map(({object}) => referenceTo(object)),
-          3,
-        ),
-      )
-    })
   }
 
   private async createJobs(): Promise<void> {

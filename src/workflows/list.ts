@@ -6,20 +6,20 @@ import {createdAt, uidOf} from '../kubernetes/metadata'
 import {queryFor} from '../kubernetes/query'
 import type {Assessment} from '../lifecycle/assess'
 import {Changes} from '../observe/changes'
-import {JobTracker} from '../observe/job-tracker'
+import type {JobTracker} from '../observe/job-tracker'
 import {Observer} from '../observe/observer'
 import {compareNaturally} from '../text/phrases'
-import {findJobs, lookForJobs, parentOf, type Targets} from './find-jobs'
+import {findJobs, lookForJobs, type Targets} from './find-jobs'
+import {parentOf} from './parts'
 import {servedJobTypes} from './served-kinds'
 import type {Session} from './session'
+import {track} from './tracking'
 
 export async function listJobs(session: Session, targets: Targets, phases: Phase[] | undefined): Promise<Assessment[]> {
   const jobs =
     targets.references.length > 0 ? await findJobs(session, targets) : (await lookForJobs(session, targets)).found
   const observer = new Observer(await session.cluster(), 'once', breadthOf(targets))
-  const trackers = jobs.map(
-    ({kind, job}) => new JobTracker(observer, kind, job, {connectionFlags: session.connectionFlags, depth: 'brief'}),
-  )
+  const trackers = jobs.map((job) => track(session, observer, job, 'brief'))
   return inListOrder(await Promise.all(trackers.map((tracker) => tracker.settle())), phases)
 }
 
@@ -58,11 +58,7 @@ export async function watchList(
         )
           continue
         present.add(uidOf(job))
-        if (!trackers.has(uidOf(job)))
-          trackers.set(
-            uidOf(job),
-            new JobTracker(observer, kind, job, {connectionFlags: session.connectionFlags, depth: 'brief'}),
-          )
+        if (!trackers.has(uidOf(job))) trackers.set(uidOf(job), track(session, observer, {kind, job}, 'brief'))
       }
       for (const [uid, tracker] of trackers) if (!present.has(uid) && trackers.delete(uid)) tracker.stop()
       show(

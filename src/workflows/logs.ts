@@ -9,8 +9,7 @@ import {checkChoice, type LogChoice, type LogSource, logSources} from '../lifecy
 import {isUp} from '../lifecycle/ranks'
 import {sourceState} from '../lifecycle/snapshot'
 import {Changes} from '../observe/changes'
-import {inspect, type LiveJob} from '../observe/inspect'
-import {JobTracker} from '../observe/job-tracker'
+import type {LiveJob} from '../observe/inspect'
 import {mergedLogs, type SourcedLine} from '../observe/log-merge'
 import {type LogConsumer, LogStreams, type LogWindow} from '../observe/log-streams'
 import {Observer} from '../observe/observer'
@@ -19,6 +18,7 @@ import {mayNotSeePods} from './command-errors'
 import {findJobs, type Targets} from './find-jobs'
 import {phaseWithTime} from './result-lines'
 import type {Session} from './session'
+import {inspectJobs, track} from './tracking'
 
 export interface LogsOptions {
   choice: LogChoice
@@ -60,7 +60,7 @@ async function readOnce(
   printer: LogPrinter,
 ): Promise<Assessment[]> {
   const cluster = await session.cluster()
-  const assessments = await inspect(cluster, jobs, {connectionFlags: session.connectionFlags, depth: 'family'})
+  const assessments = await inspectJobs(session, jobs, 'family')
   const sources = assessments.flatMap((assessment) => {
     check(assessment, choice)
     const found = logSources(assessment.situation, choice)
@@ -98,7 +98,7 @@ async function follow(
   {choice, window}: LogsOptions,
   printer: LogPrinter,
 ): Promise<Assessment[]> {
-  const {connectionFlags, reporter} = session
+  const {reporter} = session
   const observer = new Observer(await session.cluster(), 'live', jobs.length)
   const refused = new AbortController()
   const signal = AbortSignal.any([session.signal, session.outputClosed, refused.signal])
@@ -108,7 +108,7 @@ async function follow(
       hasStatus(error, 401, 403) ? refused.abort(error) : reportGap(session, source, reason),
   }
   const followOne = async ({kind, job}: LiveJob): Promise<Assessment> => {
-    const tracker = new JobTracker(observer, kind, job, {connectionFlags, depth: 'brief'})
+    const tracker = track(session, observer, {kind, job}, 'brief')
     const streams = new LogStreams(observer, choice, window, consumer)
     const changes = new Changes(signal)
     observer.subscribe(() => changes.notify())

@@ -7,12 +7,12 @@ import {POD} from '../kubernetes/resources'
 import type {Assessment} from '../lifecycle/assess'
 import {isUp, type Rank} from '../lifecycle/ranks'
 import {Changes} from '../observe/changes'
-import {JobTracker} from '../observe/job-tracker'
 import {Observer} from '../observe/observer'
 import {type EntryChoice, enterableRanks, findOneJob} from './enter'
 import type {Targets} from './find-jobs'
 import {phaseWithTime} from './result-lines'
 import type {Session} from './session'
+import {track} from './tracking'
 
 /** A dashboard has no login, so it is never offered to the network. */
 const LOOPBACK = '127.0.0.1'
@@ -49,7 +49,7 @@ export async function portForward(
   const {kind, job} = await findOneJob(session, targets, 'port-forward')
   const {namespace = '', name} = job.metadata
   const observer = new Observer(cluster, 'live')
-  const tracker = new JobTracker(observer, kind, job, {connectionFlags: session.connectionFlags, depth: 'family'})
+  const tracker = track(session, observer, {kind, job}, 'family')
   const changes = new Changes(session.signal)
   const servers: Server[] = []
   const relay = async (socket: Socket, port: number): Promise<void> => {

@@ -4,18 +4,20 @@ import {isTerminating, uidOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
 import type {Assessment} from '../lifecycle/assess'
 import {unlocated} from '../manifest/manifest'
-import {inspect} from '../observe/inspect'
 import {loadBackup} from '../store/backups'
 import type {Draft, DraftOptions, JobDraft} from '../submission/draft'
 import {freshCopy} from '../submission/fresh-copy'
 import {manifestHash, originHash, stamped} from '../submission/identity'
 import {confirmMatches} from './confirmation'
-import {lookForJobs, noMatch, notFound, parentOf, refuseParts, type Targets} from './find-jobs'
+import {lookForJobs, type Targets} from './find-jobs'
+import {jobKey} from './job-names'
 import type {JobReference} from './job-references'
-import {backupAddress} from './launch-plan'
+import {noMatch, notFound} from './not-found'
+import {parentOf, refuseParts} from './parts'
 import {isOfRun} from './resumption'
-import {type SavedJob, savedJob, savedJobsMatching} from './saved-jobs'
-import {referenceTo, type Session} from './session'
+import {backupAddress, type SavedJob, savedJob, savedJobsMatching} from './saved-jobs'
+import type {Session} from './session'
+import {inspectJobs} from './tracking'
 
 type Edit = DraftOptions['edit']
 
@@ -34,13 +36,10 @@ export async function draftFromNames(session: Session, targets: Targets, edit: E
   refuseParts(
     session,
     'recreate',
-    parts.filter((_, place) => !saved[missing.length + place]).map(({job}) => job),
+    parts.filter((_, place) => !saved[missing.length + place]),
   )
   const wholes = found.filter((each) => !parts.includes(each))
-  const live = await inspect(await session.cluster(), wholes, {
-    connectionFlags: session.connectionFlags,
-    depth: 'family',
-  })
+  const live = await inspectJobs(session, wholes, 'family')
   return draftOfCopies(
     session,
     live,
@@ -58,20 +57,17 @@ export async function draftFromSelector(
   edit: Edit,
 ): Promise<Draft> {
   const [{found}, backups] = await Promise.all([lookForJobs(session, targets), savedJobsMatching(session, targets)])
-  const assessed = await inspect(await session.cluster(), found, {
-    connectionFlags: session.connectionFlags,
-    depth: 'brief',
-  })
-  const keyOf = (job: KubeObject): string => `${job.metadata.namespace} ${referenceTo(job)}`
-  const standing = new Set(found.filter(({job}) => !isTerminating(job)).map(({job}) => keyOf(job)))
-  const saved = backups.filter(({backup}) => !standing.has(keyOf(backup.job)))
+  const assessed = await inspectJobs(session, found, 'brief')
+
+  const standing = new Set(found.filter(({job}) => !isTerminating(job)).map(({job}) => jobKey(job)))
+  const saved = backups.filter(({backup}) => !standing.has(jobKey(backup.job)))
   // A job that someone is deleting is not brought back for matching a selector.
   const live = assessed.filter(({report, situation: {snapshot}}) => {
     // A replacement has left the phase that it was chosen for, and may still lack what its backup holds.
     const isUnfinished = backups.some(
-      ({backup}) => keyOf(backup.job) === keyOf(snapshot.job) && isOfRun(snapshot.job, backup),
+      ({backup}) => jobKey(backup.job) === jobKey(snapshot.job) && isOfRun(snapshot.job, backup),
     )
-    return standing.has(keyOf(snapshot.job)) && (isUnfinished || (phases?.includes(report.phase) ?? true))
+    return standing.has(jobKey(snapshot.job)) && (isUnfinished || (phases?.includes(report.phase) ?? true))
   })
   if (live.length + saved.length === 0) throw await noMatch(session, targets, phases)
   await confirmMatches(session, 'recreate', live, yes, saved)
@@ -86,9 +82,8 @@ async function draftOfCopies(
 ): Promise<Draft> {
   const draft: Draft = {jobs: [], companions: [], notes: []}
   const saved = [...alreadySaved]
-  for (const {
-    situation: {kind, snapshot},
-  } of live) {
+  for (const {situation} of live) {
+    const {kind, snapshot} = situation
     const backup = await loadBackup(await backupAddress(session, kind.id, snapshot.job.metadata))
     if (backup && backup.oldUid === uidOf(snapshot.job) && isTerminating(snapshot.job)) {
       saved.push({kind, backup})

@@ -6,11 +6,13 @@ import {type BackupAddress, backupPath, loadBackup, removeBackup, saveBackup} fr
 import {submissionIdOf} from '../submission/identity'
 import {count, listOf} from '../text/phrases'
 import {formatTime} from '../text/time'
-import {areInPlace} from './belongings'
 import {mapInParallel} from './concurrency'
-import {backupAddress, type JobPlan, type LaunchPlan} from './launch-plan'
+import {areInPlace} from './hand-over'
+import {commandFor, referenceTo} from './job-names'
+import type {JobPlan, LaunchPlan} from './launch-plan'
+import {backupAddress} from './saved-jobs'
 import {typeOf} from './served-kinds'
-import {commandFor, referenceTo, type Session} from './session'
+import type {Session} from './session'
 
 const MOST_LISTED = 10
 

@@ -2,12 +2,12 @@ import {usageError} from '../contract/command-error'
 import type {JobKind} from '../kinds/job-kind'
 import {JOB_KINDS, kindOf} from '../kinds/registry'
 import {satisfies} from '../kubernetes/label-selector'
-import {type Backup, loadBackup, loadBackups} from '../store/backups'
+import {type Backup, type BackupAddress, loadBackup, loadBackups} from '../store/backups'
 import {listOf} from '../text/phrases'
 import type {Targets} from './find-jobs'
+import {referenceTo} from './job-names'
 import type {JobReference} from './job-references'
-import {backupAddress} from './launch-plan'
-import {referenceTo, type Session} from './session'
+import type {Session} from './session'
 
 /** A job that an interrupted recreate left in its backup. */
 export interface SavedJob {
@@ -46,4 +46,13 @@ function withKinds(backups: Backup[]): SavedJob[] {
     const kind = kindOf(backup.job)
     return kind ? {kind, backup} : []
   })
+}
+
+export async function backupAddress(
+  session: Session,
+  kindId: string,
+  {namespace, name}: {namespace?: string; name: string},
+): Promise<BackupAddress> {
+  const cluster = await session.cluster()
+  return {server: cluster.server, namespace: namespace ?? session.namespace ?? cluster.namespace, kindId, name}
 }

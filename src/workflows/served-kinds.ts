@@ -1,4 +1,4 @@
-import type {Cluster} from '../cluster/cluster'
+import type {Cluster, ListOptions} from '../cluster/cluster'
 import {uniqueBy} from '../collections/groups'
 import {type CommandError, clusterRefusal} from '../contract/command-error'
 import type {JobKind} from '../kinds/job-kind'
@@ -6,6 +6,7 @@ import {JOB_KINDS} from '../kinds/registry'
 import type {KubeObject, ResourceType} from '../kubernetes/objects'
 import {versionOf} from '../kubernetes/objects'
 import {groupKindKey, groupKindOf} from '../kubernetes/resources'
+import {parentOf} from './parts'
 
 /** The kinds of job that the cluster serves. One whose API group is broken is left out, with its error. */
 export async function servedJobTypes(cluster: Cluster): Promise<{types: ResourceType[]; errors: Error[]}> {
@@ -41,4 +42,14 @@ function notServed(cluster: Cluster, what: string, kind: JobKind | undefined): C
     ? `That kind comes with ${kind.operator}. Have it installed, or choose another cluster with --context.`
     : 'Check apiVersion and kind, or have its operator installed. To see what is served:\n  kubectl api-resources'
   return clusterRefusal(`The cluster of context ${cluster.context} does not serve ${what}.`, hint)
+}
+
+/** For suggestions, where a kind that cannot be read is no reason to offer nothing. */
+export async function readableJobs(
+  cluster: Cluster,
+  types: ResourceType[],
+  selection: ListOptions<KubeObject>,
+): Promise<KubeObject[]> {
+  const pages = await Promise.allSettled(types.map((type) => cluster.list(type, selection)))
+  return pages.flatMap((page) => (page.status === 'fulfilled' ? page.value.items : [])).filter((job) => !parentOf(job))
 }

@@ -1,13 +1,5 @@
 import type {Cluster} from '../cluster/cluster'
-import type {Finding} from '../contract/findings'
-import {bySeverity} from '../contract/findings'
-import {aimedAt} from '../contract/hints'
-import {type JobReport, type Result, SCHEMA_VERSION} from '../contract/result'
-import {kindOf} from '../kinds/registry'
-import type {KubeObject} from '../kubernetes/objects'
-import type {Assessment} from '../lifecycle/assess'
-import type {Manifest, SourcePlace} from '../manifest/manifest'
-import {shellLine} from '../text/shell'
+import type {Ledger} from './ledger'
 import type {Reporter} from './reporter'
 
 /** One run of one command: what its workflows share. */
@@ -26,93 +18,4 @@ export interface Session {
   outputClosed: AbortSignal
   reporter: Reporter
   ledger: Ledger
-}
-
-export interface Entry {
-  report: JobReport
-  /** The line that tells a person how it ended. */
-  line: string
-  details?: string[]
-  /** The command that a person would run next. */
-  next?: string
-  /** The last word of a wait, where one gave this job its exit code. */
-  assessment?: Assessment
-}
-
-/** What the command has to show so far. It outlives an error, so the result still says which jobs were made. */
-export class Ledger {
-  readonly findings: Finding[] = []
-  /** What a dry run would have sent. */
-  readonly objects: KubeObject[] = []
-  private readonly places = new Map<string, Manifest['locate']>()
-  private readonly byJob = new Map<string, Entry>()
-
-  constructor(
-    private readonly reporter: Reporter,
-    private readonly connectionFlags: string[] = [],
-  ) {}
-
-  get entries(): Entry[] {
-    return [...this.byJob.values()]
-  }
-
-  result(exitCode: number, errors: Finding[]): Result {
-    return {
-      schemaVersion: SCHEMA_VERSION,
-      exitCode,
-      jobs: this.entries.map(({report}) => report),
-      findings: [...errors, ...this.findings.toSorted(bySeverity)],
-    }
-  }
-
-  /** Remembers which manifest a job came from. */
-  notePlace({object, locate}: Manifest): void {
-    this.places.set(keyOf(object), locate)
-  }
-
-  placeOf({apiVersion, kind, namespace, name}: JobReport): SourcePlace {
-    return this.places.get(keyOf({apiVersion, kind, metadata: {namespace, name}}))?.(['metadata', 'name']) ?? {}
-  }
-
-  entryFor(job: KubeObject): Entry | undefined {
-    return this.byJob.get(keyOf(job))
-  }
-
-  record(entry: Entry): void {
-    const {apiVersion, kind, namespace, name, action} = entry.report
-    const key = keyOf({apiVersion, kind, metadata: {namespace, name}})
-    this.byJob.set(key, {...entry, report: {...entry.report, action: action ?? this.byJob.get(key)?.report.action}})
-  }
-
-  /** Shows a finding about the command or the manifest, once, and keeps it for the result. */
-  add(finding: Finding): void {
-    const isSame = (other: Finding): boolean =>
-      other.message === finding.message && other.file === finding.file && other.line === finding.line
-    if (this.findings.some(isSame)) return
-    const aimed = aimedAt(this.connectionFlags, finding)
-    this.findings.push(aimed)
-    this.reporter.finding(aimed)
-  }
-}
-
-function keyOf(job: KubeObject): string {
-  return `${job.metadata.namespace} ${referenceTo(job)}`
-}
-
-/** `job/bert`, `configmap/settings`. */
-export function referenceTo(object: Pick<KubeObject, 'apiVersion' | 'kind'> & {metadata: {name: string}}): string {
-  return `${kindOf(object)?.id ?? object.kind.toLowerCase()}/${object.metadata.name}`
-}
-
-/** `trainctl VERB job/NAME -n NAMESPACE ...`, ready to paste. */
-export function commandFor(session: Session, verb: string, job: KubeObject, ...more: string[]): string {
-  return shellLine(
-    'trainctl',
-    verb,
-    referenceTo(job),
-    '-n',
-    job.metadata.namespace ?? 'default',
-    ...session.connectionFlags,
-    ...more,
-  )
 }

@@ -13,9 +13,10 @@ import {confirmStopping} from './confirmation'
 import {reportDryRun} from './dry-run'
 import {awaitFirstReaction} from './first-reaction'
 import {checkFilesSecret} from './job-files'
+import {announce, jobKey} from './job-names'
 import {Launch} from './launch'
 import {type JobPlan, type LaunchPlan, type PlanOptions, planLaunch} from './launch-plan'
-import {referenceTo, type Session} from './session'
+import type {Session} from './session'
 import type {VacateOptions} from './vacate'
 import {type WaitOptions, waitForJobs} from './wait'
 
@@ -41,8 +42,7 @@ export async function submit(session: Session, draft: Draft, options: SubmitOpti
 
   const observer = new Observer(await session.cluster(), 'live', draft.jobs.length)
   const created = new Map<string, JobDraft>()
-  const onCreating = ({draft: each}: JobPlan): void =>
-    void created.set(`${each.object.metadata.namespace} ${referenceTo(each.object)}`, each)
+  const onCreating = ({draft: each}: JobPlan): void => void created.set(jobKey(each.object), each)
   const launch = (each: LaunchPlan): Promise<LiveJob[]> =>
     new Launch(session, observer, each, {...options, willWait: Boolean(options.wait), onCreating}).run()
   const draftOf = ({job}: LiveJob): JobDraft | undefined =>
@@ -84,10 +84,10 @@ export async function submit(session: Session, draft: Draft, options: SubmitOpti
 async function validate(session: Session, draft: Draft, options: PlanOptions): Promise<LaunchPlan> {
   const cluster = await session.cluster()
   const {jobs, companions} = draft
-  const [first] = jobs
-  const subject = jobs.length === 1 && first ? referenceTo(first.object) : count(jobs.length, 'job')
-  const namespaces = new Set(jobs.map(({object}) => object.metadata.namespace ?? cluster.namespace))
-  session.reporter.heading(subject, listOf([...namespaces]), cluster.context)
+  const subject = await announce(
+    session,
+    jobs.map(({object}) => object),
+  )
   const files = [...new Set([...jobs, ...companions].flatMap(({locate}) => locate().file ?? []))]
   const what = files.length > 2 ? count(files.length, 'file') : listOf(files) || `a copy of ${subject}`
   return session.reporter.step({doing: `Validating ${what}`, done: `Validated ${what}`}, async (step) => {

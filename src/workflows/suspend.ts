@@ -1,29 +1,30 @@
 import {hasStatus} from '../cluster/errors'
-import {highest} from '../collections/sums'
-import {CommandError, clusterRefusal, notFoundError, usageError} from '../contract/command-error'
+import {type CommandError, clusterRefusal, notFoundError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import type {Switch} from '../kinds/controls'
 import {switchFor} from '../kinds/queues/kueue/switch'
 import {valueAt} from '../kubernetes/fields'
-import {trueCondition, uidOf} from '../kubernetes/metadata'
-import type {KubeObject, Pod} from '../kubernetes/objects'
-import {gracePeriodMs, hasEnded} from '../kubernetes/pods'
+import {uidOf} from '../kubernetes/metadata'
+import type {KubeObject} from '../kubernetes/objects'
 import type {Assessment} from '../lifecycle/assess'
 import {isUp} from '../lifecycle/ranks'
-import {Changes} from '../observe/changes'
-import {JobTracker} from '../observe/job-tracker'
+import type {JobTracker} from '../observe/job-tracker'
 import {Observer} from '../observe/observer'
 import {formatDuration} from '../text/duration'
-import {count, listOf} from '../text/phrases'
+import {count} from '../text/phrases'
 import {parseTime} from '../text/time'
 import {confirmMatches} from './confirmation'
-import {findJobs, noMatch, refuseParts, type Targets} from './find-jobs'
+import {findJobs, type Targets} from './find-jobs'
+import {announce, referenceTo} from './job-names'
+import {noMatch} from './not-found'
+import {refuseParts} from './parts'
 import {phaseWithTime} from './result-lines'
 import {typeOf} from './served-kinds'
-import {referenceTo, type Session} from './session'
-import {lostTheRace, whatHolds} from './vacancy-errors'
-import {BEYOND_GRACE_MS} from './vacate'
+import type {Session} from './session'
+import {awaitSwitch, isAtRest, isUnderWay, livePods} from './switch-effect'
+import {track} from './tracking'
+import {lostTheRace} from './vacancy-errors'
 
 type State = 'suspended' | 'resumed'
 
@@ -44,31 +45,21 @@ export async function switchJobs(
   options: SwitchOptions,
 ): Promise<number> {
   const jobs = await findJobs(session, targets)
-  refuseParts(
-    session,
-    VERBS[state],
-    jobs.map(({job}) => job),
-  )
+  refuseParts(session, VERBS[state], jobs)
   const observer = new Observer(await session.cluster(), 'live', jobs.length)
   try {
-    const trackers = jobs.map(
-      ({kind, job}) => new JobTracker(observer, kind, job, {connectionFlags: session.connectionFlags, depth: 'brief'}),
-    )
+    const trackers = jobs.map((job) => track(session, observer, job, 'brief'))
     const settled = await Promise.all(trackers.map((tracker) => tracker.settle()))
     // Part of a sweep has usually ended, which is no reason to refuse the rest.
     const assessments = settled.filter(
       ({verdict, report}) => !targets.selector || (verdict === undefined && report.phase !== 'Terminating'),
     )
-    const [first] = assessments
-    if (!first) throw await noMatch(session, targets, ['unfinished'])
+    if (assessments.length === 0) throw await noMatch(session, targets, ['unfinished'])
     for (const assessment of assessments) plan(state, assessment)
     if (targets.selector) await confirmMatches(session, VERBS[state], assessments, options.yes)
-    const subject =
-      assessments.length === 1 ? referenceTo(first.situation.snapshot.job) : count(assessments.length, 'job')
-    session.reporter.heading(
-      subject,
-      listOf([...new Set(assessments.map(({report}) => report.namespace))]),
-      observer.cluster.context,
+    await announce(
+      session,
+      assessments.map(({situation}) => situation.snapshot.job),
     )
     const chosen = trackers.filter(({uid}) => assessments.some(({report}) => report.uid === uid))
     // One job's trouble must not leave the others' outcome untold.
@@ -104,7 +95,7 @@ async function switchJob(session: Session, tracker: JobTracker, state: State, op
     session.reporter.step({doing, done, subject: job.metadata.name}, (step) => {
       const pods = livePods(tracker.assess()).length
       if (pods > 0) step.note(`waiting for ${count(pods, 'pod')} to terminate`, true)
-      return until(session, tracker, isDone, options.terminateTimeoutMs)
+      return awaitSwitch(session, tracker, isDone, options.terminateTimeoutMs)
     })
   const isNeeded = plan(state, before) !== undefined
   // A controller takes a pod that is still terminating for one that failed, and the name is not free either.
@@ -183,68 +174,4 @@ function noteLostProgress({ledger}: Session, {report, situation}: Assessment): v
       `Suspending ${report.name} stops ${count(running, 'rank')}${ranFor}. The logs, and any progress that is not in a checkpoint, are lost: a resume starts new pods.`,
     ),
   )
-}
-
-function livePods({situation}: Assessment): Pod[] {
-  return situation.snapshot.pods.filter((pod) => !hasEnded(pod))
-}
-
-function isAtRest(assessment: Assessment): boolean {
-  const {report, situation} = assessment
-  return (
-    report.phase === 'Suspended' &&
-    situation.status.state === 'suspended' &&
-    !situation.status.claimsRunning &&
-    livePods(assessment).length === 0
-  )
-}
-
-function isUnderWay({report: {phase}, situation: {status}}: Assessment): boolean {
-  return (
-    phase === 'Queued' ||
-    (phase !== 'Suspended' && status.state !== 'suspended' && !trueCondition(status.conditions, 'Suspended'))
-  )
-}
-
-async function until(
-  session: Session,
-  tracker: JobTracker,
-  isDone: (assessment: Assessment) => boolean,
-  givenLimitMs: number | undefined,
-): Promise<Assessment> {
-  const limitMs = givenLimitMs ?? highest(livePods(tracker.assess()).map(gracePeriodMs), 0) + BEYOND_GRACE_MS
-  const giveUpAt = Date.now() + limitMs
-  const changes = new Changes(session.signal)
-  const unsubscribe = tracker.observer.subscribe(() => changes.notify())
-  try {
-    for (;;) {
-      const assessment = await tracker.settle()
-      const {report, situation, verdict} = assessment
-      const name = referenceTo(situation.snapshot.job)
-      if (report.phase === 'Terminating') throw notFoundError(`${name} was deleted meanwhile.`)
-      if (verdict)
-        throw new CommandError(verdict, [
-          finding('conflict', `${name} failed meanwhile: ${report.summary}.`, {
-            hint: `To see why:\n  ${situation.command('describe')}`,
-          }),
-        ])
-      if (verdict === EXIT.done || (isDone(assessment) && !tracker.isStale)) return assessment
-      if (Date.now() >= giveUpAt) {
-        // After a resume, pods are what is hoped for.
-        const details = (report.phase === 'Suspended' ? livePods(assessment) : [])
-          .slice(0, 10)
-          .map((pod) => whatHolds(pod, Date.now()))
-        const message = `After ${formatDuration(limitMs)}, ${name} is ${report.phase}, and ${details.length > 0 ? 'has pods left' : 'its controller has not acted'}.`
-        throw new CommandError(EXIT.timeout, [
-          finding('timeout', message, {
-            details,
-            hint: 'Run the command again, or allow more time with --terminate-timeout.',
-          }),
-        ])
-      }
-      await changes.next(Math.min(1000, giveUpAt - Date.now()))
-    }
-  } finally {
-    unsubscribe()
-  }
 }

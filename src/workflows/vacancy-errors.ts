@@ -9,7 +9,8 @@ import {formatDuration} from '../text/duration'
 import {count, listOf} from '../text/phrases'
 import {shellLine} from '../text/shell'
 import {parseTime} from '../text/time'
-import {commandFor, referenceTo, type Session} from './session'
+import {commandFor, referenceTo} from './job-names'
+import type {Session} from './session'
 
 const MOST_LISTED = 10
 

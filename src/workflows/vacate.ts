@@ -1,10 +1,8 @@
-import {hasStatus, isPassing} from '../cluster/errors'
+import {hasStatus} from '../cluster/errors'
 import {highest} from '../collections/sums'
 import {CommandError, clusterRefusal} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
-import {uidOf} from '../kubernetes/metadata'
-import type {Pod} from '../kubernetes/objects'
 import {gracePeriodMs} from '../kubernetes/pods'
 import {POD} from '../kubernetes/resources'
 import {isVacant, type Remains, remainsOf, type Vacancy, vacancyQueries} from '../lifecycle/remains'
@@ -12,12 +10,12 @@ import {Changes} from '../observe/changes'
 import type {Feed} from '../observe/feed'
 import type {Observer} from '../observe/observer'
 import {formatDuration} from '../text/duration'
-import {count} from '../text/phrases'
-import {parseTime} from '../text/time'
-import {mapInParallel} from './concurrency'
+import {forceDelete} from './force-delete'
+import {referenceTo} from './job-names'
 import type {Step} from './reporter'
-import {referenceTo, type Session} from './session'
-import {obstruction, stillThere, whatHolds} from './vacancy-errors'
+import type {Session} from './session'
+import {obstruction, stillThere} from './vacancy-errors'
+import {VacancyProgress} from './vacancy-progress'
 
 export interface VacateOptions {
   /** Off: wait only for the job object. */
@@ -68,7 +66,7 @@ export async function vacate(
   const startedAt = Date.now()
   const changes = new Changes(session.signal)
   const unsubscribe = observer.subscribe(() => changes.notify())
-  const progress = new Progress(step, vacancies)
+  const progress = new VacancyProgress(step, vacancies)
   const forced = new Set<string>()
   let remains = await survey(session, observer, vacancies)
   let longestGraceMs = 0
@@ -159,78 +157,5 @@ function checkAccess(session: Session, feeds: Feed[], vacancies: Vacancy[]): voi
     const message = `trainctl cannot tell when the pods of ${referenceTo(mustSee.manifest)} are gone, and will not guess: ${error.message}`
     const hint = `Ask for the right to list ${query.kind}s in namespace ${query.namespace}.`
     throw clusterRefusal(message, hint)
-  }
-}
-
-/** Finding that out once the job is deleted would leave it deleted. */
-export async function checkForcing(session: Session, vacancies: Vacancy[]): Promise<void> {
-  const cluster = await session.cluster()
-  for (const namespace of new Set(vacancies.map(({manifest}) => manifest.metadata.namespace))) {
-    if ((await cluster.allows({verb: 'delete', type: POD, namespace})) !== false) continue
-    const message = `You may not delete pods in namespace ${namespace}, as --force-delete-pods would. Nothing was changed.`
-    const hint = 'Leave out the flag, or ask for the rights to delete and patch pods.'
-    throw clusterRefusal(message, hint)
-  }
-}
-
-async function forceDelete(session: Session, pods: Pod[], forced: Set<string>): Promise<void> {
-  const cluster = await session.cluster()
-  const overdue = pods.filter(
-    (pod) =>
-      !forced.has(uidOf(pod)) &&
-      Date.now() > (parseTime(pod.metadata.deletionTimestamp) ?? Number.POSITIVE_INFINITY) + 1000,
-  )
-  await mapInParallel(overdue, async (pod) => {
-    const {name, namespace, finalizers} = pod.metadata
-    const uid = uidOf(pod)
-    forced.add(uid)
-    session.reporter.say(`force-deleting pod ${whatHolds(pod, Date.now())}`)
-    try {
-      await cluster.delete(POD, namespace, name, {uid, propagation: 'Background', gracePeriodSeconds: 0})
-      if (finalizers?.length) await cluster.patch(POD, namespace, name, {metadata: {uid, finalizers: null}})
-    } catch (error) {
-      if (isPassing(error)) forced.delete(uid)
-      // It went by itself, and its name may already be another's.
-      else if (!hasStatus(error, 404, 409)) throw error
-    }
-  })
-}
-
-/** Puts the wait into words: a log gets its start, whatever holds it up, and its end. */
-class Progress {
-  private readonly seen = new Set<string>()
-  private readonly logged = new Set<string>()
-  private last = ''
-
-  constructor(
-    private readonly step: Step,
-    private readonly vacancies: Vacancy[],
-  ) {}
-
-  update(remains: Remains[], limitMs: number, outage: Error | undefined): void {
-    const now = Date.now()
-    const pods = remains.flatMap((each) => each.pods)
-    const other = remains.find(({others}) => others.length > 0)?.others[0]
-    for (const pod of pods) this.seen.add(uidOf(pod))
-    this.last = pods[0]?.metadata.name ?? this.last
-    const held = pods.find((pod) => now - (parseTime(pod.metadata.deletionTimestamp) ?? now) > 10_000)
-    const limit = `(limit ${formatDuration(limitMs)})`
-    const isDelete = this.vacancies.every(({staysEmpty}) => staysEmpty)
-    const whose = isDelete ? '' : ` of the old ${this.vacancies.length > 1 ? 'jobs' : 'job'}`
-    if (outage) this.note('outage', `reconnecting: ${outage.message}`)
-    else if (held) this.note('held', `still waiting for pod ${whatHolds(held, now)} ${limit}`)
-    else if (pods.length > 0)
-      this.note('start', `waiting for ${count(pods.length, 'pod')}${whose} to terminate ${limit}`)
-    else if (other) this.note('start', `waiting for ${isDelete ? '' : 'the old '}${referenceTo(other)} to go ${limit}`)
-  }
-
-  finish(): void {
-    const {size} = this.seen
-    this.step.note(size === 0 ? 'none were left' : `${size} of ${size} gone; the last was ${this.last}`)
-  }
-
-  private note(topic: string, text: string): void {
-    this.step.note(text, !this.logged.has(topic))
-    this.logged.add(topic)
   }
 }

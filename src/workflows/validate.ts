@@ -5,8 +5,9 @@ import {type Finding, finding} from '../contract/findings'
 import {checkOffline, tell, type Verdicts} from '../preflight/offline'
 import {type Draft, repeatedNames} from '../submission/draft'
 import {count} from '../text/phrases'
+import {referenceTo} from './job-names'
 import {absentJobReport} from './result-lines'
-import {referenceTo, type Session} from './session'
+import type {Session} from './session'
 
 export interface ValidateOptions {
   offline: boolean

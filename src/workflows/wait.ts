@@ -11,6 +11,7 @@ import {atMost} from './concurrency'
 import type {JobProgress} from './reporter'
 import {verdictLine} from './result-lines'
 import type {Session} from './session'
+import {liveJobOf} from './tracking'
 
 /** Something that rides along with a wait, such as a log stream. */
 export interface WaitCompanion {
@@ -152,7 +153,8 @@ class Wait {
       this.start(followed, () => this.conclude(followed, assessment, ending))
   }
 
-  private restart(followed: Followed, {situation, report}: Assessment, {missedStart}: Ending): boolean {
+  private restart(followed: Followed, assessment: Assessment, {missedStart}: Ending): boolean {
+    const {report} = assessment
     const {attempts} = this.options
     if (
       !missedStart ||
@@ -162,7 +164,7 @@ class Wait {
       report.phase === 'Suspended'
     )
       return false
-    const restarting = attempts.restart({kind: situation.kind, job: situation.snapshot.job})
+    const restarting = attempts.restart(liveJobOf(assessment))
     if (!restarting) return false
     const next = `attempt ${followed.attempt + 1}/${attempts.of}`
     this.session.reporter.say(

@@ -1,6 +1,7 @@
 import {describe, expect, test} from 'vitest'
-import {jsonFormatIn, readWords, refuseKubectlHabit, splitCommand} from '../../../src/cli/argv'
+import {jsonFormatIn, readWords, splitCommand} from '../../../src/cli/argv'
 import {GLOBAL_FLAGS} from '../../../src/cli/flags'
+import {refuseKubectlHabit} from '../../../src/cli/kubectl-habits'
 import {COMMANDS} from '../../../src/commands'
 
 const read = (command, line) => readWords(line.split(' '), {...GLOBAL_FLAGS, ...COMMANDS[command].flags}, command)

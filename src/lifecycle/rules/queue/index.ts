@@ -1,9 +1,9 @@
 import type {Rule} from '../../situation'
-import {gangUnschedulable} from './gang-unschedulable'
-import {kueueFindings} from './kueue'
+import {gangUnschedulable} from './gangs/gang-unschedulable'
+import {volcanoQueue} from './gangs/volcano-queue'
+import {kueueFindings} from './kueue/kueue-findings'
+import {topologyGateStuck} from './kueue/topology-gate-stuck'
 import {routineQueueEvents} from './routine-events'
-import {topologyGateStuck} from './topology-gate-stuck'
-import {volcanoQueue} from './volcano-queue'
 
 /** A gang that its queue holds back is told that it does not fit, whatever the nodes have free. */
 const gangFindings: Rule = (situation) => {

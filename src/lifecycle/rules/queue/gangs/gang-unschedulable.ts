@@ -1,5 +1,5 @@
-import type {PodGroup} from '../../../kinds/queues/gangs/api'
-import {isPodGroup} from '../../../kinds/queues/gangs/api'
+import type {PodGroup} from '../../../../kinds/queues/gangs/api'
+import {isPodGroup} from '../../../../kinds/queues/gangs/api'
 import {
   gangNeeds,
   groupNamedBy,
@@ -7,16 +7,16 @@ import {
   namedGroups,
   podGroupsOf,
   podsThatWaitForOthers,
-} from '../../../kinds/queues/gangs/gang'
-import {amountOf, listAmounts, resourcesIn} from '../../../kubernetes/amounts'
-import {createdAt, isOwnedBy, trueCondition, uidOf} from '../../../kubernetes/metadata'
-import type {KubeEvent, Pod} from '../../../kubernetes/objects'
-import {count, oneLine, sentence} from '../../../text/phrases'
-import {parseTime} from '../../../text/time'
-import {podsAreKnown} from '../../phase'
-import {isActive, ranksAtOnce} from '../../ranks'
-import {type Diagnosis, diagnosis, type Situation} from '../../situation'
-import {rows} from './figures'
+} from '../../../../kinds/queues/gangs/gang'
+import {amountOf, listAmounts, resourcesIn} from '../../../../kubernetes/amounts'
+import {createdAt, isOwnedBy, trueCondition, uidOf} from '../../../../kubernetes/metadata'
+import type {KubeEvent, Pod} from '../../../../kubernetes/objects'
+import {count, oneLine, sentence} from '../../../../text/phrases'
+import {parseTime} from '../../../../text/time'
+import {podsAreKnown} from '../../../phase'
+import {isActive, ranksAtOnce} from '../../../ranks'
+import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
+import {rows} from '../figures'
 
 const GANG_WORDS = /\bgang\b|pod ?group|sibling pods|minAvailable|minMember|coscheduling/i
 /** Proves that a pod is in a gang, even where nothing names its group. */

@@ -4,9 +4,9 @@ import {
   VOLCANO_GROUP,
   VOLCANO_QUEUE,
   type VolcanoQueue,
-} from '../../../kinds/queues/gangs/api'
-import {gangNeeds, minMemberOf} from '../../../kinds/queues/gangs/gang'
-import {podGroups, volcanoGroupOf} from '../../../kinds/queues/gangs/pod-groups'
+} from '../../../../kinds/queues/gangs/api'
+import {gangNeeds, minMemberOf} from '../../../../kinds/queues/gangs/gang'
+import {podGroups, volcanoGroupOf} from '../../../../kinds/queues/gangs/pod-groups'
 import {
   type Amounts,
   addAmounts,
@@ -15,21 +15,20 @@ import {
   listAmounts,
   parseAmounts,
   resourcesIn,
-} from '../../../kubernetes/amounts'
-import {lastSeen} from '../../../kubernetes/events'
-import {createdAt, uidOf} from '../../../kubernetes/metadata'
-import type {KubeEvent, Node} from '../../../kubernetes/objects'
-import {formatQuantity} from '../../../kubernetes/quantity'
-import {queryFor} from '../../../kubernetes/query'
-import {EVENT, NODE} from '../../../kubernetes/resources'
-import {count, oneLine} from '../../../text/phrases'
-import {parseTime} from '../../../text/time'
-import {type Diagnosis, diagnosis, type Situation} from '../../situation'
-import {sourceState} from '../../snapshot'
-import {holderRows, rows} from './figures'
-import {alternatives} from './queue-unusable'
+} from '../../../../kubernetes/amounts'
+import {lastSeen} from '../../../../kubernetes/events'
+import {createdAt, uidOf} from '../../../../kubernetes/metadata'
+import type {KubeEvent, Node} from '../../../../kubernetes/objects'
+import {formatQuantity} from '../../../../kubernetes/quantity'
+import {queryFor} from '../../../../kubernetes/query'
+import {EVENT, NODE} from '../../../../kubernetes/resources'
+import {count, oneLine} from '../../../../text/phrases'
+import {parseTime} from '../../../../text/time'
+import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
+import {sourceState} from '../../../snapshot'
+import {alternatives, holderRows, rows} from '../figures'
+import {isPassingThrough} from '../kueue/waiting-for-quota'
 import {type Gang, type QueueUse, useOf} from './volcano-use'
-import {isPassingThrough} from './waiting-for-quota'
 
 const REFUSAL = /quota insufficient|is overused/
 

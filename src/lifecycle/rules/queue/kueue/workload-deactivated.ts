@@ -1,7 +1,7 @@
-import type {Standing} from '../../../kinds/queues/kueue/standing'
-import {oneLine, sentence} from '../../../text/phrases'
-import {parseTime} from '../../../text/time'
-import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import type {Standing} from '../../../../kinds/queues/kueue/standing'
+import {oneLine, sentence} from '../../../../text/phrases'
+import {parseTime} from '../../../../text/time'
+import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 
 export function workloadDeactivated({command, kubectl}: Situation, standing: Standing): Diagnosis {
   const {state, queue, workload, eviction, since} = standing

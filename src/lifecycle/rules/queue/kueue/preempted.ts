@@ -1,12 +1,12 @@
-import {sumOf} from '../../../collections/sums'
-import {JOB_UID_LABEL, WORKLOAD} from '../../../kinds/queues/kueue/api'
-import type {Standing} from '../../../kinds/queues/kueue/standing'
-import {uidOf} from '../../../kubernetes/metadata'
-import {queryFor} from '../../../kubernetes/query'
-import {count, listOf, oneLine, sentence} from '../../../text/phrases'
-import {formatClock, parseTime} from '../../../text/time'
-import {type Diagnosis, diagnosis, type Situation} from '../../situation'
-import {jobNameOf} from './figures'
+import {sumOf} from '../../../../collections/sums'
+import {JOB_UID_LABEL, WORKLOAD} from '../../../../kinds/queues/kueue/api'
+import type {Standing} from '../../../../kinds/queues/kueue/standing'
+import {uidOf} from '../../../../kubernetes/metadata'
+import {queryFor} from '../../../../kubernetes/query'
+import {count, listOf, oneLine, sentence} from '../../../../text/phrases'
+import {formatClock, parseTime} from '../../../../text/time'
+import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
+import {jobNameOf} from '../figures'
 
 /** Evictions that someone asked for, and that other findings tell of. */
 const DELIBERATE = /^(Deactivated|InactiveWorkload)|QueueStopped$/

@@ -4,16 +4,16 @@ import {
   LOCAL_QUEUE,
   type LocalQueue,
   type Workload,
-} from '../../../kinds/queues/kueue/api'
-import {type KueueRefusal, readRefusal} from '../../../kinds/queues/kueue/refusal'
-import type {Standing} from '../../../kinds/queues/kueue/standing'
-import {type Demand, demandsOf, holdsQuota} from '../../../kinds/queues/kueue/workloads'
-import {addAmounts} from '../../../kubernetes/amounts'
-import {lastSeen} from '../../../kubernetes/events'
-import {queryFor} from '../../../kubernetes/query'
-import {podRequests} from '../../../kubernetes/requests'
-import {parseTime} from '../../../text/time'
-import type {Situation} from '../../situation'
+} from '../../../../kinds/queues/kueue/api'
+import {type KueueRefusal, readRefusal} from '../../../../kinds/queues/kueue/refusal'
+import type {Standing} from '../../../../kinds/queues/kueue/standing'
+import {type Demand, demandsOf, holdsQuota} from '../../../../kinds/queues/kueue/workloads'
+import {addAmounts} from '../../../../kubernetes/amounts'
+import {lastSeen} from '../../../../kubernetes/events'
+import {queryFor} from '../../../../kubernetes/query'
+import {podRequests} from '../../../../kubernetes/requests'
+import {parseTime} from '../../../../text/time'
+import type {Situation} from '../../../situation'
 
 /** All that can be read about a job that waits for Kueue. What may not be read is absent. */
 export interface Wait extends Standing, KueueRefusal {

@@ -4,16 +4,16 @@ import {
   VOLCANO_GROUP,
   VOLCANO_QUEUE_LABEL,
   type VolcanoQueue,
-} from '../../../kinds/queues/gangs/api'
-import {groupNamedBy, statedNeeds} from '../../../kinds/queues/gangs/gang'
-import {type Amounts, addAmounts, exceeds, parseAmounts, resourcesIn} from '../../../kubernetes/amounts'
-import {uidOf} from '../../../kubernetes/metadata'
-import type {Pod} from '../../../kubernetes/objects'
-import {hasEnded} from '../../../kubernetes/pods'
-import {queryFor} from '../../../kubernetes/query'
-import {podRequests} from '../../../kubernetes/requests'
-import {POD} from '../../../kubernetes/resources'
-import type {Situation} from '../../situation'
+} from '../../../../kinds/queues/gangs/api'
+import {groupNamedBy, statedNeeds} from '../../../../kinds/queues/gangs/gang'
+import {type Amounts, addAmounts, exceeds, parseAmounts, resourcesIn} from '../../../../kubernetes/amounts'
+import {uidOf} from '../../../../kubernetes/metadata'
+import type {Pod} from '../../../../kubernetes/objects'
+import {hasEnded} from '../../../../kubernetes/pods'
+import {queryFor} from '../../../../kubernetes/query'
+import {podRequests} from '../../../../kubernetes/requests'
+import {POD} from '../../../../kubernetes/resources'
+import type {Situation} from '../../../situation'
 
 /** A gang in a Volcano queue, none of whose pods has a node. */
 export interface Gang {

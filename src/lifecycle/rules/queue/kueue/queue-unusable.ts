@@ -1,9 +1,8 @@
-import {closest, distance} from 'fastest-levenshtein'
-import {type ClusterQueue, type LocalQueue, QUEUE_LABEL, WORKLOAD} from '../../../kinds/queues/kueue/api'
-import type {KubeObject} from '../../../kubernetes/objects'
-import {listOf, oneLine, sentence} from '../../../text/phrases'
-import {type Diagnosis, diagnosis, type Situation} from '../../situation'
-import {sourceState} from '../../snapshot'
+import {type ClusterQueue, type LocalQueue, QUEUE_LABEL, WORKLOAD} from '../../../../kinds/queues/kueue/api'
+import {oneLine, sentence} from '../../../../text/phrases'
+import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
+import {sourceState} from '../../../snapshot'
+import {alternatives} from '../figures'
 import type {Wait} from './wait'
 
 const MISSING = /(LocalQueue|ClusterQueue) (\S*) (?:doesn't exist|not found|is terminating or missing)/
@@ -31,16 +30,6 @@ export function queueNotFound({snapshot, kubectl}: Situation, wait: Wait): Diagn
       : 'Kueue holds every job of this namespace, and this one names no queue.',
     hint: `Set the label ${QUEUE_LABEL} to a queue that exists, and recreate the job.\n  ${kubectl('get', 'localqueues')}`,
   })
-}
-
-/** A sentence that offers the nearest name, or else the names that there are. */
-export function alternatives(wanted: string, queues: KubeObject[] = []): string {
-  const names = queues.map(({metadata}) => metadata.name)
-  if (names.length === 0) return ''
-  const nearest = closest(wanted, names)
-  return distance(wanted, nearest) <= 2
-    ? ` Did you mean ${nearest}?`
-    : ` There ${names.length === 1 ? 'is' : 'are'} ${listOf(names, 6)}.`
 }
 
 export function queueInactive(_: Situation, wait: Wait): Diagnosis | undefined {

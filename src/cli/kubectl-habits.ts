@@ -1,0 +1,29 @@
+import {usageError} from '../contract/command-error'
+import {shellLine} from '../text/shell'
+import {ownWords} from './argv'
+
+const KUBECTL_VERBS = new Map([
+  ['apply', 'submit'],
+  ['create', 'submit'],
+  ['replace', 'recreate'],
+])
+
+/** kubectl's ways that trainctl does not take over, each with the line to type instead. */
+export function refuseKubectlHabit(command: string, rest: string[]): void {
+  const verb = KUBECTL_VERBS.get(command)
+  const own = ownWords(rest)
+  const place = own.findIndex((word) => /^(-k|--kustomize(=|$))/.test(word))
+  if (place >= 0) {
+    const attached = own[place]?.replace(/^(-k|--kustomize)=?/, '')
+    const others = own.toSpliced(place, attached ? 1 : 2)
+    const line = `${shellLine('kubectl', 'kustomize', attached || (own[place + 1] ?? '.'))} | ${shellLine('trainctl', verb ?? command, '-f', '-', ...others)}`
+    throw usageError('trainctl does not run kustomize.', `Pipe its output in:\n  ${line}`)
+  }
+  if (!verb) return
+  const line = shellLine('trainctl', verb, ...rest.filter((word) => word !== '--force'))
+  const why =
+    verb === 'submit'
+      ? 'Applying over a job reruns nothing, so a new job is submitted, and an old one recreated'
+      : 'This waits for the old pods first'
+  throw usageError(`There is no ${command} command.`, `${why}:\n  ${line}`)
+}

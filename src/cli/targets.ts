@@ -1,0 +1,67 @@
+import {usageError} from '../contract/command-error'
+import {PHASES, type Phase} from '../contract/result'
+import {kindNamed} from '../kinds/registry'
+import {listOf} from '../text/phrases'
+import type {Targets} from '../workflows/find-jobs'
+import {parseReferences, referencesIn} from '../workflows/job-references'
+import type {Session} from '../workflows/session'
+import type {Invocation} from './base-command'
+import type {FILE_FLAGS, GLOBAL_FLAGS, Parsed, SELECTION_FLAGS} from './flags'
+import {readInput} from './input'
+
+export function phasesFrom(words: string[] | undefined): Phase[] | undefined {
+  return words
+    ?.flatMap((word) => word.split(','))
+    .map((word) => {
+      const phase = PHASES.find((each) => each.toLowerCase() === word.toLowerCase())
+      if (phase) return phase
+      throw usageError(`"${word}" is not a phase.`, `The phases are ${listOf([...PHASES], PHASES.length)}.`)
+    })
+}
+
+/** A name that could be in any namespace is too loose a way to point at something that will be changed. */
+export async function targetsToChange(
+  command: string,
+  {flags, positional, session}: Invocation<TargetFlags & {phase?: string[]}>,
+): Promise<Targets> {
+  const targets = await targetsFrom(command, positional, flags, session)
+  if (targets.selector === undefined && (targets.allNamespaces || flags.phase)) {
+    throw usageError(
+      `With ${command}, ${flags.phase ? '--phase' : '-A'} goes only with a selector.`,
+      'Add -l, or name the job and its namespace.',
+    )
+  }
+  return targets
+}
+
+type TargetFlags = Partial<Parsed<typeof FILE_FLAGS & typeof SELECTION_FLAGS & Pick<typeof GLOBAL_FLAGS, 'namespace'>>>
+
+/** The jobs meant by names, by `-f` or by `-l`: exactly one of the three. */
+export async function targetsFrom(
+  command: string,
+  words: string[],
+  flags: TargetFlags,
+  session: Session,
+): Promise<Targets> {
+  const {filename = [], selector, namespace} = flags
+  const allNamespaces = flags['all-namespaces'] ?? false
+  // An unset shell variable must not select every job.
+  if (selector?.trim() === '') throw usageError('The selector is empty.', 'Give one, as in -l sweep=lr.')
+  const kind = selector && words.length === 1 ? kindNamed(words[0] ?? '') : undefined
+  const ways = [words.length > 0 && !kind, filename.length > 0, selector !== undefined].filter(Boolean).length
+  if (ways === 0)
+    throw usageError(
+      `${command} needs a job.`,
+      `Name it, or its manifest with ${command === 'logs' ? '--filename' : '-f'} FILE:\n  trainctl ${command} NAME\nTo see the jobs:\n  trainctl list`,
+    )
+  if (ways > 1)
+    throw usageError(
+      'Jobs are chosen by name, by -f or by -l, and only one of those.',
+      `To see examples:\n  trainctl ${command} --help`,
+    )
+  if (selector) return {references: [], selector, kinds: kind && [kind], allNamespaces}
+  return {
+    references: words.length > 0 ? parseReferences(words) : referencesIn(await readInput(filename, session), namespace),
+    allNamespaces,
+  }
+}
