@@ -1,7 +1,7 @@
 # Every command and flag, for every kind of job, in one namespace. It includes reading and writing Secrets there.
 #
 #   kubectl apply -n ml -f full.yaml
-#   kubectl create rolebinding ci -n ml --role trainctl-full --serviceaccount ml:ci
+#   kubectl create rolebinding ci-trainctl-full -n ml --role trainctl-full --serviceaccount ml:ci
 #
 # A companion object of another kind in a manifest needs `create` and `patch` on that kind.
 # Nodes and queues belong to no namespace: see cluster-reader.yaml.

@@ -1,7 +1,7 @@
 # The least that submit, watch, describe, list, recreate and delete need, for batch/v1 Jobs in one namespace.
 #
 #   kubectl apply -n ml -f minimal.yaml
-#   kubectl create rolebinding ci -n ml --role trainctl-minimal --serviceaccount ml:ci
+#   kubectl create rolebinding ci-trainctl-minimal -n ml --role trainctl-minimal --serviceaccount ml:ci
 #
 # For another kind, name it in the first rule, and add the kinds between it and its pods to the second:
 #
