@@ -11,6 +11,7 @@ spec:
   # Kueue refuses a RayJob whose cluster would outlive it.
   shutdownAfterJobFinishes: true
   rayClusterSpec:
+    rayVersion: 2.54.0
     headGroupSpec:
       rayStartParams:
         object-store-memory: "100000000"
