@@ -1,9 +1,10 @@
 import type {Writable} from 'node:stream'
 import {unlessAborted} from '../cluster/cancellation'
 import type {ExecOptions} from '../cluster/cluster'
-import {CommandError} from '../contract/command-error'
+import {CommandError, notFoundError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
+import {hintOf} from '../contract/hints'
 import type {Rank} from '../lifecycle/ranks'
 import {listOf} from '../text/phrases'
 import {asCommandError} from './command-errors'
@@ -11,6 +12,9 @@ import {type EntryChoice, enterableRanks, findOneJob} from './enter'
 import type {Targets} from './find-jobs'
 import type {Session} from './session'
 import {inspectJobs} from './tracking'
+
+/** A pod's status lags its container by a second or so. The kubelet, the API server and the runtime each have their words. */
+const HAS_ENDED = /container not found \(|in a completed pod|pod does not exist|pods "[^"]+" not found|CONTAINER_EXITED/
 
 /** Connects a command to the user. */
 export interface ExecStreams {
@@ -40,6 +44,11 @@ export async function exec(
         {...io, command},
       )
       .catch((error: Error) => {
+        if (HAS_ENDED.test(error.message))
+          throw notFoundError(
+            `${name} ended before the command could start.`,
+            hintOf('To see how the job stands:', situation.command('describe')),
+          )
         throw failureToStart(error, command[0] ?? '', name) ?? error
       })
   const runPrefixed = async (rank: Rank): Promise<number> => {

@@ -1,5 +1,6 @@
 import {expect, expectRefusal, held, job, kubeletTest, test} from '../support/harness'
 import {LAUNCHER} from '../support/paths'
+import {proxied} from '../support/proxied'
 
 test("runs in the leader, in one rank or in all, and gives the command's exit code", async ({sandbox}) => {
   await sandbox.createRunning(job({ranks: 2, script: held()}))
@@ -51,4 +52,14 @@ kubeletTest('a program that cannot be run gives what a shell would', async ({san
   await sandbox.createRunning(job({ranks: 1, script: held()}))
   expectRefusal(await sandbox.trainctl('exec train -- nvidia-smi'), 127, 'no program "nvidia-smi" in worker-0')
   expectRefusal(await sandbox.trainctl('exec train --all -- /etc/hosts'), 126, 'permission denied')
+})
+
+test('a rank that ends just before the command starts is not running, and no fault of the cluster', async ({
+  sandbox,
+}) => {
+  await sandbox.createRunning(job({ranks: 1, script: held()}))
+  const proxy = await proxied(sandbox)
+  const end = () => sandbox.release('train').then(() => sandbox.ended('train'))
+  proxy.hook({url: '/pods?'}, end, {when: 'after'})
+  expectRefusal(await sandbox.trainctl('exec train -- true'), 5, 'worker-0 ended before the command could start')
 })
