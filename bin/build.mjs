@@ -1,6 +1,6 @@
 // Bundles trainctl into one CommonJS file. Usage: node bin/build.mjs [ENTRY [OUTPUT]]
 import {mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync} from 'node:fs'
-import {dirname, join, resolve} from 'node:path'
+import {dirname, join, relative, resolve} from 'node:path'
 import {fileURLToPath} from 'node:url'
 import {build} from 'esbuild'
 
@@ -35,6 +35,29 @@ const trimClientNode = {
   },
 }
 
+// What oclif requires at its start for plugins, its own help and prompts. Each is loaded on first use instead.
+const OCLIF_SELDOM_USED =
+  /^(\.\/(plugin-loader|ts-path|help)|\.\.\/(module-loader|performance|util\/os)|ejs|cli-spinners|wrap-ansi|node:(readline|fs\/promises))$/
+
+const deferOclif = {
+  name: 'defer-oclif',
+  setup(bundler) {
+    bundler.onResolve({filter: OCLIF_SELDOM_USED, namespace: 'file'}, ({path, importer, resolveDir}) =>
+      /@oclif[\\/]core[\\/]lib[\\/]/.test(importer)
+        ? {path: `${relative(root, resolveDir)} ${path}`, namespace: 'deferred', pluginData: {path, resolveDir}}
+        : undefined,
+    )
+    bundler.onLoad({filter: /./, namespace: 'deferred'}, ({pluginData: {path, resolveDir}}) => ({
+      contents: `module.exports = new Proxy({}, {get(_, key) {
+        if (key === '__esModule') return true
+        const real = require(${JSON.stringify(path)})
+        return key === 'default' && !real.__esModule ? real : real[key]
+      }})`,
+      resolveDir,
+    }))
+  },
+}
+
 const {outputFiles, metafile} = await build({
   absWorkingDir: root,
   entryPoints: [entry],
@@ -52,7 +75,7 @@ const {outputFiles, metafile} = await build({
   external: ['typescript', 'bufferutil', 'utf-8-validate'],
   define: {'import.meta.url': 'importMetaUrl'},
   banner: {js: '"use strict";const importMetaUrl=require("node:url").pathToFileURL(__filename).href;'},
-  plugins: [trimClientNode],
+  plugins: [trimClientNode, deferOclif],
   logLevel: 'warning',
 }).catch(() => process.exit(1))
 
@@ -66,7 +89,7 @@ renameSync(draft, output)
 
 // The bundled packages' licences ask that their notices travel with their code.
 const bundled = Object.keys(metafile.inputs).flatMap(
-  (path) => /^(?!trimmed:).*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
+  (path) => /^(?!trimmed:|deferred:).*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
 )
 const notices = [...new Set(bundled)].sort().map((folder) => {
   const read = (name) => readFileSync(resolve(root, folder, name), 'utf8').trim()

@@ -69,24 +69,24 @@ function writeCache(file, script) {
 function load(source) {
   const cacheFile = attempt(() => cacheFileFor(source))
   const cachedData = cacheFile && attempt(() => readCache(cacheFile))
-  const script = new Script(Module.wrap(source.toString()), {filename: bundle, cachedData})
+  // The build writes ASCII, and this is the quickest way to decode it.
+  const script = new Script(Module.wrap(source.toString('latin1')), {filename: bundle, cachedData})
   // Written at exit, when it also holds the functions that the command ran.
   if (cacheFile && (!cachedData || script.cachedDataRejected)) {
     process.once('exit', () => attempt(() => writeCache(cacheFile, script)))
   }
-  // oclif requires the bundle to find the commands, and must get this copy.
-  const loaded = new Module(bundle, module)
-  loaded.filename = bundle
-  require.cache[bundle] = loaded
+  const loaded = {exports: {}}
   script.runInThisContext()(loaded.exports, Module.createRequire(bundle), loaded, bundle, path.dirname(bundle))
-  loaded.loaded = true
   return loaded.exports
 }
 
-// With no SHELL, oclif starts PowerShell on Windows, and dies under a uid that has no passwd entry, as in many pods.
-process.env.SHELL ||= process.env.COMSPEC || '/bin/sh'
-// Under such a uid with no HOME either, os.homedir() throws. Container runtimes use the root folder then.
+// Under a uid with no passwd entry and no HOME, as in many pods, os.homedir() throws. Container runtimes use the root then.
 if (!attempt(os.homedir)) process.env.HOME = path.parse(packageRoot).root
+
+const [major, minor] = process.versions.node.split('.').map(Number)
+if (major < 20 || (major === 20 && minor < 3)) {
+  console.error(`trainctl needs Node 20.3 or later, and this is ${process.versions.node}. Commands may fail.`)
+}
 
 const source = attempt(() => fs.readFileSync(bundle))
 if (source) {

@@ -1,23 +1,17 @@
-import {Config, type Interfaces, settings} from '@oclif/core'
+import {Config} from '@oclif/core/config'
 import {closest, distance} from 'fastest-levenshtein'
-import {description, name, version} from '../package.json'
+import {description, version} from '../package.json'
 import {jsonFormatIn, ownWords, splitCommand} from './cli/argv'
 import {commandHelp, rootHelp} from './cli/help'
 import {refuseKubectlHabit} from './cli/kubectl-habits'
 import {COMMANDS, commandNamed} from './commands'
+import type {NamedCommand} from './commands/index'
 import {usageError} from './contract/command-error'
 import {EXIT} from './contract/exit-codes'
 import {Output} from './ui/output'
 import {processTerminal} from './ui/terminal'
 import {asCommandError} from './workflows/command-errors'
 import {Ledger} from './workflows/ledger'
-
-export {COMMANDS}
-
-const OCLIF: Interfaces.OclifConfiguration = {
-  bin: 'trainctl',
-  commands: {strategy: 'explicit', target: './dist/trainctl.cjs', identifier: 'COMMANDS'},
-}
 
 /** Runs one command line and ends the process with its exit code. */
 export async function main(argv: string[], root: string): Promise<void> {
@@ -63,7 +57,7 @@ async function dispatch(argv: string[], root: string): Promise<void> {
   const found = topic === undefined ? undefined : commandNamed(topic)
   if (topic !== undefined && !found) throw unknownCommand(topic)
   const asksForHelp = command === 'help' || own.includes('--help') || own.includes('-h')
-  if (found && !asksForHelp) return (await loadConfig(root)).runCommand(found.id, rest)
+  if (found && !asksForHelp) return run(found, rest, root)
   if (!asksForHelp && argv.length > 0)
     throw usageError('There is no command among those flags.', 'To see the commands:\n  trainctl --help')
   const {out} = processTerminal()
@@ -72,10 +66,9 @@ async function dispatch(argv: string[], root: string): Promise<void> {
   process.exitCode = asksForHelp ? EXIT.done : EXIT.invalid
 }
 
-function loadConfig(root: string): Promise<Config> {
-  settings.enableAutoTranspile = false
-  const pjson = {name, version, description, oclif: OCLIF}
-  return Config.load({root, pjson, userPlugins: false, devPlugins: false, jitPlugins: false, ignoreManifest: true})
+/** trainctl has no plugins or hooks, so oclif's configuration stays unloaded: loading it takes a fifth of a short command. */
+function run({id, command}: NamedCommand, argv: string[], root: string): Promise<void> {
+  return Object.assign(new command(argv, new Config({root})), {id}).run()
 }
 
 function unknownCommand(word: string): Error {

@@ -1,4 +1,7 @@
-import {Command, Errors, type Interfaces, Parser} from '@oclif/core'
+import type {Interfaces} from '@oclif/core'
+import {Command} from '@oclif/core/command'
+import {CLIError} from '@oclif/core/errors'
+import {parse} from '@oclif/core/parser'
 import type {Cluster, ConnectionOptions} from '../cluster/cluster'
 import {CommandError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
@@ -41,7 +44,6 @@ export abstract class BaseCommand<Table> extends Command {
   protected abstract execute(invocation: Invocation<Parsed<Table>>): Promise<number>
 
   async run(): Promise<void> {
-    this.parsed = true
     const {flags, positional, trailing} = await this.readCommandLine()
     const terminal = processTerminal()
     const interruption = new Interruption(terminal)
@@ -77,17 +79,13 @@ export abstract class BaseCommand<Table> extends Command {
     const words = readWords(this.argv, table, id)
     const positional = this.takesTrailing ? words.positional : [...words.positional, ...words.trailing]
     try {
-      const {flags} = await Parser.parse(words.flags, {flags: table})
+      const {flags} = await parse(words.flags, {flags: table})
       return {...words, positional, flags: flags as Parsed<Table> & GlobalFlags}
     } catch (error) {
-      if (error instanceof CommandError || !(error instanceof Errors.CLIError)) throw error
+      if (error instanceof CommandError || !(error instanceof CLIError)) throw error
       const reason = error.message.replace(/\s*See more help.*/s, '').replace(/\s+/g, ' ')
       throw usageError(`${reason}.`, `To see the flags:\n  trainctl ${id} --help`)
     }
-  }
-
-  override async catch(error: Error): Promise<never> {
-    throw error
   }
 }
 

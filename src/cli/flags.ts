@@ -1,4 +1,5 @@
-import {Flags, type Interfaces} from '@oclif/core'
+import type {Interfaces} from '@oclif/core'
+import * as Flags from '@oclif/core/flags'
 import {usageError} from '../contract/command-error'
 import {UNTIL} from '../lifecycle/goal'
 import {parseDuration} from '../text/duration'

@@ -1,4 +1,4 @@
-import {Flags} from '@oclif/core'
+import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {FILE_FLAGS, outputFlag, type Parsed, SELECTION_FLAGS} from '../cli/flags'
 import {targetsFrom} from '../cli/targets'

@@ -27,10 +27,13 @@ export const COMMANDS = {
   completion: Completion,
 }
 
+export interface NamedCommand {
+  id: string
+  command: (typeof COMMANDS)[keyof typeof COMMANDS]
+}
+
 /** By its name or an alias. */
-export function commandNamed(
-  word: string,
-): {id: string; command: (typeof COMMANDS)[keyof typeof COMMANDS]} | undefined {
+export function commandNamed(word: string): NamedCommand | undefined {
   const [id, command] =
     Object.entries(COMMANDS).find(([name, {aliases}]) => name === word || aliases.includes(word)) ?? []
   return id && command ? {id, command} : undefined

@@ -1,4 +1,4 @@
-import {Flags} from '@oclif/core'
+import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {outputFlag, type Parsed, PHASE_FLAGS, SELECTION_FLAGS} from '../cli/flags'
 import {phasesFrom} from '../cli/targets'

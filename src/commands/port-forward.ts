@@ -1,4 +1,4 @@
-import {Flags} from '@oclif/core'
+import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {FILE_FLAGS, type Parsed} from '../cli/flags'
 import {targetsFrom} from '../cli/targets'

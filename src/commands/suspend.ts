@@ -1,4 +1,4 @@
-import {Flags} from '@oclif/core'
+import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {DELETION_FLAGS, FILE_FLAGS, outputFlag, type Parsed, SELECTION_FLAGS, TIMEOUT_FLAGS} from '../cli/flags'
 import {targetsToChange} from '../cli/targets'

@@ -41,3 +41,16 @@ it('replaces a damaged cache, and runs where none can be kept', () => {
 it('says how to build when there is no bundle', () => {
   expect(installed().run()).toMatchObject({status: 70, stderr: expect.stringContaining('npm run build')})
 })
+
+it.each([
+  ['18.20.4', true],
+  ['20.2.0', true],
+  ['20.3.0', false],
+  ['22.1.0', false],
+])('on Node %s, warns: %s', (version, warns) => {
+  const {build, launcher} = installed()
+  build('fine')
+  const pretend = `Object.defineProperty(process.versions, 'node', {value: '${version}'}); require(${JSON.stringify(launcher)})`
+  const {stderr} = spawnSync(process.execPath, ['-e', pretend], {env: {HOME: launcher}, encoding: 'utf8'})
+  expect(stderr.includes('needs Node 20.3')).toBe(warns)
+})
