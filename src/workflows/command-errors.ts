@@ -1,5 +1,5 @@
 import {ClusterError, hasStatus} from '../cluster/errors'
-import {CommandError, clusterRefusal} from '../contract/command-error'
+import {CommandError, clusterRefusal, localError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import {hintOf} from '../contract/hints'
@@ -16,6 +16,11 @@ export function asCommandError(error: unknown): CommandError {
       error.hint ?? (hasStatus(error, 403) ? forbiddenHint(namespace) : 'Try again. With -v, each request is shown.')
     return clusterRefusal(sentence(error.message), hint)
   }
+  if ((error as NodeJS.ErrnoException | undefined)?.syscall === 'uv_cwd')
+    return localError(
+      'The current folder no longer exists.',
+      'Change to one that does, or enter it again:\n  cd "$PWD"',
+    )
   const message = `trainctl hit a bug: ${oneLine(error instanceof Error ? error.message : String(error))}`
   const hint = 'Please report it. With TRAINCTL_DEBUG=1 the stack trace is shown.'
   const excerpt = process.env.TRAINCTL_DEBUG && error instanceof Error ? error.stack?.split('\n') : undefined

@@ -10,6 +10,7 @@ import {
   toYaml,
   UNSCHEDULABLE,
 } from '../support/harness'
+import {LAUNCHER} from '../support/paths'
 
 const lineOf = (text: string, word: string) => text.split('\n').findIndex((line) => line.includes(word)) + 1
 
@@ -97,4 +98,10 @@ test.for([
   sandbox.write('job.yaml', job())
   expectRefusal(await sandbox.trainctl(args), 2, message)
   expect(await sandbox.names('jobs')).toEqual([])
+})
+
+test('a working folder that was deleted is no bug', async ({sandbox}) => {
+  const script = 'mkdir gone && cd gone && rmdir ../gone && exec "$0" "$1" validate --offline -f job.yaml'
+  const result = await sandbox.spawn(['sh', '-c', script, process.execPath, LAUNCHER]).done
+  expectRefusal(result, 2, 'The current folder no longer exists')
 })
