@@ -1,3 +1,4 @@
+// biome-ignore lint/style/noRestrictedImports: a hash does no I/O
 import {createHash} from 'node:crypto'
 
 const LONGEST = 150
