@@ -114,15 +114,15 @@ function fromContext(name: string, config: Kubeconfig, files: string[], defaultN
 }
 
 /** Finds the cluster, user and namespace that kubectl would use. */
-export function findTarget(options: Pick<ConnectionOptions, 'kubeconfig' | 'context'>, surroundings: Machine): Target {
-  const files = kubeconfigFiles(options.kubeconfig, surroundings.env)
+export function findTarget(options: Pick<ConnectionOptions, 'kubeconfig' | 'context'>, machine: Machine): Target {
+  const files = kubeconfigFiles(options.kubeconfig, machine.env)
   const configs = files.flatMap((file) => readKubeconfig(file) ?? [])
   if (options.kubeconfig && configs.length === 0) {
     throw new ClusterError(`The kubeconfig ${files[0]} does not exist`, 'Check the path given to --kubeconfig')
   }
   const config = merge(configs)
   const name = options.context || config.currentContext
-  const pod = inCluster(surroundings)
+  const pod = inCluster(machine)
   if (name) return fromContext(name, config, files, pod?.namespace ?? 'default')
   if (pod) return pod
   throw noContext(config, files, configs.length > 0)

@@ -13,5 +13,5 @@ export function hintOf(advice: string, ...commands: string[]): string {
 export function aimedAt<T extends Finding>(connectionFlags: string[], finding: T): T {
   if (connectionFlags.length === 0 || !finding.hint) return finding
   const flags = ` ${shellLine(...connectionFlags)}`
-  return {...finding, hint: finding.hint.replace(KUBECTL_LINE, (line) => (line.endsWith(flags) ? line : line + flags))}
+  return {...finding, hint: finding.hint.replace(KUBECTL_LINE, (line) => line + flags)}
 }

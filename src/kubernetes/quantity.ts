@@ -17,8 +17,6 @@ export function formatQuantity(resource: string, amount: number): string {
   return `${Number((amount / (SCALES[unit] ?? 1)).toFixed(isBytes ? 1 : 3))}${unit}`
 }
 
-// The server could not decode the object. It says little about where, so the place is looked up in the object.
-
 const QUANTITY = /^[-+]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?$/
 
 export function isQuantity(value: unknown): boolean {

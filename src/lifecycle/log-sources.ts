@@ -1,6 +1,6 @@
 import {uniqueBy} from '../collections/groups'
 import {usageError} from '../contract/command-error'
-import {isTerminating} from '../kubernetes/metadata'
+import {isTerminating, namespaceOf} from '../kubernetes/metadata'
 import type {ContainerStatus, Pod} from '../kubernetes/objects'
 import {containerStatus, containerStatuses} from '../kubernetes/pods'
 import {listOf} from '../text/phrases'
@@ -80,7 +80,8 @@ export function checkChoice(choice: RankChoice & {container?: string}, situation
 
 /** The runs that exist now and match, each rank's oldest first. */
 export function logSources(situation: Situation, choice: LogChoice): LogSource[] {
-  const {name: job, namespace = 'default'} = situation.snapshot.job.metadata
+  const job = situation.snapshot.job.metadata.name
+  const namespace = namespaceOf(situation.snapshot.job)
   return situation.ranks.flatMap((rank) => {
     if ((rank.deleted && !choice.deletedPods) || !isChosen(rank, choice, situation)) return []
     const main = rank.logContainer ?? rank.container

@@ -1,3 +1,4 @@
+import {sumOf} from '../collections/sums'
 import type {Phase} from '../contract/result'
 import type {ControllerStatus, Role} from '../kinds/job-kind'
 import type {Admission} from '../kinds/queues/queue-system'
@@ -73,7 +74,7 @@ function countsEnough({counters}: ControllerStatus, roles: Role[]): boolean {
     const {running = 0, succeeded = 0, failed = 0} = counters?.get(name) ?? {running: neededNow}
     return running + succeeded + (keepsFailedPods ? failed : 0) - neededNow
   })
-  return spare.reduce((a, b) => a + b, 0) >= 0
+  return sumOf(spare, Number) >= 0
 }
 
 /** A container that dies as it starts was never up, and must not satisfy a wait for Running. */

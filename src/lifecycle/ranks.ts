@@ -4,7 +4,7 @@ import type {PodReport, RoleCounts} from '../contract/result'
 import type {ControllerStatus, JobKind, Position, Role} from '../kinds/job-kind'
 import {createdAt, isTerminating} from '../kubernetes/metadata'
 import type {ContainerStatus, Pod} from '../kubernetes/objects'
-import {allContainers, containerStatus, containerStatuses, hasEnded} from '../kubernetes/pods'
+import {allContainers, containerStatus, containerStatuses, hasEnded, restartsOf} from '../kubernetes/pods'
 import {compareNaturally} from '../text/phrases'
 import type {Snapshot} from './snapshot'
 
@@ -92,7 +92,7 @@ export function podReport({pod, name, role, status, deleted}: Rank): PodReport {
     node: pod.spec?.nodeName ?? null,
     phase: pod.status?.phase ?? 'Pending',
     reason: leaving ?? pod.status?.reason ?? failing?.reason ?? waiting?.reason ?? null,
-    restarts: sumOf(statuses, ({restartCount}) => restartCount ?? 0),
+    restarts: restartsOf(pod),
     exitCode: exit?.exitCode ?? null,
   }
 }

@@ -5,7 +5,7 @@ import type {JobKind} from '../kinds/job-kind'
 import {QUEUE_SYSTEMS} from '../kinds/queues/registry'
 import {lastSeen} from '../kubernetes/events'
 import type {LogLine} from '../kubernetes/log-line'
-import {uidOf} from '../kubernetes/metadata'
+import {namespaceOf, uidOf} from '../kubernetes/metadata'
 import type {KubeEvent, KubeObject} from '../kubernetes/objects'
 import {containerStatus} from '../kubernetes/pods'
 import {matches, type Query, queryKey} from '../kubernetes/query'
@@ -83,7 +83,8 @@ export function situationOf(
     roles,
     ranks: ranksOf(snapshot, kind, roles),
   }
-  const {name, namespace = 'default'} = snapshot.job.metadata
+  const {name} = snapshot.job.metadata
+  const namespace = namespaceOf(snapshot.job)
 
   const events = eventsBySubject(snapshot)
   return {

@@ -7,6 +7,8 @@ import {describeType, FILL_IN, type PlacedProblem, placeholderIn} from './proble
 import {isSensitive} from './secrets'
 import {unknownFieldHint} from './suggest-field'
 
+// The server could not decode the object. It says little about where, so the place is looked up in the object.
+
 const BASE64 = /^[A-Za-z\d+/]*={0,2}$/
 const GO_NAME_OF_TYPE: Record<string, string> = {
   'a list': 'array',

@@ -1,3 +1,4 @@
+import {highest} from '../collections/sums'
 import type {Problem} from '../kinds/checks/kind-checks'
 import {byScarcity, exceeds, parseAmounts} from '../kubernetes/amounts'
 import type {Node, PodSpec} from '../kubernetes/objects'
@@ -60,7 +61,10 @@ export function misfitOf(spec: PodSpec | undefined, nodes: Node[], isQueued: boo
   const resources = Object.keys(requests).sort(byScarcity)
   let large = suited
   for (const resource of resources) {
-    const most = large.reduce((best, node) => Math.max(best, has(node, resource)), 0)
+    const most = highest(
+      large.map((node) => has(node, resource)),
+      0,
+    )
     const asked = requests[resource] ?? 0
     const among = large.length < nodes.length ? ' that suits it' : ''
     if (exceeds(asked, most))

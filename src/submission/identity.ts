@@ -45,12 +45,13 @@ export function submissionIdOf(job: KubeObject): string | undefined {
 }
 
 /** A copy with trainctl's two annotations, under a submission id of its own. */
-export function stamped(
-  job: KubeObject,
-  hash = job.metadata.annotations?.[MANIFEST_HASH] ?? manifestHash(job),
-): KubeObject {
+export function stamped(job: KubeObject, hash = hashOf(job) ?? manifestHash(job)): KubeObject {
   // Annotations of the wrong shape go as they are, for the server to refuse.
   if (job.metadata.annotations && !isRecord(job.metadata.annotations)) return job
   const annotations = {...job.metadata.annotations, [SUBMISSION_ID]: randomUUID(), [MANIFEST_HASH]: hash}
   return {...job, metadata: {...job.metadata, annotations}}
+}
+
+export function hashOf(job: KubeObject): string | undefined {
+  return job.metadata.annotations?.[MANIFEST_HASH]
 }

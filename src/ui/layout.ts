@@ -1,3 +1,4 @@
+import {highest} from '../collections/sums'
 import type {Severity} from '../contract/findings'
 import type {Phase} from '../contract/result'
 import {shorten} from '../text/phrases'
@@ -53,7 +54,14 @@ const NARROWEST_LAST = 24
 export function table<Row>(screen: Screen, columns: Column<Row>[], rows: Row[]): string[] {
   const measured = columns.map((column) => {
     const cells = [column.title, ...rows.map((row) => clean(String(column.cell(row))))]
-    return {column, cells, width: cells.reduce((widest, cell) => Math.max(widest, cell.length), 0)}
+    return {
+      column,
+      cells,
+      width: highest(
+        cells.map((cell) => cell.length),
+        0,
+      ),
+    }
   })
   const excess = (): number => measured.reduce((sum, {width}) => sum + width + GAP.length, -GAP.length) - screen.width
   const narrow = (entry: (typeof measured)[number] | undefined, least: number): void => {

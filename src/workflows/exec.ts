@@ -6,6 +6,7 @@ import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import {hintOf} from '../contract/hints'
 import type {Rank} from '../lifecycle/ranks'
+import type {Situation} from '../lifecycle/situation'
 import {listOf} from '../text/phrases'
 import {asCommandError} from './command-errors'
 import {type EntryChoice, enterableRanks, findOneJob} from './enter'
@@ -44,12 +45,7 @@ export async function exec(
         {...io, command},
       )
       .catch((error: Error) => {
-        if (HAS_ENDED.test(error.message))
-          throw notFoundError(
-            `${name} ended before the command could start.`,
-            hintOf('To see how the job stands:', situation.command('describe')),
-          )
-        throw failureToStart(error, command[0] ?? '', name) ?? error
+        throw failureToStart(error, command[0] ?? '', name, situation) ?? error
       })
   const runPrefixed = async (rank: Rank): Promise<number> => {
     const {close, ...io} = streams.prefixed(
@@ -83,8 +79,18 @@ export async function exec(
   return exitCode
 }
 
-/** The runtime reports these as its own internal errors. A shell gives them 127 and 126, and so does trainctl. */
-function failureToStart({message}: Error, program: string, rank: string): CommandError | undefined {
+/** The cluster reports these as its own internal errors. A shell gives a bad program 127 or 126, and so does trainctl. */
+function failureToStart(
+  {message}: Error,
+  program: string,
+  rank: string,
+  situation: Situation,
+): CommandError | undefined {
+  if (HAS_ENDED.test(message))
+    return notFoundError(
+      `${rank} ended before the command could start.`,
+      hintOf('To see how the job stands:', situation.command('describe')),
+    )
   const [, missing, forbidden] =
     /exec: ".*": .*?(?:(not found|no such file)|(permission denied|is a directory))/.exec(message) ?? []
   if (!missing && !forbidden) return undefined

@@ -3,14 +3,10 @@ import type {KubeObject} from '../kubernetes/objects'
 import type {Assessment} from '../lifecycle/assess'
 import type {JobDraft} from '../submission/draft'
 import {freshCopy} from '../submission/fresh-copy'
-import {generatedName, MANIFEST_HASH, originHash} from '../submission/identity'
+import {generatedName, hashOf, originHash} from '../submission/identity'
 import {type SpecChange, specChanges, writtenChanges} from '../submission/spec-changes'
 import {typeOf} from './served-kinds'
 import type {Session} from './session'
-
-export function hashOf(job: KubeObject): string | undefined {
-  return job.metadata.annotations?.[MANIFEST_HASH]
-}
 
 /** Only a dry run under a free name shows the new spec with the server's defaults, as the live one has them. */
 export async function changesOf(

@@ -1,6 +1,6 @@
 import type {Action, JobReport} from '../contract/result'
 import type {JobKind} from '../kinds/job-kind'
-import {createdAt} from '../kubernetes/metadata'
+import {createdAt, namespaceOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
 import {groupKindKey, POD} from '../kubernetes/resources'
 import {type Assessment, assess} from '../lifecycle/assess'
@@ -42,7 +42,7 @@ export function newJobReport(kind: JobKind, job: KubeObject, action: Action): Jo
 /** The report on a job that does not exist. */
 export function absentJobReport(manifest: KubeObject, action: Action, summary: string, exitCode = 0): JobReport {
   const {apiVersion, kind, metadata} = manifest
-  const identity = {apiVersion, kind, namespace: metadata.namespace ?? 'default', name: metadata.name, uid: null}
+  const identity = {apiVersion, kind, namespace: namespaceOf(manifest), name: metadata.name, uid: null}
   const times = {createdAt: null, admittedAt: null, startedAt: null, endedAt: null}
   const lists = {conditions: [], roles: [], pods: [], findings: [], timeline: []}
   return {...identity, phase: null, exitCode, failure: null, summary, action, queue: null, gpus: 0, ...times, ...lists}

@@ -4,7 +4,7 @@ import type {Snapshot} from '../lifecycle/snapshot'
 import type {Backup} from '../store/backups'
 import type {JobDraft} from '../submission/draft'
 import {freshCopy} from '../submission/fresh-copy'
-import {MANIFEST_HASH, manifestHash, SUBMISSION_ID, submissionIdOf} from '../submission/identity'
+import {hashOf, manifestHash, SUBMISSION_ID, submissionIdOf} from '../submission/identity'
 import {filesMountOf, mountFiles} from '../submission/shipped-files'
 
 /**
@@ -36,7 +36,7 @@ export function isAlreadyMade(draft: JobDraft, snapshot: Snapshot, backups: Back
   const {job} = snapshot
   if (isTerminating(job) || backups.some(({oldUid}) => oldUid === uidOf(job))) return false
   if (!backups.some((backup) => isOfRun(job, backup))) return false
-  if (job.metadata.annotations?.[MANIFEST_HASH] === object.metadata.annotations?.[MANIFEST_HASH]) return true
+  if (hashOf(job) === hashOf(object)) return true
   return replaces === uidOf(job) && manifestHash(freshCopy(snapshot, kind).job) === manifestHash(asStored(draft, job))
 }
 

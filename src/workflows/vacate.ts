@@ -4,7 +4,7 @@ import {CommandError, clusterRefusal} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import {gracePeriodMs} from '../kubernetes/pods'
-import {POD} from '../kubernetes/resources'
+import {POD, pluralOf} from '../kubernetes/resources'
 import {isVacant, type Remains, remainsOf, type Vacancy, vacancyQueries} from '../lifecycle/remains'
 import {Changes} from '../observe/changes'
 import type {Feed} from '../observe/feed'
@@ -149,13 +149,13 @@ function checkAccess(session: Session, feeds: Feed[], vacancies: Vacancy[]): voi
       session.ledger.add(
         finding(
           'access-limited',
-          `You may not list ${query.kind}s, so trainctl cannot wait for those of an earlier job.`,
+          `You may not list ${pluralOf(query.kind)}, so trainctl cannot wait for those of an earlier job.`,
         ),
       )
       continue
     }
     const message = `trainctl cannot tell when the pods of ${referenceTo(mustSee.manifest)} are gone, and will not guess: ${error.message}`
-    const hint = `Ask for the right to list ${query.kind}s in namespace ${query.namespace}.`
+    const hint = `Ask for the right to list ${pluralOf(query.kind)} in namespace ${query.namespace}.`
     throw clusterRefusal(message, hint)
   }
 }

@@ -1,7 +1,7 @@
 import {valueAt} from '../../kubernetes/fields'
-import type {KubeObject} from '../../kubernetes/objects'
 import {type Controls, roleHolder, type Switch, stretchRange, USUAL_CONTROLS} from '../controls'
 import {countOr} from '../loose-fields'
+import {borrowsCluster, type RayJob} from './api'
 
 export const rayControls: Controls = {
   ...USUAL_CONTROLS,
@@ -16,13 +16,13 @@ export const rayControls: Controls = {
     return undefined
   },
   switchTo: (state, family) =>
-    (state === 'suspended' && refusalToSuspend(family.job)) || USUAL_CONTROLS.switchTo(state, family),
+    (state === 'suspended' && refusalToSuspend(family.job as RayJob)) || USUAL_CONTROLS.switchTo(state, family),
 }
 
 /** The API server takes the patch in each of these cases. KubeRay then fails the job for good, or ignores it. */
-function refusalToSuspend(job: KubeObject): Switch | undefined {
+function refusalToSuspend(job: RayJob): Switch | undefined {
   const hint = 'To stop it, delete it. To run it again later, keep its manifest.'
-  if (Object.keys(valueAt(job, ['spec', 'clusterSelector']) ?? {}).length > 0) {
+  if (borrowsCluster(job)) {
     return {
       refusal: {message: 'it runs on a shared cluster (clusterSelector), and KubeRay would fail it for good', hint},
     }

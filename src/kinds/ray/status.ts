@@ -1,6 +1,6 @@
 import {oneLine, sentence, shorten} from '../../text/phrases'
 import type {ControllerStatus, FailureCause, Family, Obstacle} from '../job-kind'
-import {type RayJob, SUBMISSION_MODES} from './api'
+import {CLUSTER_LABEL, type RayJob, SUBMISSION_MODES} from './api'
 
 const MOST_LOG_LINES = 12
 
@@ -68,7 +68,7 @@ export function obstacleOf({job: {spec, status}, events = []}: Family<RayJob>): 
   const event = events.findLast(({reason}) => reason === 'RayClusterNotFound')
   const mode = spec?.submissionMode
   if (event && status?.jobDeploymentStatus === 'Initializing' && !status.rayClusterStatus?.state) {
-    const headline = `RayCluster ${spec?.clusterSelector?.['ray.io/cluster']} was not found`
+    const headline = `RayCluster ${spec?.clusterSelector?.[CLUSTER_LABEL]} was not found`
     return {
       code: 'missing-reference',
       // The event outlasts the absence: the cluster may have been made since, and be starting.

@@ -116,7 +116,7 @@ function isDoomed(family: Family<VolcanoJob>): boolean {
   if (failures.length === 0 || failures.some(({action}) => action)) return false
   const left = (task: Task): number => task.replicas - failures.filter((each) => each.task?.name === task.name).length
   if (tasks.some((task) => completesJob(job, task) && left(task) === task.replicas)) return false
-  const possible = sumOf(tasks, (task) => left(task))
+  const possible = sumOf(tasks, left)
   if (job.spec?.minSuccess) return possible < job.spec.minSuccess
   const minimumsCount = gangSize(job, tasks) >= sumOf(tasks, (task) => task.minAvailable)
   return possible < gangSize(job, tasks) || (minimumsCount && tasks.some((task) => left(task) < task.minAvailable))

@@ -103,7 +103,7 @@ function neededByTask(job: VolcanoJob, tasks: Task[], podsByTask: Map<string | u
   // A gang smaller than the tasks' own minimums overrides them, and any pods will do for it.
   const free = tasks.filter(({dependsOn}) => !dependsOn?.name?.length)
   if (gangSize(job, tasks) >= sumOf(free, (task) => task.minAvailable)) return needs
-  let left = Math.max(0, gangSize(job, tasks) - sumOf(free, (task) => spent(task)))
+  let left = Math.max(0, gangSize(job, tasks) - sumOf(free, spent))
   // But a task that another waits for must reach its own minimum, or the other never starts.
   const awaited = new Set(
     tasks.flatMap(({dependsOn}) =>

@@ -41,26 +41,25 @@ export function warningEvents(situation: Situation, found: Diagnosis[]): Diagnos
     if (isPast(event, rankByUid.get(event.involvedObject.uid ?? ''), situation)) return false
     return phase === 'Failed' || now - firstSeen(event) >= HITCH_MS
   }
-  return groupsOf(snapshot.events.filter(isNews), troubleOf)
-    .slice(-MOST_SHOWN)
-    .flatMap((events) => {
-      const latest = events.at(-1)
-      if (!latest) return []
-      const {reason = 'Warning'} = latest
-      const rank = rankByUid.get(latest.involvedObject.uid ?? '')
-      const others = new Set(events.map(({involvedObject}) => involvedObject.uid)).size - 1
-      const subject = `${rank?.name ?? `${latest.involvedObject.kind} ${latest.involvedObject.name}`}${others > 0 ? ` and ${count(others, 'other')}` : ''}`
-      const times = timesSeen(latest) > 1 ? `${timesSeen(latest)} times, last ` : ''
-      return diagnosis('warning-event', {
-        severity: isHistory(latest, rank, situation) ? 'info' : 'warning',
-        ...((rank ? isActive(rank) && !isUp(rank) : phase === 'Pending') &&
-          START_HITCH.test(reason) && {outlook: 'uncertain'}),
-        headline: `${reason} on ${subject}: ${oneLine(latest.message ?? '', 120).replace(/:$/, '')}`,
-        message: `${reason} on ${subject} (${times}${formatDuration(now - lastSeen(latest))} ago): ${sentence(oneLine(latest.message ?? '').replace(/:$/, ''))}`,
-        pod: rank?.pod.metadata.name,
-        node: rank?.pod.spec?.nodeName,
-      })
+  const troubles = groupsOf(snapshot.events.filter(isNews), troubleOf).slice(-MOST_SHOWN)
+  return troubles.flatMap((events) => {
+    const latest = events.at(-1)
+    if (!latest) return []
+    const {reason = 'Warning'} = latest
+    const rank = rankByUid.get(latest.involvedObject.uid ?? '')
+    const others = new Set(events.map(({involvedObject}) => involvedObject.uid)).size - 1
+    const subject = `${rank?.name ?? `${latest.involvedObject.kind} ${latest.involvedObject.name}`}${others > 0 ? ` and ${count(others, 'other')}` : ''}`
+    const times = timesSeen(latest) > 1 ? `${timesSeen(latest)} times, last ` : ''
+    return diagnosis('warning-event', {
+      severity: isHistory(latest, rank, situation) ? 'info' : 'warning',
+      ...((rank ? isActive(rank) && !isUp(rank) : phase === 'Pending') &&
+        START_HITCH.test(reason) && {outlook: 'uncertain'}),
+      headline: `${reason} on ${subject}: ${oneLine(latest.message ?? '', 120).replace(/:$/, '')}`,
+      message: `${reason} on ${subject} (${times}${formatDuration(now - lastSeen(latest))} ago): ${sentence(oneLine(latest.message ?? '').replace(/:$/, ''))}`,
+      pod: rank?.pod.metadata.name,
+      node: rank?.pod.spec?.nodeName,
     })
+  })
 }
 
 /** Pods that share a trouble word it alike, but for their names and numbers. */

@@ -3,6 +3,7 @@ import {containerStartTime, gracePeriodMs, hasEnded, isStopSignal} from '../../.
 import {count, listOf} from '../../../text/phrases'
 import {parseTime} from '../../../text/time'
 import type {Rank} from '../../ranks'
+import {newestRanks} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 
 /** `unfinished` may yet turn out well: ranks seldom end in the same second as the one that decides. */
@@ -59,8 +60,7 @@ function fatesOf({roles, ranks, status, snapshot}: Situation): [Rank, Fate][] {
   const byName = new Map(roles.map((role) => [role.name, role]))
   const endedAt = parseTime(status.since) ?? Number.POSITIVE_INFINITY
   const jobDeletedAt = parseTime(snapshot.job.metadata.deletionTimestamp)
-  const newest = new Map(ranks.map((rank) => [rank.name, rank]))
-  return [...newest.values()].flatMap((rank): [Rank, Fate][] => {
+  return newestRanks(ranks).flatMap((rank): [Rank, Fate][] => {
     const role = byName.get(rank.role)
     // A pod past the count was scaled away.
     if (!role?.expectedTo || Number(rank.index) >= role.wanted) return []

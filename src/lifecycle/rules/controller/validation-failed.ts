@@ -57,7 +57,7 @@ function standsRefused(situation: Situation, refusals: KubeEvent[], last: KubeEv
   // An event does not say which version of the spec it is about, but each refused version raises at least one.
   const {generation = 1, resourceVersion} = job.metadata
   const isAboutThisVersion = resourceVersion !== undefined && last.involvedObject.resourceVersion === resourceVersion
-  return isAboutThisVersion || sumOf(refusals, (event) => timesSeen(event)) >= generation
+  return isAboutThisVersion || sumOf(refusals, timesSeen) >= generation
 }
 
 function hasMovedOnSince({snapshot, status}: Situation, refusal: KubeEvent): boolean {

@@ -3,7 +3,7 @@ import {createdAt, trueCondition} from '../../../kubernetes/metadata'
 import type {KubeEvent} from '../../../kubernetes/objects'
 import {containerStartTime, containerStatuses} from '../../../kubernetes/pods'
 import {earliest, latest, parseTime} from '../../../text/time'
-import {isActive} from '../../ranks'
+import {isActive, newestRanks} from '../../ranks'
 import type {Situation} from '../../situation'
 import {askForEvents, containerOfEvent, gonePods, type Witness} from './gone-pods'
 
@@ -23,10 +23,10 @@ const PULL_FAILURE = /^Failed to (pull|inspect|apply default) image|is not prese
 /** Of a live job, what holds its pods now. Of a failed one, what held them to the end. */
 export function complaintsOf(situation: Situation): Complaint[] {
   const {phase, ranks, eventsAbout} = situation
-  const newest = new Map(ranks.map((rank) => [rank.name, rank]))
+
   const held =
     phase === 'Failed'
-      ? [...newest.values()].filter(({status}) => containerStartTime(status) === undefined)
+      ? newestRanks(ranks).filter(({status}) => containerStartTime(status) === undefined)
       : ranks.filter(isActive)
   const witnesses = [...held.map((rank) => ({rank, events: eventsAbout(rank.pod)})), ...gonePods(situation)]
   const complaints = witnesses.flatMap((witness) => (isPlaced(witness) ? ofKubelet(witness) : ofScheduler(witness)))

@@ -7,7 +7,7 @@ import {type Diagnosis, routine, type Situation} from '../../situation'
 const WORKLOAD_WAITS =
   /^(Pending\w*|Waiting\w*|Inadmissible|ExceedsMaxQuota|NoMatchingFlavor|TopologyPlacementFailed|Misconfigured|Suspended|AdmissionGated|AdmissionCheckRejected|MaximumExecutionTimeExceeded|Preempted|Evicted\w*)$/
 
-/** Queues raise Warnings for every job that waits.  */
+/** Queues raise Warnings for every job that waits. */
 export function routineQueueEvents({snapshot}: Situation): Diagnosis[] {
   return snapshot.events.some(isRoutine) ? [routine(isRoutine)] : []
 }

@@ -1,3 +1,4 @@
+import {sumOf} from '../../../../collections/sums'
 import {POD_SET_LABEL, type PodSetAssignment, TOPOLOGY_GATE} from '../../../../kinds/queues/kueue/api'
 import {podSetName, workloadOf} from '../../../../kinds/queues/kueue/workloads'
 import {createdAt} from '../../../../kubernetes/metadata'
@@ -105,7 +106,7 @@ function placesIn(assignment: PodSetAssignment | undefined): number | undefined 
       ({domainCount = 1, podCounts}) => podCounts?.individual ?? domainCount * (podCounts?.universal ?? 0),
     ),
   ]
-  return counts.reduce((a, b) => a + b, 0) || assignment?.count
+  return sumOf(counts, Number) || assignment?.count
 }
 
 /** When a pod gave up its place; 0 if it has not, or does not say. */
