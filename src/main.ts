@@ -10,8 +10,8 @@ import {usageError} from './contract/command-error'
 import {EXIT} from './contract/exit-codes'
 import {Output} from './ui/output'
 import {processTerminal} from './ui/terminal'
-import {asCommandError} from './workflows/command-errors'
-import {Ledger} from './workflows/ledger'
+import {asCommandError} from './workflows/session/command-errors'
+import {Ledger} from './workflows/session/ledger'
 
 /** Runs one command line and ends the process with its exit code. */
 export async function main(argv: string[], root: string): Promise<void> {

@@ -7,8 +7,8 @@ import type {KubeObject} from '../kubernetes/objects'
 import {NAMESPACE} from '../kubernetes/resources'
 import {containerNamesOf} from '../lifecycle/ranks'
 import {inspect} from '../observe/inspect'
-import {referenceTo} from '../workflows/job-names'
-import {readableJobs, servedJobTypes} from '../workflows/served-kinds'
+import {readableJobs, servedJobTypes} from '../workflows/find/served-kinds'
+import {referenceTo} from '../workflows/session/job-names'
 import {readWords, splitCommand, type Words} from './argv'
 import {GLOBAL_FLAGS} from './flags'
 
@@ -63,8 +63,8 @@ async function valuesOf(option: string, table: FlagTable, given: Words): Promise
 }
 
 async function contextNames(flags: string[]): Promise<string[]> {
-  const {readKubeconfig} = await import('../cluster/kubeconfig-file')
-  const {kubeconfigFiles} = await import('../cluster/target')
+  const {readKubeconfig} = await import('../cluster/auth/kubeconfig-file')
+  const {kubeconfigFiles} = await import('../cluster/auth/target')
   const files = kubeconfigFiles(flagValue(flags, 'kubeconfig'), process.env)
   return files.flatMap((file) => [...(readKubeconfig(file)?.contexts.keys() ?? [])])
 }

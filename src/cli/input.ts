@@ -7,13 +7,13 @@ import {kindNamed} from '../kinds/registry'
 import type {Manifest} from '../manifest/manifest'
 import type {Draft, DraftOptions} from '../submission/draft'
 import {listOf} from '../text/phrases'
-import type {Session} from '../workflows/session'
+import type {Session} from '../workflows/session/session'
 import type {Invocation} from './base-command'
 import type {FILE_FLAGS, OVERRIDE_FLAGS, Parsed} from './flags'
 
 /** A pipe that never closes must not outlast `--timeout` or a signal. */
 export async function readInput(inputs: string[], {signal}: Session): Promise<Manifest[]> {
-  const {readManifests} = await import('../manifest/read')
+  const {readManifests} = await import('../manifest/read/read')
   return unlessAborted(readManifests(inputs, process.stdin), signal)
 }
 
@@ -67,7 +67,7 @@ export async function finishDraft(
   if (flags.name !== undefined && draft.jobs.length > 1)
     throw usageError(`--name gives one name, and there are ${draft.jobs.length} jobs.`, 'Give one job at a time.')
   if (!isRecreate && flags.files === undefined && flags['files-path'] === undefined) return draft
-  const {attachFiles} = await import('../workflows/job-files')
+  const {attachFiles} = await import('../workflows/launch/job-files')
   await attachFiles(session, draft, {folder: flags.files, mountPath: flags['files-path']}, isRecreate)
   return draft
 }

@@ -1,7 +1,7 @@
 import {usageError} from '../contract/command-error'
-import type {SubmitOptions} from '../workflows/submit'
-import type {VacateOptions} from '../workflows/vacate'
-import type {WaitOptions} from '../workflows/wait'
+import type {SubmitOptions} from '../workflows/launch/submit'
+import type {VacateOptions} from '../workflows/remove/wait-terminated'
+import type {WaitOptions} from '../workflows/wait/wait'
 import type {Invocation} from './base-command'
 import type {DELETION_FLAGS, LAUNCH_FLAGS, Parsed, WAIT_FLAGS} from './flags'
 

@@ -18,9 +18,9 @@ import {paragraphs} from '../ui/layout'
 import {LogView} from '../ui/log-view'
 import type {Output} from '../ui/output'
 import {fileScreen} from '../ui/terminal'
-import type {Session} from '../workflows/session'
-import type {WaitCompanion} from '../workflows/wait'
-import {WaitLogs} from '../workflows/wait-logs'
+import type {Session} from '../workflows/session/session'
+import type {WaitCompanion} from '../workflows/wait/wait'
+import {WaitLogs} from '../workflows/wait/wait-logs'
 
 export interface ReportFlags {
   logs?: boolean

@@ -18,12 +18,12 @@ import type {
 } from './cluster'
 import {Discovery} from './discovery'
 import {ApiError, ConnectionError, hasStatus} from './errors'
-import {Following} from './following'
-import {listPages, tidy} from './listing'
-import {collectionOf, objectAt, pathOf, podPart, type UrlQuery} from './paths'
-import type {Repeat, Requester} from './requester'
-import type {Request} from './transport'
-import {replay} from './watch'
+import {collectionOf, objectAt, pathOf, podPart, type UrlQuery} from './http/paths'
+import type {Repeat, Requester} from './http/requester'
+import type {Request} from './http/transport'
+import {Following} from './watch/following'
+import {listPages, tidy} from './watch/listing'
+import {replay} from './watch/watch'
 
 const FIELD_MANAGER = 'trainctl'
 
@@ -192,11 +192,11 @@ export class ApiCluster implements Cluster {
   }
 
   async exec(address: ContainerAddress, options: ExecOptions): Promise<number> {
-    return (await import('./pod-streams')).execInPod(this.requester, address, options)
+    return (await import('./pods/pod-streams')).execInPod(this.requester, address, options)
   }
 
   async openPort(namespace: string, pod: string, port: number): Promise<Duplex> {
-    return (await import('./pod-streams')).openPort(this.requester, namespace, pod, port)
+    return (await import('./pods/pod-streams')).openPort(this.requester, namespace, pod, port)
   }
 
   private async object<T extends KubeObject>(

@@ -1,9 +1,9 @@
 import type {ResourceType} from '../kubernetes/objects'
+import {targetName} from './auth/target'
 import {BUILT_IN_TYPES} from './built-in-types'
 import {ApiError, ClusterError} from './errors'
-import {pathOf} from './paths'
-import type {Requester} from './requester'
-import {targetName} from './target'
+import {pathOf} from './http/paths'
+import type {Requester} from './http/requester'
 
 interface AggregatedVersion {
   version: string

@@ -42,7 +42,7 @@ export class Delete extends BaseCommand<typeof FLAGS> {
 
   protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
     const {flags, session} = invocation
-    const {deleteJobs} = await import('../workflows/delete')
+    const {deleteJobs} = await import('../workflows/remove/delete')
     return deleteJobs(session, await targetsToChange('delete', invocation), {
       ...vacateOptionsFrom(flags),
       phases: phasesFrom(flags.phase),

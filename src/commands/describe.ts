@@ -6,7 +6,7 @@ import {usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {describeView} from '../ui/job-view'
 import {paragraphs} from '../ui/layout'
-import type {Description} from '../workflows/describe'
+import type {Description} from '../workflows/look/describe'
 
 const FLAGS = {
   ...FILE_FLAGS,
@@ -51,7 +51,7 @@ export class Describe extends BaseCommand<typeof FLAGS> {
 
   private async gather({flags, positional, session, output}: Invocation<Parsed<typeof FLAGS>>): Promise<Description> {
     if (flags.from) {
-      const {describeDump} = await import('../workflows/describe-dump')
+      const {describeDump} = await import('../workflows/look/describe-dump')
       if (flags.selector !== undefined)
         throw usageError(
           '-l needs a cluster, and --from uses none.',
@@ -65,7 +65,7 @@ export class Describe extends BaseCommand<typeof FLAGS> {
     }
     if (flags.at !== undefined)
       throw usageError('--at needs --from: a cluster shows only the present.', 'Add --from FILE, or leave out --at.')
-    const {describe} = await import('../workflows/describe')
+    const {describe} = await import('../workflows/look/describe')
     return describe(
       session,
       await targetsFrom('describe', positional, flags, session),

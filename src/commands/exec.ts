@@ -41,7 +41,7 @@ export class Exec extends BaseCommand<typeof FLAGS> {
   }: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
     if (trailing.length === 0)
       throw usageError('exec needs a command, after "--".', 'As in:\n  trainctl exec bert -- nvidia-smi')
-    const [{exec}, {execStreams}] = await Promise.all([import('../workflows/exec'), import('../ui/exec-streams')])
+    const [{exec}, {execStreams}] = await Promise.all([import('../workflows/ranks/exec'), import('../ui/exec-streams')])
     const {rank, role, container, all = false, stdin = false, tty = false} = flags
     const choice = {
       ranks: rank === undefined ? undefined : [rank],

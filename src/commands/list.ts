@@ -5,8 +5,8 @@ import {phasesFrom} from '../cli/targets'
 import {usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {kindNamed} from '../kinds/registry'
-import type {Targets} from '../workflows/find-jobs'
-import {knownKind, parseReferences} from '../workflows/job-references'
+import type {Targets} from '../workflows/find/find-jobs'
+import {knownKind, parseReferences} from '../workflows/find/job-references'
 
 const FLAGS = {
   ...SELECTION_FLAGS,
@@ -30,7 +30,7 @@ export class List extends BaseCommand<typeof FLAGS> {
 
   protected async execute({flags, positional, session, output}: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
     const [{listJobs, watchList}, {jobsTable, LiveList}] = await Promise.all([
-      import('../workflows/list'),
+      import('../workflows/look/list'),
       import('../ui/list-view'),
     ])
     const targets = targetsOf(positional, flags)

@@ -45,7 +45,7 @@ export class Logs extends BaseCommand<typeof FLAGS> {
   protected override readonly drawsResult = true
 
   protected async execute({flags, positional, session, output}: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
-    const [{showLogs}, {LogView}] = await Promise.all([import('../workflows/logs'), import('../ui/log-view')])
+    const [{showLogs}, {LogView}] = await Promise.all([import('../workflows/ranks/logs'), import('../ui/log-view')])
     const since = flags['since-time'] === undefined ? undefined : parseTime(flags['since-time'])
     if (flags['since-time'] !== undefined && since === undefined) {
       throw usageError(`--since-time cannot be "${flags['since-time']}".`, 'Write a time such as 2026-01-05T10:42:00Z.')

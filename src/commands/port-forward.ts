@@ -26,7 +26,7 @@ export class PortForward extends BaseCommand<typeof FLAGS> {
   protected override readonly drawsResult = true
 
   protected async execute({flags, positional, session, output}: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
-    const {parsePortPair, portForward} = await import('../workflows/port-forward')
+    const {parsePortPair, portForward} = await import('../workflows/ranks/port-forward')
     const firstPort = positional.findIndex((word, place) => (place > 0 || flags.filename) && /^[\d:]+$/.test(word))
     if (firstPort < 0)
       throw usageError('port-forward needs a job and a port.', 'As in:\n  trainctl port-forward bert 6006')

@@ -31,7 +31,7 @@ export class Recreate extends BaseCommand<typeof FLAGS> {
   protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
     const options = submitOptionsFrom(invocation, 'recreate')
     const draft = await this.replacements(invocation)
-    const {submit} = await import('../workflows/submit')
+    const {submit} = await import('../workflows/launch/submit')
     // A selector has asked already.
     return submit(invocation.session, draft, {...options, yes: options.yes || invocation.flags.selector !== undefined})
   }
@@ -40,7 +40,7 @@ export class Recreate extends BaseCommand<typeof FLAGS> {
     const {flags, positional, session} = invocation
     const namesFiles = (flags.filename !== undefined || positional.length > 0) && positional.every(looksLikeFile)
     if (namesFiles && flags.selector === undefined && !flags.phase) return draftFrom('recreate', invocation, true)
-    const {draftFromNames, draftFromSelector} = await import('../workflows/recreate')
+    const {draftFromNames, draftFromSelector} = await import('../workflows/launch/recreate')
     const [targets, edit] = [await targetsToChange('recreate', invocation), await editFrom(flags)]
     const isConfirmed = Boolean(flags.yes) || flags['dry-run'] === 'server'
     const draft = targets.selector

@@ -34,7 +34,7 @@ export class Submit extends BaseCommand<typeof FLAGS> {
   protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
     const options = submitOptionsFrom(invocation, invocation.flags['if-exists'])
     const draft = await draftFrom('submit', invocation, options.ifExists === 'recreate')
-    const {submit} = await import('../workflows/submit')
+    const {submit} = await import('../workflows/launch/submit')
     return submit(invocation.session, draft, options)
   }
 }

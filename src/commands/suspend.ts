@@ -19,7 +19,7 @@ abstract class SwitchCommand extends BaseCommand<typeof FLAGS> {
 
   protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
     const {flags, session} = invocation
-    const {switchJobs} = await import('../workflows/suspend')
+    const {switchJobs} = await import('../workflows/suspend/suspend')
     const targets = await targetsToChange(this.id ?? '', invocation)
     return switchJobs(session, targets, this.state, {
       wait: flags.wait,

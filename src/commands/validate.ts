@@ -27,7 +27,7 @@ export class Validate extends BaseCommand<typeof FLAGS> {
   protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
     const {flags, session} = invocation
     const inputs = [...(flags.filename ?? []), ...invocation.positional]
-    const foreign = flags.offline ? await (await import('../manifest/foreign')).foreignFiles(inputs) : []
+    const foreign = flags.offline ? await (await import('../manifest/read/foreign')).foreignFiles(inputs) : []
     for (const file of foreign)
       session.ledger.add(
         finding('usage', 'This is no Kubernetes manifest, so it was skipped.', {severity: 'info', file}),
@@ -35,7 +35,7 @@ export class Validate extends BaseCommand<typeof FLAGS> {
     const positional = inputs.filter((input) => !foreign.includes(input))
     if (foreign.length > 0 && positional.length === 0) return EXIT.done
     const draft = await draftFrom('validate', {...invocation, flags: {...flags, filename: []}, positional})
-    const {validate} = await import('../workflows/validate')
+    const {validate} = await import('../workflows/check/validate')
     return validate(session, draft, {
       offline: flags.offline ?? false,
       strict: flags.strict ?? false,

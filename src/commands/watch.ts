@@ -23,7 +23,7 @@ export class Watch extends BaseCommand<typeof FLAGS> {
 
   protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
     const {flags, positional, session} = invocation
-    const {watch} = await import('../workflows/watch')
+    const {watch} = await import('../workflows/wait/watch')
     return watch(session, await targetsFrom('watch', positional, flags, session), waitOptionsFrom(invocation))
   }
 }

@@ -1,6 +1,6 @@
 import {PassThrough} from 'node:stream'
 import type {Cluster} from '../cluster/cluster'
-import {followLog} from '../cluster/log-follower'
+import {followLog} from '../cluster/pods/log-follower'
 import type {LogLine} from '../kubernetes/log-line'
 import type {LogSource} from '../lifecycle/log-sources'
 import type {LogConsumer, LogWindow} from './log-streams'

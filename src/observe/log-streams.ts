@@ -1,7 +1,7 @@
 import {setTimeout as sleep} from 'node:timers/promises'
 import type {Cluster} from '../cluster/cluster'
 import {ApiError} from '../cluster/errors'
-import {followLog} from '../cluster/log-follower'
+import {followLog} from '../cluster/pods/log-follower'
 import type {LogLine} from '../kubernetes/log-line'
 import type {ContainerStatus, Pod} from '../kubernetes/objects'
 import {containerStatus, hasEnded} from '../kubernetes/pods'

@@ -1,6 +1,6 @@
 import type {Cluster} from '../cluster/cluster'
 import {hasStatus} from '../cluster/errors'
-import {readLogTail} from '../cluster/log-tail'
+import {readLogTail} from '../cluster/pods/log-tail'
 import type {LogLine} from '../kubernetes/log-line'
 import {type LogRequest, logKey} from '../lifecycle/snapshot'
 

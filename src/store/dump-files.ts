@@ -4,9 +4,9 @@ import {join} from 'node:path'
 import type {Readable} from 'node:stream'
 import {CommandError, usageError} from '../contract/command-error'
 import type {KubeObject} from '../kubernetes/objects'
-import {readUpTo} from '../manifest/bounded-read'
 import {DUMP_LIMITS, mebibytes} from '../manifest/limits'
-import {parseObjects} from '../manifest/parse'
+import {readUpTo} from '../manifest/read/bounded-read'
+import {parseObjects} from '../manifest/read/parse'
 
 export interface Recording {
   objects: KubeObject[]

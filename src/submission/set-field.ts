@@ -2,7 +2,7 @@ import {parse} from 'yaml'
 import {usageError} from '../contract/command-error'
 import {isRecord, setOwn, valueAt} from '../kubernetes/fields'
 import type {KubeObject} from '../kubernetes/objects'
-import {parseManifests} from '../manifest/parse'
+import {parseManifests} from '../manifest/read/parse'
 import {isUnsendable, resolvePlain} from '../manifest/scalars'
 import {listOf} from '../text/phrases'
 

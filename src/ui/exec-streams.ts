@@ -1,7 +1,7 @@
 import {Writable} from 'node:stream'
 import {finished} from 'node:stream/promises'
 import {StringDecoder} from 'node:string_decoder'
-import type {ExecStreams} from '../workflows/exec'
+import type {ExecStreams} from '../workflows/ranks/exec'
 import {clean, cleanLogLine} from './clean-text'
 import type {Output} from './output'
 import type {Screen} from './terminal'

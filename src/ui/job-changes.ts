@@ -1,6 +1,6 @@
 import type {Finding} from '../contract/findings'
 import {isError} from '../contract/findings'
-import type {JobProgress} from '../workflows/reporter'
+import type {JobProgress} from '../workflows/session/reporter'
 
 /** A job that is briefly Pending between two waves of pods has not changed in any way worth a line. */
 const BETWEEN_WAVES_MS = 15_000

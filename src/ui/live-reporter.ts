@@ -1,7 +1,7 @@
 import type {Ora} from 'ora'
 import type {Finding} from '../contract/findings'
 import {isError} from '../contract/findings'
-import type {JobProgress, Reporter, Step, StepTitles} from '../workflows/reporter'
+import type {JobProgress, Reporter, Step, StepTitles} from '../workflows/session/reporter'
 import {clean} from './clean-text'
 import {findingBlock} from './finding-view'
 import {findingsView, headingLine} from './job-view'

@@ -1,6 +1,6 @@
 import {formatDuration} from '../text/duration'
 import {parseTime} from '../text/time'
-import type {JobProgress} from '../workflows/reporter'
+import type {JobProgress} from '../workflows/session/reporter'
 
 /** What follows the phase in a progress line: how far the job is, and which clock runs. */
 export function progressWords(

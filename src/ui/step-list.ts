@@ -1,7 +1,7 @@
 import {Listr, ListrLogger, ProcessOutput} from 'listr2'
 import {formatDuration} from '../text/duration'
 import {shorten} from '../text/phrases'
-import type {Step, StepTitles} from '../workflows/reporter'
+import type {Step, StepTitles} from '../workflows/session/reporter'
 import {clean} from './clean-text'
 import type {StepCanvas} from './step-canvas'
 import type {Screen, Style} from './terminal'

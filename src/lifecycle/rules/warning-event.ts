@@ -7,8 +7,8 @@ import {formatDuration} from '../../text/duration'
 import {count, oneLine, sentence} from '../../text/phrases'
 import {isActive, isUp, type Rank} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
-import {mendedMounts} from './pods/complaints'
 import {containerOfEvent} from './pods/gone-pods'
+import {mendedMounts} from './pods/start/complaints'
 
 const MOST_SHOWN = 5
 

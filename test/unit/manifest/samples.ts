@@ -1,5 +1,5 @@
 import {CommandError} from '../../../src/contract/command-error'
-import {parseManifests} from '../../../src/manifest/parse'
+import {parseManifests} from '../../../src/manifest/read/parse'
 
 /** Three lines that make whatever follows an object. */
 export const HEAD = 'apiVersion: v1\nkind: Thing\nmetadata: {name: a}\n'

@@ -1,8 +1,8 @@
 // The examples as healthy jobs to break, one field at a time.
 import {readFileSync} from 'node:fs'
-import {parseManifests} from '../../../src/manifest/parse'
+import {parseManifests} from '../../../src/manifest/read/parse'
 import {toYaml} from '../../../src/manifest/write'
-import {checkOffline} from '../../../src/preflight/offline'
+import {checkOffline} from '../../../src/preflight/offline/offline'
 import {draftOf} from '../../../src/submission/draft'
 
 // biome-ignore lint/suspicious/noExplicitAny: a test builds any shape, valid or not

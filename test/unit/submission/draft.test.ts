@@ -2,7 +2,7 @@ import {expect, test} from 'vitest'
 import {unlocated} from '../../../src/manifest/manifest'
 import {draftOf} from '../../../src/submission/draft'
 import {MANIFEST_HASH, manifestHash, SUBMISSION_ID} from '../../../src/submission/identity'
-import {parseReferences} from '../../../src/workflows/job-references'
+import {parseReferences} from '../../../src/workflows/find/job-references'
 
 const job = (metadata = {name: 'train'}, more = {}) => ({
   apiVersion: 'batch/v1',

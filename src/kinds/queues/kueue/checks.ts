@@ -9,8 +9,8 @@ import {
   withAll,
 } from '../../checks/kind-checks'
 import {isLabelKey, SUBDOMAIN, wellNamed} from '../../checks/names'
+import {canBeManaged} from './admission'
 import {QUEUE_LABEL} from './api'
-import {canBeManaged} from './standing'
 
 // The rules of Kueue's webhook. It may be absent or leave the kind alone, so the server has the last word.
 

@@ -3,9 +3,9 @@ import {type Query, queryFor} from '../../../kubernetes/query'
 import {groupKindKey} from '../../../kubernetes/resources'
 import type {JobKind} from '../../job-kind'
 import type {Admission, QueueSystem, Surroundings} from '../queue-system'
+import {bearsAdmission, canBeManaged, isSuspended, standingOf} from './admission'
 import {JOB_UID_LABEL, QUEUE_LABEL, WORKLOAD} from './api'
 import {restore} from './restore'
-import {bearsAdmission, canBeManaged, isSuspended, standingOf} from './standing'
 import {prebuiltName, workloadOf} from './workloads'
 
 export const kueue: QueueSystem = {

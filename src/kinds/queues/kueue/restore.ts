@@ -6,6 +6,7 @@ import {BATCH_JOB, groupKindKey, isKind} from '../../../kubernetes/resources'
 import {listOf} from '../../../text/phrases'
 import type {JobKind, RoleTemplate} from '../../job-kind'
 import type {Surroundings} from '../queue-system'
+import {bearsAdmission, canBeManaged, isSuspended, MANAGER_HOLDERS} from './admission'
 import {
   MIN_PARALLELISM,
   MULTI_KUEUE,
@@ -17,7 +18,6 @@ import {
   WORKLOAD,
   WORKLOAD_ANNOTATION,
 } from './api'
-import {bearsAdmission, canBeManaged, isSuspended, MANAGER_HOLDERS} from './standing'
 import {podSetName, workloadOf} from './workloads'
 
 type Toleration = NonNullable<PodSpec['tolerations']>[number]

@@ -3,8 +3,8 @@ import type {Switch} from '../../controls'
 import type {JobKind} from '../../job-kind'
 import {controlsOf} from '../../registry'
 import type {Surroundings} from '../queue-system'
+import {standingOf} from './admission'
 import {WORKLOAD} from './api'
-import {standingOf} from './standing'
 import {workloadOf} from './workloads'
 
 /** The right that a switch needs, and that the user evidently lacks. */

@@ -1,12 +1,12 @@
 import type {Diagnosis, Rule, Situation} from '../../situation'
-import {deadlineExceeded} from './deadline'
-import {nodesOf} from './disruptions'
-import {endlessRestarts} from './endless-restarts'
-import {failures} from './failures'
-import {foreignGates} from './foreign-gates'
-import {sidecarBlocksCompletion} from './sidecar'
-import {startBlockers} from './start-blockers'
-import {stuckTerminating} from './stuck-terminating'
+import {deadlineExceeded} from './death/deadline'
+import {nodesOf} from './death/disruptions'
+import {endlessRestarts} from './death/endless-restarts'
+import {failures} from './death/failures'
+import {sidecarBlocksCompletion} from './death/sidecar'
+import {stuckTerminating} from './death/stuck-terminating'
+import {foreignGates} from './start/foreign-gates'
+import {startBlockers} from './start/start-blockers'
 
 /** What the pods and their events say. The parts depend on each other's answers, so they run as one rule. */
 function podFindings(situation: Situation): Diagnosis[] {

@@ -1,6 +1,6 @@
 import {CLUSTER_QUEUE, type ClusterQueue, COHORT, type Cohort} from '../../../../kinds/queues/kueue/api'
 import {brokenCeiling, ceilingOf, cohortOf, flavorsWith, type QuotaTree} from '../../../../kinds/queues/kueue/quota'
-import type {FlavorObstacle} from '../../../../kinds/queues/kueue/refusal'
+import type {FlavorObstacle} from '../../../../kinds/queues/kueue/quota-message'
 import {holdsQuota, totalOf} from '../../../../kinds/queues/kueue/workloads'
 import {amountOf, byScarcity, listAmounts, resourcesIn} from '../../../../kubernetes/amounts'
 import {formatQuantity} from '../../../../kubernetes/quantity'
@@ -8,7 +8,7 @@ import {queryFor} from '../../../../kubernetes/query'
 import {listOf, oneLine, sentence} from '../../../../text/phrases'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {rows} from '../figures'
-import type {Wait} from './wait'
+import type {Wait} from './queue-entry'
 
 const REFUSED_OUTRIGHT =
   /namespace doesn't match ClusterQueue selector|resources validation failed|LimitRange constraints/

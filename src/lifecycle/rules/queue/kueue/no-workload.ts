@@ -1,11 +1,11 @@
+import {canBeManaged, isKueueAbsent} from '../../../../kinds/queues/kueue/admission'
 import {PRIORITY_CLASS, PRIORITY_LABEL, QUEUE_LABEL, WORKLOAD} from '../../../../kinds/queues/kueue/api'
-import {canBeManaged, isKueueAbsent} from '../../../../kinds/queues/kueue/standing'
 import {createdAt} from '../../../../kubernetes/metadata'
 import {queryFor} from '../../../../kubernetes/query'
 import {parseTime} from '../../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {sourceState} from '../../../snapshot'
-import type {Wait} from './wait'
+import type {Wait} from './queue-entry'
 
 /** A manifest written for Kueue starts suspended, and on a cluster without Kueue it stays so. */
 export function kueueAbsent({snapshot, phase, command}: Situation): Diagnosis[] {

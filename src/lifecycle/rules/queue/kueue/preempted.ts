@@ -1,6 +1,6 @@
 import {sumOf} from '../../../../collections/sums'
+import type {Standing} from '../../../../kinds/queues/kueue/admission'
 import {JOB_UID_LABEL, WORKLOAD} from '../../../../kinds/queues/kueue/api'
-import type {Standing} from '../../../../kinds/queues/kueue/standing'
 import {uidOf} from '../../../../kubernetes/metadata'
 import {queryFor} from '../../../../kubernetes/query'
 import {count, listOf, oneLine, sentence} from '../../../../text/phrases'

@@ -3,7 +3,7 @@ import {oneLine, sentence} from '../../../../text/phrases'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {sourceState} from '../../../snapshot'
 import {alternatives} from '../figures'
-import type {Wait} from './wait'
+import type {Wait} from './queue-entry'
 
 const MISSING = /(LocalQueue|ClusterQueue) (\S*) (?:doesn't exist|not found|is terminating or missing)/
 const INACTIVE = /(?:LocalQueue|ClusterQueue) \S+ is (?:inactive|stopped)/

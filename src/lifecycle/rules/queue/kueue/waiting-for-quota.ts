@@ -10,7 +10,7 @@ import {count, listOf, oneLine} from '../../../../text/phrases'
 import {parseTime} from '../../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {type Holder, holderRows, rows} from '../figures'
-import type {Wait} from './wait'
+import type {Wait} from './queue-entry'
 
 const PASSING_THROUGH_MS = 10_000
 

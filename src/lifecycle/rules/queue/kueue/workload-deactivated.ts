@@ -1,4 +1,4 @@
-import type {Standing} from '../../../../kinds/queues/kueue/standing'
+import type {Standing} from '../../../../kinds/queues/kueue/admission'
 import {oneLine, sentence} from '../../../../text/phrases'
 import {parseTime} from '../../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'

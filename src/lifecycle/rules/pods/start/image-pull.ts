@@ -1,0 +1,75 @@
+import {type Group, groupsOf} from '../../../../collections/groups'
+import type {Outlook} from '../../../../contract/findings'
+import {hintOf} from '../../../../contract/hints'
+import {containerNamed} from '../../../../kubernetes/pods'
+import {oneLine, sentence} from '../../../../text/phrases'
+import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
+import {explaining, placeOf, rankNames} from '../wording'
+import type {Complaint} from './complaints'
+
+interface PullFailure {
+  pattern: RegExp
+  why: string
+  outlook: Outlook
+  advice: string
+  /** The image or its Secret is the job's to mend, and the network is not. */
+  fault: 'name' | 'credentials' | 'cluster'
+}
+
+/** The first match wins. What may pass comes before what will not, since one message can hold both. */
+// biome-ignore format: one row per sort of failure
+const PULL_FAILURES: PullFailure[] = [
+  {pattern: /InvalidImageName|invalid reference format|couldn't parse image/i, why: 'the name is not valid', outlook: 'permanent', fault: 'name', advice: 'Correct the image name. Look for capitals, spaces and variables that were not expanded.'},
+  {pattern: /ErrImageNeverPull|pull policy of Never/, why: 'it is not on the node, and imagePullPolicy is Never', outlook: 'permanent', fault: 'name', advice: 'Load the image onto the node, or set imagePullPolicy to IfNotPresent.'},
+  {pattern: /toomanyrequests|too many requests|rate limit|QPS exceeded/i, why: 'pulls are being rate-limited', outlook: 'uncertain', fault: 'cluster', advice: 'A pull Secret or a mirror usually raises the limit.'},
+  {pattern: /no space left/i, why: "the node's disk is full", outlook: 'uncertain', fault: 'cluster', advice: 'The kubelet frees space and tries again. If this lasts, the image is too large for the node.'},
+  {pattern: /x509|tls: |HTTP response to HTTPS/i, why: "the node does not trust the registry's connection", outlook: 'uncertain', fault: 'cluster', advice: "Check the registry's address, and ask an administrator whether the nodes have its certificate."},
+  {pattern: /dial tcp|no such host|timeout|timed out|deadline exceeded|connection (refused|reset)|unreachable|\bEOF\b|RegistryUnavailable|\b50\d [A-Z]|context canceled/i, why: 'the registry cannot be reached', outlook: 'uncertain', fault: 'cluster', advice: "Check the registry's name in the image, and that the nodes can reach it."},
+  {pattern: /no match for platform|no matching manifest/i, why: "it is not built for the node's platform", outlook: 'permanent', fault: 'name', advice: "Build the image for the node's architecture, or select nodes that suit it."},
+  {pattern: /unauthorized|denied|forbidden|authentication required|authorization failed|no basic auth|insufficient_scope/i, why: 'access is denied, or the repository does not exist', outlook: 'permanent', fault: 'credentials', advice: 'Check the name, and that imagePullSecrets names a Secret for this registry:'},
+  {pattern: /not ?found|manifest unknown|name unknown|does not exist/i, why: 'the registry has no such image or tag', outlook: 'permanent', fault: 'name', advice: 'Correct the name or the tag, or push the image.'},
+  {pattern: /SignatureValidationFailed/, why: 'its signature is refused', outlook: 'uncertain', fault: 'name', advice: "Sign the image as the cluster's policy requires."},
+]
+
+export function imagePull(situation: Situation, complaints: Complaint[]): Diagnosis[] {
+  const pulls = complaints.filter(({step}) => step === 'pull')
+  return groupsOf(pulls, imageOf).map((group) => describe(situation, group))
+}
+
+function imageOf({rank, container, message}: Complaint): string {
+  return containerNamed(rank.pod, container)?.image ?? /image(?: tag| name)? "([^"]+)"/.exec(message)?.[1] ?? ''
+}
+
+function classify({reason, message}: Complaint): PullFailure | undefined {
+  // An image may be called anything, `timeout` included.
+  const words = `${reason} ${message.slice(0, 2000).replace(/"[^"\s]*"|\S*\/\S*/g, '')}`
+  return PULL_FAILURES.find(({pattern}) => pattern.test(words))
+}
+
+function describe({kubectl}: Situation, group: Group<Complaint>): Diagnosis {
+  const first = group.find(classify) ?? group[0]
+  const sort = classify(first)
+  const image = imageOf(first)
+  const secrets = first.events.findLast(({reason}) => reason === 'FailedToRetrieveImagePullSecret')?.message
+  const words = first.message
+    .replace(/^(Back-off pulling|Failed to pull) image "[^"]*": (ErrImagePull: )?/, '')
+    .replace(/^(rpc error: code = \w+ desc = )?(failed to pull and unpack image "[^"]*": )?/, '')
+  const headline = `image ${image} cannot be pulled${sort ? `: ${sort.why}` : ''}`
+  return diagnosis('image-pull', {
+    headline,
+    message: [
+      `${rankNames(group)} cannot start: ${headline}.`,
+      `The kubelet says: ${sentence(oneLine(words || first.reason))}`,
+      ...(secrets ? [sentence(oneLine(secrets))] : []),
+    ].join(' '),
+    outlook: sort?.outlook ?? 'uncertain',
+    hint: !sort
+      ? hintOf("The pod's events may say why:", kubectl('describe', 'pod', first.rank.pod.metadata.name))
+      : sort.fault === 'credentials'
+        ? hintOf(sort.advice, kubectl('get', 'secrets', '--field-selector', 'type=kubernetes.io/dockerconfigjson'))
+        : sort.advice,
+    ...placeOf(first.rank, first.container),
+    failure: sort && sort.fault !== 'cluster' ? 'workload' : 'unknown',
+    explains: explaining(group, /^(Failed|BackOff|InspectFailed|ErrImageNeverPull|FailedToRetrieveImagePullSecret)$/),
+  })
+}

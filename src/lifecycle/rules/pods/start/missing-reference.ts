@@ -1,0 +1,107 @@
+import {groupsOf} from '../../../../collections/groups'
+import {hintOf} from '../../../../contract/hints'
+import {oneLine, sentence} from '../../../../text/phrases'
+import {earliest} from '../../../../text/time'
+import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
+import {explaining, placeOf, rankNames} from '../wording'
+import type {Complaint} from './complaints'
+
+export interface Missing {
+  kind: string
+  name: string
+  /** The object is there, and this key of it is not. */
+  key?: string
+}
+
+const KINDS: Record<string, string> = {
+  secret: 'Secret',
+  configmap: 'ConfigMap',
+  persistentvolumeclaim: 'PersistentVolumeClaim',
+  serviceaccount: 'ServiceAccount',
+  runtimeclass: 'RuntimeClass',
+  resourceclaim: 'ResourceClaim',
+}
+
+/** Reads what is missing out of the words of the kubelet, the scheduler or the API server. */
+export function missingIn(message: string): Missing | undefined {
+  const [, key, holder, named] = /couldn't find key (\S+) in (Secret|ConfigMap) (?:\S+\/)?(\S+)/.exec(message) ?? []
+  if (holder && named) return {kind: holder, name: named, key}
+  const priorityClass = /no PriorityClass with name (\S+) was found/.exec(message)?.[1]
+  if (priorityClass) return {kind: 'PriorityClass', name: priorityClass}
+  const [, word = '', name] = /\b([a-z]+?)s?(?:\.[a-z0-9.]+)? "([^"]+)" not found/i.exec(message) ?? []
+  const kind = KINDS[word.toLowerCase()] ?? KINDS[`${word.toLowerCase()}s`]
+  return typeof kind === 'string' && name ? {kind, name} : undefined
+}
+
+export function missingOf({step, message, rank}: Complaint): Missing | undefined {
+  if (step === 'pull') return undefined
+  const [, volumeName, sort, key] = /volume "([^"]+)".*non-existent (config|secret) key: (\S+)/.exec(message) ?? []
+  if (!key) return missingIn(message)
+  const volume = rank.pod.spec?.volumes?.find(({name}) => name === volumeName)
+  const name = volume?.configMap?.name ?? volume?.secret?.secretName ?? `of volume ${volumeName}`
+  return {kind: sort === 'config' ? 'ConfigMap' : 'Secret', name, key}
+}
+
+export function missingHeadline({kind, name, key}: Missing): string {
+  return key ? `${kind} ${name} has no key ${key}` : `${kind} ${name} does not exist`
+}
+
+export function missingHint({kubectl}: Situation, {kind, name, key}: Missing): string {
+  const resource = kind.toLowerCase()
+  if (key) {
+    const which = name.includes(' ') ? [] : [name]
+    return hintOf('Add the key, or correct its name. To see the keys:', kubectl('describe', resource, ...which))
+  }
+  if (kind === 'ServiceAccount')
+    return hintOf('Correct serviceAccountName, or create it:', kubectl('create', resource, name))
+  return hintOf('Create it, or correct the name. To see what exists:', kubectl('get', resource))
+}
+
+export function missingReferences(situation: Situation, complaints: Complaint[]): Diagnosis[] {
+  const lacks = complaints.flatMap((complaint) => {
+    const missing = missingOf(complaint)
+    return missing ? [{...complaint, missing}] : []
+  })
+  return groupsOf(lacks, ({missing}) => missingHeadline(missing)).map((group) => {
+    const [{missing, rank, container, message, step}] = group
+    const headline = missingHeadline(missing)
+    const speaker = step === 'schedule' ? 'scheduler' : 'kubelet'
+    return diagnosis('missing-reference', {
+      headline,
+      message: `${rankNames(group)} cannot start: ${headline}. The ${speaker} says: ${sentence(oneLine(withoutPreemption(message)))}`,
+      hint: missingHint(situation, missing),
+      // The cluster itself puts this one into every namespace.
+      ...(missing.name === 'kube-root-ca.crt' && {outlook: 'uncertain'}),
+      ...placeOf(rank, container),
+      since: earliest(group.map(({since}) => since)),
+      failure: 'workload',
+      explains: explaining(group, /^Failed(Mount|Scheduling)?$/),
+    })
+  })
+}
+
+/** The scheduler ends by saying whom it could not preempt, which doubles the length and rarely matters. */
+export function withoutPreemption(message: string): string {
+  return message.replace(/\s*(no new claims to deallocate, )?preemption: .*$/s, '').replace(/\. not found$/, '.')
+}
+
+/** The kubelet has the image and still cannot make the container, for another reason than a missing object. */
+export function uncreatableContainers({command}: Situation, complaints: Complaint[]): Diagnosis[] {
+  const refused = complaints.filter((complaint) => complaint.step === 'create' && !missingOf(complaint))
+  const wordsOf = ({message}: Complaint): string => oneLine(message.replace(/ \(pod: .*\)$/, ''))
+  return groupsOf(refused, (complaint) => wordsOf(complaint).replace(/"[^"]*"/g, '')).map((group) => {
+    const [first] = group
+    const isInSpec = /runAsNonRoot|non-root policy|no command specified|invalid (environment|key)/.test(first.message)
+    const what = `container${first.container ? ` ${first.container}` : ''} cannot be created`
+    return diagnosis('container-failed', {
+      headline: `${what}: ${oneLine(wordsOf(first) || first.reason, 120)}`,
+      message: `${rankNames(group)} cannot start: ${what} (${first.reason}). The kubelet says: ${sentence(wordsOf(first) || 'nothing more')}`,
+      hint: isInSpec
+        ? "Correct the container's command or securityContext, or the image, then recreate the job from its manifest."
+        : hintOf('To try with new pods:', command('recreate')),
+      ...(isInSpec ? {outlook: 'permanent', failure: 'workload'} : {outlook: 'uncertain', severity: 'warning'}),
+      ...placeOf(first.rank, first.container),
+      explains: explaining(group, /^Failed$/),
+    })
+  })
+}

@@ -1,0 +1,70 @@
+import type {Standing} from '../../../../kinds/queues/kueue/admission'
+import {
+  CLUSTER_QUEUE,
+  type ClusterQueue,
+  LOCAL_QUEUE,
+  type LocalQueue,
+  type Workload,
+} from '../../../../kinds/queues/kueue/api'
+import {type KueueRefusal, readRefusal} from '../../../../kinds/queues/kueue/quota-message'
+import {type Demand, demandsOf, holdsQuota} from '../../../../kinds/queues/kueue/workloads'
+import {addAmounts} from '../../../../kubernetes/amounts'
+import {lastSeen} from '../../../../kubernetes/events'
+import {queryFor} from '../../../../kubernetes/query'
+import {podRequests} from '../../../../kubernetes/requests'
+import {parseTime} from '../../../../text/time'
+import type {Situation} from '../../../situation'
+
+/** All that can be read about a job that waits for Kueue. What may not be read is absent. */
+export interface Wait extends Standing, KueueRefusal {
+  /** Kueue's last word on why it has no quota; empty if it has not been tried. */
+  words: string
+  reason: string | undefined
+  demands: Demand[]
+  /** Those of the namespace. */
+  localQueues: LocalQueue[] | undefined
+  localQueue: LocalQueue | undefined
+  clusterQueueName: string | undefined
+  clusterQueue: ClusterQueue | undefined
+}
+
+export function waitOf(situation: Situation, standing: Standing): Wait {
+  const {snapshot, kind, lookUp} = situation
+  const {workload, queue} = standing
+  const localQueues = lookUp<LocalQueue>(queryFor(LOCAL_QUEUE))
+  const localQueue = localQueues?.find(({metadata}) => metadata.name === queue)
+  const name = localQueue?.spec?.clusterQueue ?? workload?.status?.admission?.clusterQueue
+  const {message: words = '', reason} = (workload && lastWord(situation, workload, standing)) ?? {}
+  return {
+    ...standing,
+    ...readRefusal(words),
+    words,
+    reason,
+    demands: workload?.spec?.podSets?.length
+      ? demandsOf(workload)
+      : kind.templates(snapshot.job).map(({role, replicas, template}) => ({
+          name: role,
+          pods: replicas,
+          amounts: addAmounts({}, podRequests(template.spec), replicas),
+        })),
+    localQueues,
+    localQueue,
+    clusterQueueName: name,
+    clusterQueue: name ? lookUp<ClusterQueue>(queryFor(CLUSTER_QUEUE, {name}))?.[0] : undefined,
+  }
+}
+
+function lastWord(
+  {eventsAbout}: Situation,
+  workload: Workload,
+  {eviction, since}: Standing,
+): {message?: string; reason?: string} | undefined {
+  if (holdsQuota(workload)) return undefined
+  const condition = workload.status?.conditions?.find(({type}) => type === 'QuotaReserved')
+  // Until its next try, Kueue repeats there why it evicted the job.
+  if (condition?.message) return condition.message === eviction?.message ? undefined : condition
+  const waitBegan = parseTime(since) ?? 0
+  return (
+    eventsAbout(workload).findLast((event) => event.reason === 'Pending' && lastSeen(event) >= waitBegan) ?? condition
+  )
+}

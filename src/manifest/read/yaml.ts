@@ -1,0 +1,111 @@
+import {Composer, CST, type Document, Lexer, Parser} from 'yaml'
+import {codePoint, tooDeep, tooMany} from '../problems'
+import type {ParsedDocument, Source} from '../source'
+import {reportSyntaxError} from './yaml-errors'
+import {lenientLexer} from './yaml-lexer'
+import {ValueBuilder} from './yaml-values'
+
+/** kubectl refuses most of these, and takes the rest for line breaks. */
+const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u2028\u2029\ufffe\uffff]/u
+
+type Range = [start: number, end: number]
+
+/** The documents that parse. The problems of the others go to `source`. */
+export function* yamlDocuments(source: Source): Generator<ParsedDocument> {
+  refuseUnprintable(source)
+  const builder = new ValueBuilder(source)
+  for (const range of documentRanges(source)) {
+    const contents = parseDocument(source, range)?.contents
+    if (!contents) continue
+    const known = source.problems.length
+    const document = builder.document(contents, range[0])
+    if (source.problems.length === known) yield document
+  }
+}
+
+function refuseUnprintable(source: Source): void {
+  const found = UNPRINTABLE.exec(source.text)
+  if (!found) return
+  const message = `This line has a control character (${codePoint(found[0])}), which YAML does not allow.`
+  source.abandon(
+    {message, hint: 'Remove it, or write it as an escape such as \\u001b inside double quotes.'},
+    found.index,
+  )
+}
+
+/** Like kubectl, cuts the text at its `---` lines first, so that a broken document cannot swallow the next. */
+function documentRanges(source: Source): Range[] {
+  const {text, limits} = source
+  const ranges: Range[] = []
+  let start = 0
+  for (const {index} of text.matchAll(/^---(?=[ \t\n#]|$)/gm)) {
+    if (index > 0) ranges.push([start, index])
+    if (ranges.length >= limits.documents) source.abandon(tooMany(limits.documents, 'documents'))
+    start = text[index + 3] === '#' ? index + 3 : index
+  }
+  return [...ranges, [start, text.length]]
+}
+
+function parseDocument(source: Source, range: Range): Document.Parsed | undefined {
+  const lenient = compose(source, range, lenientLexer())
+  if (!lenient?.errors.length) return lenient
+  // The strict lexer stops an unclosed quote or bracket near where it opens, which makes for a better message.
+  const strict = compose(source, range, new Lexer())
+  reportSyntaxError(source, strict?.errors.length ? strict : lenient, range[0])
+  return undefined
+}
+
+function compose(source: Source, range: Range, lexer: Lexer): Document.Parsed | undefined {
+  // Every scalar stays text here, and the builder gives it its type.
+  const composer = new Composer({
+    version: '1.1',
+    schema: 'failsafe',
+    merge: false,
+    resolveKnownTags: false,
+    uniqueKeys: false,
+  })
+  const [document, second] = withoutStackTraces(() => {
+    const documents = composer.compose(tokens(source, range, lexer))
+    return [documents.next().value, documents.next().value]
+  })
+  if (!document) return undefined
+  document.errors = document.errors.filter(({message}) => !message.startsWith('Comments must be separated'))
+  if (second && document.errors.length === 0) {
+    const message = 'This follows a line of three dots, which ends the document; kubectl would ignore it.'
+    source.report(range[0] + second.range[0], {message, hint: 'Start each object with a line of ---.'})
+  }
+  return document
+}
+
+/** The parser makes an Error of every fault, and in a file that is not YAML their stacks take most of the memory. */
+function withoutStackTraces<T>(work: () => T): T {
+  const {stackTraceLimit} = Error
+  Error.stackTraceLimit = 0
+  try {
+    return work()
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit
+  }
+}
+
+function* tokens(source: Source, [start, end]: Range, lexer: Lexer): Generator<CST.Token> {
+  const {limits} = source
+  const parser = new Parser()
+  let count = 0
+  let previous = ''
+  for (const lexeme of lexer.lex(source.text.slice(start, end))) {
+    if (++count > limits.documentTokens) source.abandon(tooMany(limits.documentTokens, 'tokens in one document'))
+    // kubectl knows the escape \' and the standard does not.
+    const isQuoted = lexeme.startsWith('"') && previous !== CST.SCALAR
+    const standard = isQuoted ? lexeme.replace(/\\./g, (pair) => (pair === "\\'" ? "'" : pair)) : lexeme
+    for (const token of parser.next(standard)) {
+      yield token
+      if (token.type === 'error') return
+    }
+    parser.offset += lexeme.length - standard.length
+    previous = lexeme
+    // The stack also holds the document, and the scalar that is being read.
+    if (parser.stack.length > limits.depth + 2) source.abandon(tooDeep(limits), start + parser.offset - 1)
+  }
+  yield* parser.end()
+}

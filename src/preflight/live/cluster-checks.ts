@@ -1,0 +1,96 @@
+import type {Problem} from '../../kinds/checks/kind-checks'
+import type {JobKind} from '../../kinds/job-kind'
+import {QUEUE_LABEL} from '../../kinds/queues/kueue/api'
+import {checksOf} from '../../kinds/registry'
+import type {KubeObject, Node} from '../../kubernetes/objects'
+import {NAMESPACE, NODE, RESOURCE_QUOTA} from '../../kubernetes/resources'
+import type {Review} from '../offline/review'
+import {gangQueueProblems} from './gang-queue'
+import type {Inventory} from './inventory'
+import {kueueQueueProblems} from './kueue-queue'
+import {misfitOf, misfitProblem, placementKey, trimNode} from './nodes'
+import {probePod} from './pod-probe'
+import {missing, referenceProblems, type Wanted, wantedBy} from './references'
+import {type ProbedPod, quotaProblems, quotaProblemsFromRefusal, type ResourceQuota, specOf} from './resource-quota'
+import {injectionProblems} from './sidecar-injection'
+
+export interface ClusterReport {
+  pods: ProbedPod[]
+  problems: Problem[]
+}
+
+export interface Circumstances {
+  /** What this command makes for the job, besides its companions. */
+  alsoMade: KubeObject[]
+  /** The job as the server's dry run gave it back. */
+  stored: Promise<KubeObject | undefined>
+}
+
+/** trainctl's own checks of one job against the cluster, all at once. */
+export async function checkInCluster(
+  inventory: Inventory,
+  review: Review,
+  kind: JobKind,
+  {alsoMade, stored}: Circumstances,
+): Promise<ClusterReport> {
+  const {object: job} = review
+  const {namespace = ''} = job.metadata
+  const checks = checksOf(kind)
+  const wanted = wantedBy(review, kind, alsoMade)
+  const labelled = stored.then((copy) =>
+    copy ? {...job, metadata: {...job.metadata, labels: copy.metadata.labels}} : job,
+  )
+  const [pods, references, quotas, nodes, home, queued, ganged, {metadata}] = await Promise.all([
+    Promise.all(review.pods.map(async (pod) => ({pod, probe: await probePod(inventory, job, pod)}))),
+    referenceProblems(inventory, namespace, wanted),
+    inventory.list<ResourceQuota>(RESOURCE_QUOTA, namespace),
+    inventory.list<Node>(NODE, undefined, {trim: trimNode}),
+    inventory.find(NAMESPACE, undefined, namespace),
+    labelled.then((each) => kueueQueueProblems(inventory, each, review.pods)),
+    gangQueueProblems(inventory, job, checks, review.pods),
+    labelled,
+  ])
+  const made = pods.filter(({pod}) => pod.replicas > 0)
+  const isQueued = metadata.labels?.[QUEUE_LABEL] !== undefined
+  const misfits = await Promise.all(
+    made.map(async (each) => {
+      const spec = specOf(each)
+      const misfit =
+        nodes &&
+        (await inventory.once(`fit ${isQueued} ${placementKey(spec)}`, async () => misfitOf(spec, nodes, isQueued)))
+      return misfit ? [misfitProblem(each, misfit)] : []
+    }),
+  )
+  const problems = [
+    ...references,
+    ...(await unreadAndLacking(inventory, namespace, wanted, made)),
+    ...queued,
+    ...ganged,
+    ...(quotas
+      ? quotaProblems(quotas, made, namespace, checks.gangSize?.(job))
+      : made.flatMap((each) => quotaProblemsFromRefusal(each, namespace))),
+    ...injectionProblems(typeof home === 'object' ? home : undefined, made),
+    ...misfits.flat(),
+  ]
+  return {pods, problems}
+}
+
+/** A pod's dry run shows that an account or a class is missing, even to someone who may not read those. */
+async function unreadAndLacking(
+  inventory: Inventory,
+  namespace: string,
+  wanted: Wanted[],
+  pods: ProbedPod[],
+): Promise<Problem[]> {
+  const lacking = wanted.filter(({kind, name}) =>
+    pods.some(
+      ({pod: {template}, probe}) => probe.lacks.includes(kind) && Object.values(template.spec ?? {}).includes(name),
+    ),
+  )
+  const problems = await Promise.all(
+    lacking.map(async (need) =>
+      (await inventory.find(need, namespace, need.name)) ? [] : [await missing(inventory, namespace, need)],
+    ),
+  )
+  return problems.flat()
+}

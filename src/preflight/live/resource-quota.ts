@@ -1,0 +1,119 @@
+import type {PlannedPod, Problem} from '../../kinds/checks/kind-checks'
+import {type Amounts, exceeds, parseAmounts} from '../../kubernetes/amounts'
+import type {KubeObject, PodSpec} from '../../kubernetes/objects'
+import {formatQuantity} from '../../kubernetes/quantity'
+import {podRequests} from '../../kubernetes/requests'
+import {shellLine} from '../../text/shell'
+import {largestAsk, leastAtOnce, shareRows} from './demand'
+import type {Probe} from './pod-probe'
+
+interface Scope {
+  scopeName?: string
+  operator?: string
+  values?: string[]
+}
+
+export type ResourceQuota = KubeObject<{
+  hard?: Record<string, unknown>
+  scopes?: string[]
+  scopeSelector?: {matchExpressions?: Scope[]}
+}>
+
+export interface ProbedPod {
+  pod: PlannedPod
+  probe: Probe
+}
+
+/** Quotas that the job would not fit with the namespace empty. What is merely in use is no fault. */
+export function quotaProblems(
+  quotas: ResourceQuota[],
+  pods: ProbedPod[],
+  namespace: string,
+  gangSize?: number,
+): Problem[] {
+  return quotas.flatMap(({metadata: {name}, spec}) => {
+    const scopes = [
+      ...(spec?.scopes ?? []).map((scopeName) => ({scopeName})),
+      ...(spec?.scopeSelector?.matchExpressions ?? []),
+    ]
+    const covered = pods.filter((each) => scopes.every((scope) => isInScope(specOf(each), scope)))
+    return Object.entries(parseAmounts(spec?.hard)).flatMap(([key, hard]): Problem[] => {
+      const shares = covered.map((each) => ({pod: each.pod, each: chargeOf(each, key)}))
+      const needed = leastAtOnce(shares, covered.length === pods.length ? gangSize : 0)
+      if (!exceeds(needed, hard)) return []
+      const show = (amount: number): string => formatQuantity(key, amount)
+      const isOnlySlower = shares.every(({pod, each}) => pod.independent && !exceeds(each, hard))
+      return [
+        {
+          code: 'quota-never-fits',
+          severity: isOnlySlower ? 'warning' : 'error',
+          path: largestAsk(shares, key.replace(/^(requests|limits)\./, '')),
+          message: `The job needs ${show(needed)} ${key} at once, and ResourceQuota ${name} allows ${show(hard)} in all.${isOnlySlower ? ' Its pods would run a few at a time.' : ''}`,
+          details: shareRows(shares, show),
+          hint: `Ask for less, or have the quota raised. To see it:\n  ${shellLine('kubectl', 'describe', 'resourcequota', name, '-n', namespace)}`,
+        },
+      ]
+    })
+  })
+}
+
+/** Where quotas may not be read, a refused dry run still tells their limits. Their scopes stay unknown. */
+export function quotaProblemsFromRefusal(probed: ProbedPod, namespace: string): Problem[] {
+  const {quota, limited} = probed.probe.overQuota ?? {}
+  if (!quota) return []
+  return quotaProblems(
+    [{apiVersion: 'v1', kind: 'ResourceQuota', metadata: {name: quota}, spec: {hard: limited}}],
+    [probed],
+    namespace,
+  )
+}
+
+/** The admitted pod has a LimitRange's defaults and a runtime's overhead, which the template lacks. */
+export function specOf({pod, probe}: ProbedPod): PodSpec | undefined {
+  return probe.admitted?.spec ?? pod.template.spec
+}
+
+function chargeOf(probed: ProbedPod, key: string): number {
+  if (key === 'pods' || key === 'count/pods') return 1
+  const told = probed.probe.overQuota?.requested[key]
+  if (told !== undefined) return told
+  const [, side = 'requests', resource = ''] = /^(?:(requests|limits)\.)?(.*)$/.exec(key) ?? []
+  // A quota counts a device only under "requests.", and limits only of the standard resources.
+  if (resource.includes('/') && !key.startsWith('requests.')) return 0
+  const spec = specOf(probed)
+  return (side === 'limits' ? podLimits(spec) : podRequests(spec))[resource] ?? 0
+}
+
+function podLimits(spec: PodSpec | undefined): Amounts {
+  const limited = <T extends {resources?: {limits?: Record<string, string>}}>(holder: T): T => ({
+    ...holder,
+    resources: {requests: holder.resources?.limits},
+  })
+  return podRequests(
+    spec && {
+      ...limited(spec),
+      containers: (spec.containers ?? []).map(limited),
+      initContainers: spec.initContainers?.map(limited),
+    },
+  )
+}
+
+/** A scope that is not known here is taken not to match, so that it raises no false alarm. */
+function isInScope(spec: PodSpec | undefined, {scopeName, operator = 'Exists', values = []}: Scope): boolean {
+  const {cpu, memory} = podRequests(spec)
+  const name = spec?.priorityClassName ?? ''
+  const byPriority: Record<string, boolean> = {
+    In: values.includes(name),
+    NotIn: !values.includes(name),
+    Exists: name !== '',
+    DoesNotExist: name === '',
+  }
+  const matches: Record<string, boolean | undefined> = {
+    Terminating: spec?.activeDeadlineSeconds !== undefined,
+    NotTerminating: spec?.activeDeadlineSeconds === undefined,
+    BestEffort: !cpu && !memory,
+    NotBestEffort: Boolean(cpu || memory),
+    PriorityClass: byPriority[operator],
+  }
+  return matches[scopeName ?? ''] === true
+}

@@ -1,0 +1,43 @@
+import {groupsOf} from '../../collections/groups'
+import {type Finding, finding} from '../../contract/findings'
+import type {Problem} from '../../kinds/checks/kind-checks'
+import type {Manifest} from '../../manifest/manifest'
+import {maskCredentials} from '../../manifest/secrets'
+import {listOf} from '../../text/phrases'
+
+const AS_IT_SAYS = 'This is the verdict of the API server. Change the manifest as it says.'
+const STRICT = '--strict makes this warning an error.'
+
+/** A manifest's problems at their lines, in the order of the file. */
+export function findingsOf({locate}: Manifest, problems: Problem[]): Finding[] {
+  return problems
+    .map(({code = 'invalid-manifest', severity = 'error', path, message, hint, details}): Finding => {
+      const {excerpt, ...place} = locate(path)
+      // An outlook tells whether waiting helps a job, and there is no job yet.
+      const {outlook: _, ...plain} = finding(code, maskCredentials(message), {severity, ...place})
+      return {
+        ...plain,
+        ...(hint ? {hint} : severity === 'error' && {hint: AS_IT_SAYS}),
+        ...(details?.length && {details}),
+        ...(excerpt && code !== 'server-warning' && {excerpt}),
+      }
+    })
+    .sort((a, b) => (a.line ?? 0) - (b.line ?? 0))
+}
+
+export function underStrict(each: Finding): Finding {
+  if (each.severity !== 'warning') return each
+  return {...each, severity: 'error', hint: [each.hint, STRICT].filter(Boolean).join('\n')}
+}
+
+/** One fix mends every mention of a missing Secret, and every use of one anchor, so each is told once. */
+export function withoutRepeats(findings: Finding[]): Finding[] {
+  return groupsOf(findings, ({code, severity, message, file, line, field}) => {
+    const isShared = /^(missing-reference|queue-|unschedulable|sidecar-)/.test(code)
+    return JSON.stringify([code, severity, message, ...(isShared ? [] : [file, line ?? field])])
+  }).map((group) => {
+    const [first] = group
+    const [, ...others] = new Set(group.map(({file, line, field}) => (file ? `${file}:${line}` : (field ?? ''))))
+    return others.length > 0 ? {...first, details: [...(first.details ?? []), `Also at ${listOf(others)}`]} : first
+  })
+}

@@ -1,0 +1,162 @@
+import type {Cluster} from '../../cluster/cluster'
+import {isPassing} from '../../cluster/errors'
+import {CommandError} from '../../contract/command-error'
+import {combineExitCodes, EXIT} from '../../contract/exit-codes'
+import type {Finding} from '../../contract/findings'
+import {isError} from '../../contract/findings'
+import {SUBDOMAIN} from '../../kinds/checks/names'
+import {checksOf} from '../../kinds/registry'
+import {isTerminating} from '../../kubernetes/metadata'
+import type {KubeObject} from '../../kubernetes/objects'
+import {queryFor} from '../../kubernetes/query'
+import type {Manifest} from '../../manifest/manifest'
+import {Observer} from '../../observe/observer'
+import {type ClusterReport, checkInCluster} from '../../preflight/live/cluster-checks'
+import {Inventory} from '../../preflight/live/inventory'
+import {reconcile, type ServerAnswer} from '../../preflight/live/reconcile'
+import {findingsOf, withoutRepeats} from '../../preflight/offline/findings'
+import {checkOffline, type Judged, suppliesOf, tell, type Verdicts} from '../../preflight/offline/offline'
+import {type Review, reviewForm, reviewJob} from '../../preflight/offline/review'
+import {type Draft, type JobDraft, repeatedNames} from '../../submission/draft'
+import {asCommandError} from '../session/command-errors'
+import {mapInParallel} from '../session/concurrency'
+import type {Session} from '../session/session'
+import {askServer, placeInCluster} from './server-check'
+
+export interface PreflightOptions {
+  strict: boolean
+  /** Run trainctl's own checks. The server's always run. */
+  preflight: boolean
+  /** Nothing will be created, so a right or a quota that is lacking now is no error. */
+  isOnlyAsking?: boolean
+  /** A job whose name is taken will be left alone, so what the cluster lacks for it does not matter. */
+  leavesTakenNames?: boolean
+  /** What an interrupted recreate saved for a job, and this command will put back. */
+  restores?(job: JobDraft): Promise<KubeObject[]>
+}
+
+export interface Checked extends Verdicts {
+  /** The job that has each name now. */
+  holders: Map<Manifest, KubeObject | undefined>
+  /** To be checked again once the predecessors are gone and the companions made. */
+  deferred: Manifest[]
+}
+
+type Answered = Judged & {answer: ServerAnswer}
+
+/** Every check of a submission, changing nothing. Warnings and notes go to the ledger; errors come back as `refusal`. */
+export async function preflight(session: Session, draft: Draft, options: PreflightOptions): Promise<Checked> {
+  try {
+    return await checkWithCluster(session, await session.cluster(), draft, options)
+  } catch (error) {
+    const {exitCode, findings} = asCommandError(error)
+    if (exitCode !== EXIT.cluster || !options.preflight) throw error
+    // What is wrong with the manifest need not wait until the cluster answers.
+    const errors = withoutRepeats(checkOffline(draft).flatMap((each) => each.findings.filter(isError)))
+    // No cluster serves a kind that is misspelt.
+    if (errors.some(({field}) => field === 'kind' || field === 'apiVersion'))
+      throw new CommandError(EXIT.invalid, errors)
+    throw new CommandError(exitCode, [...findings, ...errors])
+  }
+}
+
+async function checkWithCluster(
+  session: Session,
+  cluster: Cluster,
+  draft: Draft,
+  options: PreflightOptions,
+): Promise<Checked> {
+  await placeInCluster(cluster, draft)
+  for (const job of draft.jobs) session.ledger.notePlace(job)
+  const inventory = new Inventory(cluster, suppliesOf(draft))
+  const holding = holdersOf(cluster, draft.jobs)
+  const holderOf = (manifest: Manifest) => async (): Promise<KubeObject | undefined> => (await holding).get(manifest)
+  const ask = (manifest: Manifest): Promise<ServerAnswer> => askServer(cluster, manifest, draft, holderOf(manifest))
+  const [companions, jobs, holders] = await Promise.all([
+    mapInParallel(draft.companions, async (manifest): Promise<Answered> => {
+      const answer = await ask(manifest)
+      const review = options.preflight ? reviewForm(manifest.object) : undefined
+      return {manifest, answer, findings: findingsOf(manifest, reconcile(manifest.object, review, answer))}
+    }),
+    mapInParallel(draft.jobs, (job) => checkJob(inventory, job, ask(job), holderOf(job), options)),
+    holding,
+  ])
+  const all = [...companions, ...jobs]
+  const obstacles = all.flatMap((each) => obstacleOf(each, inventory, options))
+  const general = [...repeatedNames([...draft.companions, ...draft.jobs]), ...draft.notes, ...inventory.notes]
+  const {refusal, findings} = tell(session.ledger, all, general, options.strict)
+  const errors = [...(refusal ? [refusal] : []), ...obstacles]
+  return {
+    holders,
+    findings,
+    deferred: all.filter(({answer}) => answer.verdict === 'deferred').map(({manifest}) => manifest),
+    refusal: errors.length > 0 ? together(errors) : undefined,
+  }
+}
+
+async function checkJob(
+  inventory: Inventory,
+  manifest: JobDraft,
+  asking: Promise<ServerAnswer>,
+  holder: () => Promise<KubeObject | undefined>,
+  options: PreflightOptions,
+): Promise<Answered> {
+  const {object, kind, carried, files} = manifest
+  const own = async (): Promise<Partial<{review: Review; report: ClusterReport}>> => {
+    const form = reviewForm(object, kind)
+    const named = checksOf(kind).runtimeOf?.(form.object)
+    const runtime =
+      named &&
+      SUBDOMAIN.pattern.test(named.name) &&
+      (await inventory.find(named, object.metadata.namespace, named.name))
+    const review = reviewJob(form, kind, typeof runtime === 'object' ? runtime : undefined)
+    const taken = options.leavesTakenNames ? await holder() : undefined
+    if (taken && !isTerminating(taken)) return {review}
+    const alsoMade = [...carried, ...(files ? [files] : []), ...((await options.restores?.(manifest)) ?? [])]
+    const stored = asking.then(
+      (answer) => answer.object,
+      () => undefined,
+    )
+    return {review, report: await checkInCluster(inventory, review, kind, {alsoMade, stored})}
+  }
+  const [answer, {review, report}] = await Promise.all([
+    asking,
+    options.preflight ? own() : {review: undefined, report: undefined},
+  ])
+  // In a namespace that does not exist, everything else is missing too.
+  const problems = reconcile(object, review, answer, answer.verdict === 'homeless' ? undefined : report)
+  return {manifest, answer, findings: findingsOf(manifest, problems)}
+}
+
+/** Where it is no error, it becomes a note or a warning instead. */
+function obstacleOf(judged: Answered, inventory: Inventory, {isOnlyAsking}: PreflightOptions): CommandError[] {
+  const {verdict, obstacle} = judged.answer
+  if (!obstacle) return []
+  if (!isOnlyAsking || (verdict !== 'forbidden' && verdict !== 'over-quota')) return [obstacle]
+  if (verdict === 'forbidden') inventory.noteForbidden(`write a ${judged.manifest.object.kind}, even as a dry run`)
+  else
+    judged.findings.push(
+      ...obstacle.findings.map((each): Finding => ({...each, code: 'waiting-for-quota', severity: 'info'})),
+    )
+  return []
+}
+
+function together(errors: CommandError[]): CommandError {
+  const codes = errors.map(({exitCode}) => exitCode)
+  const findings = new Map(errors.flatMap((error) => error.findings).map((each) => [JSON.stringify(each), each]))
+  return new CommandError(codes.includes(EXIT.invalid) ? EXIT.invalid : combineExitCodes(codes), [...findings.values()])
+}
+
+async function holdersOf(cluster: Cluster, jobs: JobDraft[]): Promise<Map<Manifest, KubeObject | undefined>> {
+  const observer = new Observer(cluster, 'once', jobs.length)
+  const queries = jobs.map(({kind, object: {metadata}}) =>
+    queryFor(kind, {namespace: metadata.namespace, name: metadata.name}),
+  )
+  const feeds = queries.map((query) => observer.gather(query))
+  await observer.answers(feeds)
+  // An outage must not pass for a free name.
+  const outage = feeds.find(({error}) => isPassing(error))
+  if (outage) throw outage.error
+  // A name that may not be looked up is judged by the dry run and the create, which say why in the server's words.
+  return new Map(jobs.map((job, place) => [job, queries[place] && observer.index.find(queries[place])[0]]))
+}

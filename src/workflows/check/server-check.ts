@@ -1,0 +1,149 @@
+import {pause} from '../../cluster/cancellation'
+import type {Cluster} from '../../cluster/cluster'
+import {ApiError, hasStatus} from '../../cluster/errors'
+import type {CommandError} from '../../contract/command-error'
+import {finding} from '../../contract/findings'
+import {kindOf} from '../../kinds/registry'
+import type {KubeObject} from '../../kubernetes/objects'
+import {isKind, NAMESPACE} from '../../kubernetes/resources'
+import type {Manifest} from '../../manifest/manifest'
+import {locateWarning, type RefusedField, refusedFields} from '../../manifest/refusal/server-refusal'
+import {redactor} from '../../manifest/secrets'
+import type {ServerAnswer} from '../../preflight/live/reconcile'
+import type {Draft} from '../../submission/draft'
+import {
+  blamesManifest,
+  fitsWithoutPredecessor,
+  isMissingNamespace,
+  isNotAllowed,
+  isOverQuota,
+  refusalOf,
+} from '../../submission/refusals'
+import {typeOf} from '../find/served-kinds'
+import {asCommandError} from '../session/command-errors'
+import type {Session} from '../session/session'
+
+/** A quota's count and a webhook's cache trail the change that lifts their refusal. */
+const CATCH_UP_MS = 20_000
+
+/** Gives each object its namespace, or none where its kind has none. A kind that the cluster lacks is exit 7. */
+export async function placeInCluster(cluster: Cluster, {jobs, companions}: Draft): Promise<void> {
+  for (const {object} of [...jobs, ...companions]) {
+    const {namespaced} = await typeOf(cluster, object, kindOf(object))
+    object.metadata.namespace = namespaced ? (object.metadata.namespace ?? cluster.namespace) : undefined
+  }
+}
+
+/** A strict dry run of one object. What is no verdict on it, such as a lost connection, is thrown. */
+export async function askServer(
+  cluster: Cluster,
+  manifest: Manifest,
+  draft: Draft,
+  predecessor: () => Promise<KubeObject | undefined>,
+): Promise<ServerAnswer> {
+  const {object} = manifest
+  try {
+    return {verdict: 'accepted', refused: [], ...(await dryRun(cluster, object))}
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error
+    const answer = {warnings: error.warnings, refused: []}
+    if (isMissingNamespace(error) && bringsNamespace(draft, manifest))
+      return {...answer, verdict: 'deferred', refused: await checkElsewhere(cluster, object)}
+    if (willPass(error, manifest, draft, await predecessor())) return {...answer, verdict: 'deferred'}
+    if (blamesManifest(error)) return {...answer, verdict: 'refused', refused: fieldsIn(error, object)}
+    if (isNotAllowed(error)) return {...answer, verdict: 'forbidden', obstacle: asCommandError(error)}
+    const verdict = isMissingNamespace(error) ? 'homeless' : isOverQuota(error) ? 'over-quota' : 'refused'
+    return {...answer, verdict, obstacle: refusalOrThrow(error, manifest)}
+  }
+}
+
+export async function checkAgain(session: Session, manifest: Manifest): Promise<void> {
+  const giveUpAt = Date.now() + CATCH_UP_MS
+  for (let delay = 50; ; delay = Math.min(1000, delay * 2)) {
+    try {
+      return reportWarnings(session, manifest, (await dryRun(await session.cluster(), manifest.object)).warnings)
+    } catch (error) {
+      const mayClear = isOverQuota(error) || (error instanceof ApiError && NOT_YET.test(error.message))
+      if (!mayClear || Date.now() > giveUpAt) throw refusalOrThrow(error, manifest)
+    }
+    await pause(delay, session.signal)
+  }
+}
+
+/** Passes on what the dry run has not said already. */
+export function reportWarnings(session: Session, manifest: Manifest, warnings: string[]): void {
+  for (const text of warnings) {
+    const place = locateWarning(manifest, text)
+    const isSaid =
+      /fractional byte/.test(text) &&
+      session.ledger.findings.some(({file, field}) => file === place.file && field === place.field)
+    if (!isSaid)
+      session.ledger.add(finding('server-warning', redactor(manifest.object)(text), {...place, excerpt: undefined}))
+  }
+}
+
+async function dryRun(cluster: Cluster, object: KubeObject): Promise<{object?: KubeObject; warnings: string[]}> {
+  const type = await typeOf(cluster, object)
+  try {
+    return await cluster[kindOf(object) ? 'create' : 'apply'](type, object, {dryRun: true})
+  } catch (error) {
+    // The server looks at the name last, so this answer means that all else is in order.
+    if (!hasStatus(error, 409) || error.reason !== 'AlreadyExists') throw error
+    return {warnings: error.warnings}
+  }
+}
+
+function fieldsIn({message, details}: ApiError, object: KubeObject): RefusedField[] {
+  return refusedFields(object, {message, causes: details.causes})
+}
+
+function refusalOrThrow(error: unknown, manifest: Manifest): CommandError {
+  const refusal = refusalOf(error, manifest)
+  if (refusal) return refusal
+  throw error
+}
+
+function bringsNamespace({companions}: Draft, {object}: Manifest): boolean {
+  return companions.some(
+    (each) => isKind(each.object, NAMESPACE) && each.object.metadata.name === object.metadata.namespace,
+  )
+}
+
+/** The fields of an object bound for a namespace that is yet to be made can be checked in any other. */
+async function checkElsewhere(cluster: Cluster, object: KubeObject): Promise<RefusedField[]> {
+  try {
+    await dryRun(cluster, {...object, metadata: {...object.metadata, namespace: 'default'}})
+    return []
+  } catch (error) {
+    const isAboutFields = hasStatus(error, 400, 422, 500) && !/denied|immutable/.test(error.message)
+    return isAboutFields && blamesManifest(error) ? fieldsIn(error, object) : []
+  }
+}
+
+const NOT_YET =
+  /not found|does not exist|doesn't exist|unable to find|must be created|no \w+ with name|status is|already exists/i
+
+function willPass(
+  error: unknown,
+  {object}: Manifest,
+  {companions}: Draft,
+  predecessor: KubeObject | undefined,
+): boolean {
+  if (!(error instanceof ApiError) || error.status === 401) return false
+  if (isOverQuota(error)) return predecessor !== undefined && fitsWithoutPredecessor(error)
+  const words = new Set(error.message.split(/[^\w.-]+/).map((word) => word.replace(/\.$/, '')))
+  const names = (name: string): boolean => words.has(name)
+  const claims = (predecessor && kindOf(predecessor)?.ownedClaims(predecessor)) ?? []
+  if (/denied/.test(error.message) && claims.some(names)) return true
+  const others = companions.filter(
+    (each) => each.object !== object && each.object.metadata.name !== object.metadata.name,
+  )
+  const isOnlyFault = (error.details.causes?.length ?? 0) <= 1
+  const namesake = companions.some(
+    (each) =>
+      each.object !== object && error.message.includes(`${each.object.kind}`) && names(each.object.metadata.name),
+  )
+  return (
+    isOnlyFault && NOT_YET.test(error.message) && (namesake || others.some((each) => names(each.object.metadata.name)))
+  )
+}

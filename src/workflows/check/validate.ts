@@ -1,0 +1,71 @@
+import {groupsOf} from '../../collections/groups'
+import {usageError} from '../../contract/command-error'
+import {EXIT} from '../../contract/exit-codes'
+import {type Finding, finding} from '../../contract/findings'
+import {checkOffline, tell, type Verdicts} from '../../preflight/offline/offline'
+import {type Draft, repeatedNames} from '../../submission/draft'
+import {count} from '../../text/phrases'
+import {referenceTo} from '../session/job-names'
+import {absentJobReport} from '../session/result-lines'
+import type {Session} from '../session/session'
+
+export interface ValidateOptions {
+  offline: boolean
+  strict: boolean
+  preflight: boolean
+}
+
+/** The checks of `submit`, changing nothing. A taken name is no fault here, and neither is input with no job. */
+export async function validate(session: Session, draft: Draft, options: ValidateOptions): Promise<number> {
+  if (options.offline && !options.preflight)
+    throw usageError('--offline with --no-preflight leaves nothing to check.', 'Leave out one of the two.')
+  const {findings, refusal} = options.offline
+    ? tell(session.ledger, checkOffline(draft), [...repeatedInOneFile(draft), ...draft.notes], options.strict)
+    : await checkWithCluster(session, draft, options)
+  if (draft.jobs.length === 0) {
+    const message = `The input holds no job. ${count(draft.companions.length, 'other object was', 'other objects were')} checked.`
+    session.ledger.add(finding('usage', message, {severity: 'info'}))
+  }
+  const own = new Set([...findings.values()].flat().map(({message}) => message))
+  const isBlocked = refusal?.findings.some(({message}) => !own.has(message)) ?? false
+  for (const job of draft.jobs) {
+    const {summary, isValid} = summaryOf(findings.get(job) ?? [], isBlocked, options)
+    // Offline, two files may hold one name. The worse verdict stands.
+    if (session.ledger.entryFor(job.object)?.report.exitCode) continue
+    session.ledger.record({
+      report: absentJobReport(
+        job.object,
+        'validated',
+        summary,
+        isValid ? EXIT.done : (refusal?.exitCode ?? EXIT.invalid),
+      ),
+      line: `${referenceTo(job.object)} is ${summary}`,
+    })
+  }
+  if (refusal) throw refusal
+  return EXIT.done
+}
+
+async function checkWithCluster(session: Session, draft: Draft, options: ValidateOptions): Promise<Verdicts> {
+  const {preflight} = await import('./preflight')
+  return preflight(session, draft, {...options, isOnlyAsking: true})
+}
+
+/** A hook passes whichever files changed, and two of them may be variants of one job that are never submitted together. */
+function repeatedInOneFile({companions, jobs}: Draft): Finding[] {
+  return groupsOf([...companions, ...jobs], (manifest) => manifest.locate().file).flatMap(repeatedNames)
+}
+
+function summaryOf(
+  findings: Finding[],
+  isBlocked: boolean,
+  {offline}: ValidateOptions,
+): {summary: string; isValid: boolean} {
+  const [errors, warnings] = ['error', 'warning'].map(
+    (level) => findings.filter(({severity}) => severity === level).length,
+  )
+  if (errors) return {summary: `invalid: ${count(errors, 'error')}`, isValid: false}
+  if (isBlocked) return {summary: 'not ready to submit', isValid: false}
+  const summary = `valid${offline ? ' as far as can be told offline' : ''}${warnings ? `, with ${count(warnings, 'warning')}` : ''}`
+  return {summary, isValid: true}
+}

@@ -1,0 +1,66 @@
+import {CommandError, usageError} from '../../contract/command-error'
+import {EXIT} from '../../contract/exit-codes'
+import {finding} from '../../contract/findings'
+import type {KubeObject} from '../../kubernetes/objects'
+import type {Assessment} from '../../lifecycle/assess'
+import {isFinal} from '../../lifecycle/phase'
+import {isUp} from '../../lifecycle/ranks'
+import {formatDuration} from '../../text/duration'
+import {count, listOf} from '../../text/phrases'
+import {parseTime} from '../../text/time'
+import {referenceTo} from '../session/job-names'
+import {phaseWithTime} from '../session/result-lines'
+import type {Session} from '../session/session'
+import type {SavedJob} from './saved-jobs'
+
+const LONG_RUN_MS = 10 * 60_000
+
+/** On a terminal, asks before long work is thrown away. */
+export async function confirmStopping(session: Session, verb: string, jobs: Assessment[]): Promise<void> {
+  const long = jobs.flatMap(({report, situation}) => {
+    const ranFor = situation.now - (parseTime(report.startedAt) ?? situation.now)
+    const isAtWork = !isFinal(report.phase) && report.phase !== 'Terminating' && situation.ranks.some(isUp)
+    return isAtWork && ranFor > LONG_RUN_MS
+      ? `${referenceTo(situation.snapshot.job)} has run for ${formatDuration(ranFor)}`
+      : []
+  })
+  if (long.length === 0) return
+  const answer = await session.reporter.confirm(
+    `${listOf(long)}. Stop and ${verb} ${long.length === 1 ? 'it' : 'them'}?`,
+  )
+  if (answer === false) throw declined()
+}
+
+/** A selector can match more than its author had in mind, so it shows its matches, and acts only on a yes. */
+export async function confirmMatches(
+  session: Session,
+  verb: string,
+  jobs: Assessment[],
+  yes: boolean,
+  saved: SavedJob[] = [],
+): Promise<void> {
+  const row = (job: KubeObject, state: string): string =>
+    `  ${referenceTo(job)} in namespace ${job.metadata.namespace}, ${state}`
+  const matches = [
+    ...jobs.map((each) => row(each.situation.snapshot.job, phaseWithTime(each))),
+    ...saved.map(({backup}) => row(backup.job, 'left only in the backup of an interrupted recreate')),
+  ]
+  if (matches.length === 0) return
+  const {reporter} = session
+  reporter.say(`The selector matches ${count(matches.length, 'job')}:`)
+  for (const line of matches) reporter.say(line)
+  if (yes) return
+  const answer = await reporter.confirm(
+    `${verb.charAt(0).toUpperCase()}${verb.slice(1)} ${matches.length === 1 ? 'it' : `all ${matches.length}`}?`,
+  )
+  if (answer === undefined)
+    throw usageError(
+      `There is no terminal to ask on, so nothing was changed.`,
+      `To ${verb} what the selector matches, add --yes.`,
+    )
+  if (!answer) throw declined()
+}
+
+function declined(): CommandError {
+  return new CommandError(EXIT.interrupted, [finding('interrupted', 'Not confirmed, so nothing was changed.')])
+}

@@ -1,0 +1,55 @@
+import {closest, distance} from 'fastest-levenshtein'
+import type {Cluster} from '../../cluster/cluster'
+import {type CommandError, notFoundError} from '../../contract/command-error'
+import {NAMESPACE} from '../../kubernetes/resources'
+import {shellLine} from '../../text/shell'
+import {referenceTo} from '../session/job-names'
+import type {Session} from '../session/session'
+import type {Targets} from './find-jobs'
+import type {JobReference} from './job-references'
+import {readableJobs, servedJobTypes} from './served-kinds'
+
+export async function noMatch(
+  session: Session,
+  {selector, allNamespaces}: Targets,
+  phases?: string[],
+): Promise<CommandError> {
+  const message = `No ${phases ? `${phases.join(' or ')} ` : ''}job ${await placeOf(session, session.namespace, allNamespaces)} matches ${selector}.`
+  return notFoundError(message, await listHint(session, session.namespace))
+}
+
+export async function notFound(
+  session: Session,
+  {name, kind, namespace}: JobReference,
+  allNamespaces = false,
+): Promise<CommandError> {
+  const where = namespace ?? session.namespace
+  const message = `There is no ${kind ? `${kind.id}/${name}` : `job named ${name}`} ${await placeOf(session, where, allNamespaces)}.`
+  const hint = /\.(ya?ml|json)$/.test(name)
+    ? `To name a file, use -f ${name}.`
+    : `${await suggestion(await session.cluster(), name, where)}${await listHint(session, where)}`
+  return notFoundError(message, hint)
+}
+
+async function placeOf(session: Session, given: string | undefined, allNamespaces: boolean): Promise<string> {
+  const cluster = await session.cluster()
+  if (allNamespaces) return `in any namespace (context ${cluster.context})`
+  const namespace = given ?? cluster.namespace
+  const exists = await cluster.get(NAMESPACE, undefined, namespace).then(Boolean, () => true)
+  return `in namespace ${namespace}${exists ? '' : ', which does not exist'} (context ${cluster.context})`
+}
+
+async function listHint(session: Session, namespace: string | undefined): Promise<string> {
+  const scope = ['-n', namespace ?? (await session.cluster()).namespace, ...session.connectionFlags]
+  return `To see the jobs there, or with -A everywhere:\n  ${shellLine('trainctl', 'list', ...scope)}`
+}
+
+async function suggestion(cluster: Cluster, name: string, namespace = cluster.namespace): Promise<string> {
+  const jobs = await readableJobs(cluster, (await servedJobTypes(cluster)).types, {namespace, limit: 500})
+  const names = jobs.map((job) => job.metadata.name)
+  const nearest = names.length > 0 ? closest(name, names) : ''
+  const meant =
+    distance(name, nearest) <= Math.min(2, name.length / 2) ? nearest : names.find((each) => each.startsWith(name))
+  const job = jobs.find((each) => each.metadata.name === meant)
+  return job ? `Did you mean ${referenceTo(job)}? ` : ''
+}

@@ -1,0 +1,55 @@
+import type {Cluster, ListOptions} from '../../cluster/cluster'
+import {uniqueBy} from '../../collections/groups'
+import {type CommandError, clusterRefusal} from '../../contract/command-error'
+import type {JobKind} from '../../kinds/job-kind'
+import {JOB_KINDS} from '../../kinds/registry'
+import type {KubeObject, ResourceType} from '../../kubernetes/objects'
+import {versionOf} from '../../kubernetes/objects'
+import {groupKindKey, groupKindOf} from '../../kubernetes/resources'
+import {parentOf} from './parts'
+
+/** The kinds of job that the cluster serves. One whose API group is broken is left out, with its error. */
+export async function servedJobTypes(cluster: Cluster): Promise<{types: ResourceType[]; errors: Error[]}> {
+  const kinds = uniqueBy(JOB_KINDS, groupKindKey)
+  const answers = await Promise.allSettled(kinds.map(({group, kind}) => cluster.resolve(group, kind)))
+  return {
+    types: answers.flatMap((answer) => (answer.status === 'fulfilled' && answer.value) || []),
+    errors: answers.flatMap((answer) => (answer.status === 'rejected' ? answer.reason : [])),
+  }
+}
+
+export async function jobType(cluster: Cluster, kind: JobKind): Promise<ResourceType> {
+  const type = await cluster.resolve(kind.group, kind.kind)
+  if (type) return type
+  throw notServed(cluster, `${kind.kind} (${kind.group})`, kind)
+}
+
+/** The type of an object in the version that it is written in. */
+export async function typeOf(cluster: Cluster, object: KubeObject, kind?: JobKind): Promise<ResourceType> {
+  const {group} = groupKindOf(object)
+  const type = await cluster.resolve(group, object.kind, versionOf(object.apiVersion))
+  if (type?.version === versionOf(object.apiVersion)) return type
+  const other = await cluster.resolve(group, object.kind)
+  throw notServed(
+    cluster,
+    `${object.kind} in ${object.apiVersion}${other ? `, only in version ${other.version}` : ''}`,
+    kind,
+  )
+}
+
+function notServed(cluster: Cluster, what: string, kind: JobKind | undefined): CommandError {
+  const hint = kind
+    ? `That kind comes with ${kind.operator}. Have it installed, or choose another cluster with --context.`
+    : 'Check apiVersion and kind, or have its operator installed. To see what is served:\n  kubectl api-resources'
+  return clusterRefusal(`The cluster of context ${cluster.context} does not serve ${what}.`, hint)
+}
+
+/** For suggestions, where a kind that cannot be read is no reason to offer nothing. */
+export async function readableJobs(
+  cluster: Cluster,
+  types: ResourceType[],
+  selection: ListOptions<KubeObject>,
+): Promise<KubeObject[]> {
+  const pages = await Promise.allSettled(types.map((type) => cluster.list(type, selection)))
+  return pages.flatMap((page) => (page.status === 'fulfilled' ? page.value.items : [])).filter((job) => !parentOf(job))
+}

@@ -1,0 +1,145 @@
+import {setTimeout as sleep} from 'node:timers/promises'
+import {EXIT} from '../../contract/exit-codes'
+import {isTerminating, uidOf} from '../../kubernetes/metadata'
+import type {KubeObject} from '../../kubernetes/objects'
+import {type BackupAddress, backupPath, loadBackup, removeBackup, saveBackup} from '../../store/backups'
+import {submissionIdOf} from '../../submission/identity'
+import {count, listOf} from '../../text/phrases'
+import {formatTime} from '../../text/time'
+import {backupAddress} from '../find/saved-jobs'
+import {typeOf} from '../find/served-kinds'
+import {mapInParallel} from '../session/concurrency'
+import {commandFor, referenceTo} from '../session/job-names'
+import type {Session} from '../session/session'
+import {areInPlace} from './carried-objects'
+import type {JobPlan, LaunchPlan} from './plan'
+
+const MOST_LISTED = 10
+
+/** The winner of a race makes the job first, and its Secrets a moment later. */
+const HAND_OVER_MS = 2000
+
+export function isRecreate({action, backup}: JobPlan): boolean {
+  return action === 'replace' || Boolean(backup?.oldUid)
+}
+
+/** The backups of one launch. One is removed only on proof that the cluster holds its job. */
+export class Safekeeping {
+  private readonly saved = new Set<JobPlan>()
+  /** Jobs that may exist only in their backups. */
+  private readonly exposed = new Set<JobPlan>()
+  private readonly refused = new Set<JobPlan>()
+  private hasCreated = false
+
+  constructor(
+    private readonly session: Session,
+    private readonly plan: LaunchPlan,
+  ) {
+    for (const job of plan.jobs) if (job.backup && !hasItsOldJob(job)) this.expose(job)
+  }
+
+  /** A job that replaces nothing is saved along with those that do: its backup shows that the run is unfinished. */
+  async save(fresh: JobPlan[]): Promise<void> {
+    if (!this.plan.jobs.some((job) => job.action === 'replace' || job.backup)) return
+    const companions = this.plan.companions.map(({object}) => object)
+    await mapInParallel(fresh, async (job) => {
+      const backup = {oldUid: job.vacancy.oldUid ?? '', savedAt: formatTime(Date.now()), job: job.draft.object}
+      await saveBackup(await this.addressOf(job), {...backup, companions, carried: belongingsToKeep(job)})
+      this.saved.add(job)
+    })
+  }
+
+  /** The old job is about to be deleted. */
+  expose(job: JobPlan): void {
+    this.exposed.add(job)
+  }
+
+  /** The server refused the delete. An earlier try, whose reply was lost, may have gone through all the same. */
+  noteRefusal(job: JobPlan): void {
+    this.refused.add(job)
+  }
+
+  /** The job exists again, with all that it was to keep. */
+  async release(job: JobPlan): Promise<void> {
+    this.hasCreated = true
+    if (this.saved.has(job) || job.backup) await this.remove(job)
+  }
+
+  /** After a failure: removes the backups that guard nothing, and says how to finish from the others. */
+  async settle(exitCode: number): Promise<string | undefined> {
+    const outrun = exitCode === EXIT.conflict ? await this.giveWay() : []
+    await mapInParallel([...this.refused], async (job) => {
+      const live = await this.liveJob(job)
+      if (live && uidOf(live) === job.vacancy.oldUid) this.exposed.delete(job)
+    })
+    // Once a run has changed anything, each of its backups is needed to tell a rerun how far it came.
+    if (this.exposed.size === 0 && !this.hasCreated && !this.plan.jobs.some((job) => job.backup))
+      await mapInParallel([...this.saved], (job) => this.releaseOwn(job))
+    const open = this.plan.jobs.filter((job) => (this.saved.has(job) || this.exposed.has(job)) && !outrun.includes(job))
+    return open.length > 0 ? this.howToFinish(open) : this.whatIsKept(outrun)
+  }
+
+  /** The winner of a race has made the job, so there is nothing to finish. Returns those whose backups must stay. */
+  private async giveWay(): Promise<JobPlan[]> {
+    const cluster = await this.session.cluster()
+    const kept = await mapInParallel([...new Set([...this.saved, ...this.exposed])], async (job) => {
+      const live = await this.liveJob(job)
+      if (!live || uidOf(live) === job.vacancy.oldUid) return []
+      const isWhole = (): Promise<boolean> => areInPlace(cluster, job.draft.carried, live).catch(() => false)
+      if (!(await isWhole()) && !(await sleep(HAND_OVER_MS).then(isWhole))) return [job]
+      await this.remove(job)
+      return []
+    })
+    return kept.flat()
+  }
+
+  /** Another command may have saved its own in the same place since. */
+  private async releaseOwn(job: JobPlan): Promise<void> {
+    const backup = await loadBackup(await this.addressOf(job)).catch(() => undefined)
+    if (backup && submissionIdOf(backup.job) === submissionIdOf(job.draft.object)) await this.remove(job)
+    this.saved.delete(job)
+  }
+
+  private async remove(job: JobPlan): Promise<void> {
+    this.saved.delete(job)
+    this.exposed.delete(job)
+    await removeBackup(await this.addressOf(job))
+  }
+
+  /** The job that has the name, if it is known to be there to stay. */
+  private async liveJob({draft: {object}}: JobPlan): Promise<KubeObject | undefined> {
+    const cluster = await this.session.cluster()
+    const live = await typeOf(cluster, object)
+      .then((type) => cluster.get(type, object.metadata.namespace, object.metadata.name))
+      .catch(() => undefined)
+    return live && !isTerminating(live) ? live : undefined
+  }
+
+  private async howToFinish(jobs: JobPlan[]): Promise<string> {
+    const path = backupPath(await this.addressOf(jobs[0] as JobPlan))
+    const others = jobs.length > 1 ? `, and ${count(jobs.length - 1, 'other')} beside it` : ''
+    // By name, a job that is still there would be copied as it is, and not made from its new manifest.
+    const gone = jobs.filter((job) => this.exposed.has(job)).slice(0, MOST_LISTED)
+    const lines = gone.map(({draft}) => `\n  ${commandFor(this.session, 'recreate', draft.object)}`).join('')
+    return `The replacement is saved in the backup ${path}${others}. To finish the recreate, run the same command again${lines ? `, or:${lines}` : '.'}`
+  }
+
+  private async whatIsKept([job]: JobPlan[]): Promise<string | undefined> {
+    if (!job) return undefined
+    const names = listOf(job.draft.carried.map(referenceTo))
+    return `The old job's ${names} went with it, and a copy stays in the backup ${backupPath(await this.addressOf(job))}.`
+  }
+
+  private addressOf({draft: {kind, object}}: JobPlan): Promise<BackupAddress> {
+    return backupAddress(this.session, kind.id, object.metadata)
+  }
+}
+
+function hasItsOldJob({vacancy: {old}, backup}: JobPlan): boolean {
+  return old !== undefined && !isTerminating(old) && uidOf(old) === backup?.oldUid
+}
+
+/** What the new job is to own: its predecessor's Secrets and ConfigMaps, and the Secret of `--files`. */
+export function belongingsToKeep({draft: {carried, files}}: JobPlan): KubeObject[] {
+  return files ? [...carried.filter((each) => each.metadata.name !== files.metadata.name), files] : carried
+}

@@ -1,0 +1,51 @@
+import {EXIT} from '../../contract/exit-codes'
+import {finding} from '../../contract/findings'
+import type {JobDraft} from '../../submission/draft'
+import {submissionIdOf} from '../../submission/identity'
+import {typeOf} from '../find/served-kinds'
+import {deleteJob} from '../remove/delete-job'
+import {mapInParallel} from '../session/concurrency'
+import {commandFor, referenceTo} from '../session/job-names'
+import type {Session} from '../session/session'
+
+export type Cleanup = 'never' | 'on-abort' | 'always'
+
+const ABORTS: (number | null)[] = [EXIT.timeout, EXIT.stuck, EXIT.interrupted, EXIT.terminated]
+
+/** CI systems follow a signal with a kill, some within 7 s. */
+const AFTER_SIGNAL_MS = 4000
+const OTHERWISE_MS = 25_000
+
+/** Deletes, as `--cleanup` asks, jobs that this command created. The submission id proves which those are. */
+export async function cleanUp(
+  session: Session,
+  policy: Cleanup,
+  created: JobDraft[],
+  commandExitCode: number,
+): Promise<void> {
+  const due = created.filter(({object}) => {
+    const exitCode = session.ledger.entryFor(object)?.report.exitCode
+    const wasCutShort = !session.ledger.entryFor(object)?.assessment && ABORTS.includes(commandExitCode)
+    return policy === 'always' || (policy === 'on-abort' && (wasCutShort || ABORTS.includes(exitCode ?? null)))
+  })
+  if (due.length === 0) return
+  const cluster = await session.lastResort(commandExitCode > 128 ? AFTER_SIGNAL_MS : OTHERWISE_MS)
+  await mapInParallel(due, async ({kind, object}) => {
+    try {
+      const job = await cluster.get(await typeOf(cluster, object), object.metadata.namespace, object.metadata.name)
+      if (!job || submissionIdOf(job) !== submissionIdOf(object)) return
+      await deleteJob(cluster, {kind, job})
+      session.reporter.say(`deleted (--cleanup ${policy})`, object.metadata.name)
+      const entry = session.ledger.entryFor(object)
+      if (entry) entry.next = undefined
+    } catch (error) {
+      const message = `--cleanup could not delete ${referenceTo(object)}: ${(error as Error).message}`
+      session.ledger.add(
+        finding('cluster-error', message, {
+          severity: 'warning',
+          hint: `To delete it:\n  ${commandFor(session, 'delete', object)}`,
+        }),
+      )
+    }
+  })
+}

@@ -1,0 +1,39 @@
+import {EXIT} from '../../contract/exit-codes'
+import {Observer} from '../../observe/observer'
+import {formatChange} from '../../submission/spec-changes'
+import {count, listOf} from '../../text/phrases'
+import {refuseObstructed, survey} from '../remove/wait-terminated'
+import {referenceTo} from '../session/job-names'
+import {absentJobReport, phaseWithTime} from '../session/result-lines'
+import type {Session} from '../session/session'
+import type {JobPlan, LaunchPlan} from './plan'
+
+/** Says what a plan would delete and create. */
+export async function reportDryRun(session: Session, {jobs, companions}: LaunchPlan): Promise<number> {
+  const fresh = jobs.filter(({action}) => action === 'create' || action === 'replace')
+  const vacancies = fresh.map(({vacancy}) => vacancy)
+  const remains = await survey(session, new Observer(await session.cluster(), 'once', fresh.length), vacancies)
+  refuseObstructed(session, vacancies, remains)
+  session.ledger.objects.push(...[...companions, ...jobs.map(({draft}) => draft)].map(({object}) => object))
+  if (fresh.length > 0) for (const {object} of companions) session.reporter.say(`would apply ${referenceTo(object)}`)
+  for (const plan of jobs) {
+    const {object} = plan.draft
+    const summary = intention(plan, remains[fresh.indexOf(plan)]?.pods.length ?? 0)
+    const changes = plan.changes?.map(formatChange)
+    const report = {...absentJobReport(object, 'none', summary), changes: plan.changes}
+    session.ledger.record({report, line: `${referenceTo(object)} ${summary} (dry run)`, details: changes})
+  }
+  return EXIT.done
+}
+
+function intention({action, existing, changes, draft}: JobPlan, oldPods: number): string {
+  if (action === 'create') return `would be created${oldPods > 0 ? `, once ${count(oldPods, 'old pod')} had gone` : ''}`
+  if (action !== 'replace' || !existing) return 'already exists, and would be left as it is'
+  const kept = draft.carried.length > 0 ? `, keeping ${listOf(draft.carried.map(referenceTo))}` : ''
+  const difference = !changes
+    ? '; the fields that the manifest sets are unchanged'
+    : changes.length === 0
+      ? '; nothing changed in its spec'
+      : `; ${count(changes.length, 'change')}`
+  return `would be deleted (${phaseWithTime(existing)}, ${count(oldPods, 'pod')}) and created again${kept}${difference}`
+}

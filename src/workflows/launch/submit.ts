@@ -1,0 +1,114 @@
+import {EXIT} from '../../contract/exit-codes'
+import {uidOf} from '../../kubernetes/metadata'
+import type {LiveJob} from '../../observe/inspect'
+import {Observer} from '../../observe/observer'
+import {type Draft, type JobDraft, requireJob} from '../../submission/draft'
+import {stamped, submissionIdOf} from '../../submission/identity'
+import {formatChange} from '../../submission/spec-changes'
+import {count, listOf} from '../../text/phrases'
+import {confirmStopping} from '../find/confirmation'
+import type {VacateOptions} from '../remove/wait-terminated'
+import {asCommandError, withAdvice} from '../session/command-errors'
+import {mapInParallel} from '../session/concurrency'
+import {announce, jobKey} from '../session/job-names'
+import type {Session} from '../session/session'
+import {type WaitOptions, waitForJobs} from '../wait/wait'
+import {type Cleanup, cleanUp} from './cleanup'
+import {reportDryRun} from './dry-run'
+import {awaitFirstReaction} from './first-reaction'
+import {checkFilesSecret} from './job-files'
+import {Launch} from './launch'
+import {type JobPlan, type LaunchPlan, type PlanOptions, planLaunch} from './plan'
+
+export interface SubmitOptions extends PlanOptions, VacateOptions {
+  dryRun: boolean
+  /** Asks no questions. */
+  yes: boolean
+  /** Absent where the command ends once the jobs exist. */
+  wait?: WaitOptions
+  startAttempts: number
+  cleanup: Cleanup
+}
+
+/** The whole of `submit`, and of `recreate` once it has its manifests. Returns the exit code. */
+export async function submit(session: Session, draft: Draft, options: SubmitOptions): Promise<number> {
+  requireJob(draft)
+  const plan = await validate(session, draft, options).catch((error: unknown) => {
+    throw error === session.signal.reason ? withAdvice(error, 'Nothing was created or deleted.') : error
+  })
+  if (options.dryRun) return reportDryRun(session, plan)
+  const replaced = plan.jobs.flatMap(({action, existing}) => (action === 'replace' && existing) || [])
+  if (!options.yes) await confirmStopping(session, 'recreate', replaced)
+
+  const observer = new Observer(await session.cluster(), 'live', draft.jobs.length)
+  const created = new Map<string, JobDraft>()
+  const onCreating = ({draft: each}: JobPlan): void => void created.set(jobKey(each.object), each)
+  const launch = (each: LaunchPlan): Promise<LiveJob[]> =>
+    new Launch(session, observer, each, {...options, willWait: Boolean(options.wait), onCreating}).run()
+  const draftOf = ({job}: LiveJob): JobDraft | undefined =>
+    [...created.values()].find(({object}) => submissionIdOf(object) === submissionIdOf(job))
+  const restart = (live: LiveJob): Promise<LiveJob> | undefined => {
+    const last = draftOf(live)
+    if (!last) return undefined
+    const again: Draft = {
+      jobs: [{...last, object: stamped(last.object), replaces: uidOf(live.job)}],
+      companions: [],
+      notes: [],
+    }
+    // Claims that a job made and never ran with hold nothing.
+    return planLaunch(session, again, {...options, ifExists: 'recreate', strict: false, deleteVolumes: true})
+      .then(launch)
+      .then(([next]) => next ?? live)
+  }
+
+  let exitCode: number = EXIT.done
+  try {
+    const jobs = await launch(plan)
+    if (!options.wait) exitCode = await awaitFirstReaction(session, observer, jobs.filter(draftOf))
+    else {
+      exitCode = await waitForJobs(session, observer, jobs, {
+        ...options.wait,
+        attempts: {of: options.startAttempts, restart},
+      })
+    }
+    return exitCode
+  } catch (error) {
+    exitCode = asCommandError(error).exitCode
+    throw error
+  } finally {
+    observer.stop()
+    await cleanUp(session, options.cleanup, [...created.values()], exitCode)
+  }
+}
+
+async function validate(session: Session, draft: Draft, options: PlanOptions): Promise<LaunchPlan> {
+  const cluster = await session.cluster()
+  const {jobs, companions} = draft
+  const subject = await announce(
+    session,
+    jobs.map(({object}) => object),
+  )
+  const files = [...new Set([...jobs, ...companions].flatMap(({locate}) => locate().file ?? []))]
+  const what = files.length > 2 ? count(files.length, 'file') : listOf(files) || `a copy of ${subject}`
+  return session.reporter.step({doing: `Validating ${what}`, done: `Validated ${what}`}, async (step) => {
+    const plan = await planLaunch(session, draft, options)
+    await mapInParallel(jobs, (job) => checkFilesSecret(cluster, job))
+    const [only] = plan.jobs
+    if (plan.jobs.length === 1 && only?.changes) step.note(summariseChanges(only.changes.map(formatChange)))
+    for (const {backup, action, draft: each} of plan.jobs) {
+      if (backup && action === 'create')
+        session.reporter.say(
+          `finishing the recreate that was interrupted at ${backup.savedAt}`,
+          each.object.metadata.name,
+        )
+    }
+    return plan
+  })
+}
+
+function summariseChanges(changes: string[]): string {
+  const [first] = changes
+  if (!first) return 'no change'
+  // The last steps of a path say the most, and there is little room.
+  return `${count(changes.length, 'change')}: ${first.replace(/^\S*\.([^.\s]+\.[^.\s]+: )/, '$1')}${changes.length > 1 ? ', ...' : ''}`
+}

@@ -1,0 +1,102 @@
+import type {Writable} from 'node:stream'
+import {unlessAborted} from '../../cluster/cancellation'
+import type {ExecOptions} from '../../cluster/cluster'
+import {CommandError, notFoundError} from '../../contract/command-error'
+import {EXIT} from '../../contract/exit-codes'
+import {finding} from '../../contract/findings'
+import {hintOf} from '../../contract/hints'
+import type {Rank} from '../../lifecycle/ranks'
+import type {Situation} from '../../lifecycle/situation'
+import {listOf} from '../../text/phrases'
+import type {Targets} from '../find/find-jobs'
+import {asCommandError} from '../session/command-errors'
+import type {Session} from '../session/session'
+import {inspectJobs} from '../session/tracking'
+import {type EntryChoice, enterableRanks, findOneJob} from './choose-ranks'
+
+/** A pod's status lags its container by a second or so. The kubelet, the API server and the runtime each have their words. */
+const HAS_ENDED = /container not found \(|in a completed pod|pod does not exist|pods "[^"]+" not found|CONTAINER_EXITED/
+
+/** Connects a command to the user. */
+export interface ExecStreams {
+  /** For a command in one rank: its streams as they are. */
+  direct(run: (streams: Omit<ExecOptions, 'command'>) => Promise<number>): Promise<number>
+  /** For one of several: each line behind the rank's name. Closing a stream flushes its last line. */
+  prefixed(rank: string, all: string[]): {stdout: Writable; stderr: Writable; close(): Promise<void>}
+}
+
+/** Runs a command in the leader, in the chosen rank, or in all. Returns its exit code: of several, the first non-zero. */
+export async function exec(
+  session: Session,
+  targets: Targets,
+  choice: EntryChoice & {all: boolean},
+  command: string[],
+  streams: ExecStreams,
+): Promise<number> {
+  const cluster = await session.cluster()
+  const [assessment] = await inspectJobs(session, [await findOneJob(session, targets, 'exec')], 'family')
+  if (!assessment) return EXIT.notFound
+  const {report, situation} = assessment
+  const ranks = enterableRanks(assessment, choice)
+  const run = ({name, pod, container}: Rank, io: Omit<ExecOptions, 'command'>): Promise<number> =>
+    cluster
+      .exec(
+        {namespace: report.namespace, pod: pod.metadata.name, container: choice.container ?? container},
+        {...io, command},
+      )
+      .catch((error: Error) => {
+        throw failureToStart(error, command[0] ?? '', name, situation) ?? error
+      })
+  const runPrefixed = async (rank: Rank): Promise<number> => {
+    const {close, ...io} = streams.prefixed(
+      rank.name,
+      ranks.map(({name}) => name),
+    )
+    const outcome = await run(rank, io).catch(asCommandError)
+    await close()
+    session.signal.throwIfAborted()
+    if (outcome !== EXIT.done)
+      session.reporter.say(typeof outcome === 'number' ? `exit ${outcome}` : outcome.message, rank.name)
+    return typeof outcome === 'number' ? outcome : outcome.exitCode
+  }
+  const [first] = ranks
+  const entered = new Set(ranks.map(({name}) => name))
+  const leftOut = [...new Set(situation.ranks.map(({name}) => name))].filter((name) => !entered.has(name))
+  if (choice.all && !choice.ranks && !choice.roles && leftOut.length > 0)
+    session.reporter.say(`not running, so left out: ${listOf(leftOut)}`)
+  const leader = situation.ranks.find((rank) => rank.leader && !entered.has(rank.name))
+  if (!choice.all && !choice.ranks && !choice.roles && leader)
+    session.reporter.say(`${leader.name} is not running, so this is ${first.name}`)
+  const running = choice.all ? ranks.map(runPrefixed) : [streams.direct((io) => run(first, io))]
+  // With no reader, as after `| head`, a command such as `tail -f` would run for ever.
+  const codes = await unlessAborted(Promise.all(running), session.outputClosed).catch(
+    (error: NodeJS.ErrnoException) => {
+      throw error.code === 'EPIPE' ? new CommandError(EXIT.outputClosed, []) : error
+    },
+  )
+  const exitCode = codes.find((code) => code !== EXIT.done) ?? EXIT.done
+  session.ledger.record({report: {...report, exitCode}, line: report.summary})
+  return exitCode
+}
+
+/** The cluster reports these as its own internal errors. A shell gives a bad program 127 or 126, and so does trainctl. */
+function failureToStart(
+  {message}: Error,
+  program: string,
+  rank: string,
+  situation: Situation,
+): CommandError | undefined {
+  if (HAS_ENDED.test(message))
+    return notFoundError(
+      `${rank} ended before the command could start.`,
+      hintOf('To see how the job stands:', situation.command('describe')),
+    )
+  const [, missing, forbidden] =
+    /exec: ".*": .*?(?:(not found|no such file)|(permission denied|is a directory))/.exec(message) ?? []
+  if (!missing && !forbidden) return undefined
+  const text = missing
+    ? `There is no program "${program}" in ${rank}.`
+    : `"${program}" cannot be run in ${rank}: ${forbidden}.`
+  const hint = 'The command runs with no shell. For pipes, variables or built-ins, write: -- sh -c "COMMAND"'
+  return new CommandError(missing ? 127 : 126, [finding('usage', text, {hint})])
+}

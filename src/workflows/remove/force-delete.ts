@@ -1,0 +1,44 @@
+import {hasStatus, isPassing} from '../../cluster/errors'
+import {clusterRefusal} from '../../contract/command-error'
+import {uidOf} from '../../kubernetes/metadata'
+import type {Pod} from '../../kubernetes/objects'
+import {POD} from '../../kubernetes/resources'
+import type {Vacancy} from '../../lifecycle/remains'
+import {parseTime} from '../../text/time'
+import {mapInParallel} from '../session/concurrency'
+import type {Session} from '../session/session'
+import {whatHolds} from './termination-errors'
+
+/** Finding that out once the job is deleted would leave it deleted. */
+export async function checkForcing(session: Session, vacancies: Vacancy[]): Promise<void> {
+  const cluster = await session.cluster()
+  for (const namespace of new Set(vacancies.map(({manifest}) => manifest.metadata.namespace))) {
+    if ((await cluster.allows({verb: 'delete', type: POD, namespace})) !== false) continue
+    const message = `You may not delete pods in namespace ${namespace}, as --force-delete-pods would. Nothing was changed.`
+    const hint = 'Leave out the flag, or ask for the rights to delete and patch pods.'
+    throw clusterRefusal(message, hint)
+  }
+}
+
+export async function forceDelete(session: Session, pods: Pod[], forced: Set<string>): Promise<void> {
+  const cluster = await session.cluster()
+  const overdue = pods.filter(
+    (pod) =>
+      !forced.has(uidOf(pod)) &&
+      Date.now() > (parseTime(pod.metadata.deletionTimestamp) ?? Number.POSITIVE_INFINITY) + 1000,
+  )
+  await mapInParallel(overdue, async (pod) => {
+    const {name, namespace, finalizers} = pod.metadata
+    const uid = uidOf(pod)
+    forced.add(uid)
+    session.reporter.say(`force-deleting pod ${whatHolds(pod, Date.now())}`)
+    try {
+      await cluster.delete(POD, namespace, name, {uid, propagation: 'Background', gracePeriodSeconds: 0})
+      if (finalizers?.length) await cluster.patch(POD, namespace, name, {metadata: {uid, finalizers: null}})
+    } catch (error) {
+      if (isPassing(error)) forced.delete(uid)
+      // It went by itself, and its name may already be another's.
+      else if (!hasStatus(error, 404, 409)) throw error
+    }
+  })
+}

@@ -1,0 +1,47 @@
+import {uidOf} from '../../kubernetes/metadata'
+import type {Remains, Vacancy} from '../../lifecycle/remains'
+import {formatDuration} from '../../text/duration'
+import {count} from '../../text/phrases'
+import {parseTime} from '../../text/time'
+import {referenceTo} from '../session/job-names'
+import type {Step} from '../session/reporter'
+import {whatHolds} from './termination-errors'
+
+/** Puts the wait into words: a log gets its start, whatever holds it up, and its end. */
+export class VacancyProgress {
+  private readonly seen = new Set<string>()
+  private readonly logged = new Set<string>()
+  private last = ''
+
+  constructor(
+    private readonly step: Step,
+    private readonly vacancies: Vacancy[],
+  ) {}
+
+  update(remains: Remains[], limitMs: number, outage: Error | undefined): void {
+    const now = Date.now()
+    const pods = remains.flatMap((each) => each.pods)
+    const other = remains.find(({others}) => others.length > 0)?.others[0]
+    for (const pod of pods) this.seen.add(uidOf(pod))
+    this.last = pods[0]?.metadata.name ?? this.last
+    const held = pods.find((pod) => now - (parseTime(pod.metadata.deletionTimestamp) ?? now) > 10_000)
+    const limit = `(limit ${formatDuration(limitMs)})`
+    const isDelete = this.vacancies.every(({staysEmpty}) => staysEmpty)
+    const whose = isDelete ? '' : ` of the old ${this.vacancies.length > 1 ? 'jobs' : 'job'}`
+    if (outage) this.note('outage', `reconnecting: ${outage.message}`)
+    else if (held) this.note('held', `still waiting for pod ${whatHolds(held, now)} ${limit}`)
+    else if (pods.length > 0)
+      this.note('start', `waiting for ${count(pods.length, 'pod')}${whose} to terminate ${limit}`)
+    else if (other) this.note('start', `waiting for ${isDelete ? '' : 'the old '}${referenceTo(other)} to go ${limit}`)
+  }
+
+  finish(): void {
+    const {size} = this.seen
+    this.step.note(size === 0 ? 'none were left' : `${size} of ${size} gone; the last was ${this.last}`)
+  }
+
+  private note(topic: string, text: string): void {
+    this.step.note(text, !this.logged.has(topic))
+    this.logged.add(topic)
+  }
+}

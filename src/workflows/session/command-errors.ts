@@ -1,0 +1,49 @@
+import {ClusterError, hasStatus} from '../../cluster/errors'
+import {CommandError, clusterRefusal, localError} from '../../contract/command-error'
+import {EXIT} from '../../contract/exit-codes'
+import {finding} from '../../contract/findings'
+import {hintOf} from '../../contract/hints'
+import type {KubeObject} from '../../kubernetes/objects'
+import {oneLine, sentence} from '../../text/phrases'
+import {shellLine} from '../../text/shell'
+
+/** The one place where anything thrown gets its exit code. */
+export function asCommandError(error: unknown): CommandError {
+  if (error instanceof CommandError) return error
+  if (error instanceof ClusterError) {
+    const namespace = /in the namespace "([^"]+)"/.exec(error.message)?.[1]
+    const hint =
+      error.hint ?? (hasStatus(error, 403) ? forbiddenHint(namespace) : 'Try again. With -v, each request is shown.')
+    return clusterRefusal(sentence(error.message), hint)
+  }
+  if ((error as NodeJS.ErrnoException | undefined)?.syscall === 'uv_cwd')
+    return localError(
+      'The current folder no longer exists.',
+      'Change to one that does, or enter it again:\n  cd "$PWD"',
+    )
+  const message = `trainctl hit a bug: ${oneLine(error instanceof Error ? error.message : String(error))}`
+  const hint = 'Please report it. With TRAINCTL_DEBUG=1 the stack trace is shown.'
+  const excerpt = process.env.TRAINCTL_DEBUG && error instanceof Error ? error.stack?.split('\n') : undefined
+  return new CommandError(EXIT.bug, [finding('internal-error', message, {hint, excerpt})])
+}
+
+function forbiddenHint(namespace: string | undefined): string {
+  return hintOf(
+    'Check the namespace and the context, or ask for that right. To see the rights you have:',
+    shellLine('kubectl', 'auth', 'can-i', '--list', ...(namespace ? ['-n', namespace] : [])),
+  )
+}
+
+/** The same error, with a further word on what state things were left in. */
+export function withAdvice(error: unknown, advice: string): CommandError {
+  const {exitCode, findings} = asCommandError(error)
+  const advised = findings.map((each, place) =>
+    place === findings.length - 1 ? {...each, hint: [each.hint, advice].filter(Boolean).join('\n')} : each,
+  )
+  return new CommandError(exitCode, advised)
+}
+
+export function mayNotSeePods({metadata}: KubeObject): CommandError {
+  const message = `You may not list the pods of ${metadata.name} in namespace ${metadata.namespace}.`
+  return clusterRefusal(message, forbiddenHint(metadata.namespace))
+}

@@ -1,0 +1,49 @@
+import type {Action, JobReport} from '../../contract/result'
+import type {JobKind} from '../../kinds/job-kind'
+import {createdAt, namespaceOf} from '../../kubernetes/metadata'
+import type {KubeObject} from '../../kubernetes/objects'
+import {groupKindKey, POD} from '../../kubernetes/resources'
+import {type Assessment, assess} from '../../lifecycle/assess'
+import {snapshotOf} from '../../lifecycle/family'
+import {ObjectIndex} from '../../lifecycle/object-index'
+import {isFinal} from '../../lifecycle/phase'
+import {formatDuration} from '../../text/duration'
+import {parseTime} from '../../text/time'
+
+/** `Failed after 42m`, `Queued for 23m`. */
+export function phaseWithTime({report, situation, phaseSince}: Assessment): string {
+  if (isFinal(report.phase)) {
+    const endedAt = parseTime(report.endedAt)
+    return endedAt === undefined
+      ? report.phase
+      : `${report.phase} after ${formatDuration(endedAt - createdAt(situation.snapshot.job))}`
+  }
+  return phaseSince === undefined ? report.phase : `${report.phase} for ${formatDuration(situation.now - phaseSince)}`
+}
+
+/** Stands alone: it is the line that people paste into chat. */
+export function verdictLine(assessment: Assessment, exitCode: number | null, note?: string): string {
+  const {report, situation} = assessment
+  const state =
+    report.phase === 'Terminating'
+      ? `was ${situation.snapshot.gone ?? 'deleted'} before it ended`
+      : `${phaseWithTime(assessment)}: ${report.summary}`
+  return [`${situation.kind.id}/${report.name} ${state}`, note, exitCode === null ? undefined : `exit ${exitCode}`]
+    .filter(Boolean)
+    .join('; ')
+}
+
+/** The report on a job that was created this moment, and so has no pods. */
+export function newJobReport(kind: JobKind, job: KubeObject, action: Action): JobReport {
+  const snapshot = {...snapshotOf(job, kind, new ObjectIndex()), sources: {[groupKindKey(POD)]: 'complete' as const}}
+  return {...assess(snapshot, kind, createdAt(job)).report, action}
+}
+
+/** The report on a job that does not exist. */
+export function absentJobReport(manifest: KubeObject, action: Action, summary: string, exitCode = 0): JobReport {
+  const {apiVersion, kind, metadata} = manifest
+  const identity = {apiVersion, kind, namespace: namespaceOf(manifest), name: metadata.name, uid: null}
+  const times = {createdAt: null, admittedAt: null, startedAt: null, endedAt: null}
+  const lists = {conditions: [], roles: [], pods: [], findings: [], timeline: []}
+  return {...identity, phase: null, exitCode, failure: null, summary, action, queue: null, gpus: 0, ...times, ...lists}
+}

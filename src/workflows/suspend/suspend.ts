@@ -1,0 +1,177 @@
+import {hasStatus} from '../../cluster/errors'
+import {type CommandError, clusterRefusal, notFoundError, usageError} from '../../contract/command-error'
+import {EXIT} from '../../contract/exit-codes'
+import {finding} from '../../contract/findings'
+import type {Switch} from '../../kinds/controls'
+import {switchFor} from '../../kinds/queues/kueue/switch'
+import {valueAt} from '../../kubernetes/fields'
+import {uidOf} from '../../kubernetes/metadata'
+import type {KubeObject} from '../../kubernetes/objects'
+import type {Assessment} from '../../lifecycle/assess'
+import {isUp} from '../../lifecycle/ranks'
+import type {JobTracker} from '../../observe/job-tracker'
+import {Observer} from '../../observe/observer'
+import {formatDuration} from '../../text/duration'
+import {count} from '../../text/phrases'
+import {parseTime} from '../../text/time'
+import {confirmMatches} from '../find/confirmation'
+import {findJobs, type Targets} from '../find/find-jobs'
+import {noMatch} from '../find/not-found'
+import {refuseParts} from '../find/parts'
+import {typeOf} from '../find/served-kinds'
+import {lostTheRace} from '../remove/termination-errors'
+import {announce, referenceTo} from '../session/job-names'
+import {phaseWithTime} from '../session/result-lines'
+import type {Session} from '../session/session'
+import {track} from '../session/tracking'
+import {awaitSwitch, isAtRest, isUnderWay, livePods} from './switch-effect'
+
+type State = 'suspended' | 'resumed'
+
+export interface SwitchOptions {
+  /** Off: return once the request is made. */
+  wait: boolean
+  terminateTimeoutMs?: number
+  yes: boolean
+}
+
+const VERBS = {suspended: 'suspend', resumed: 'resume'}
+
+/** Suspends or resumes jobs. If one of them cannot be, none is changed. */
+export async function switchJobs(
+  session: Session,
+  targets: Targets,
+  state: State,
+  options: SwitchOptions,
+): Promise<number> {
+  const jobs = await findJobs(session, targets)
+  refuseParts(session, VERBS[state], jobs)
+  const observer = new Observer(await session.cluster(), 'live', jobs.length)
+  try {
+    const trackers = jobs.map((job) => track(session, observer, job, 'brief'))
+    const settled = await Promise.all(trackers.map((tracker) => tracker.settle()))
+    // Part of a sweep has usually ended, which is no reason to refuse the rest.
+    const assessments = settled.filter(
+      ({verdict, report}) => !targets.selector || (verdict === undefined && report.phase !== 'Terminating'),
+    )
+    if (assessments.length === 0) throw await noMatch(session, targets, ['unfinished'])
+    for (const assessment of assessments) plan(state, assessment)
+    if (targets.selector) await confirmMatches(session, VERBS[state], assessments, options.yes)
+    await announce(
+      session,
+      assessments.map(({situation}) => situation.snapshot.job),
+    )
+    const chosen = trackers.filter(({uid}) => assessments.some(({report}) => report.uid === uid))
+    // One job's trouble must not leave the others' outcome untold.
+    const outcomes = await Promise.allSettled(chosen.map((tracker) => switchJob(session, tracker, state, options)))
+    for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason
+    return EXIT.done
+  } finally {
+    observer.stop()
+  }
+}
+
+/** The write to make, or `undefined` for a job that is already so. */
+function plan(state: State, assessment: Assessment): Exclude<Switch, {refusal: unknown}> | undefined {
+  const {report, situation, verdict} = assessment
+  const name = referenceTo(situation.snapshot.job)
+  if (report.phase === 'Terminating') throw notFoundError(`${name} is being deleted.`)
+  if (verdict !== undefined)
+    throw usageError(
+      `${name} has ended (${phaseWithTime(assessment)}), so there is nothing to ${VERBS[state]}.`,
+      `To run it again:\n  ${situation.command('recreate')}`,
+    )
+  if ((report.phase === 'Suspended') === (state === 'suspended')) return undefined
+  const change = switchFor(state, situation.snapshot, situation.kind)
+  if ('missingRight' in change) throw missingRight(change.missingRight, assessment, state)
+  if (!('refusal' in change)) return change
+  throw usageError(`${name} was not ${state}: ${change.refusal.message}.`, change.refusal.hint)
+}
+
+async function switchJob(session: Session, tracker: JobTracker, state: State, options: SwitchOptions): Promise<void> {
+  const before = tracker.assess()
+  const {job} = before.situation.snapshot
+  const awaitEffect = (doing: string, done: string, isDone: (assessment: Assessment) => boolean): Promise<Assessment> =>
+    session.reporter.step({doing, done, subject: job.metadata.name}, (step) => {
+      const pods = livePods(tracker.assess()).length
+      if (pods > 0) step.note(`waiting for ${count(pods, 'pod')} to terminate`, true)
+      return awaitSwitch(session, tracker, isDone, options.terminateTimeoutMs)
+    })
+  const isNeeded = plan(state, before) !== undefined
+  // A controller takes a pod that is still terminating for one that failed, and the name is not free either.
+  if (isNeeded && state === 'resumed' && livePods(before).length > 0) {
+    await awaitEffect(
+      'Waiting for the old pods to terminate',
+      'Waited for the old pods to terminate',
+      (now) => livePods(now).length === 0,
+    )
+  }
+  const change = plan(state, tracker.assess())
+  if (change) await write(session, change, before, state)
+  if (change && state === 'suspended') noteLostProgress(session, before)
+  const [doing, done] = state === 'suspended' ? ['Suspending', 'Suspended'] : ['Resuming', 'Resumed']
+  const after =
+    options.wait && (change || state === 'suspended')
+      ? await awaitEffect(doing, done, state === 'suspended' ? isAtRest : isUnderWay)
+      : tracker.assess()
+  const outcome = !change
+    ? `was ${state === 'suspended' ? 'already' : 'not'} suspended; ${phaseWithTime(after)}`
+    : state === 'suspended' && after.verdict !== undefined
+      ? `ended before it could be suspended; ${phaseWithTime(after)}`
+      : after.report.phase === 'Suspended' || !options.wait
+        ? state
+        : `${state}; now ${after.report.phase}`
+  const next = state === 'resumed' ? after.situation.command('watch') : undefined
+  session.ledger.record({
+    report: {...after.report, action: change ? state : 'none'},
+    line: `${referenceTo(job)} ${outcome}`,
+    next,
+  })
+}
+
+async function write(
+  session: Session,
+  change: Exclude<Switch, {refusal: unknown}>,
+  assessment: Assessment,
+  state: State,
+): Promise<void> {
+  const cluster = await session.cluster()
+  const object: KubeObject = 'patch' in change ? change.patch : change.create
+  const type = await typeOf(cluster, object)
+  try {
+    if ('create' in change) return void (await cluster.create(type, object))
+    const patch = change.path.reduceRight<object | boolean>((inner, key) => ({[key]: inner}), change.value) as object
+    const patched = await cluster.patch(type, object.metadata.namespace, object.metadata.name, {
+      ...patch,
+      metadata: {uid: uidOf(object)},
+    })
+    if ((valueAt(patched, change.path) ?? false) === change.value) return
+    const message = `The server dropped ${change.path.join('.')}: this version of ${assessment.situation.kind.operator} cannot suspend a job.`
+    throw clusterRefusal(message, 'To stop the job, delete it.')
+  } catch (error) {
+    if (hasStatus(error, 409) && error.reason === 'AlreadyExists') return
+    if (hasStatus(error, 409)) throw lostTheRace(session, assessment.situation.snapshot.job)
+    const isForbidden = hasStatus(error, 403) && /cannot \w+ resource/.test(error.message)
+    throw isForbidden
+      ? missingRight(`${'patch' in change ? 'patch' : 'create'} ${type.plural}.${type.group}`, assessment, state)
+      : error
+  }
+}
+
+function missingRight(right: string, {report, situation}: Assessment, state: State): CommandError {
+  const message = `To ${VERBS[state]} ${referenceTo(situation.snapshot.job)} you need the right to ${right} in namespace ${report.namespace}. Nothing was changed.`
+  return clusterRefusal(message, 'Ask an administrator for it.')
+}
+
+function noteLostProgress({ledger}: Session, {report, situation}: Assessment): void {
+  const running = situation.ranks.filter(isUp).length
+  if (running === 0) return
+  const startedAt = parseTime(report.startedAt)
+  const ranFor = startedAt === undefined ? '' : ` after ${formatDuration(situation.now - startedAt)}`
+  ledger.add(
+    finding(
+      'risky-action',
+      `Suspending ${report.name} stops ${count(running, 'rank')}${ranFor}. The logs, and any progress that is not in a checkpoint, are lost: a resume starts new pods.`,
+    ),
+  )
+}

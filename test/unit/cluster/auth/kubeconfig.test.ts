@@ -1,0 +1,112 @@
+import {delimiter, join} from 'node:path'
+import {describe, expect, it} from 'vitest'
+import {stringify} from 'yaml'
+import {findTarget} from '../../../../src/cluster/auth/target'
+import {ClusterError} from '../../../../src/cluster/errors'
+import {authority, failureOf, json, kubeconfig, loopbackApi, open, scratchFolder} from '../loopback-api'
+
+const find = (env: NodeJS.ProcessEnv, options = {}) => findTarget(options, {env, serviceAccountFolder: ''})
+const named = (name: string, host = name) => kubeconfig({server: `https://${host}.test`}, {tokenFile: 'token'}, name)
+
+describe('finding the context', () => {
+  it('lets the first file win, skips missing and empty ones, and resolves paths per file', () => {
+    const {folder, write} = scratchFolder()
+    const files = [
+      join(folder, 'missing'),
+      '',
+      write('empty', ''),
+      write('1/config', named('a')),
+      write('2/config', named('a', 'late')),
+      write('3/config', named('b')),
+    ]
+    const env = {KUBECONFIG: files.join(delimiter)}
+    expect(find(env)).toMatchObject({
+      context: 'a',
+      server: 'https://a.test',
+      namespace: 'default',
+      user: {tokenFile: join(folder, '1', 'token')},
+    })
+    expect(find(env, {context: 'b'})).toMatchObject({
+      server: 'https://b.test',
+      user: {tokenFile: join(folder, '3', 'token')},
+    })
+  })
+
+  it('prefers --kubeconfig to KUBECONFIG, and that to the home folder', () => {
+    const {folder: HOME, write} = scratchFolder()
+    write('.kube/config', named('home'))
+    const KUBECONFIG = write('env', named('env'))
+    expect(find({HOME}).context).toBe('home')
+    expect(find({HOME, KUBECONFIG}).context).toBe('env')
+    expect(find({HOME, KUBECONFIG}, {kubeconfig: write('flag', named('flag'))}).context).toBe('flag')
+  })
+
+  it.each(
+    Object.entries({
+      JSON: JSON.stringify(named('a'), null, '\t'),
+      'UTF-16': Buffer.from(`\ufeff${stringify(named('a'))}`, 'utf16le'),
+    }),
+  )('reads %s', (_, content) => {
+    expect(find({KUBECONFIG: scratchFolder().write('config', content)}).server).toBe('https://a.test')
+  })
+
+  it.each([
+    [{server: 'host.test:8080'}, 'http://host.test:8080'],
+    [{server: 'host.test:6443', 'insecure-skip-tls-verify': true}, 'https://host.test:6443'],
+    [{server: 'https://ann:secret@[::1]:6443/prefix/'}, 'https://[::1]:6443/prefix'],
+  ])('reads the address in %j', (cluster, server) => {
+    expect(find({KUBECONFIG: scratchFolder().write('config', kubeconfig(cluster))}).server).toBe(server)
+  })
+})
+
+describe('in a pod', () => {
+  it('uses the service account, whose namespace is also the default for a context without one', async () => {
+    const api = await loopbackApi(json({}))
+    for (const [name, content] of Object.entries({token: 'own\n', 'ca.crt': authority.cert, namespace: 'team\n'}))
+      api.write(name, content)
+    const env = {HOME: api.folder, KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: String(api.port)}
+    const pod = {env, serviceAccountFolder: api.folder}
+    const cluster = await open({}, pod)
+    await cluster.getPath(['version'])
+    expect([cluster.context, cluster.namespace, api.requests[0]?.headers.authorization]).toEqual([
+      'in-cluster',
+      'team',
+      'Bearer own',
+    ])
+    expect(await api.connect({}, pod)).toMatchObject({context: 'test', namespace: 'team'})
+    await expect(open({context: 'other'}, pod)).rejects.toThrow('no context "other"')
+    await expect(open({}, {...pod, env: {HOME: api.folder}})).rejects.toThrow('No kubeconfig found')
+  })
+})
+
+describe('a kubeconfig that cannot be used', () => {
+  const good = named('prod')
+  it.each([
+    ['users:\n- name: a\n  user:\n    token: "SECRET\n  x: [', 'is not valid YAML at line'],
+    ['users:\n- user:\n    token: SECRET: SECRET\n', 'is not valid YAML at line 3'],
+    ['users:\n- user:\n    password: *SECRET\n', 'is not valid YAML'],
+    ['SECRET', 'its top level must be a mapping'],
+    ['users:\n- user: {token: [SECRET]}', 'users[0].user.token must be a string'],
+    ['clusters: SECRET', 'clusters must be a list'],
+    ['', 'has no context'],
+    [{...good, 'current-context': ''}, 'No current context is set'],
+    [{...good, 'current-context': 'prd'}, 'There is no context "prd"'],
+    [{...good, clusters: []}, 'names the cluster "prod", which is not in'],
+    [{...good, clusters: [...good.clusters, ...good.clusters]}, 'defines the cluster "prod" twice'],
+    [kubeconfig({}), 'has no valid server address'],
+    [kubeconfig({server: 'ftp://a:SECRET@a.test'}), 'has no valid server address'],
+    [kubeconfig({server: 'https://a.test', 'proxy-url': 'ftp://a:SECRET@b.test'}), "proxy-url is not a proxy's URL"],
+    [kubeconfig({server: 'https://a.test'}, {'as-groups': ['g']}), 'cannot be impersonated without a user'],
+  ])('%j', async (content, message) => {
+    const error = await failureOf(open({kubeconfig: scratchFolder().write('config', content)}))
+    expect(error).toBeInstanceOf(ClusterError)
+    expect(error).toMatchObject({message: expect.stringContaining(message), hint: expect.any(String)})
+    expect(error.message + error.hint).not.toContain('SECRET')
+  })
+
+  it('is missing, or a folder', async () => {
+    const {folder} = scratchFolder()
+    await expect(open({kubeconfig: join(folder, 'none')})).rejects.toThrow('does not exist')
+    await expect(open({kubeconfig: folder})).rejects.toThrow('is a folder')
+  })
+})
