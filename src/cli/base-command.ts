@@ -13,7 +13,7 @@ import {processTerminal} from '../ui/terminal'
 import {asCommandError} from '../workflows/session/command-errors'
 import {Ledger} from '../workflows/session/ledger'
 import type {Session} from '../workflows/session/session'
-import type {WaitCompanion} from '../workflows/wait/wait'
+import type {LogsOfWait} from '../workflows/wait/wait'
 import {readWords, type Words} from './argv'
 import {GLOBAL_FLAGS, type Parsed} from './flags'
 import {Interruption} from './interruption'
@@ -27,7 +27,7 @@ export interface Invocation<Flags> extends Omit<Words, 'flags'> {
   session: Session
   output: Output
   /** Takes care of `--logs` and `--artifacts` during a wait. */
-  companion: WaitCompanion | undefined
+  waitLogs: LogsOfWait | undefined
 }
 
 /** Parses the command line, opens a session, and turns however the command ends into output and an exit code. */
@@ -54,7 +54,7 @@ export abstract class BaseCommand<Table> extends Command {
     let exitCode: number
     let errors: Finding[] = []
     try {
-      exitCode = await this.execute({flags, positional, trailing, session, output, companion: await reports?.open()})
+      exitCode = await this.execute({flags, positional, trailing, session, output, waitLogs: await reports?.open()})
     } catch (error) {
       const failure = asCommandError(error)
       exitCode = failure.exitCode

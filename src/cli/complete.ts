@@ -13,7 +13,7 @@ import {readWords, splitCommand, type Words} from './argv'
 import {GLOBAL_FLAGS} from './flags'
 
 /** A key press must not hang on a cluster that does not answer. */
-const PATIENCE_MS = 3000
+const LIMIT_MS = 3000
 const TAKE_NO_JOB = ['submit', 'validate', 'completion']
 
 type FlagTable = Parameters<typeof readWords>[1] & Record<string, {options?: readonly string[]}>
@@ -105,7 +105,7 @@ async function jobNames({flags, positional}: Words, typed: string): Promise<stri
 async function connection(flags: string[]): Promise<Cluster> {
   const {connect} = await import('../cluster/connect')
   const [kubeconfig, context, as] = ['kubeconfig', 'context', 'as'].map((name) => flagValue(flags, name))
-  return connect({kubeconfig, context, as, signal: AbortSignal.timeout(PATIENCE_MS)})
+  return connect({kubeconfig, context, as, signal: AbortSignal.timeout(LIMIT_MS)})
 }
 
 /** The shell has not expanded a `~` yet. */

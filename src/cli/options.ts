@@ -1,6 +1,6 @@
 import {usageError} from '../contract/command-error'
 import type {SubmitOptions} from '../workflows/launch/submit'
-import type {VacateOptions} from '../workflows/remove/wait-terminated'
+import type {TerminationOptions} from '../workflows/remove/wait-terminated'
 import type {WaitOptions} from '../workflows/wait/wait'
 import type {Invocation} from './base-command'
 import type {DELETION_FLAGS, LAUNCH_FLAGS, Parsed, WAIT_FLAGS} from './flags'
@@ -22,7 +22,7 @@ const IMPLY_WAIT = [
   'cleanup',
 ] as const
 
-export function vacateOptionsFrom(flags: Parsed<typeof DELETION_FLAGS>): VacateOptions {
+export function terminationOptionsFrom(flags: Parsed<typeof DELETION_FLAGS>): TerminationOptions {
   return {
     waitTerminated: flags['wait-terminated'],
     terminateTimeoutMs: flags['terminate-timeout'],
@@ -30,7 +30,7 @@ export function vacateOptionsFrom(flags: Parsed<typeof DELETION_FLAGS>): VacateO
   }
 }
 
-export function waitOptionsFrom({flags, companion}: Invocation<Parsed<typeof WAIT_FLAGS>>): WaitOptions {
+export function waitOptionsFrom({flags, waitLogs}: Invocation<Parsed<typeof WAIT_FLAGS>>): WaitOptions {
   return {
     goal: {
       until: flags.until ?? 'finished',
@@ -39,7 +39,7 @@ export function waitOptionsFrom({flags, companion}: Invocation<Parsed<typeof WAI
       stuckAfterMs: flags['stuck-after'] ?? STUCK_AFTER_MS,
       strict: flags.strict ?? false,
     },
-    companion,
+    waitLogs,
     failFast: flags['fail-fast'] ?? false,
   }
 }
@@ -76,7 +76,7 @@ export function submitOptionsFrom(
     yes: flags.yes ?? false,
     startAttempts: flags['start-attempts'] ?? 1,
     cleanup: flags.cleanup ?? 'never',
-    ...vacateOptionsFrom(flags),
+    ...terminationOptionsFrom(flags),
     deleteVolumes: flags['delete-volumes'] ?? false,
     carryOver: flags['carry-over'],
   }

@@ -19,7 +19,7 @@ import {LogView} from '../ui/log-view'
 import type {Output} from '../ui/output'
 import {fileScreen} from '../ui/terminal'
 import type {Session} from '../workflows/session/session'
-import type {WaitCompanion} from '../workflows/wait/wait'
+import type {LogsOfWait} from '../workflows/wait/wait'
 import {WaitLogs} from '../workflows/wait/wait-logs'
 
 export interface ReportFlags {
@@ -42,7 +42,7 @@ export class Reports {
   ) {}
 
   /** Checks that the files can be written, and returns what must ride along with a wait. */
-  async open(): Promise<WaitCompanion | undefined> {
+  async open(): Promise<LogsOfWait | undefined> {
     const {logs, artifacts, junit} = this.flags
     if (junit !== undefined) await prepareFolder(dirname(junit), '--junit')
     if (junit !== undefined) await prepareFile(junit)

@@ -9,17 +9,17 @@ import {Requester} from './http/requester'
 import {Transport} from './http/transport'
 import {ConnectionPool} from './proxy/connection-pool'
 import {chooseProxy} from './proxy/proxy-choice'
-import {PATIENCE, type Patience} from './timeouts'
+import {TIMEOUTS, type Timeouts} from './timeouts'
 
 const SERVICE_ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount'
 
 /** Reads the kubeconfig. Nothing is sent, and no credential plugin runs, until the first request. */
 export async function connect(
   options: ConnectionOptions,
-  overrides: Partial<Machine> & {patience?: Partial<Patience>} = {},
+  overrides: Partial<Machine> & {timeouts?: Partial<Timeouts>} = {},
 ): Promise<Cluster> {
   const {env = process.env, serviceAccountFolder = SERVICE_ACCOUNT_FOLDER} = overrides
-  const patience = {...PATIENCE, ...overrides.patience}
+  const timeouts = {...TIMEOUTS, ...overrides.timeouts}
   const target = findTarget(options, {env, serviceAccountFolder})
   const headers = {'User-Agent': 'trainctl', ...impersonationHeaders(options, target.user)}
   const server = new URL(target.server)
@@ -29,9 +29,9 @@ export async function connect(
   const {signal} = lifetime
   onAbort(signal, () => pool.close())
   const {aroundPrompt, onRequest, requestTimeoutMs} = options
-  const credentials = new Credentials(target, {env, signal, aroundPrompt, pluginLimitMs: patience.plugin})
+  const credentials = new Credentials(target, {env, signal, aroundPrompt, pluginLimitMs: timeouts.plugin})
   const transport = new Transport(target, pool, headers, onRequest)
-  return new ApiCluster(new Requester(transport, credentials, signal, patience, requestTimeoutMs), () =>
+  return new ApiCluster(new Requester(transport, credentials, signal, timeouts, requestTimeoutMs), () =>
     lifetime.abort(new ClusterError(`The connection to ${targetName(target)} has been closed`)),
   )
 }

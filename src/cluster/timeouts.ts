@@ -1,5 +1,5 @@
 /** Every time limit of this layer, in milliseconds. */
-export const PATIENCE = {
+export const TIMEOUTS = {
   /** All tries of one request. With `afterGivingUp` it keeps a command against a silent server under 30 s. */
   request: 22_000,
   /** What further requests get, between them, once one has run out of time. */
@@ -31,13 +31,13 @@ export const PATIENCE = {
   plugin: 300_000,
 }
 
-export type Patience = typeof PATIENCE
+export type Timeouts = typeof TIMEOUTS
 
 /** Between half and all of `ms`, so that clients that failed together do not return together. */
 export function jittered(ms: number): number {
   return ms * (0.5 + Math.random() / 2)
 }
 
-export function backoff(failures: number, {firstBackoff, longestBackoff}: Patience = PATIENCE): number {
+export function backoff(failures: number, {firstBackoff, longestBackoff}: Timeouts = TIMEOUTS): number {
   return jittered(Math.min(longestBackoff, firstBackoff * 2 ** (failures - 1)))
 }

@@ -10,7 +10,7 @@ import {
   SELECTION_FLAGS,
   TIMEOUT_FLAGS,
 } from '../cli/flags'
-import {vacateOptionsFrom} from '../cli/options'
+import {terminationOptionsFrom} from '../cli/options'
 import {phasesFrom, targetsToChange} from '../cli/targets'
 
 const FLAGS = {
@@ -44,7 +44,7 @@ export class Delete extends BaseCommand<typeof FLAGS> {
     const {flags, session} = invocation
     const {deleteJobs} = await import('../workflows/remove/delete')
     return deleteJobs(session, await targetsToChange('delete', invocation), {
-      ...vacateOptionsFrom(flags),
+      ...terminationOptionsFrom(flags),
       phases: phasesFrom(flags.phase),
       ignoreNotFound: flags['ignore-not-found'] ?? false,
       wait: flags.wait,

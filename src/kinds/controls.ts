@@ -6,7 +6,7 @@ import {QUEUE_LABEL} from './queues/kueue/api'
 
 /** One write that suspends or resumes a job, or why there must be none. */
 export type Switch =
-  {patch: KubeObject; path: FieldPath; value: boolean} | {create: KubeObject} | {refusal: Omit<Explanation, 'headline'>}
+  {patch: KubeObject; path: FieldPath; value: boolean} | {create: KubeObject} | {whyNot: Omit<Explanation, 'headline'>}
 
 /** How a job of one kind is changed. Edits are in place, on a manifest; a switch is returned as data. */
 export interface Controls {
@@ -21,7 +21,7 @@ export interface Controls {
   mountPoints(job: KubeObject, kind: JobKind): {podSpec: FieldPath; container: number}[]
   switchTo(state: 'suspended' | 'resumed', family: Family): Switch
   /** The role to enter with `exec` and `port-forward`, where that is not the leader's. */
-  entryRole?: string
+  execRole?: string
 }
 
 /** What holds for a kind with pod templates of its own, a `spec.suspend`, and Kueue for a queue. */

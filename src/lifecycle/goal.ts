@@ -42,7 +42,7 @@ export interface Ending {
 }
 
 /** How long a limit that ran out during an outage waits for fresh facts. */
-const OUTAGE_PATIENCE_MS = 60_000
+const OUTAGE_LIMIT_MS = 60_000
 
 /** A little longer than the finding about unfinished ranks takes to appear. */
 const LAST_RANKS_MS = 35_000
@@ -82,7 +82,7 @@ export function endingOf(assessment: Assessment, goal: Goal, clocks: Clocks, now
     return isReached(assessment, goal) ? {exitCode: EXIT.done} : overdue(assessment, goal, clocks, now)
   // Old facts prove neither that a job is stuck nor that it is late.
   const late = overdue(assessment, {...goal, stuckAfterMs: Number.POSITIVE_INFINITY}, clocks, now)
-  if (!late || now - clocks.staleSince < OUTAGE_PATIENCE_MS) return undefined
+  if (!late || now - clocks.staleSince < OUTAGE_LIMIT_MS) return undefined
   const message = `A time limit has passed, and the cluster has not answered for ${formatDuration(now - clocks.staleSince)}.`
   const hint = `The job may well be running. To go on waiting:\n  ${assessment.situation.command('watch')}`
   return {

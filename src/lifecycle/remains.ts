@@ -10,7 +10,7 @@ import {descendantsOf, familyQueries, lineageOf, podsNamed, snapshotOf} from './
 import type {ObjectIndex} from './object-index'
 
 /** A job name that is to become free. */
-export interface Vacancy {
+export interface NameToFree {
   kind: JobKind
   /** Whatever is to take the name, or the job that is leaving it. */
   manifest: KubeObject
@@ -19,7 +19,7 @@ export interface Vacancy {
   /** That job, if it was seen. */
   old?: KubeObject
   /** Secrets, ConfigMaps and claims that go with the old job. */
-  belongings: KubeObject[]
+  owned: KubeObject[]
   /** `name`: all that bears the name must go. `family`: only the old job's own. `object`: only the job itself. */
   scope: 'name' | 'family' | 'object'
   /** No job is to follow, so another that takes the name meanwhile is of no concern. */
@@ -39,12 +39,9 @@ export interface Remains {
   rival?: KubeObject
 }
 
-export function vacancyQueries({kind, manifest, old, belongings, scope}: Vacancy, index: ObjectIndex): Query[] {
+export function remainsQueries({kind, manifest, old, owned, scope}: NameToFree, index: ObjectIndex): Query[] {
   const {name, namespace} = manifest.metadata
-  const own = [
-    queryFor(kind, {name}),
-    ...belongings.map((each) => queryFor(groupKindOf(each), {name: each.metadata.name})),
-  ]
+  const own = [queryFor(kind, {name}), ...owned.map((each) => queryFor(groupKindOf(each), {name: each.metadata.name}))]
   const dependents = [manifest, ...(old ? [old] : [])]
     .flatMap((job) => kind.dependents(job))
     .map((each) => queryFor(each, each.labels ? {labels: each.labels} : {name: each.name}))
@@ -61,11 +58,12 @@ export function vacancyQueries({kind, manifest, old, belongings, scope}: Vacancy
   return uniqueBy(queries, queryKey)
 }
 
-export function remainsOf(vacancy: Vacancy, index: ObjectIndex): Remains {
-  const {kind, manifest, oldUid, scope} = vacancy
+export function remainsOf(nameToFree: NameToFree, index: ObjectIndex): Remains {
+  const {kind, manifest, oldUid, scope} = nameToFree
   const {name, namespace} = manifest.metadata
   const holders = index.find(queryFor(kind, {namespace, name}))
-  const isLeaving = (job: KubeObject): boolean => uidOf(job) === oldUid || (!vacancy.staysEmpty && isTerminating(job))
+  const isLeaving = (job: KubeObject): boolean =>
+    uidOf(job) === oldUid || (!nameToFree.staysEmpty && isTerminating(job))
   // What has another owner as well outlives this one.
   const proven = (oldUid ? descendantsOf(oldUid, index) : []).filter(
     (object) =>
@@ -79,7 +77,7 @@ export function remainsOf(vacancy: Vacancy, index: ObjectIndex): Remains {
       : []
   const found =
     scope === 'name'
-      ? vacancyQueries(vacancy, index).flatMap((query) => (query.kind === POD.kind ? [] : index.find(query)))
+      ? remainsQueries(nameToFree, index).flatMap((query) => (query.kind === POD.kind ? [] : index.find(query)))
       : []
   const dependents = found.filter(
     (object) => !isKind(object, kind) && lineageOf(object, kind, name, index) === 'predecessor',
@@ -102,12 +100,12 @@ export function remainsOf(vacancy: Vacancy, index: ObjectIndex): Remains {
       ]),
     ],
     orphans: leftovers.filter((pod) => !ownerOf(pod) && !isTerminating(pod)),
-    rival: vacancy.staysEmpty
+    rival: nameToFree.staysEmpty
       ? undefined
       : (holders.find((job) => !isLeaving(job)) ?? impostors.find((each) => !isTerminating(each))),
   }
 }
 
-export function isVacant({pods, others}: Remains): boolean {
+export function isFree({pods, others}: Remains): boolean {
   return pods.length + others.length === 0
 }

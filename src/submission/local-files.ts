@@ -45,7 +45,7 @@ export async function readLocalFiles(folder: string): Promise<{files: ShippedFil
     return {files, notes: skipped.length > 0 ? [finding('usage', message, {severity: 'info'})] : []}
   } catch (error) {
     if (error instanceof CommandError) throw error
-    throw refusal(`--files cannot read ${folder}: ${(error as Error).message}`, {
+    throw filesError(`--files cannot read ${folder}: ${(error as Error).message}`, {
       hint: 'Give a folder that you may read.',
     })
   }
@@ -119,26 +119,26 @@ async function rulesAbove(root: string): Promise<Rules> {
 
 /** The deepest file that has a say decides. */
 function isIgnored(rules: Rules, path: string, isFolder: boolean): boolean {
-  const verdicts = rules.flatMap(({base, patterns}) => {
+  const matches = rules.flatMap(({base, patterns}) => {
     const within = relative(base, path).split(sep)
     return within[0] === '..' ? [] : patterns.test(within.join('/') + (isFolder ? '/' : ''))
   })
-  return verdicts.findLast(({ignored, unignored}) => ignored || unignored)?.ignored ?? false
+  return matches.findLast(({ignored, unignored}) => ignored || unignored)?.ignored ?? false
 }
 
 function refuseUnshippable(folder: string, {found, entries}: Walk): void {
   const bytes = sumOf(found, ({size}) => size)
   const size = (amount: number): string => `${formatQuantity('memory', amount)}B`
   if (found.length === 0)
-    throw refusal(`--files finds no file in ${folder}.`, {hint: 'Check the folder, and its .gitignore.'})
+    throw filesError(`--files finds no file in ${folder}.`, {hint: 'Check the folder, and its .gitignore.'})
   const reserved = found.find(({path}) => path.startsWith('..'))
   if (reserved)
-    throw refusal(`Kubernetes cannot mount a file named ${reserved.path}.`, {
+    throw filesError(`Kubernetes cannot mount a file named ${reserved.path}.`, {
       hint: 'Rename it, or list it in .gitignore.',
     })
   if (bytes <= MOST_BYTES && found.length <= MOST_FILES && entries <= MOST_ENTRIES) return
   const largest = found.toSorted((a, b) => b.size - a.size).slice(0, 5)
-  throw refusal(
+  throw filesError(
     `${folder} holds ${entries > MOST_ENTRIES ? 'at least ' : ''}${size(bytes)} in ${count(found.length, 'file')}, and --files can ship ${size(MOST_BYTES)}, which is what a Secret holds, in ${MOST_FILES} files. The largest:`,
     {
       details: largest.map((file) => `${size(file.size).padStart(9)}  ${file.path}`),
@@ -147,6 +147,6 @@ function refuseUnshippable(folder: string, {found, entries}: Walk): void {
   )
 }
 
-function refusal(message: string, more: Partial<Finding>): CommandError {
+function filesError(message: string, more: Partial<Finding>): CommandError {
   return new CommandError(EXIT.invalid, [finding('usage', message, more)])
 }

@@ -1,5 +1,5 @@
 import {ApiError} from '../cluster/errors'
-import {CommandError, clusterRefusal, usageError} from '../contract/command-error'
+import {CommandError, clusterError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import {quotaRefusalIn} from '../kubernetes/quota-refusal'
@@ -28,7 +28,7 @@ export function fitsWithoutPredecessor({message}: ApiError): boolean {
   return limited !== undefined && Object.entries(limited).every(fits)
 }
 
-/** The server's answer to a write as a verdict on the manifest, or `undefined` if the fault lies elsewhere. */
+/** The server's answer to a write as a refusal of the manifest, or `undefined` if the fault lies elsewhere. */
 export function refusalOf(error: unknown, manifest: Manifest): CommandError | undefined {
   if (!(error instanceof ApiError)) return undefined
   const {kind, metadata} = manifest.object
@@ -39,7 +39,7 @@ export function refusalOf(error: unknown, manifest: Manifest): CommandError | un
   }
   if (isOverQuota(error)) {
     const hint = `Delete what is no longer needed, or ask for more. To see the quota:\n  ${shellLine('kubectl', 'describe', 'quota', '-n', metadata.namespace ?? '')}`
-    return clusterRefusal(words, hint)
+    return clusterError(words, hint)
   }
   if (error.status === 409 && error.reason !== 'AlreadyExists') {
     const hint =

@@ -52,10 +52,10 @@ function isPassing(told: Told, {assessment: {report, verdict}, isFinal}: JobProg
   const isTroubled = report.phase === 'Restarting' || report.findings.some(isError)
   const isLull = report.phase === 'Pending' && told.phase === 'Running'
   told.unsteadySince = isTroubled || isLull ? (told.unsteadySince ?? now) : undefined
-  const patienceMs = isTroubled ? BEFORE_VERDICT_MS : BETWEEN_WAVES_MS
+  const limitMs = isTroubled ? BEFORE_VERDICT_MS : BETWEEN_WAVES_MS
   return (
     verdict !== undefined ||
-    (told.unsteadySince !== undefined && told.phase !== '' && now - told.unsteadySince < patienceMs)
+    (told.unsteadySince !== undefined && told.phase !== '' && now - told.unsteadySince < limitMs)
   )
 }
 

@@ -13,7 +13,7 @@ export class Fault extends ConnectionError {
     message: string,
     hint: string,
     mayHaveLanded: boolean,
-    readonly outlook: Prospect,
+    readonly prospect: Prospect,
     readonly retryAfterMs?: number,
   ) {
     super(message, hint, mayHaveLanded)
@@ -45,7 +45,7 @@ const UNREACHABLE: Record<string, string> = {
   ENETUNREACH: 'the network is unreachable',
 }
 
-function diagnose(error: NodeJS.ErrnoException): [problem: string, hint: string, outlook: Prospect] {
+function diagnose(error: NodeJS.ErrnoException): [problem: string, hint: string, prospect: Prospect] {
   const code = error.code ?? ''
   const unreachable = UNREACHABLE[code]
   if (unreachable) return [unreachable, CHECK_NETWORK, 'unreachable']
@@ -72,9 +72,9 @@ function diagnose(error: NodeJS.ErrnoException): [problem: string, hint: string,
 }
 
 export function networkFault(error: Error, target: Target, proxy: URL | undefined, mayHaveLanded: boolean): Fault {
-  const [problem, hint, outlook] = diagnose(error)
+  const [problem, hint, prospect] = diagnose(error)
   const route = proxy ? ` through the proxy ${proxy.protocol}//${proxy.host}` : ''
-  return new Fault(`Cannot reach ${targetName(target)}${route}: ${problem}`, hint, mayHaveLanded, outlook)
+  return new Fault(`Cannot reach ${targetName(target)}${route}: ${problem}`, hint, mayHaveLanded, prospect)
 }
 
 export function notTheApi(target: Target, what: string): Fault {
@@ -132,8 +132,8 @@ export function refusal(response: IncomingMessage, body: string, target: Target,
   const isStatus = status?.kind === 'Status'
   const fromApi = isStatus || ('audit-id' in response.headers && code >= 400 && !/^\s*</.test(text))
   if (!fromApi && code !== 429) {
-    const outlook = code >= 500 ? 'passing' : 'unreachable'
-    return new Fault(summary, code >= 500 ? CHECK_NETWORK : CHECK_ADDRESS, true, outlook, retryAfterMs)
+    const prospect = code >= 500 ? 'passing' : 'unreachable'
+    return new Fault(summary, code >= 500 ? CHECK_NETWORK : CHECK_ADDRESS, true, prospect, retryAfterMs)
   }
   const {reason, message, details} = isStatus ? status : ({} as Partial<Status>)
   const overloaded = code === 429 || code >= 500

@@ -2,7 +2,7 @@ import {type Credentials, sameIdentity} from '../auth/credentials'
 import {LONGEST_TIMER_MS, pause, unlessAborted} from '../cancellation'
 import {ApiError, ConnectionError, hasStatus} from '../errors'
 import {parseObject} from '../json'
-import {backoff, type Patience} from '../timeouts'
+import {backoff, type Timeouts} from '../timeouts'
 import {Fault, notTheApi, retryAfter, Silence} from './failures'
 import type {Attempt, Request, Transport} from './transport'
 
@@ -29,7 +29,7 @@ const MOST_TRIES = 6
 
 function mayRepeat(error: unknown, repeat: Repeat): boolean {
   if (repeat === 'never') return false
-  if (error instanceof Fault) return error.outlook !== 'lasting' && (repeat === 'freely' || !error.mayHaveLanded)
+  if (error instanceof Fault) return error.prospect !== 'lasting' && (repeat === 'freely' || !error.mayHaveLanded)
   // A webhook chooses its own status code, but its "no" is final.
   if (!(error instanceof ApiError) || error.message.includes('denied the request')) return false
   return error.status === 429 || (repeat === 'freely' && error.status >= 500 && error.status !== 501)
@@ -44,7 +44,7 @@ export class Requester {
     readonly transport: Transport,
     private readonly credentials: Credentials,
     readonly signal: AbortSignal,
-    readonly patience: Patience,
+    readonly timeouts: Timeouts,
     requestTimeoutMs: number | undefined,
   ) {
     this.timeoutMs = requestTimeoutMs ? Math.min(requestTimeoutMs, LONGEST_TIMER_MS) : undefined
@@ -52,7 +52,7 @@ export class Requester {
 
   /** How long an answer that has begun may stall. */
   get stallMs(): number {
-    return this.timeoutMs ?? this.patience.request
+    return this.timeoutMs ?? this.timeouts.request
   }
 
   json<T>(request: JsonRequest<T>, policy: RetryPolicy): Promise<{value: T; warnings: string[]}> {
@@ -85,7 +85,7 @@ export class Requester {
       const credential = await unlessAborted(this.credentials.current(), signal)
       const start = performance.now()
       const hasSecondTry = repeat === 'freely' && tries === 1 && !this.timeoutMs
-      const limitMs = Math.min(budgetMs - spentMs, hasSecondTry ? this.patience.firstTry : Infinity)
+      const limitMs = Math.min(budgetMs - spentMs, hasSecondTry ? this.timeouts.firstTry : Infinity)
       try {
         const result = await send({credential, signal, limitMs})
         this.gaveUpAt = -Infinity
@@ -101,12 +101,12 @@ export class Requester {
           continue
         }
         mayHaveLanded ||= error instanceof ConnectionError ? error.mayHaveLanded : hasStatus(error, 500, 502, 503, 504)
-        const delayMs = retryAfter(error) + backoff(tries, this.patience)
-        const hasTime = spentMs + delayMs + this.patience.firstBackoff < budgetMs
+        const delayMs = retryAfter(error) + backoff(tries, this.timeouts)
+        const hasTime = spentMs + delayMs + this.timeouts.firstBackoff < budgetMs
         if (!hasTime || !mayRepeat(error, repeat) || !this.worthAnotherTry(error, tries, spentMs + delayMs)) {
-          if (repeat !== 'never' && spentMs > this.patience.request / 2) this.gaveUpAt = performance.now()
+          if (repeat !== 'never' && spentMs > this.timeouts.request / 2) this.gaveUpAt = performance.now()
           if (!(error instanceof Fault) || error.mayHaveLanded === mayHaveLanded) throw error
-          throw new Fault(error.message, error.hint ?? '', mayHaveLanded, error.outlook)
+          throw new Fault(error.message, error.hint ?? '', mayHaveLanded, error.prospect)
         }
         policy.onRetry?.(error as Error)
         await pause(delayMs, signal)
@@ -116,13 +116,13 @@ export class Requester {
   }
 
   private worthAnotherTry(error: unknown, tries: number, spentMs: number): boolean {
-    if (error instanceof Fault && error.outlook === 'unreachable') return spentMs < this.patience.unreachable
+    if (error instanceof Fault && error.prospect === 'unreachable') return spentMs < this.timeouts.unreachable
     return tries < MOST_TRIES || retryAfter(error) > 0
   }
 
   /** A command that has waited once in vain does not wait as long again for each request that follows. */
   private budget(repeat: Repeat): number {
-    const {request, afterGivingUp} = this.patience
+    const {request, afterGivingUp} = this.timeouts
     if (this.timeoutMs) return this.timeoutMs
     const leftMs = this.gaveUpAt + afterGivingUp - performance.now()
     return repeat === 'freely' && leftMs > -afterGivingUp ? Math.max(leftMs, afterGivingUp / 8) : request

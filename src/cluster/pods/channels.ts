@@ -73,7 +73,7 @@ export class Channels {
 
   listen(listener: ChannelListener): void {
     const {socket} = this
-    const {transport, patience, signal} = this.requester
+    const {transport, timeouts, signal} = this.requester
     let failure: Error | undefined
     let unanswered = 0
     const abandon = (error: Error): void => {
@@ -89,7 +89,7 @@ export class Channels {
       if (socket.isPaused || socket.bufferedAmount > 0) heard()
       if (unanswered++ < 2) socket.ping()
       else abandon(transport.fault(new Silence(), true))
-    }, patience.ping)
+    }, timeouts.ping)
     const unhook = onAbort(signal, () => abandon(signal.reason))
     socket.on('pong', heard).on('error', (error) => abandon(transport.fault(error, true)))
     socket.on('message', (message: Buffer) => {

@@ -2,7 +2,7 @@ import type {LogLine} from '../../kubernetes/log-line'
 import {childController, pause} from '../cancellation'
 import type {Cluster, ContainerAddress, LogOptions} from '../cluster'
 import {ApiError, ConnectionError, hasStatus} from '../errors'
-import {backoff, PATIENCE, type Patience} from '../timeouts'
+import {backoff, TIMEOUTS, type Timeouts} from '../timeouts'
 import {LogBookmark} from './log-bookmark'
 import {LogSplitter} from './log-lines'
 import {readLogTail} from './log-tail'
@@ -21,7 +21,7 @@ export interface FollowLogOptions extends Omit<LogOptions, 'follow' | 'limitByte
   onGap?(reason: string): void
   /** The log cannot be read and is being retried (an error), or can be again (`undefined`). */
   onConnection?(lostBecause: Error | undefined): void
-  patience?: Patience
+  timeouts?: Timeouts
 }
 
 /** `elsewhere`: the last line seen is not in the log that was read. */
@@ -32,7 +32,7 @@ const TRIES_WHEN_REFUSED = 8
 
 class LogFollower {
   private readonly bookmark = new LogBookmark()
-  private readonly patience: Patience
+  private readonly timeouts: Timeouts
   private readonly startedAt = performance.now()
   private tailLines: number | undefined
   private previous: boolean
@@ -51,7 +51,7 @@ class LogFollower {
     private readonly sink: LogSink,
     private readonly signal: AbortSignal,
   ) {
-    this.patience = options.patience ?? PATIENCE
+    this.timeouts = options.timeouts ?? TIMEOUTS
     this.tailLines = options.tailLines
     this.previous = Boolean(options.previous)
   }
@@ -67,7 +67,7 @@ class LogFollower {
         if (ending === 'elsewhere' && (await this.drainedAsPrevious())) return
         if (ending === 'elsewhere') this.reportGap('the log was rotated or replaced while the connection was down')
         else if (ended) return
-        else if (ending === 'end') await this.waitWhileRunning(backoff(++this.fruitless + 2, this.patience))
+        else if (ending === 'end') await this.waitWhileRunning(backoff(++this.fruitless + 2, this.timeouts))
       } catch (error) {
         if (!(await this.recoverFrom(error, ended))) return
       }
@@ -112,13 +112,13 @@ class LogFollower {
     let quiet = false
     // A log has no heartbeat: the only test of a quiet connection is to make a new one.
     const check = async (): Promise<void> => {
-      const limitMs = (await this.options.stillRunning()) ? this.patience.quietLog : this.patience.endedLog
+      const limitMs = (await this.options.stillRunning()) ? this.timeouts.quietLog : this.timeouts.endedLog
       if (performance.now() - waitingSince < limitMs) return
       quiet = true
       stream.destroy()
     }
     const checker = follow
-      ? setInterval(() => check().catch((error) => stream.destroy(error)), this.patience.endedLog / 2)
+      ? setInterval(() => check().catch((error) => stream.destroy(error)), this.timeouts.endedLog / 2)
       : undefined
     try {
       for await (const chunk of stream) {
@@ -161,7 +161,7 @@ class LogFollower {
   private async waitWhileRunning(ms: number): Promise<void> {
     const until = performance.now() + ms
     while (performance.now() < until && (await this.options.stillRunning())) {
-      await pause(Math.min(this.patience.firstBackoff / 2, ms), this.signal)
+      await pause(Math.min(this.timeouts.firstBackoff / 2, ms), this.signal)
     }
   }
 
@@ -182,7 +182,7 @@ class LogFollower {
       this.lost = true
       this.options.onConnection?.(error)
     }
-    const delayMs = backoff(absent ? Math.min(this.failures, 4) : this.failures, this.patience)
+    const delayMs = backoff(absent ? Math.min(this.failures, 4) : this.failures, this.timeouts)
     await (ended ? pause(delayMs, this.signal) : this.waitWhileRunning(delayMs))
     return true
   }

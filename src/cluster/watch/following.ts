@@ -96,7 +96,7 @@ export class Following<T extends KubeObject> {
 
   private async poll(): Promise<void> {
     // The longer nothing changes, the gentler, up to two and a half times the interval.
-    const intervalMs = this.requester.patience.poll * Math.min(1 + this.quietPolls / 10, 2.5)
+    const intervalMs = this.requester.timeouts.poll * Math.min(1 + this.quietPolls / 10, 2.5)
     if (!this.lost) await pause(intervalMs / 2 + jittered(intervalMs / 2), this.controller.signal)
     const {items, resourceVersion} = await this.list('never')
     this.resourceVersion = resourceVersion
@@ -105,7 +105,7 @@ export class Following<T extends KubeObject> {
   }
 
   private async watch(resourceVersion: string): Promise<void> {
-    const {patience, transport} = this.requester
+    const {timeouts, transport} = this.requester
     let settling: NodeJS.Timeout | undefined
     let sound = false
     const settled = (): void => {
@@ -125,7 +125,7 @@ export class Following<T extends KubeObject> {
         resourceVersion,
         signal: this.controller.signal,
         onOpen: () => {
-          settling = setTimeout(settled, patience.catchUp)
+          settling = setTimeout(settled, timeouts.catchUp)
         },
         onEvent: (event) => {
           this.resourceVersion = event.object.metadata.resourceVersion ?? this.resourceVersion
@@ -137,10 +137,10 @@ export class Following<T extends KubeObject> {
       if (isExpired(error)) {
         this.resourceVersion = undefined
         // One expiry is routine. A run of them must not become a loop of lists.
-        if (this.expiries++ > 0) await pause(backoff(this.expiries, patience), this.controller.signal)
+        if (this.expiries++ > 0) await pause(backoff(this.expiries, timeouts), this.controller.signal)
       } else if (hasStatus(error, 403, 405) && (!this.hasWatched || this.failures >= DOUBT_AFTER)) {
         this.hasWatched = false
-        this.pollUntil = performance.now() + patience.polling
+        this.pollUntil = performance.now() + timeouts.polling
       } else throw error
     } finally {
       clearTimeout(settling)
@@ -172,14 +172,14 @@ export class Following<T extends KubeObject> {
 
   private async recoverFrom(error: unknown): Promise<void> {
     const {signal} = this.controller
-    const {patience} = this.requester
+    const {timeouts} = this.requester
     if (signal.aborted || !(error instanceof ClusterError)) throw error
     this.refusedSince = isPassing(error) ? undefined : (this.refusedSince ?? performance.now())
-    if (this.refusedSince !== undefined && performance.now() - this.refusedSince > patience.refusals) throw error
+    if (this.refusedSince !== undefined && performance.now() - this.refusedSince > timeouts.refusals) throw error
     if (!this.lost) {
       this.lost = true
       this.follower.onConnection(error)
     }
-    await pause(Math.min(retryAfter(error), LONGEST_RETRY_AFTER_MS) + backoff(++this.failures, patience), signal)
+    await pause(Math.min(retryAfter(error), LONGEST_RETRY_AFTER_MS) + backoff(++this.failures, timeouts), signal)
   }
 }

@@ -47,16 +47,16 @@ export async function replay<T extends KubeObject>(
 
 /** One watch request. Resolves when the server ends it, which it is asked to do within a minute. */
 export async function watchOnce<T extends KubeObject>(requester: Requester, watch: Watch<T>): Promise<void> {
-  const {transport, patience} = requester
+  const {transport, timeouts} = requester
   const {type, namespace, labelSelector, fieldSelector, resourceVersion, signal} = watch
-  const timeoutSeconds = watch.seconds ?? Math.ceil((patience.watch * (0.8 + Math.random() / 5)) / 1000)
+  const timeoutSeconds = watch.seconds ?? Math.ceil((timeouts.watch * (0.8 + Math.random() / 5)) / 1000)
   const query = {labelSelector, fieldSelector, resourceVersion, watch: true, allowWatchBookmarks: true, timeoutSeconds}
   const path = pathOf(collectionOf(type, namespace), query)
   const {body} = await requester.run({repeat: 'never', signal}, (attempt) =>
     transport.open(
       {method: 'GET', path, headers: {Accept: 'application/json'}},
-      {...attempt, limitMs: patience.watchSlack},
-      timeoutSeconds * 1000 + patience.watchSlack,
+      {...attempt, limitMs: timeouts.watchSlack},
+      timeoutSeconds * 1000 + timeouts.watchSlack,
     ),
   )
 

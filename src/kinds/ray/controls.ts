@@ -5,7 +5,7 @@ import {borrowsCluster, type RayJob} from './api'
 
 export const rayControls: Controls = {
   ...USUAL_CONTROLS,
-  entryRole: 'head',
+  execRole: 'head',
   roles: (job, kind) => kind.templates(job).flatMap(({role, path}) => (path.includes('workerGroupSpecs') ? role : [])),
   resize(job, role, pods, kind) {
     const group = roleHolder(job, role, kind)
@@ -16,25 +16,25 @@ export const rayControls: Controls = {
     return undefined
   },
   switchTo: (state, family) =>
-    (state === 'suspended' && refusalToSuspend(family.job as RayJob)) || USUAL_CONTROLS.switchTo(state, family),
+    (state === 'suspended' && whyNotSuspend(family.job as RayJob)) || USUAL_CONTROLS.switchTo(state, family),
 }
 
 /** The API server takes the patch in each of these cases. KubeRay then fails the job for good, or ignores it. */
-function refusalToSuspend(job: RayJob): Switch | undefined {
+function whyNotSuspend(job: RayJob): Switch | undefined {
   const hint = 'To stop it, delete it. To run it again later, keep its manifest.'
   if (borrowsCluster(job)) {
     return {
-      refusal: {message: 'it runs on a shared cluster (clusterSelector), and KubeRay would fail it for good', hint},
+      whyNot: {message: 'it runs on a shared cluster (clusterSelector), and KubeRay would fail it for good', hint},
     }
   }
   if (valueAt(job, ['spec', 'shutdownAfterJobFinishes']) !== true) {
     return {
-      refusal: {
+      whyNot: {
         message: 'it lacks shutdownAfterJobFinishes: true, and KubeRay would fail it for good and leave its cluster up',
         hint,
       },
     }
   }
   const isWaiting = valueAt(job, ['status', 'jobDeploymentStatus']) === 'Waiting'
-  return isWaiting ? {refusal: {message: 'KubeRay ignores that while the job waits for its jobId', hint}} : undefined
+  return isWaiting ? {whyNot: {message: 'KubeRay ignores that while the job waits for its jobId', hint}} : undefined
 }

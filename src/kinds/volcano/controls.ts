@@ -24,7 +24,7 @@ export const volcanoControls: Controls = {
     mapAt(job, ['spec']).queue = queue
   },
   switchTo: (state, {job}) =>
-    refusal(state, job as VolcanoJob) ?? {create: command(state === 'suspended' ? 'AbortJob' : 'ResumeJob', job)},
+    whyNot(state, job as VolcanoJob) ?? {create: command(state === 'suspended' ? 'AbortJob' : 'ResumeJob', job)},
 }
 
 function sumOverTasks(job: KubeObject, field: 'replicas' | 'minAvailable'): number {
@@ -32,16 +32,16 @@ function sumOverTasks(job: KubeObject, field: 'replicas' | 'minAvailable'): numb
   return sumOf(tasks, ([, task]) => countOr(task[field] ?? task.replicas, 0))
 }
 
-function refusal(state: 'suspended' | 'resumed', job: VolcanoJob): Switch | undefined {
+function whyNot(state: 'suspended' | 'resumed', job: VolcanoJob): Switch | undefined {
   const {status} = job
   const [used, limit] = [status?.retryCount ?? 0, maxRetry(job)]
   if (used + 1 >= limit) {
     const message = `Volcano counts a resume as a retry, and with ${used} used and maxRetry ${limit}, ${state === 'resumed' ? 'this one' : 'the resume after it'} would fail the job`
-    return {refusal: {message, hint: 'To start it afresh with no retry used, recreate it.'}}
+    return {whyNot: {message, hint: 'To start it afresh with no retry used, recreate it.'}}
   }
   const isRestarting = state === 'suspended' && status?.state?.phase === 'Restarting'
   return isRestarting
-    ? {refusal: {message: 'Volcano drops that command while the job restarts', hint: 'Try again in a moment.'}}
+    ? {whyNot: {message: 'Volcano drops that command while the job restarts', hint: 'Try again in a moment.'}}
     : undefined
 }
 

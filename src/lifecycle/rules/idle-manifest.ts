@@ -8,7 +8,7 @@ import {parseTime} from '../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 
 /** A working controller has given its own answer by then. */
-const PATIENCE_MS = 10_000
+const LIMIT_MS = 10_000
 const MOST_SHOWN = 5
 const MEND = 'Then run trainctl recreate -f with the corrected manifest.'
 
@@ -31,11 +31,7 @@ export function idleManifest(situation: Situation): Diagnosis[] {
   )
   const since = Math.max(createdAt(job), parseTime(admission?.since) ?? 0)
   const isAbandoned =
-    phase === 'Pending' &&
-    status.state === 'untouched' &&
-    pods.length === 0 &&
-    !hasComplaint &&
-    now - since >= PATIENCE_MS
+    phase === 'Pending' && status.state === 'untouched' && pods.length === 0 && !hasComplaint && now - since >= LIMIT_MS
   return problems.slice(0, MOST_SHOWN).map((problem) => describe(problem, isAbandoned))
 }
 

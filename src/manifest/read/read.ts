@@ -24,13 +24,13 @@ export async function readManifests(inputs: string[], stdin: Readable): Promise<
     try {
       await step()
     } catch (error) {
-      problems.push(...(error instanceof CommandError ? error : systemRefusal(file, error)).findings)
+      problems.push(...(error instanceof CommandError ? error : readError(file, error)).findings)
     }
   }
   const read = (file: string, open: () => Readable): Promise<void> =>
     collect(file, async () => {
       const bytes = await readUpTo(MANIFEST_LIMITS.bytes, open())
-      if (!bytes) throw refusal(file, tooLarge(MANIFEST_LIMITS))
+      if (!bytes) throw inputError(file, tooLarge(MANIFEST_LIMITS))
       const text = decodeText(bytes, file)
       const {parseManifests} = await import('./parse')
       manifests.push(parseManifests(text, file))
@@ -50,13 +50,13 @@ export async function readManifests(inputs: string[], stdin: Readable): Promise<
 
 function checkedStdin(stdin: Readable, alreadyRead: boolean): Readable {
   if (alreadyRead) {
-    throw refusal(STDIN, {
+    throw inputError(STDIN, {
       message: 'Standard input is named twice, and can be read only once.',
       hint: 'Give "-f -" once.',
     })
   }
   if ('isTTY' in stdin && stdin.isTTY) {
-    throw refusal(STDIN, {
+    throw inputError(STDIN, {
       message: '"-" reads standard input, but nothing is piped into it.',
       hint: 'Pipe a manifest in, or name a file with -f FILE.',
     })
@@ -66,20 +66,20 @@ function checkedStdin(stdin: Readable, alreadyRead: boolean): Readable {
 
 async function filesOf(input: string): Promise<string[]> {
   if (input === '')
-    throw refusal(input, {
+    throw inputError(input, {
       message: 'The file name is empty.',
       hint: 'If it comes from a variable, check that it is set.',
     })
   if (/^[a-z][a-z\d+]+:\/\//i.test(input)) {
     // A URL may carry a password or a signed query.
-    throw refusal(input.replace(/(?<=\/\/)[^/]*@|[?#].*/gs, ''), {
+    throw inputError(input.replace(/(?<=\/\/)[^/]*@|[?#].*/gs, ''), {
       message: 'This is a URL, and trainctl reads only files, folders and standard input.',
       hint: 'Download it and pipe it in:\n  curl -fsSL URL | trainctl submit -f -',
     })
   }
   const isFolder = (await stat(input)).isDirectory()
   const names = isFolder ? (await readdir(input)).sort() : [basename(input)]
-  if (names.some((name) => KUSTOMIZATION_NAME.test(name))) throw refusal(input, KUSTOMIZATION)
+  if (names.some((name) => KUSTOMIZATION_NAME.test(name))) throw inputError(input, KUSTOMIZATION)
   if (!isFolder) return [input]
   const files: string[] = []
   for (const file of names.filter((name) => MANIFEST_NAME.test(name)).map((name) => join(input, name))) {
@@ -93,30 +93,33 @@ async function filesOf(input: string): Promise<string[]> {
       files.push(file)
   }
   if (files.length > 0) return files
-  throw refusal(input, {
+  throw inputError(input, {
     message: 'The folder has no .yaml, .yml or .json file.',
     hint: 'Folders inside it are not searched. Name the one that holds the manifests.',
   })
 }
 
-function systemRefusal(file: string, error: unknown): CommandError {
+function readError(file: string, error: unknown): CommandError {
   const {code, syscall} = error as NodeJS.ErrnoException
   if (syscall === undefined) throw error
   if (code === 'ENOENT' || code === 'ENOTDIR') {
-    return refusal(file, {
+    return inputError(file, {
       message: 'There is no such file or folder.',
       hint: `Check the path. Relative paths start from ${process.cwd()}`,
     })
   }
   if (code === 'EACCES' || code === 'EPERM') {
-    return refusal(file, {message: 'You do not have permission to read this.', hint: 'Check its owner and its mode.'})
+    return inputError(file, {
+      message: 'You do not have permission to read this.',
+      hint: 'Check its owner and its mode.',
+    })
   }
-  return refusal(file, {
+  return inputError(file, {
     message: `This cannot be read (${code}).`,
     hint: 'Check that it is an ordinary file, a folder or a pipe.',
   })
 }
 
-function refusal(file: string, {message, hint}: TextProblem): CommandError {
+function inputError(file: string, {message, hint}: TextProblem): CommandError {
   return new CommandError(EXIT.invalid, [finding('invalid-manifest', message, {hint, ...(file !== '' && {file})})])
 }

@@ -11,7 +11,7 @@ import type {ClusterReport} from './cluster-checks'
 
 export interface ServerAnswer {
   /** `deferred`: refused only for a cause that this command will remove. `homeless`: its namespace does not exist. */
-  verdict: 'accepted' | 'deferred' | 'refused' | 'forbidden' | 'over-quota' | 'homeless'
+  outcome: 'accepted' | 'deferred' | 'refused' | 'forbidden' | 'over-quota' | 'homeless'
   /** As it would be stored. */
   object?: KubeObject
   warnings: string[]
@@ -33,7 +33,7 @@ export function reconcile(
   const isAccepted = ({source}: Reviewed): boolean =>
     typeof source === 'object'
       ? probed.some(({pod, probe}) => pod === source && probe.isValid)
-      : answer.verdict === 'accepted'
+      : answer.outcome === 'accepted'
   const offline = (review?.problems ?? []).flatMap((problem): Reviewed[] => {
     if (!problem.ifAccepted || !isAccepted(problem)) return [problem]
     return problem.ifAccepted === 'warn' ? [{...problem, severity: 'warning'}] : []
@@ -64,7 +64,7 @@ export function reconcile(
         !(hasBadName && message.includes(object.metadata.name.slice(0, 40))),
     )
   const denied = made.flatMap(({pod, probe}) => probe.denied.map((problem) => placed(pod, problem)))
-  const standing = offline.filter(
+  const upheld = offline.filter(
     (problem) => isError(problem) || ![...refused, ...invalid].some(({path}) => isSame(path, problem.path)),
   )
 
@@ -78,12 +78,10 @@ export function reconcile(
     ...ofPods,
   ]
     .filter(({message}) => !(denied.length > 0 && /would violate PodSecurity/.test(message)))
-    .filter(
-      ({message, path}) => !(/fractional byte/.test(message) && standing.some((other) => isNear(other.path, path))),
-    )
+    .filter(({message, path}) => !(/fractional byte/.test(message) && upheld.some((other) => isNear(other.path, path))))
     .map((warning): Problem => ({...warning, code: 'server-warning', severity: 'warning'}))
   return [
-    ...standing,
+    ...upheld,
     ...refused,
     ...invalid,
     ...denied,

@@ -5,7 +5,7 @@ import type {Manifest} from '../../manifest/manifest'
 import {maskCredentials} from '../../manifest/secrets'
 import {listOf} from '../../text/phrases'
 
-const AS_IT_SAYS = 'This is the verdict of the API server. Change the manifest as it says.'
+const AS_IT_SAYS = 'These are the words of the API server. Change the manifest as it says.'
 const STRICT = '--strict makes this warning an error.'
 
 /** A manifest's problems at their lines, in the order of the file. */

@@ -14,7 +14,7 @@ export interface Judged {
   findings: Finding[]
 }
 
-export interface Verdicts {
+export interface CheckResults {
   /** Each object's findings, before repeats are left out. */
   findings: Map<Manifest, Finding[]>
   refusal?: CommandError
@@ -47,7 +47,7 @@ export function tell(
   judged: Judged[],
   general: Finding[],
   strict: boolean,
-): Verdicts {
+): CheckResults {
   const graded = (findings: Finding[]): Finding[] => (strict ? findings.map(underStrict) : findings)
   const findings = new Map(judged.map((each) => [each.manifest, graded(each.findings)]))
   const all = withoutRepeats([...[...findings.values()].flat(), ...graded(general)])

@@ -15,7 +15,7 @@ import {type ClusterReport, checkInCluster} from '../../preflight/live/cluster-c
 import {Inventory} from '../../preflight/live/inventory'
 import {reconcile, type ServerAnswer} from '../../preflight/live/reconcile'
 import {findingsOf, withoutRepeats} from '../../preflight/offline/findings'
-import {checkOffline, type Judged, suppliesOf, tell, type Verdicts} from '../../preflight/offline/offline'
+import {type CheckResults, checkOffline, type Judged, suppliesOf, tell} from '../../preflight/offline/offline'
 import {type Review, reviewForm, reviewJob} from '../../preflight/offline/review'
 import {type Draft, type JobDraft, repeatedNames} from '../../submission/draft'
 import {asCommandError} from '../session/command-errors'
@@ -35,7 +35,7 @@ export interface PreflightOptions {
   restores?(job: JobDraft): Promise<KubeObject[]>
 }
 
-export interface Checked extends Verdicts {
+export interface Checked extends CheckResults {
   /** The job that has each name now. */
   holders: Map<Manifest, KubeObject | undefined>
   /** To be checked again once the predecessors are gone and the companions made. */
@@ -89,7 +89,7 @@ async function checkWithCluster(
   return {
     holders,
     findings,
-    deferred: all.filter(({answer}) => answer.verdict === 'deferred').map(({manifest}) => manifest),
+    deferred: all.filter(({answer}) => answer.outcome === 'deferred').map(({manifest}) => manifest),
     refusal: errors.length > 0 ? together(errors) : undefined,
   }
 }
@@ -124,16 +124,16 @@ async function checkJob(
     options.preflight ? own() : {review: undefined, report: undefined},
   ])
   // In a namespace that does not exist, everything else is missing too.
-  const problems = reconcile(object, review, answer, answer.verdict === 'homeless' ? undefined : report)
+  const problems = reconcile(object, review, answer, answer.outcome === 'homeless' ? undefined : report)
   return {manifest, answer, findings: findingsOf(manifest, problems)}
 }
 
 /** Where it is no error, it becomes a note or a warning instead. */
 function obstacleOf(judged: Answered, inventory: Inventory, {isOnlyAsking}: PreflightOptions): CommandError[] {
-  const {verdict, obstacle} = judged.answer
+  const {outcome, obstacle} = judged.answer
   if (!obstacle) return []
-  if (!isOnlyAsking || (verdict !== 'forbidden' && verdict !== 'over-quota')) return [obstacle]
-  if (verdict === 'forbidden') inventory.noteForbidden(`write a ${judged.manifest.object.kind}, even as a dry run`)
+  if (!isOnlyAsking || (outcome !== 'forbidden' && outcome !== 'over-quota')) return [obstacle]
+  if (outcome === 'forbidden') inventory.noteForbidden(`write a ${judged.manifest.object.kind}, even as a dry run`)
   else
     judged.findings.push(
       ...obstacle.findings.map((each): Finding => ({...each, code: 'waiting-for-quota', severity: 'info'})),

@@ -34,7 +34,7 @@ export async function placeInCluster(cluster: Cluster, {jobs, companions}: Draft
   }
 }
 
-/** A strict dry run of one object. What is no verdict on it, such as a lost connection, is thrown. */
+/** A strict dry run of one object. What says nothing of the object, such as a lost connection, is thrown. */
 export async function askServer(
   cluster: Cluster,
   manifest: Manifest,
@@ -43,17 +43,17 @@ export async function askServer(
 ): Promise<ServerAnswer> {
   const {object} = manifest
   try {
-    return {verdict: 'accepted', refused: [], ...(await dryRun(cluster, object))}
+    return {outcome: 'accepted', refused: [], ...(await dryRun(cluster, object))}
   } catch (error) {
     if (!(error instanceof ApiError)) throw error
     const answer = {warnings: error.warnings, refused: []}
     if (isMissingNamespace(error) && bringsNamespace(draft, manifest))
-      return {...answer, verdict: 'deferred', refused: await checkElsewhere(cluster, object)}
-    if (willPass(error, manifest, draft, await predecessor())) return {...answer, verdict: 'deferred'}
-    if (blamesManifest(error)) return {...answer, verdict: 'refused', refused: fieldsIn(error, object)}
-    if (isNotAllowed(error)) return {...answer, verdict: 'forbidden', obstacle: asCommandError(error)}
-    const verdict = isMissingNamespace(error) ? 'homeless' : isOverQuota(error) ? 'over-quota' : 'refused'
-    return {...answer, verdict, obstacle: refusalOrThrow(error, manifest)}
+      return {...answer, outcome: 'deferred', refused: await checkElsewhere(cluster, object)}
+    if (willPass(error, manifest, draft, await predecessor())) return {...answer, outcome: 'deferred'}
+    if (blamesManifest(error)) return {...answer, outcome: 'refused', refused: fieldsIn(error, object)}
+    if (isNotAllowed(error)) return {...answer, outcome: 'forbidden', obstacle: asCommandError(error)}
+    const outcome = isMissingNamespace(error) ? 'homeless' : isOverQuota(error) ? 'over-quota' : 'refused'
+    return {...answer, outcome, obstacle: refusalOrThrow(error, manifest)}
   }
 }
 

@@ -2,7 +2,7 @@ import {groupsOf} from '../../collections/groups'
 import {usageError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {type Finding, finding} from '../../contract/findings'
-import {checkOffline, tell, type Verdicts} from '../../preflight/offline/offline'
+import {type CheckResults, checkOffline, tell} from '../../preflight/offline/offline'
 import {type Draft, repeatedNames} from '../../submission/draft'
 import {count} from '../../text/phrases'
 import {referenceTo} from '../session/job-names'
@@ -30,7 +30,7 @@ export async function validate(session: Session, draft: Draft, options: Validate
   const isBlocked = refusal?.findings.some(({message}) => !own.has(message)) ?? false
   for (const job of draft.jobs) {
     const {summary, isValid} = summaryOf(findings.get(job) ?? [], isBlocked, options)
-    // Offline, two files may hold one name. The worse verdict stands.
+    // Offline, two files may hold one name. The worse outcome stands.
     if (session.ledger.entryFor(job.object)?.report.exitCode) continue
     session.ledger.record({
       report: absentJobReport(
@@ -46,7 +46,7 @@ export async function validate(session: Session, draft: Draft, options: Validate
   return EXIT.done
 }
 
-async function checkWithCluster(session: Session, draft: Draft, options: ValidateOptions): Promise<Verdicts> {
+async function checkWithCluster(session: Session, draft: Draft, options: ValidateOptions): Promise<CheckResults> {
   const {preflight} = await import('./preflight')
   return preflight(session, draft, {...options, isOnlyAsking: true})
 }

@@ -1,6 +1,6 @@
 import type {Cluster, ListOptions} from '../../cluster/cluster'
 import {uniqueBy} from '../../collections/groups'
-import {type CommandError, clusterRefusal} from '../../contract/command-error'
+import {type CommandError, clusterError} from '../../contract/command-error'
 import type {JobKind} from '../../kinds/job-kind'
 import {JOB_KINDS} from '../../kinds/registry'
 import type {KubeObject, ResourceType} from '../../kubernetes/objects'
@@ -41,7 +41,7 @@ function notServed(cluster: Cluster, what: string, kind: JobKind | undefined): C
   const hint = kind
     ? `That kind comes with ${kind.operator}. Have it installed, or choose another cluster with --context.`
     : 'Check apiVersion and kind, or have its operator installed. To see what is served:\n  kubectl api-resources'
-  return clusterRefusal(`The cluster of context ${cluster.context} does not serve ${what}.`, hint)
+  return clusterError(`The cluster of context ${cluster.context} does not serve ${what}.`, hint)
 }
 
 /** For suggestions, where a kind that cannot be read is no reason to offer nothing. */

@@ -43,7 +43,7 @@ export class Safekeeping {
     if (!this.plan.jobs.some((job) => job.action === 'replace' || job.backup)) return
     const companions = this.plan.companions.map(({object}) => object)
     await mapInParallel(fresh, async (job) => {
-      const backup = {oldUid: job.vacancy.oldUid ?? '', savedAt: formatTime(Date.now()), job: job.draft.object}
+      const backup = {oldUid: job.nameToFree.oldUid ?? '', savedAt: formatTime(Date.now()), job: job.draft.object}
       await saveBackup(await this.addressOf(job), {...backup, companions, carried: belongingsToKeep(job)})
       this.saved.add(job)
     })
@@ -70,7 +70,7 @@ export class Safekeeping {
     const outrun = exitCode === EXIT.conflict ? await this.giveWay() : []
     await mapInParallel([...this.refused], async (job) => {
       const live = await this.liveJob(job)
-      if (live && uidOf(live) === job.vacancy.oldUid) this.exposed.delete(job)
+      if (live && uidOf(live) === job.nameToFree.oldUid) this.exposed.delete(job)
     })
     // Once a run has changed anything, each of its backups is needed to tell a rerun how far it came.
     if (this.exposed.size === 0 && !this.hasCreated && !this.plan.jobs.some((job) => job.backup))
@@ -84,7 +84,7 @@ export class Safekeeping {
     const cluster = await this.session.cluster()
     const kept = await mapInParallel([...new Set([...this.saved, ...this.exposed])], async (job) => {
       const live = await this.liveJob(job)
-      if (!live || uidOf(live) === job.vacancy.oldUid) return []
+      if (!live || uidOf(live) === job.nameToFree.oldUid) return []
       const isWhole = (): Promise<boolean> => areInPlace(cluster, job.draft.carried, live).catch(() => false)
       if (!(await isWhole()) && !(await sleep(HAND_OVER_MS).then(isWhole))) return [job]
       await this.remove(job)
@@ -135,7 +135,7 @@ export class Safekeeping {
   }
 }
 
-function hasItsOldJob({vacancy: {old}, backup}: JobPlan): boolean {
+function hasItsOldJob({nameToFree: {old}, backup}: JobPlan): boolean {
   return old !== undefined && !isTerminating(old) && uidOf(old) === backup?.oldUid
 }
 

@@ -1,7 +1,7 @@
 import type {Cluster} from '../../cluster/cluster'
 import {hasStatus} from '../../cluster/errors'
 import {uniqueBy} from '../../collections/groups'
-import {clusterRefusal, usageError} from '../../contract/command-error'
+import {clusterError, usageError} from '../../contract/command-error'
 import type {Family, JobKind} from '../../kinds/job-kind'
 import {dropKeys} from '../../kubernetes/fields'
 import {isOwnedBy, uidOf, withoutServerFields} from '../../kubernetes/metadata'
@@ -85,7 +85,7 @@ async function read(
     if (!isNeeded) return undefined
     const message = `The job uses ${kind} ${name}, which you may not read. If ${referenceTo(job)} owns it, deleting the job would destroy it, so nothing was changed.`
     const hint = 'Ask for the right to get it. If you know that the job does not own it, add --no-carry-over.'
-    throw clusterRefusal(message, hint)
+    throw clusterError(message, hint)
   }
 }
 

@@ -11,9 +11,9 @@ import type {JobPlan, LaunchPlan} from './plan'
 /** Says what a plan would delete and create. */
 export async function reportDryRun(session: Session, {jobs, companions}: LaunchPlan): Promise<number> {
   const fresh = jobs.filter(({action}) => action === 'create' || action === 'replace')
-  const vacancies = fresh.map(({vacancy}) => vacancy)
-  const remains = await survey(session, new Observer(await session.cluster(), 'once', fresh.length), vacancies)
-  refuseObstructed(session, vacancies, remains)
+  const namesToFree = fresh.map(({nameToFree}) => nameToFree)
+  const remains = await survey(session, new Observer(await session.cluster(), 'once', fresh.length), namesToFree)
+  refuseObstructed(session, namesToFree, remains)
   session.ledger.objects.push(...[...companions, ...jobs.map(({draft}) => draft)].map(({object}) => object))
   if (fresh.length > 0) for (const {object} of companions) session.reporter.say(`would apply ${referenceTo(object)}`)
   for (const plan of jobs) {

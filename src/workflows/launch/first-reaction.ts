@@ -8,7 +8,7 @@ import {verdictLine} from '../session/result-lines'
 import type {Session} from '../session/session'
 import {track} from '../session/tracking'
 
-const PATIENCE_MS = 3000
+const LIMIT_MS = 3000
 
 /** Stays a moment for controllers that validate only after creation. Returns 2 if one refuses its job, else 0. */
 export async function awaitFirstReaction(session: Session, observer: Observer, created: LiveJob[]): Promise<number> {
@@ -17,11 +17,11 @@ export async function awaitFirstReaction(session: Session, observer: Observer, c
     .filter(({kind}) => kind.validatesAfterCreation)
     .map((job) => track(session, observer, job, 'brief'))
   if (trackers.length === 0) return EXIT.done
-  const giveUpAt = Date.now() + PATIENCE_MS
+  const giveUpAt = Date.now() + LIMIT_MS
   const changes = new Changes(session.signal)
   const unsubscribe = observer.subscribe(() => changes.notify())
   // The jobs exist by now, so a failure to look at them is no failure of the command.
-  await atMost(PATIENCE_MS, Promise.all(trackers.map((tracker) => tracker.settle())))
+  await atMost(LIMIT_MS, Promise.all(trackers.map((tracker) => tracker.settle())))
   let assessments = trackers.map((tracker) => tracker.assess())
   while (!assessments.every(hasReacted) && Date.now() < giveUpAt) {
     await changes.next(giveUpAt - Date.now())

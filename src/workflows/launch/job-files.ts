@@ -1,6 +1,6 @@
 import type {Cluster} from '../../cluster/cluster'
 import {hasStatus} from '../../cluster/errors'
-import {CommandError, clusterRefusal, conflictError, usageError} from '../../contract/command-error'
+import {CommandError, clusterError, conflictError, usageError} from '../../contract/command-error'
 import {finding} from '../../contract/findings'
 import {uidOf} from '../../kubernetes/metadata'
 import type {KubeObject} from '../../kubernetes/objects'
@@ -83,7 +83,7 @@ export async function checkFilesSecret(cluster: Cluster, {files, object}: JobDra
   const {namespace} = Object.assign(files.metadata, {namespace: object.metadata.namespace})
   if ((await cluster.allows({verb: 'patch', type: SECRET, namespace})) === false) {
     const message = `--files needs the rights to get, create, patch and delete Secrets in namespace ${namespace}, and you may not patch them.`
-    throw clusterRefusal(message, 'Ask for those rights, or build the files into the image.')
+    throw clusterError(message, 'Ask for those rights, or build the files into the image.')
   }
   await placeFilesSecret(cluster, files, true).catch((error: unknown) => {
     // The namespace may come with the same submission.

@@ -2,7 +2,7 @@ import {hasStatus} from '../../cluster/errors'
 import {uidOf} from '../../kubernetes/metadata'
 import {queryFor} from '../../kubernetes/query'
 import {isFinal} from '../../lifecycle/phase'
-import {isVacant} from '../../lifecycle/remains'
+import {isFree} from '../../lifecycle/remains'
 import type {LiveJob} from '../../observe/inspect'
 import {Observer} from '../../observe/observer'
 import {isFilesSecret} from '../../submission/shipped-files'
@@ -12,7 +12,14 @@ import {checkAgain} from '../check/server-check'
 import {deleteJob} from '../remove/delete-job'
 import {checkForcing} from '../remove/force-delete'
 import {lostTheRace} from '../remove/termination-errors'
-import {outageOf, refuseObstructed, survey, type VacateOptions, vacate, warnOfRisks} from '../remove/wait-terminated'
+import {
+  outageOf,
+  refuseObstructed,
+  survey,
+  type TerminationOptions,
+  waitUntilTerminated,
+  warnOfRisks,
+} from '../remove/wait-terminated'
 import {asCommandError, withAdvice} from '../session/command-errors'
 import {mapInParallel} from '../session/concurrency'
 import {commandFor, referenceTo} from '../session/job-names'
@@ -25,7 +32,7 @@ import {createJob} from './create-job'
 import {placeFilesSecret, settleFilesSecret} from './job-files'
 import type {JobPlan, LaunchPlan} from './plan'
 
-export interface LaunchOptions extends VacateOptions {
+export interface LaunchOptions extends TerminationOptions {
   /** A wait follows, so each name is watched from before its job exists. */
   willWait: boolean
   /** Told just before a create is sent, since an interrupted one may still land. */
@@ -76,7 +83,7 @@ export class Launch {
   private async clearNames(): Promise<void> {
     const {session, fresh, options} = this
     const cluster = await session.cluster()
-    const vacancies = fresh.map(({vacancy}) => vacancy)
+    const namesToFree = fresh.map(({nameToFree}) => nameToFree)
     const replaced = fresh.filter(({action}) => action === 'replace')
     // Old pods are watched from before the delete. Otherwise the usual case is a free name, which one look shows.
     const observer = new Observer(cluster, 'live', fresh.length)
@@ -84,17 +91,17 @@ export class Launch {
       const remains = await survey(
         session,
         replaced.length > 0 ? observer : new Observer(cluster, 'once', fresh.length),
-        vacancies,
+        namesToFree,
       )
-      refuseObstructed(session, vacancies, remains)
+      refuseObstructed(session, namesToFree, remains)
       warnOfRisks(session, options)
       if (replaced.length > 0) await this.readyToDelete(observer, replaced)
       await this.safekeeping.save(fresh)
       if (replaced.length > 0) await this.deleteOld(replaced)
-      if (replaced.length === 0 && remains.every(isVacant)) return
+      if (replaced.length === 0 && remains.every(isFree)) return
       const what = options.waitTerminated ? 'the old pods to terminate' : 'the old job to go'
       const titles = {doing: `Waiting for ${what}`, done: `Waited for ${what}`, subject: this.subject}
-      await session.reporter.step(titles, (step) => vacate(session, observer, vacancies, options, step))
+      await session.reporter.step(titles, (step) => waitUntilTerminated(session, observer, namesToFree, options, step))
     } finally {
       observer.stop()
     }
@@ -102,10 +109,10 @@ export class Launch {
 
   /** Whatever would stop the wait for the old pods must stop the command now. */
   private async readyToDelete(observer: Observer, replaced: JobPlan[]): Promise<void> {
-    const vacancies = replaced.map(({vacancy}) => vacancy)
-    const outage = outageOf(observer, vacancies)
+    const namesToFree = replaced.map(({nameToFree}) => nameToFree)
+    const outage = outageOf(observer, namesToFree)
     if (outage) throw outage
-    if (this.options.forceDeletePods) await checkForcing(this.session, vacancies)
+    if (this.options.forceDeletePods) await checkForcing(this.session, namesToFree)
   }
 
   private async deleteOld(jobs: JobPlan[]): Promise<void> {

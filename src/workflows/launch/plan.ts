@@ -4,7 +4,7 @@ import {type Finding, finding} from '../../contract/findings'
 import {isTerminating, uidOf} from '../../kubernetes/metadata'
 import type {KubeObject} from '../../kubernetes/objects'
 import type {Assessment} from '../../lifecycle/assess'
-import type {Vacancy} from '../../lifecycle/remains'
+import type {NameToFree} from '../../lifecycle/remains'
 import type {Manifest} from '../../manifest/manifest'
 import {type Backup, loadBackup} from '../../store/backups'
 import type {Draft, JobDraft} from '../../submission/draft'
@@ -41,7 +41,7 @@ export interface JobPlan {
   existing?: Assessment
   /** Left by an interrupted recreate. */
   backup?: Backup
-  vacancy: Vacancy
+  nameToFree: NameToFree
   changes?: SpecChange[]
 }
 
@@ -100,15 +100,15 @@ function planJob(
   const isRecreate = options.ifExists === 'recreate'
   if (draft.replaces && old && uidOf(old) !== draft.replaces) throw lostTheRace(session, object)
   const isLeaving = old !== undefined && isTerminating(old)
-  const vacancy: Vacancy = {
+  const nameToFree: NameToFree = {
     kind,
     manifest: object,
     old,
     oldUid: old ? uidOf(old) : (draft.replaces ?? backup?.oldUid),
-    belongings: [],
+    owned: [],
     scope: options.waitTerminated ? 'name' : 'object',
   }
-  const plan = {draft, existing, backup, vacancy}
+  const plan = {draft, existing, backup, nameToFree}
   if (!existing) return {...plan, action: 'create'}
   if (!isRecreate)
     return {
@@ -143,11 +143,11 @@ async function prepareReplacement(
   companions: Manifest[],
   options: PlanOptions,
 ): Promise<void> {
-  const {draft, existing, backup, vacancy} = plan
+  const {draft, existing, backup, nameToFree} = plan
   const saved = (options.carryOver && backup?.carried) || []
   const isSame = (a: KubeObject, b: KubeObject): boolean => a.kind === b.kind && a.metadata.name === b.metadata.name
   draft.carried = saved.filter((each) => !companions.some(({object}) => isSame(object, each)))
-  vacancy.belongings = saved
+  nameToFree.owned = saved
   if (plan.action !== 'replace' || !existing) return
   const {job: old} = existing.situation.snapshot
   refuseParts(session, 'recreate', [liveJobOf(existing)])
@@ -159,7 +159,7 @@ async function prepareReplacement(
     changesOf(session, draft, existing),
   ])
   draft.carried = [...carried, ...draft.carried.filter((each) => !carried.some((other) => isSame(each, other)))]
-  vacancy.belongings = [...doomed, ...saved]
+  nameToFree.owned = [...doomed, ...saved]
   plan.changes = changes
   await checkHandOver(await session.cluster(), draft.carried)
 }

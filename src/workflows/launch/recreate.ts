@@ -59,15 +59,15 @@ export async function draftFromSelector(
   const [{found}, backups] = await Promise.all([lookForJobs(session, targets), savedJobsMatching(session, targets)])
   const assessed = await inspectJobs(session, found, 'brief')
 
-  const standing = new Set(found.filter(({job}) => !isTerminating(job)).map(({job}) => jobKey(job)))
-  const saved = backups.filter(({backup}) => !standing.has(jobKey(backup.job)))
+  const present = new Set(found.filter(({job}) => !isTerminating(job)).map(({job}) => jobKey(job)))
+  const saved = backups.filter(({backup}) => !present.has(jobKey(backup.job)))
   // A job that someone is deleting is not brought back for matching a selector.
   const live = assessed.filter(({report, situation: {snapshot}}) => {
     // A replacement has left the phase that it was chosen for, and may still lack what its backup holds.
     const isUnfinished = backups.some(
       ({backup}) => jobKey(backup.job) === jobKey(snapshot.job) && isOfRun(snapshot.job, backup),
     )
-    return standing.has(jobKey(snapshot.job)) && (isUnfinished || (phases?.includes(report.phase) ?? true))
+    return present.has(jobKey(snapshot.job)) && (isUnfinished || (phases?.includes(report.phase) ?? true))
   })
   if (live.length + saved.length === 0) throw await noMatch(session, targets, phases)
   await confirmMatches(session, 'recreate', live, yes, saved)

@@ -7,7 +7,7 @@ import {stamped, submissionIdOf} from '../../submission/identity'
 import {formatChange} from '../../submission/spec-changes'
 import {count, listOf} from '../../text/phrases'
 import {confirmStopping} from '../find/confirmation'
-import type {VacateOptions} from '../remove/wait-terminated'
+import type {TerminationOptions} from '../remove/wait-terminated'
 import {asCommandError, withAdvice} from '../session/command-errors'
 import {mapInParallel} from '../session/concurrency'
 import {announce, jobKey} from '../session/job-names'
@@ -20,7 +20,7 @@ import {checkFilesSecret} from './job-files'
 import {Launch} from './launch'
 import {type JobPlan, type LaunchPlan, type PlanOptions, planLaunch} from './plan'
 
-export interface SubmitOptions extends PlanOptions, VacateOptions {
+export interface SubmitOptions extends PlanOptions, TerminationOptions {
   dryRun: boolean
   /** Asks no questions. */
   yes: boolean

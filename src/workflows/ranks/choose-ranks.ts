@@ -15,7 +15,7 @@ import {referenceTo} from '../session/job-names'
 import {phaseWithTime} from '../session/result-lines'
 import type {Session} from '../session/session'
 
-export interface EntryChoice extends RankChoice {
+export interface ContainerChoice extends RankChoice {
   container?: string
 }
 
@@ -29,14 +29,14 @@ export async function findOneJob(session: Session, targets: Targets, verb: strin
 }
 
 /** The chosen ranks that can be entered now, the leader first. There is at least one. */
-export function enterableRanks(assessment: Assessment, choice: EntryChoice): [Rank, ...Rank[]] {
+export function chooseRunningRanks(assessment: Assessment, choice: ContainerChoice): [Rank, ...Rank[]] {
   const {situation, report} = assessment
   if (sourceState(situation.snapshot, POD) === 'forbidden') throw mayNotSeePods(situation.snapshot.job)
   checkChoice(choice, situation)
   const runs = (rank: Rank): boolean =>
     !rank.deleted && containerStatus(rank.pod, choice.container ?? rank.container)?.state?.running !== undefined
   const precedence = ({role, leader, pod}: Rank): number =>
-    isTerminating(pod) ? 3 : role === controlsOf(situation.kind).entryRole ? 0 : leader ? 1 : 2
+    isTerminating(pod) ? 3 : role === controlsOf(situation.kind).execRole ? 0 : leader ? 1 : 2
   const running = situation.ranks.filter(runs)
   const [first, ...rest] = running
     .filter((rank) => isChosen(rank, choice, situation))

@@ -12,7 +12,7 @@ import type {Targets} from '../find/find-jobs'
 import {asCommandError} from '../session/command-errors'
 import type {Session} from '../session/session'
 import {inspectJobs} from '../session/tracking'
-import {type EntryChoice, enterableRanks, findOneJob} from './choose-ranks'
+import {type ContainerChoice, chooseRunningRanks, findOneJob} from './choose-ranks'
 
 /** A pod's status lags its container by a second or so. The kubelet, the API server and the runtime each have their words. */
 const HAS_ENDED = /container not found \(|in a completed pod|pod does not exist|pods "[^"]+" not found|CONTAINER_EXITED/
@@ -29,7 +29,7 @@ export interface ExecStreams {
 export async function exec(
   session: Session,
   targets: Targets,
-  choice: EntryChoice & {all: boolean},
+  choice: ContainerChoice & {all: boolean},
   command: string[],
   streams: ExecStreams,
 ): Promise<number> {
@@ -37,7 +37,7 @@ export async function exec(
   const [assessment] = await inspectJobs(session, [await findOneJob(session, targets, 'exec')], 'family')
   if (!assessment) return EXIT.notFound
   const {report, situation} = assessment
-  const ranks = enterableRanks(assessment, choice)
+  const ranks = chooseRunningRanks(assessment, choice)
   const run = ({name, pod, container}: Rank, io: Omit<ExecOptions, 'command'>): Promise<number> =>
     cluster
       .exec(

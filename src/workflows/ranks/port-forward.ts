@@ -1,7 +1,7 @@
 import {once} from 'node:events'
 import {type AddressInfo, createServer, type Server, type Socket} from 'node:net'
 import {pipeline} from 'node:stream/promises'
-import {clusterRefusal, usageError} from '../../contract/command-error'
+import {clusterError, usageError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {POD} from '../../kubernetes/resources'
 import type {Assessment} from '../../lifecycle/assess'
@@ -12,7 +12,7 @@ import type {Targets} from '../find/find-jobs'
 import {phaseWithTime} from '../session/result-lines'
 import type {Session} from '../session/session'
 import {track} from '../session/tracking'
-import {type EntryChoice, enterableRanks, findOneJob} from './choose-ranks'
+import {type ContainerChoice, chooseRunningRanks, findOneJob} from './choose-ranks'
 
 /** A dashboard has no login, so it is never offered to the network. */
 const LOOPBACK = '127.0.0.1'
@@ -41,7 +41,7 @@ export function parsePortPair(text: string): PortPair {
 export async function portForward(
   session: Session,
   targets: Targets,
-  choice: EntryChoice,
+  choice: ContainerChoice,
   ports: PortPair[],
   announce: (line: string) => void,
 ): Promise<number> {
@@ -92,8 +92,8 @@ export async function portForward(
 }
 
 /** The first rank that declares the port, else the leader. */
-function rankFor(assessment: Assessment, choice: EntryChoice, port: number): Rank {
-  const ranks = enterableRanks(assessment, choice)
+function rankFor(assessment: Assessment, choice: ContainerChoice, port: number): Rank {
+  const ranks = chooseRunningRanks(assessment, choice)
   return (
     ranks.find(({pod}) =>
       pod.spec?.containers.some(({ports}) => ports?.some(({containerPort}) => containerPort === port)),
@@ -106,7 +106,7 @@ async function refuseIfForbidden(session: Session, namespace: string): Promise<v
   const cluster = await session.cluster()
   if ((await cluster.allows({verb: 'get', type: POD, subresource: 'portforward', namespace})) !== false) return
   const message = `You may not forward ports in namespace ${namespace}.`
-  throw clusterRefusal(message, 'Ask for the rights to get and create pods/portforward.')
+  throw clusterError(message, 'Ask for the rights to get and create pods/portforward.')
 }
 
 async function listen(server: Server, local: number, remote: number): Promise<number> {

@@ -4,7 +4,7 @@ import {finding} from '../../contract/findings'
 import type {Phase} from '../../contract/result'
 import {uidOf} from '../../kubernetes/metadata'
 import type {Assessment} from '../../lifecycle/assess'
-import type {Vacancy} from '../../lifecycle/remains'
+import type {NameToFree} from '../../lifecycle/remains'
 import type {LiveJob} from '../../observe/inspect'
 import {Observer} from '../../observe/observer'
 import {removeBackup} from '../../store/backups'
@@ -21,9 +21,9 @@ import type {Session} from '../session/session'
 import {inspectJobs, liveJobOf} from '../session/tracking'
 import {deleteJob} from './delete-job'
 import {lostTheRace} from './termination-errors'
-import {survey, type VacateOptions, vacate, warnOfRisks} from './wait-terminated'
+import {survey, type TerminationOptions, waitUntilTerminated, warnOfRisks} from './wait-terminated'
 
-export interface DeletionOptions extends VacateOptions {
+export interface DeletionOptions extends TerminationOptions {
   phases?: Phase[]
   ignoreNotFound: boolean
   /** Off: return once the server has accepted the deletion. */
@@ -89,13 +89,13 @@ async function deleteAndWait(session: Session, jobs: Assessment[], options: Dele
   const cluster = await session.cluster()
   const observer = new Observer(cluster, 'live', jobs.length)
   const scope = options.waitTerminated ? 'family' : 'object'
-  const vacancies = jobs.map(liveJobOf).map(
-    ({kind, job}): Vacancy => ({
+  const namesToFree = jobs.map(liveJobOf).map(
+    ({kind, job}): NameToFree => ({
       kind,
       manifest: job,
       old: job,
       oldUid: uidOf(job),
-      belongings: [],
+      owned: [],
       scope,
       staysEmpty: true,
     }),
@@ -103,7 +103,7 @@ async function deleteAndWait(session: Session, jobs: Assessment[], options: Dele
   const only = jobs.length === 1 ? jobs[0] : undefined
   const what = await announce(
     session,
-    vacancies.map(({manifest}) => manifest),
+    namesToFree.map(({manifest}) => manifest),
   )
   const record = ({report, situation}: Assessment, outcome: string): void =>
     ledger.record({
@@ -113,7 +113,7 @@ async function deleteAndWait(session: Session, jobs: Assessment[], options: Dele
 
   warnOfRisks(session, options)
   try {
-    if (options.wait) await survey(session, observer, vacancies)
+    if (options.wait) await survey(session, observer, namesToFree)
     await reporter.step({doing: `Deleting ${what}`, done: `Deleted ${what}`}, async (step) => {
       if (only) step.note(`was ${phaseWithTime(only)}`)
       await mapInParallel(jobs, async (each) => {
@@ -137,7 +137,7 @@ async function deleteAndWait(session: Session, jobs: Assessment[], options: Dele
       done: 'Waited for the pods to terminate',
       subject: only?.report.name,
     }
-    await reporter.step(titles, (step) => vacate(session, observer, vacancies, options, step))
+    await reporter.step(titles, (step) => waitUntilTerminated(session, observer, namesToFree, options, step))
     for (const each of jobs) record(each, 'deleted')
   } finally {
     observer.stop()

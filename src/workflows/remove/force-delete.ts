@@ -1,22 +1,22 @@
 import {hasStatus, isPassing} from '../../cluster/errors'
-import {clusterRefusal} from '../../contract/command-error'
+import {clusterError} from '../../contract/command-error'
 import {uidOf} from '../../kubernetes/metadata'
 import type {Pod} from '../../kubernetes/objects'
 import {POD} from '../../kubernetes/resources'
-import type {Vacancy} from '../../lifecycle/remains'
+import type {NameToFree} from '../../lifecycle/remains'
 import {parseTime} from '../../text/time'
 import {mapInParallel} from '../session/concurrency'
 import type {Session} from '../session/session'
 import {whatHolds} from './termination-errors'
 
 /** Finding that out once the job is deleted would leave it deleted. */
-export async function checkForcing(session: Session, vacancies: Vacancy[]): Promise<void> {
+export async function checkForcing(session: Session, namesToFree: NameToFree[]): Promise<void> {
   const cluster = await session.cluster()
-  for (const namespace of new Set(vacancies.map(({manifest}) => manifest.metadata.namespace))) {
+  for (const namespace of new Set(namesToFree.map(({manifest}) => manifest.metadata.namespace))) {
     if ((await cluster.allows({verb: 'delete', type: POD, namespace})) !== false) continue
     const message = `You may not delete pods in namespace ${namespace}, as --force-delete-pods would. Nothing was changed.`
     const hint = 'Leave out the flag, or ask for the rights to delete and patch pods.'
-    throw clusterRefusal(message, hint)
+    throw clusterError(message, hint)
   }
 }
 

@@ -4,7 +4,7 @@ import {finding} from '../../contract/findings'
 import type {KubeObject, Pod} from '../../kubernetes/objects'
 import {hasEnded, JOB_TRACKING} from '../../kubernetes/pods'
 import {isKind, POD} from '../../kubernetes/resources'
-import type {Remains, Vacancy} from '../../lifecycle/remains'
+import type {NameToFree, Remains} from '../../lifecycle/remains'
 import {formatDuration} from '../../text/duration'
 import {count, listOf} from '../../text/phrases'
 import {shellLine} from '../../text/shell'
@@ -22,7 +22,7 @@ export function lostTheRace(session: Session, manifest: KubeObject): CommandErro
 /** The error for a name that waiting will not free, if it is one. */
 export function obstruction(
   session: Session,
-  {kind, manifest}: Vacancy,
+  {kind, manifest}: NameToFree,
   {rival, orphans}: Remains,
 ): CommandError | undefined {
   if (rival && isKind(rival, kind)) return lostTheRace(session, manifest)

@@ -1,5 +1,5 @@
 import {uidOf} from '../../kubernetes/metadata'
-import type {Remains, Vacancy} from '../../lifecycle/remains'
+import type {NameToFree, Remains} from '../../lifecycle/remains'
 import {formatDuration} from '../../text/duration'
 import {count} from '../../text/phrases'
 import {parseTime} from '../../text/time'
@@ -8,14 +8,14 @@ import type {Step} from '../session/reporter'
 import {whatHolds} from './termination-errors'
 
 /** Puts the wait into words: a log gets its start, whatever holds it up, and its end. */
-export class VacancyProgress {
+export class TerminationProgress {
   private readonly seen = new Set<string>()
   private readonly logged = new Set<string>()
   private last = ''
 
   constructor(
     private readonly step: Step,
-    private readonly vacancies: Vacancy[],
+    private readonly namesToFree: NameToFree[],
   ) {}
 
   update(remains: Remains[], limitMs: number, outage: Error | undefined): void {
@@ -26,8 +26,8 @@ export class VacancyProgress {
     this.last = pods[0]?.metadata.name ?? this.last
     const held = pods.find((pod) => now - (parseTime(pod.metadata.deletionTimestamp) ?? now) > 10_000)
     const limit = `(limit ${formatDuration(limitMs)})`
-    const isDelete = this.vacancies.every(({staysEmpty}) => staysEmpty)
-    const whose = isDelete ? '' : ` of the old ${this.vacancies.length > 1 ? 'jobs' : 'job'}`
+    const isDelete = this.namesToFree.every(({staysEmpty}) => staysEmpty)
+    const whose = isDelete ? '' : ` of the old ${this.namesToFree.length > 1 ? 'jobs' : 'job'}`
     if (outage) this.note('outage', `reconnecting: ${outage.message}`)
     else if (held) this.note('held', `still waiting for pod ${whatHolds(held, now)} ${limit}`)
     else if (pods.length > 0)

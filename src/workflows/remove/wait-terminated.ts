@@ -1,11 +1,11 @@
 import {hasStatus} from '../../cluster/errors'
 import {highest} from '../../collections/sums'
-import {CommandError, clusterRefusal} from '../../contract/command-error'
+import {CommandError, clusterError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
 import {gracePeriodMs} from '../../kubernetes/pods'
 import {POD, pluralOf} from '../../kubernetes/resources'
-import {isVacant, type Remains, remainsOf, type Vacancy, vacancyQueries} from '../../lifecycle/remains'
+import {isFree, type NameToFree, type Remains, remainsOf, remainsQueries} from '../../lifecycle/remains'
 import {Changes} from '../../observe/changes'
 import type {Feed} from '../../observe/feed'
 import type {Observer} from '../../observe/observer'
@@ -15,9 +15,9 @@ import type {Step} from '../session/reporter'
 import type {Session} from '../session/session'
 import {forceDelete} from './force-delete'
 import {obstruction, stillThere} from './termination-errors'
-import {VacancyProgress} from './termination-progress'
+import {TerminationProgress} from './termination-progress'
 
-export interface VacateOptions {
+export interface TerminationOptions {
   /** Off: wait only for the job object. */
   waitTerminated: boolean
   /** By default, the pods' grace period and two minutes. */
@@ -27,7 +27,7 @@ export interface VacateOptions {
 
 export const BEYOND_GRACE_MS = 120_000
 
-export function warnOfRisks({ledger}: Session, {waitTerminated, forceDeletePods}: VacateOptions): void {
+export function warnOfRisks({ledger}: Session, {waitTerminated, forceDeletePods}: TerminationOptions): void {
   const warn = (message: string): void => ledger.add(finding('risky-action', message))
   if (!waitTerminated)
     warn('With --no-wait-terminated, old pods may still run afterwards, holding their names, GPUs and volumes.')
@@ -38,42 +38,42 @@ export function warnOfRisks({ledger}: Session, {waitTerminated, forceDeletePods}
 }
 
 /** Reads all that bears on the names, following owner chains until they bring nothing new. */
-export async function survey(session: Session, observer: Observer, vacancies: Vacancy[]): Promise<Remains[]> {
-  let feeds = feedsFor(observer, vacancies)
+export async function survey(session: Session, observer: Observer, namesToFree: NameToFree[]): Promise<Remains[]> {
+  let feeds = feedsFor(observer, namesToFree)
   while (feeds.some(({answered}) => !answered)) {
     await observer.answers(feeds)
-    feeds = feedsFor(observer, vacancies)
+    feeds = feedsFor(observer, namesToFree)
   }
-  checkAccess(session, feeds, vacancies)
-  return vacancies.map((vacancy) => remainsOf(vacancy, observer.index))
+  checkAccess(session, feeds, namesToFree)
+  return namesToFree.map((nameToFree) => remainsOf(nameToFree, observer.index))
 }
 
-export function refuseObstructed(session: Session, vacancies: Vacancy[], remains: Remains[]): void {
-  for (const [place, vacancy] of vacancies.entries()) {
-    const error = remains[place] && obstruction(session, vacancy, remains[place])
+export function refuseObstructed(session: Session, namesToFree: NameToFree[], remains: Remains[]): void {
+  for (const [place, nameToFree] of namesToFree.entries()) {
+    const error = remains[place] && obstruction(session, nameToFree, remains[place])
     if (error) throw error
   }
 }
 
 /** Waits until nothing is left of the names' earlier jobs. */
-export async function vacate(
+export async function waitUntilTerminated(
   session: Session,
   observer: Observer,
-  vacancies: Vacancy[],
-  options: VacateOptions,
+  namesToFree: NameToFree[],
+  options: TerminationOptions,
   step: Step,
 ): Promise<void> {
   const startedAt = Date.now()
   const changes = new Changes(session.signal)
   const unsubscribe = observer.subscribe(() => changes.notify())
-  const progress = new VacancyProgress(step, vacancies)
+  const progress = new TerminationProgress(step, namesToFree)
   const forced = new Set<string>()
-  let remains = await survey(session, observer, vacancies)
+  let remains = await survey(session, observer, namesToFree)
   let longestGraceMs = 0
   const timeUp = (limit: string, codeInOutage: number): CommandError => {
-    const outage = outageOf(observer, vacancies)
-    const errors = vacancies.flatMap(({manifest}, place) =>
-      remains[place] && !isVacant(remains[place]) ? stillThere(manifest, remains[place], limit, Date.now()) : [],
+    const outage = outageOf(observer, namesToFree)
+    const errors = namesToFree.flatMap(({manifest}, place) =>
+      remains[place] && !isFree(remains[place]) ? stillThere(manifest, remains[place], limit, Date.now()) : [],
     )
     if (!outage && errors.length > 0)
       return new CommandError(
@@ -88,17 +88,17 @@ export async function vacate(
   let hasRenewed = false
   try {
     for (;;) {
-      refuseObstructed(session, vacancies, remains)
+      refuseObstructed(session, namesToFree, remains)
       const pods = remains.flatMap((each) => each.pods)
-      const outage = outageOf(observer, vacancies)
-      if (remains.every(isVacant) && !outage) return progress.finish()
+      const outage = outageOf(observer, namesToFree)
+      if (remains.every(isFree) && !outage) return progress.finish()
       longestGraceMs = highest(pods.map(gracePeriodMs), longestGraceMs)
       const limitMs = options.terminateTimeoutMs ?? longestGraceMs + BEYOND_GRACE_MS
       progress.update(remains, limitMs, outage)
       if (Date.now() - startedAt >= limitMs) {
         if (hasRenewed) throw timeUp(`${formatDuration(limitMs)} (--terminate-timeout)`, EXIT.cluster)
         // The pods may have gone behind a connection that is silent.
-        for (const feed of feedsFor(observer, vacancies)) feed.renew()
+        for (const feed of feedsFor(observer, namesToFree)) feed.renew()
         hasRenewed = true
       }
       if (options.forceDeletePods && !outage)
@@ -108,7 +108,7 @@ export async function vacate(
           forced,
         )
       await changes.next(Math.min(1000, startedAt + limitMs - Date.now()))
-      remains = await survey(session, observer, vacancies)
+      remains = await survey(session, observer, namesToFree)
     }
   } catch (error) {
     const isOverallLimit =
@@ -119,29 +119,34 @@ export async function vacate(
   }
 }
 
-function feedsFor(observer: Observer, vacancies: Vacancy[]): Feed[] {
+function feedsFor(observer: Observer, namesToFree: NameToFree[]): Feed[] {
   return [
     ...new Set(
-      vacancies.flatMap((vacancy) => vacancyQueries(vacancy, observer.index)).map((query) => observer.gather(query)),
+      namesToFree
+        .flatMap((nameToFree) => remainsQueries(nameToFree, observer.index))
+        .map((query) => observer.gather(query)),
     ),
   ]
 }
 
 /** Pods are the point of the wait. Other dependents are waited for as far as they can be seen. */
-function essentialKinds(vacancies: Vacancy[]): Set<string> {
-  return new Set([POD.kind, ...vacancies.flatMap(({kind}) => [kind.kind, ...kind.partKinds.map((part) => part.kind)])])
+function essentialKinds(namesToFree: NameToFree[]): Set<string> {
+  return new Set([
+    POD.kind,
+    ...namesToFree.flatMap(({kind}) => [kind.kind, ...kind.partKinds.map((part) => part.kind)]),
+  ])
 }
 
 /** Why it is not known whether the names are free. */
-export function outageOf(observer: Observer, vacancies: Vacancy[]): Error | undefined {
+export function outageOf(observer: Observer, namesToFree: NameToFree[]): Error | undefined {
   if (!observer.outage) return undefined
-  const essential = essentialKinds(vacancies)
-  return feedsFor(observer, vacancies).find(({query, state}) => state === 'stale' && essential.has(query.kind))?.error
+  const essential = essentialKinds(namesToFree)
+  return feedsFor(observer, namesToFree).find(({query, state}) => state === 'stale' && essential.has(query.kind))?.error
 }
 
-function checkAccess(session: Session, feeds: Feed[], vacancies: Vacancy[]): void {
-  const essential = essentialKinds(vacancies)
-  const mustSee = vacancies.find(({oldUid, scope}) => oldUid && scope === 'name')
+function checkAccess(session: Session, feeds: Feed[], namesToFree: NameToFree[]): void {
+  const essential = essentialKinds(namesToFree)
+  const mustSee = namesToFree.find(({oldUid, scope}) => oldUid && scope === 'name')
   for (const {query, state, error} of feeds) {
     if (!error || state === 'stale' || !essential.has(query.kind)) continue
     if (!hasStatus(error, 403)) throw error
@@ -156,6 +161,6 @@ function checkAccess(session: Session, feeds: Feed[], vacancies: Vacancy[]): voi
     }
     const message = `trainctl cannot tell when the pods of ${referenceTo(mustSee.manifest)} are gone, and will not guess: ${error.message}`
     const hint = `Ask for the right to list ${pluralOf(query.kind)} in namespace ${query.namespace}.`
-    throw clusterRefusal(message, hint)
+    throw clusterError(message, hint)
   }
 }

@@ -1,5 +1,5 @@
 import {ClusterError, hasStatus} from '../../cluster/errors'
-import {CommandError, clusterRefusal, localError} from '../../contract/command-error'
+import {CommandError, clusterError, localError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
 import {hintOf} from '../../contract/hints'
@@ -14,7 +14,7 @@ export function asCommandError(error: unknown): CommandError {
     const namespace = /in the namespace "([^"]+)"/.exec(error.message)?.[1]
     const hint =
       error.hint ?? (hasStatus(error, 403) ? forbiddenHint(namespace) : 'Try again. With -v, each request is shown.')
-    return clusterRefusal(sentence(error.message), hint)
+    return clusterError(sentence(error.message), hint)
   }
   if ((error as NodeJS.ErrnoException | undefined)?.syscall === 'uv_cwd')
     return localError(
@@ -45,5 +45,5 @@ export function withAdvice(error: unknown, advice: string): CommandError {
 
 export function mayNotSeePods({metadata}: KubeObject): CommandError {
   const message = `You may not list the pods of ${metadata.name} in namespace ${metadata.namespace}.`
-  return clusterRefusal(message, forbiddenHint(metadata.namespace))
+  return clusterError(message, forbiddenHint(metadata.namespace))
 }

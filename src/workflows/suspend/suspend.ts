@@ -1,5 +1,5 @@
 import {hasStatus} from '../../cluster/errors'
-import {type CommandError, clusterRefusal, notFoundError, usageError} from '../../contract/command-error'
+import {type CommandError, clusterError, notFoundError, usageError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
 import type {Switch} from '../../kinds/controls'
@@ -72,7 +72,7 @@ export async function switchJobs(
 }
 
 /** The write to make, or `undefined` for a job that is already so. */
-function plan(state: State, assessment: Assessment): Exclude<Switch, {refusal: unknown}> | undefined {
+function plan(state: State, assessment: Assessment): Exclude<Switch, {whyNot: unknown}> | undefined {
   const {report, situation, verdict} = assessment
   const name = referenceTo(situation.snapshot.job)
   if (report.phase === 'Terminating') throw notFoundError(`${name} is being deleted.`)
@@ -84,8 +84,8 @@ function plan(state: State, assessment: Assessment): Exclude<Switch, {refusal: u
   if ((report.phase === 'Suspended') === (state === 'suspended')) return undefined
   const change = switchFor(state, situation.snapshot, situation.kind)
   if ('missingRight' in change) throw missingRight(change.missingRight, assessment, state)
-  if (!('refusal' in change)) return change
-  throw usageError(`${name} was not ${state}: ${change.refusal.message}.`, change.refusal.hint)
+  if (!('whyNot' in change)) return change
+  throw usageError(`${name} was not ${state}: ${change.whyNot.message}.`, change.whyNot.hint)
 }
 
 async function switchJob(session: Session, tracker: JobTracker, state: State, options: SwitchOptions): Promise<void> {
@@ -131,7 +131,7 @@ async function switchJob(session: Session, tracker: JobTracker, state: State, op
 
 async function write(
   session: Session,
-  change: Exclude<Switch, {refusal: unknown}>,
+  change: Exclude<Switch, {whyNot: unknown}>,
   assessment: Assessment,
   state: State,
 ): Promise<void> {
@@ -147,7 +147,7 @@ async function write(
     })
     if ((valueAt(patched, change.path) ?? false) === change.value) return
     const message = `The server dropped ${change.path.join('.')}: this version of ${assessment.situation.kind.operator} cannot suspend a job.`
-    throw clusterRefusal(message, 'To stop the job, delete it.')
+    throw clusterError(message, 'To stop the job, delete it.')
   } catch (error) {
     if (hasStatus(error, 409) && error.reason === 'AlreadyExists') return
     if (hasStatus(error, 409)) throw lostTheRace(session, assessment.situation.snapshot.job)
@@ -160,7 +160,7 @@ async function write(
 
 function missingRight(right: string, {report, situation}: Assessment, state: State): CommandError {
   const message = `To ${VERBS[state]} ${referenceTo(situation.snapshot.job)} you need the right to ${right} in namespace ${report.namespace}. Nothing was changed.`
-  return clusterRefusal(message, 'Ask an administrator for it.')
+  return clusterError(message, 'Ask an administrator for it.')
 }
 
 function noteLostProgress({ledger}: Session, {report, situation}: Assessment): void {

@@ -12,13 +12,13 @@ import {TAIL_LINES} from '../../observe/log-tails'
 import type {Artifacts} from '../../store/artifacts'
 import {type LogPrinter, reportGap} from '../ranks/logs'
 import type {Session} from '../session/session'
-import type {WaitCompanion} from './wait'
+import type {LogsOfWait} from './wait'
 
 const SHOWN: LogChoice = {runs: 'latest'}
 const SAVED: LogChoice = {runs: 'both', allContainers: true}
 
 /** The logs of a wait: shown for `--logs`, saved for `--artifacts`, and their ends kept for the diagnosis. */
-export class WaitLogs implements WaitCompanion {
+export class WaitLogs implements LogsOfWait {
   private readonly streams = new Map<JobTracker, LogStreams>()
   private readonly shown = new Set<string>()
   private secrets: PodSecrets | undefined

@@ -13,8 +13,8 @@ import {verdictLine} from '../session/result-lines'
 import type {Session} from '../session/session'
 import {liveJobOf} from '../session/tracking'
 
-/** Something that rides along with a wait, such as a log stream. */
-export interface WaitCompanion {
+/** Follows the logs of the jobs while they are waited for. */
+export interface LogsOfWait {
   update(tracker: JobTracker, assessment: Assessment, jobCount: number): void
   /** The wait for this job is over. Runs before its final report, which may use what this gathered. */
   finish(tracker: JobTracker, readsToEnd: boolean): Promise<void>
@@ -25,7 +25,7 @@ export interface WaitOptions {
   failFast: boolean
   /** How often a job may be started in all, and how to start it again. `undefined` for a job that must be left alone. */
   attempts?: {of: number; restart(job: LiveJob): Promise<LiveJob> | undefined}
-  companion?: WaitCompanion
+  waitLogs?: LogsOfWait
 }
 
 interface Followed {
@@ -138,7 +138,7 @@ class Wait {
     if (!tracker.isFamilyRead && assessment.verdict === undefined) return
     followed.assessment = assessment
     followed.clocks = advance(followed.clocks, assessment, now, tracker.isStale)
-    this.options.companion?.update(tracker, assessment, this.followed.length)
+    this.options.waitLogs?.update(tracker, assessment, this.followed.length)
     const ending = endingOf(assessment, this.options.goal, followed.clocks, now)
     const {isRefreshed} = followed
     followed.isRefreshed = false
@@ -172,7 +172,7 @@ class Wait {
       report.name,
     )
     followed.tracker.stop()
-    void this.options.companion?.finish(followed.tracker, false)
+    void this.options.waitLogs?.finish(followed.tracker, false)
     this.start(followed, async () => {
       this.follow(await restarting, followed.attempt + 1, followed)
     })
@@ -183,8 +183,8 @@ class Wait {
     const {tracker} = followed
     const hasEnded = first.verdict !== undefined || first.report.phase === 'Terminating'
     if (hasEnded) await atMost(EXPLANATION_MS, tracker.catchUp(first))
-    this.options.companion?.update(tracker, hasEnded ? tracker.assess() : first, this.followed.length)
-    await this.options.companion?.finish(tracker, first.report.phase !== 'Terminating')
+    this.options.waitLogs?.update(tracker, hasEnded ? tracker.assess() : first, this.followed.length)
+    await this.options.waitLogs?.finish(tracker, first.report.phase !== 'Terminating')
     const settled = hasEnded ? ((await atMost(EXPLANATION_MS, tracker.settle())) ?? tracker.assess()) : first
     const isLateVerdict = first.verdict === undefined && settled.verdict !== undefined
     const assessment = settled.report.phase === first.report.phase || isLateVerdict ? settled : first
@@ -200,7 +200,7 @@ class Wait {
 
   private async abandonRest(exitCode: number | null, note: string): Promise<void> {
     const open = this.followed.filter((each) => each.exitCode === undefined)
-    await atMost(1000, Promise.all(open.map(({tracker}) => this.options.companion?.finish(tracker, false))))
+    await atMost(1000, Promise.all(open.map(({tracker}) => this.options.waitLogs?.finish(tracker, false))))
     for (const each of open) this.close(each, each.assessment ?? each.tracker.assess(), exitCode, note)
   }
 

@@ -111,7 +111,7 @@ export async function listen(server: Server) {
 }
 
 export async function open(options: ConnectionOptions, overrides: Parameters<typeof connect>[1] = {}) {
-  const cluster = await connect(options, {env: {}, ...overrides, patience: {...QUICK, ...overrides.patience}})
+  const cluster = await connect(options, {env: {}, ...overrides, timeouts: {...QUICK, ...overrides.timeouts}})
   onTestFinished(() => cluster.close())
   return cluster
 }

@@ -6,7 +6,7 @@ import {parseAllDocuments} from 'yaml'
 import {LOCAL_QUEUE, WORKLOAD} from '../../../src/kinds/queues/kueue/api'
 import {JOB_KINDS, kindOf} from '../../../src/kinds/registry'
 import {ObjectIndex} from '../../../src/lifecycle/object-index'
-import {vacancyQueries} from '../../../src/lifecycle/remains'
+import {remainsQueries} from '../../../src/lifecycle/remains'
 import {ROOT} from '../../support/paths'
 
 const objectsIn = (...path: string[]) =>
@@ -26,8 +26,8 @@ it.each(JOB_KINDS)('the full Role may do everything with a $id', (kind) => {
 it.each(readdirSync(join(ROOT, 'examples', 'kinds')))('it may follow all that belongs to %s', (file) => {
   const old = objectsIn('kinds', file).find(kindOf)
   const kind = kindOf(old)
-  const vacancy = {kind, manifest: old, old, belongings: [], scope: 'name' as const}
-  for (const query of [...vacancyQueries(vacancy, new ObjectIndex()), ...kind.partKinds, LOCAL_QUEUE])
+  const nameToFree = {kind, manifest: old, old, belongings: [], scope: 'name' as const}
+  for (const query of [...remainsQueries(nameToFree, new ObjectIndex()), ...kind.partKinds, LOCAL_QUEUE])
     expect(verbsOn(query), query.kind).toEqual(expect.arrayContaining(['get', 'list', 'watch']))
 })
 

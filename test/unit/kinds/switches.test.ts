@@ -58,12 +58,12 @@ test('a Volcano job gets a Command, unless the resume would use its last retry',
   expect(change('suspended', type).create).toMatchObject({kind: 'Command', action: 'AbortJob', target: {uid: 'u'}})
   expect(change('resumed', type, {status: {retryCount: 1}}).create.action).toBe('ResumeJob')
   for (const state of ['suspended', 'resumed'] as const)
-    expect(change(state, type, {status: {retryCount: 2}}).refusal.message).toMatch('would fail the job')
+    expect(change(state, type, {status: {retryCount: 2}}).whyNot.message).toMatch('would fail the job')
 })
 
 test('a RayJob is not suspended where KubeRay would fail it', () => {
   const suspend = (spec: Json) => change('suspended', 'ray.io/v1 RayJob', {spec})
   expect(suspend({shutdownAfterJobFinishes: true})).toMatchObject({path: ['spec', 'suspend'], value: true})
-  expect(suspend({}).refusal.message).toMatch('shutdownAfterJobFinishes')
-  expect(suspend({shutdownAfterJobFinishes: true, clusterSelector: {a: 'b'}}).refusal.message).toMatch('shared cluster')
+  expect(suspend({}).whyNot.message).toMatch('shutdownAfterJobFinishes')
+  expect(suspend({shutdownAfterJobFinishes: true, clusterSelector: {a: 'b'}}).whyNot.message).toMatch('shared cluster')
 })

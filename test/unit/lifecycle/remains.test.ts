@@ -1,7 +1,7 @@
 import {expect, it} from 'vitest'
 import {JOB_KINDS} from '../../../src/kinds/registry'
 import {ObjectIndex} from '../../../src/lifecycle/object-index'
-import {isVacant, remainsOf} from '../../../src/lifecycle/remains'
+import {isFree, remainsOf} from '../../../src/lifecycle/remains'
 
 const GOING = {deletionTimestamp: '2026-01-05T10:00:00Z'}
 
@@ -23,19 +23,19 @@ const OLD = job('train')
 const EARLIER = job('train', {uid: 'earlier'})
 
 /** The names of what remains, leaving out what is empty. */
-function remains(objects, {deleted = [], manifest = OLD, ...vacancy} = {}) {
+function remains(objects, {deleted = [], manifest = OLD, ...nameToFree} = {}) {
   const index = new ObjectIndex([...objects, ...deleted])
   for (const {metadata} of deleted) index.markDeleted(metadata.uid)
   const kind = JOB_KINDS.find((each) => each.kind === manifest.kind)
   const found = remainsOf(
-    {kind, manifest, oldUid: manifest.metadata.uid, belongings: [], scope: 'name', ...vacancy},
+    {kind, manifest, oldUid: manifest.metadata.uid, owned: [], scope: 'name', ...nameToFree},
     index,
   )
   const named = Object.entries(found).map(([key, value]) => [
     key,
     [value ?? []].flat().map(({metadata}) => metadata.name),
   ])
-  return {...Object.fromEntries(named.filter(([, names]) => names.length > 0)), ...(isVacant(found) && {vacant: true})}
+  return {...Object.fromEntries(named.filter(([, names]) => names.length > 0)), ...(isFree(found) && {vacant: true})}
 }
 
 it('the old job and its pods hold the name until each is gone', () => {

@@ -19,7 +19,7 @@ interface Eviction {
 }
 
 /** Where a job stands with Kueue. */
-export interface Standing extends Admission {
+export interface KueueAdmission extends Admission {
   /** Absent before Kueue has made it, and where it cannot be read. */
   workload?: Workload
   /** What put the job in its present state, if it lost its place. */
@@ -44,7 +44,7 @@ const REASON_BY_MESSAGE: [RegExp, string][] = [
   [/admission ?check/i, 'AdmissionCheck'],
 ]
 
-export function standingOf(family: Surroundings, kind: JobKind): Standing | undefined {
+export function admissionOf(family: Surroundings, kind: JobKind): KueueAdmission | undefined {
   const label = family.job.metadata.labels?.[QUEUE_LABEL]
   const workload = workloadOf(family)
   if (workload) return {queue: workload.spec?.queueName ?? label ?? '', workload, ...stateOf(workload, family.job)}
@@ -54,7 +54,7 @@ export function standingOf(family: Surroundings, kind: JobKind): Standing | unde
 }
 
 /** Conditions overlap, so the order of these tests matters. */
-function stateOf(workload: Workload, job: KubeObject): Omit<Standing, 'queue'> {
+function stateOf(workload: Workload, job: KubeObject): Omit<KueueAdmission, 'queue'> {
   const [finished, admitted, evicted] = ['Finished', 'Admitted', 'Evicted'].map((type) => holds(workload, type))
   if (finished) {
     const isAbandoned = (finished.reason === 'FailedToStart' || finished.reason === 'OutOfSync') && isSuspended(job)
@@ -92,7 +92,7 @@ function isByKueue({reason, message}: Eviction): boolean {
 }
 
 /** With no Workload to read, the job's suspend field and Kueue's events on it are all there is. */
-function inferredState(family: Surroundings, kind: JobKind): Omit<Standing, 'queue'> | undefined {
+function inferredState(family: Surroundings, kind: JobKind): Omit<KueueAdmission, 'queue'> | undefined {
   const {job, events = []} = family
   const source = family.sources?.[groupKindKey(WORKLOAD)]
   const last = events.findLast((event) => isStartOrStop(event, job))

@@ -3,7 +3,7 @@ import {type Query, queryFor} from '../../../kubernetes/query'
 import {groupKindKey} from '../../../kubernetes/resources'
 import type {JobKind} from '../../job-kind'
 import type {Admission, QueueSystem, Surroundings} from '../queue-system'
-import {bearsAdmission, canBeManaged, isSuspended, standingOf} from './admission'
+import {admissionOf, bearsAdmission, canBeManaged, isSuspended} from './admission'
 import {JOB_UID_LABEL, QUEUE_LABEL, WORKLOAD} from './api'
 import {restore} from './restore'
 import {prebuiltName, workloadOf} from './workloads'
@@ -11,8 +11,8 @@ import {prebuiltName, workloadOf} from './workloads'
 export const kueue: QueueSystem = {
   queries,
   admission(family, kind): Admission | undefined {
-    const standing = standingOf(family, kind)
-    return standing && {state: standing.state, queue: standing.queue, since: standing.since}
+    const admission = admissionOf(family, kind)
+    return admission && {state: admission.state, queue: admission.queue, since: admission.since}
   },
   restore,
   // A predecessor's Workload has neither the job's name nor a label with it.

@@ -40,14 +40,14 @@ const PATTERNS = CLAUSES.map(([type, source]) => ({type, pattern: new RegExp(sou
 const POD_SET_HEADING = /couldn't assign flavors to pod set (\S+): /
 const LONGEST_MESSAGE = 32_768
 
-export interface KueueRefusal {
+export interface QuotaMessage {
   obstacles: FlavorObstacle[]
   /** Those of a pod set that no flavor can ever take. */
   lasting: FlavorObstacle[]
 }
 
 /** Reads the message of a Workload's QuotaReserved condition, which has a clause for each flavor that was tried. */
-export function readRefusal(message: string): KueueRefusal {
+export function readQuotaMessage(message: string): QuotaMessage {
   const [unheaded = '', ...sections] = message.slice(0, LONGEST_MESSAGE).split(POD_SET_HEADING)
   const readings = [readPodSet('', unheaded)]
   for (let at = 0; at < sections.length; at += 2) readings.push(readPodSet(sections[at] ?? '', sections[at + 1] ?? ''))
@@ -57,7 +57,7 @@ export function readRefusal(message: string): KueueRefusal {
   }
 }
 
-function readPodSet(podSet: string, text: string): KueueRefusal {
+function readPodSet(podSet: string, text: string): QuotaMessage {
   const obstacles = PATTERNS.flatMap(({type, pattern}) =>
     [...text.matchAll(pattern)].map(
       ({0: words, groups: {flavor, resource, missing, capacity, vague} = {}}): FlavorObstacle => ({

@@ -3,7 +3,7 @@ import type {Switch} from '../../controls'
 import type {JobKind} from '../../job-kind'
 import {controlsOf} from '../../registry'
 import type {Surroundings} from '../queue-system'
-import {standingOf} from './admission'
+import {admissionOf} from './admission'
 import {WORKLOAD} from './api'
 import {workloadOf} from './workloads'
 
@@ -16,9 +16,9 @@ export interface MissingRight {
 export function switchFor(state: 'suspended' | 'resumed', family: Surroundings, kind: JobKind): Switch | MissingRight {
   const own = controlsOf(kind).switchTo(state, family)
   const workload = workloadOf(family)
-  if (workload) return 'refusal' in own ? own : {patch: workload, path: ['spec', 'active'], value: state === 'resumed'}
-  if (family.sources?.[groupKindKey(WORKLOAD)] === 'forbidden' && standingOf(family, kind))
+  if (workload) return 'whyNot' in own ? own : {patch: workload, path: ['spec', 'active'], value: state === 'resumed'}
+  if (family.sources?.[groupKindKey(WORKLOAD)] === 'forbidden' && admissionOf(family, kind))
     return {missingRight: `list and patch workloads.${WORKLOAD.group}`}
-  if (!standingOf(family, kind)) return own
-  return {refusal: {message: 'Kueue manages it and has not made its Workload yet', hint: 'Try again in a moment.'}}
+  if (!admissionOf(family, kind)) return own
+  return {whyNot: {message: 'Kueue manages it and has not made its Workload yet', hint: 'Try again in a moment.'}}
 }

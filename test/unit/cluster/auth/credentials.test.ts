@@ -149,7 +149,7 @@ describe('a credential plugin', () => {
 
   it('that hangs is stopped', async () => {
     const {api, kubeconfig} = await withPlugin(json({}), 'setTimeout(() => {}, 60e3)')
-    await expect((await api.connect({kubeconfig}, {patience: {plugin: 100}})).getPath(['x'])).rejects.toThrow(
+    await expect((await api.connect({kubeconfig}, {timeouts: {plugin: 100}})).getPath(['x'])).rejects.toThrow(
       'did not finish',
     )
   })

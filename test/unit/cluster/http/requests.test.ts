@@ -3,7 +3,7 @@ import net from 'node:net'
 import {gzipSync} from 'node:zlib'
 import {describe, expect, it} from 'vitest'
 import {ApiError, ConnectionError} from '../../../../src/cluster/errors'
-import {PATIENCE} from '../../../../src/cluster/timeouts'
+import {TIMEOUTS} from '../../../../src/cluster/timeouts'
 import {NODE, POD} from '../../../../src/kubernetes/resources'
 import {createAuthority} from '../../../cluster/certificates.mjs'
 import {
@@ -78,7 +78,7 @@ describe('reads', () => {
 
   it('try a new connection when the first is silent', async () => {
     const api = await loopbackApi(inTurn(silence, json(pod('a'))))
-    expect(await (await api.connect({}, {patience: {firstTry: 500}})).get(POD, 'ml', 'a')).toEqual(pod('a'))
+    expect(await (await api.connect({}, {timeouts: {firstTry: 500}})).get(POD, 'ml', 'a')).toEqual(pod('a'))
   })
 
   it('stop retrying, and pass on what the server said', async () => {
@@ -237,8 +237,8 @@ describe('a server that cannot be used', () => {
   })
 
   it('is given up on within 30 s by default', () => {
-    expect(PATIENCE.request + PATIENCE.afterGivingUp).toBeLessThan(28_000)
-    expect(PATIENCE.watch + PATIENCE.watchSlack).toBeLessThan(60_000)
+    expect(TIMEOUTS.request + TIMEOUTS.afterGivingUp).toBeLessThan(28_000)
+    expect(TIMEOUTS.watch + TIMEOUTS.watchSlack).toBeLessThan(60_000)
   })
 
   it.each([

@@ -7,12 +7,12 @@ import {ApiError, ConnectionError} from '../../../../src/cluster/errors'
 import {type FollowLogOptions, followLog} from '../../../../src/cluster/pods/log-follower'
 import {compareTimes, LONGEST_LINE, LogSplitter} from '../../../../src/cluster/pods/log-lines'
 import {readLogTail} from '../../../../src/cluster/pods/log-tail'
-import {PATIENCE} from '../../../../src/cluster/timeouts'
+import {TIMEOUTS} from '../../../../src/cluster/timeouts'
 import type {LogLine} from '../../../../src/kubernetes/log-line'
 import {inTurn, loopbackApi, QUICK, status} from '../loopback-api'
 
 const ADDRESS = {namespace: 'ml', pod: 'p', container: 'c'}
-const patience = {...PATIENCE, ...QUICK, endedLog: 20}
+const timeouts = {...TIMEOUTS, ...QUICK, endedLog: 20}
 const at = (ms: number, text: string): LogLine => ({
   time: new Date(1.7e12 + ms).toISOString().replace('Z', '000000Z'),
   text,
@@ -57,7 +57,7 @@ async function follow(
     const source = read(options, turn++)
     return source instanceof Readable ? source : streamOf(source)
   }
-  const options = {stillRunning: () => turn < runsFor, onGap: (reason: string) => gaps.push(reason), patience, ...more}
+  const options = {stillRunning: () => turn < runsFor, onGap: (reason: string) => gaps.push(reason), timeouts, ...more}
   await followLog({openLog}, ADDRESS, options, (batch) => void lines.push(...batch))
   return {lines, gaps}
 }

@@ -8,14 +8,14 @@ const ADDRESS = {namespace: 'ml', pod: 'p', container: 'c'}
 const frame = (channel: number, data: string) => Buffer.concat([Buffer.of(channel), Buffer.from(data)])
 const outputs = () => ({stdout: new PassThrough(), stderr: new PassThrough()})
 
-async function serving(session: (socket: WebSocket) => void, patience = {}, autoPong = true) {
+async function serving(session: (socket: WebSocket) => void, timeouts = {}, autoPong = true) {
   const api = await loopbackApi(status(404))
   const asked: Array<string | undefined> = []
   new WebSocketServer({server: api.listener, autoPong}).on('connection', (socket, {url, headers}) => {
     asked.push(url, headers.authorization)
     session(socket)
   })
-  return {asked, cluster: await api.connect({kubeconfig: api.config({token: 't'})}, {patience})}
+  return {asked, cluster: await api.connect({kubeconfig: api.config({token: 't'})}, {timeouts})}
 }
 
 it('exec carries each stream, the end of stdin and the exit code', async () => {

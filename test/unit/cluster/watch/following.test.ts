@@ -1,6 +1,6 @@
 import {expect, it} from 'vitest'
 import type {ListOptions} from '../../../../src/cluster/cluster'
-import type {Patience} from '../../../../src/cluster/timeouts'
+import type {Timeouts} from '../../../../src/cluster/timeouts'
 import type {KubeObject} from '../../../../src/kubernetes/objects'
 import {POD} from '../../../../src/kubernetes/resources'
 import {type Handler, inTurn, json, list, loopbackApi, page, pod, reset, silence, status, until} from '../loopback-api'
@@ -23,11 +23,11 @@ const goneEvent = ending(event('ERROR', {kind: 'Status', code: 410}))
 async function follow(
   lists: Handler,
   watches: Handler,
-  patience: Partial<Patience> = {},
+  timeouts: Partial<Timeouts> = {},
   options: ListOptions<KubeObject> = {},
 ) {
   const api = await loopbackApi((response, request) => (request.query.watch ? watches : lists)(response, request))
-  const cluster = await api.connect({}, {patience})
+  const cluster = await api.connect({}, {timeouts})
   const heard: string[] = []
   const show = ({metadata}: KubeObject) => `${metadata.name}@${metadata.resourceVersion}`
   const stop = cluster.follow(POD, options, {

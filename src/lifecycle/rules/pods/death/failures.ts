@@ -27,7 +27,7 @@ export function failures(situation: Situation, nodes: Map<string, Node>): Diagno
   const inquest = inquestOf(situation, [...open, ...strayDeletions(situation, open)])
   if (!inquest) return [...vanishedCrashLoop(situation), ...history(situation, past)]
   const {first, others, followers} = inquest
-  const cause = first[0].standing === 'victim' ? peerless(situation, inquest) : causeOf(situation, first, followers)
+  const cause = first[0].suspectedAs === 'victim' ? peerless(situation, inquest) : causeOf(situation, first, followers)
   return [
     {...cause, explains: explainingFailures([...open, ...past])},
     ...followersOf(first[0], followers, cause),
@@ -53,14 +53,14 @@ function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect
   const what = `${subjectOf(group)} ${ending.verb}${times}`
   const after =
     followers.length > 0 ? `; ${othersOf(situation, group, followers)} failed after ${group[1] ? 'them' : 'it'}` : ''
-  const isBlind = lead.standing === 'unclear' && !log
+  const isBlind = lead.suspectedAs === 'unclear' && !log
   const doubt = group[1]
     ? disruption
       ? ''
       : isBlind
         ? 'The evidence does not single out one of them.'
         : 'They failed alike, so no one rank stands out.'
-    : isBlind && followers.some(({standing}) => standing === 'unclear')
+    : isBlind && followers.some(({suspectedAs}) => suspectedAs === 'unclear')
       ? 'With no log to read, only exit codes and times point to this rank, and they can mislead.'
       : ''
   return diagnosis(isLoop && ending.code === 'container-failed' ? 'crash-loop' : ending.code, {
@@ -131,7 +131,7 @@ function followersOf(lead: Suspect, followers: Suspect[], cause: Diagnosis): Dia
   if (!first) return []
   const exits = groupsOf(followers, ({run}) => `${run?.exitCode}`).map(([{run}]) => run?.exitCode)
   const span = (latest(followers.map(({at}) => at)) ?? 0) - lead.troubleAt
-  const phrase = followers.find(({standing, log}) => standing === 'victim' && log?.error)?.log?.error?.phrase
+  const phrase = followers.find(({suspectedAs, log}) => suspectedAs === 'victim' && log?.error)?.log?.error?.phrase
 
   const what = `${rankNames(followers)} exited ${exits.slice(0, 3).join(' or ')}`
   return [

@@ -16,7 +16,7 @@ import type {Incident} from './pod-failure'
 export interface Suspect extends Incident {
   log?: LogReading
   /** `cause`: it failed by itself. `victim`: it blames a peer. `unclear`: nothing says which. */
-  standing: 'cause' | 'unclear' | 'victim'
+  suspectedAs: 'cause' | 'unclear' | 'victim'
   /** When its trouble began: finer and often earlier than its exit. */
   troubleAt: number
 }
@@ -49,11 +49,11 @@ export function inquestOf(situation: Situation, incidents: Incident[]): Inquest 
   const accused = accusedBy(suspects, newest)
   askForLogs(situation, suspects, bystanders, accused)
 
-  const isOpenCase = suspects.length > 0 && suspects.every(({standing}) => standing === 'victim')
+  const isOpenCase = suspects.length > 0 && suspects.every(({suspectedAs}) => suspectedAs === 'victim')
   if (isOpenCase) suspects.push(...unwinding(situation, bystanders, suspects))
   const [lead] = suspects.sort(byPrecedence(suspects))
   if (!lead) return undefined
-  if (lead.standing === 'victim') {
+  if (lead.suspectedAs === 'victim') {
     const named = bystanders.filter((rank) => accused.has(rank))
     const absent = [...bystanders, ...gonePods(situation).map(({rank}) => rank)]
     const [absentee, ...more] = named.length > 0 ? named : absent
@@ -62,45 +62,45 @@ export function inquestOf(situation: Situation, incidents: Incident[]): Inquest 
   // With nothing but exit times to go by, only ranks that exited together failed in the same way.
   const isLike = (each: Suspect): boolean =>
     mannerOf(each) === mannerOf(lead) &&
-    (each.standing === 'cause' || Boolean(each.log?.lastLine) || each.at - lead.at <= 1000 || !each.rank.index)
+    (each.suspectedAs === 'cause' || Boolean(each.log?.lastLine) || each.at - lead.at <= 1000 || !each.rank.index)
   const rest = suspects.slice(1)
   const unlike = rest.filter((each) => !isLike(each))
   return {
     first: [lead, ...rest.filter(isLike)],
     others: groupsOf(
-      unlike.filter(({standing}) => standing === 'cause'),
+      unlike.filter(({suspectedAs}) => suspectedAs === 'cause'),
       mannerOf,
     ),
-    followers: unlike.filter(({standing}) => standing !== 'cause'),
+    followers: unlike.filter(({suspectedAs}) => suspectedAs !== 'cause'),
   }
 }
 
 /** The same for ranks that failed alike, whatever numbers their messages hold. */
-function mannerOf({disruption, run, log, container, standing, rank}: Suspect): string {
+function mannerOf({disruption, run, log, container, suspectedAs, rank}: Suspect): string {
   if (disruption) return `${disruption.sort} ${disruption.sort === 'node-lost' ? rank.pod.spec?.nodeName : ''}`
   if (run?.reason === 'OOMKilled') return `${container} OOMKilled`
   const words = log?.error?.signature.meaning ?? log?.error?.line ?? log?.lastLine ?? ''
-  return `${standing} ${container} ${run?.exitCode} ${words.replace(/\d+/g, '0')}`
+  return `${suspectedAs} ${container} ${run?.exitCode} ${words.replace(/\d+/g, '0')}`
 }
 
 function byPrecedence(suspects: Suspect[]): (a: Suspect, b: Suspect) => number {
   const exits = new Map(
     groupsOf(suspects, ({run}) => `${run?.exitCode}`).map((all) => [all[0].run?.exitCode, all.length]),
   )
-  const timeOf = ({standing, troubleAt, run, disruption}: Suspect): number => {
+  const timeOf = ({suspectedAs, troubleAt, run, disruption}: Suspect): number => {
     // A node is given up on long after it stops, and its peers notice sooner.
     if (disruption?.sort === 'node-lost') return troubleAt - 60_000
-    if (standing === 'cause')
+    if (suspectedAs === 'cause')
       return troubleAt - (run?.exitCode === 137 && run.reason !== 'OOMKilled' ? 1500 : TEARDOWN_MS)
     // Followers tend to exit alike, so the odd one out wins a near tie.
     return exits.get(run?.exitCode) === 1 && run?.exitCode !== 1 && run?.exitCode !== 143 ? troubleAt - 1500 : troubleAt
   }
-  return (a, b) => Number(a.standing === 'victim') - Number(b.standing === 'victim') || timeOf(a) - timeOf(b)
+  return (a, b) => Number(a.suspectedAs === 'victim') - Number(b.suspectedAs === 'victim') || timeOf(a) - timeOf(b)
 }
 
 export function suspectOf(situation: Situation, incident: Incident, hasPeers: boolean): Suspect {
   const {run, disruption, at, container} = incident
-  if (disruption) return {...incident, standing: 'cause', troubleAt: at}
+  if (disruption) return {...incident, suspectedAs: 'cause', troubleAt: at}
   const tail = tailOf(situation, incident)
   const whole = tail && readLog(tail)
   const isKilled = run?.reason === 'OOMKilled' || CRASH_EXITS.has(run?.exitCode ?? 0)
@@ -109,7 +109,7 @@ export function suspectOf(situation: Situation, incident: Incident, hasPeers: bo
   const blame = log?.error?.signature.blame
   const troubleAt = log?.error?.at ?? Math.max(at, log?.lastAt ?? 0)
   const isWaiter = container !== incident.rank.container && /^init-pytorch$|^wait/.test(container)
-  const standing =
+  const suspectedAs =
     run?.reason === 'OOMKilled' || isStartError(incident)
       ? 'cause'
       : hasPeers && (pointsElsewhere(blame) || isWaiter)
@@ -117,7 +117,7 @@ export function suspectOf(situation: Situation, incident: Incident, hasPeers: bo
         : isKilled || blame === 'own'
           ? 'cause'
           : 'unclear'
-  return {...incident, log, standing, troubleAt}
+  return {...incident, log, suspectedAs, troubleAt}
 }
 
 export function isStartError({run}: Incident): boolean {
@@ -144,7 +144,9 @@ function tailOf({snapshot}: Situation, incident: Incident): LogLine[] | undefine
 /** Gloo and NCCL give the address of the peer that they lost. */
 function accusedBy(suspects: Suspect[], ranks: Rank[]): Set<Rank> {
   const addresses = new Set(
-    suspects.flatMap(({standing, log}) => (standing === 'victim' && log?.error?.line.match(/\d+(\.\d+){3}/g)) || []),
+    suspects.flatMap(
+      ({suspectedAs, log}) => (suspectedAs === 'victim' && log?.error?.line.match(/\d+(\.\d+){3}/g)) || [],
+    ),
   )
   return new Set(ranks.filter(({pod}) => addresses.has(pod.status?.podIP ?? '')))
 }
@@ -157,10 +159,10 @@ function askForLogs({logOf}: Situation, suspects: Suspect[], bystanders: Rank[],
   const ends = byExit.slice(0, MOST_LOGS).flatMap((each, place) => [each, byExit.at(-1 - place) ?? each])
   const asked = new Set([
     ...byExit.filter(({rank}) => accused.has(rank)).slice(0, MOST_LOGS / 3),
-    ...byExit.filter(({standing}) => standing === 'cause').slice(0, MOST_LOGS / 3),
+    ...byExit.filter(({suspectedAs}) => suspectedAs === 'cause').slice(0, MOST_LOGS / 3),
     ...ends,
   ])
-  const isSolved = suspects.length === 0 || suspects.some(({standing}) => standing === 'cause')
+  const isSolved = suspects.length === 0 || suspects.some(({suspectedAs}) => suspectedAs === 'cause')
   const peers = isSolved
     ? []
     : [...new Set([...bystanders.filter((rank) => accused.has(rank)), ...bystanders])].slice(0, 6)
@@ -184,7 +186,7 @@ function unwinding(situation: Situation, bystanders: Rank[], victims: Suspect[])
       likeFailures: 1,
     }
     const suspect = suspectOf(situation, incident, true)
-    const isCause = suspect.standing === 'cause' && (suspect.log?.error?.linesAfter ?? 0) <= 5
+    const isCause = suspect.suspectedAs === 'cause' && (suspect.log?.error?.linesAfter ?? 0) <= 5
     return isCause && suspect.troubleAt <= lostAt + TEARDOWN_MS ? [{...suspect, at: suspect.troubleAt}] : []
   })
 }

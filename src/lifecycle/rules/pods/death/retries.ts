@@ -31,8 +31,8 @@ export function weightOf(
   const isLoop =
     !disruption && (status?.state?.waiting?.reason === 'CrashLoopBackOff' || (restarts > 0 && failures > 1))
   // A rank may crash for no other reason than that a peer is not there yet.
-  const lacksPeer = lead.standing === 'unclear' && container === rank.container && isPeerAbsent(situation)
-  const mayAwaitPeer = lead.standing === 'victim' || lacksPeer
+  const lacksPeer = lead.suspectedAs === 'unclear' && container === rank.container && isPeerAbsent(situation)
+  const mayAwaitPeer = lead.suspectedAs === 'victim' || lacksPeer
   // Whatever keeps the peer away then comes first. A shell's 126 or 127 is the rank's own doing.
   const consequence =
     lacksPeer &&

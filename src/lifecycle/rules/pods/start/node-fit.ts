@@ -7,7 +7,7 @@ import {untoleratedTaints} from '../../../../kubernetes/taints'
 import {listOf, oneLine} from '../../../../text/phrases'
 
 /** Why no node takes a pod, what to do, and the kubectl words that show more. */
-export interface SchedulerRefusal {
+export interface UnplacedReason {
   why: string
   advice: string
   look: string[]
@@ -20,7 +20,7 @@ const DESCRIBE_NODES = ['describe', 'nodes']
  * The scheduler counts each node under the first test that it fails. The nodes that got furthest tell what to change,
  * so the tests are read here from the last to the first.
  */
-export function schedulerRefusalOf(pod: Pod, words: string, nodes: Node[] | undefined): SchedulerRefusal {
+export function unplacedReasonOf(pod: Pod, words: string, nodes: Node[] | undefined): UnplacedReason {
   const lacking = [...words.matchAll(/Insufficient ([\w./-]*\w)/g)].map(([, name = '']) => name)
   if (/unbound .*PersistentVolumeClaim|volume node affinity|persistent volumes|persistentvolumeclaim/i.test(words)) {
     const claims = (pod.spec?.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? [])
@@ -73,7 +73,7 @@ function requirementsOf({spec}: Pod, selector: string[]): string {
   return oneLine(parts.filter(Boolean).join(' and '), 160) || 'its nodeSelector or node affinity'
 }
 
-function shortage(pod: Pod, lacking: string[], nodes: Node[] | undefined): SchedulerRefusal {
+function shortage(pod: Pod, lacking: string[], nodes: Node[] | undefined): UnplacedReason {
   const requests = podRequests(pod.spec)
   const show = (amounts: Amounts, names: string[]): string =>
     listOf(names.map((name) => `${formatQuantity(name, amounts[name] ?? 0)} ${name}`))

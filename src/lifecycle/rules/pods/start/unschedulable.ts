@@ -13,7 +13,7 @@ import {askForEvents} from '../gone-pods'
 import {explaining, rankNames} from '../wording'
 import type {Complaint} from './complaints'
 import {missingOf, withoutPreemption} from './missing-reference'
-import {schedulerRefusalOf} from './node-fit'
+import {unplacedReasonOf} from './node-fit'
 
 /** The default scheduler is seldom down, and on a busy cluster often this far behind. */
 const BACKLOG_MS = 30_000
@@ -67,7 +67,7 @@ function refused(situation: Situation, group: Group<Complaint>): Words {
   const [{rank, message, events}] = group
   askForEvents(situation, rank.pod.metadata.name)
   const words = oneLine(withoutPreemption(message), 600)
-  const misfit = schedulerRefusalOf(rank.pod, words, lookUp<Node>(queryFor(NODE)))
+  const misfit = unplacedReasonOf(rank.pod, words, lookUp<Node>(queryFor(NODE)))
   const up = phase === 'Failed' ? 0 : ranks.filter(isUp).length
   const scaling = events.findLast(({reason}) => /^(TriggeredScaleUp|NotTriggerScaleUp|Nominated)$/.test(reason ?? ''))
   const nominated = rank.pod.status?.nominatedNodeName

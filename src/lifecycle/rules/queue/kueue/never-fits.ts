@@ -8,36 +8,36 @@ import {queryFor} from '../../../../kubernetes/query'
 import {listOf, oneLine, sentence} from '../../../../text/phrases'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {rows} from '../figures'
-import type {Wait} from './queue-entry'
+import type {QueueEntry} from './queue-entry'
 
 const REFUSED_OUTRIGHT =
   /namespace doesn't match ClusterQueue selector|resources validation failed|LimitRange constraints/
 const ASK_FOR_LESS = "Ask for less or use another queue, and recreate the job; or have the queue's quota raised."
 
 /** Requests that the queue, as it is set up now, would refuse even if it were idle. */
-export function neverFits(situation: Situation, wait: Wait): Diagnosis | undefined {
-  const {queue, words, reason, lasting, demands, clusterQueue} = wait
+export function neverFits(situation: Situation, entry: QueueEntry): Diagnosis | undefined {
+  const {queue, words, reason, lasting, demands, clusterQueue} = entry
   const [large] = lasting
     .filter(({type}) => type === 'too-big' || type === 'uncovered')
     .sort((a, b) => byScarcity(a.resource ?? '', b.resource ?? '') || (b.capacity ?? 0) - (a.capacity ?? 0))
   if (large?.resource) {
     const {type, resource, flavor = '', capacity} = large
     const most = type === 'uncovered' ? 0 : (capacity ?? (clusterQueue && ceilingOf(clusterQueue, flavor, resource)))
-    return tooBig(wait, resource, totalOf(demands)[resource], most)
+    return tooBig(entry, resource, totalOf(demands)[resource], most)
   }
-  if (lasting.length > 0 || reason === 'NoMatchingFlavor') return flavorMismatch(wait)
+  if (lasting.length > 0 || reason === 'NoMatchingFlavor') return flavorMismatch(entry)
   if (REFUSED_OUTRIGHT.test(words) || reason === 'ExceedsMaxQuota')
     return diagnosis('quota-never-fits', {
       headline: `queue ${queue} can never admit it: ${oneLine(words || `${reason}`, 120)}`,
       message: `Queue ${queue} can never admit the job as it is. Kueue says: ${sentence(oneLine(words || `${reason}`))}`,
       hint: "Change the job or its queue, and recreate it; or ask the cluster's administrator.",
     })
-  return aboveCeiling(situation, wait)
+  return aboveCeiling(situation, entry)
 }
 
 /** Kueue stops at the first pod set that has to wait, and may try only the head of a queue. Sums show the rest. */
-function aboveCeiling(situation: Situation, wait: Wait): Diagnosis | undefined {
-  const {workload, clusterQueue, demands, obstacles} = wait
+function aboveCeiling(situation: Situation, entry: QueueEntry): Diagnosis | undefined {
+  const {workload, clusterQueue, demands, obstacles} = entry
   const canShrink = workload?.spec?.podSets?.some(({minCount}) => minCount !== undefined)
   if (!workload || !clusterQueue || canShrink || holdsQuota(workload)) return undefined
   // A Kueue that tells "not now" from "never" has done the cohort's sums itself.
@@ -51,7 +51,7 @@ function aboveCeiling(situation: Situation, wait: Wait): Diagnosis | undefined {
       demands.map(({amounts}) => amounts[resource] ?? 0),
       ceilings,
     )
-    if (most !== undefined) return tooBig(wait, resource, total[resource], most)
+    if (most !== undefined) return tooBig(entry, resource, total[resource], most)
   }
   return undefined
 }
@@ -62,8 +62,8 @@ function quotaTree({lookUp}: Situation): QuotaTree | undefined {
   return queues && cohorts && {queues, cohorts}
 }
 
-function tooBig(wait: Wait, resource: string, needed: number | undefined, most: number | undefined): Diagnosis {
-  const {queue, demands, lasting} = wait
+function tooBig(entry: QueueEntry, resource: string, needed: number | undefined, most: number | undefined): Diagnosis {
+  const {queue, demands, lasting} = entry
   const needs = `needs ${needed ? amountOf(resource, needed) : resource}`
   const gives =
     most === 0
@@ -79,7 +79,7 @@ function tooBig(wait: Wait, resource: string, needed: number | undefined, most: 
   })
 }
 
-function flavorMismatch({queue, lasting, words}: Wait): Diagnosis {
+function flavorMismatch({queue, lasting, words}: QueueEntry): Diagnosis {
   const reasons = lasting.length > 0 ? lasting.map(plainly) : [oneLine(words) || 'Kueue gives no reason']
   const podSets = [...new Set(lasting.flatMap(({podSet}) => podSet || []))]
   const which = podSets.length > 0 ? `pod set ${listOf(podSets)}` : 'the job'

@@ -5,7 +5,7 @@ import {queryFor} from '../../../../kubernetes/query'
 import {parseTime} from '../../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {sourceState} from '../../../snapshot'
-import type {Wait} from './queue-entry'
+import type {QueueEntry} from './queue-entry'
 
 /** A manifest written for Kueue starts suspended, and on a cluster without Kueue it stays so. */
 export function kueueAbsent({snapshot, phase, command}: Situation): Diagnosis[] {
@@ -23,7 +23,7 @@ export function kueueAbsent({snapshot, phase, command}: Situation): Diagnosis[] 
 }
 
 /** Kueue makes a Workload within moments, and raises no event when it cannot. */
-export function noWorkload({snapshot, lookUp, command}: Situation, {workload, queue, since}: Wait): Diagnosis[] {
+export function noWorkload({snapshot, lookUp, command}: Situation, {workload, queue, since}: QueueEntry): Diagnosis[] {
   if (workload || sourceState(snapshot, WORKLOAD) !== 'complete') return []
   const {job} = snapshot
   const began = parseTime(since) ?? createdAt(job)

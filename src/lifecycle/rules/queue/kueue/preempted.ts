@@ -1,5 +1,5 @@
 import {sumOf} from '../../../../collections/sums'
-import type {Standing} from '../../../../kinds/queues/kueue/admission'
+import type {KueueAdmission} from '../../../../kinds/queues/kueue/admission'
 import {JOB_UID_LABEL, WORKLOAD} from '../../../../kinds/queues/kueue/api'
 import {uidOf} from '../../../../kubernetes/metadata'
 import {queryFor} from '../../../../kubernetes/query'
@@ -12,7 +12,7 @@ import {jobNameOf} from '../figures'
 const DELIBERATE = /^(Deactivated|InactiveWorkload)|QueueStopped$/
 
 /** Losing its place sends a job back to the queue. It has not failed. */
-export function preempted(situation: Situation, {eviction, queue, workload}: Standing): Diagnosis[] {
+export function preempted(situation: Situation, {eviction, queue, workload}: KueueAdmission): Diagnosis[] {
   if (!eviction || DELIBERATE.test(eviction.reason)) return []
   const {reason, message, time} = eviction
   const retryAt = parseTime(workload?.status?.requeueState?.requeueAt)
@@ -53,7 +53,7 @@ function preemptorOf({snapshot, lookUp}: Situation, message: string): string | u
 }
 
 /** Explains why a job that is admitted again is younger than it looks. It holds nothing back, so it has no outlook. */
-export function earlierEvictions({workload}: Standing): Diagnosis[] {
+export function earlierEvictions({workload}: KueueAdmission): Diagnosis[] {
   const evictions = (workload?.status?.schedulingStats?.evictions ?? []).filter(
     ({reason = ''}) => !DELIBERATE.test(reason),
   )

@@ -1,4 +1,4 @@
-import type {Standing} from '../../../../kinds/queues/kueue/admission'
+import type {KueueAdmission} from '../../../../kinds/queues/kueue/admission'
 import {
   CLUSTER_QUEUE,
   type ClusterQueue,
@@ -6,7 +6,7 @@ import {
   type LocalQueue,
   type Workload,
 } from '../../../../kinds/queues/kueue/api'
-import {type KueueRefusal, readRefusal} from '../../../../kinds/queues/kueue/quota-message'
+import {type QuotaMessage, readQuotaMessage} from '../../../../kinds/queues/kueue/quota-message'
 import {type Demand, demandsOf, holdsQuota} from '../../../../kinds/queues/kueue/workloads'
 import {addAmounts} from '../../../../kubernetes/amounts'
 import {lastSeen} from '../../../../kubernetes/events'
@@ -16,7 +16,7 @@ import {parseTime} from '../../../../text/time'
 import type {Situation} from '../../../situation'
 
 /** All that can be read about a job that waits for Kueue. What may not be read is absent. */
-export interface Wait extends Standing, KueueRefusal {
+export interface QueueEntry extends KueueAdmission, QuotaMessage {
   /** Kueue's last word on why it has no quota; empty if it has not been tried. */
   words: string
   reason: string | undefined
@@ -28,16 +28,16 @@ export interface Wait extends Standing, KueueRefusal {
   clusterQueue: ClusterQueue | undefined
 }
 
-export function waitOf(situation: Situation, standing: Standing): Wait {
+export function queueEntryOf(situation: Situation, admission: KueueAdmission): QueueEntry {
   const {snapshot, kind, lookUp} = situation
-  const {workload, queue} = standing
+  const {workload, queue} = admission
   const localQueues = lookUp<LocalQueue>(queryFor(LOCAL_QUEUE))
   const localQueue = localQueues?.find(({metadata}) => metadata.name === queue)
   const name = localQueue?.spec?.clusterQueue ?? workload?.status?.admission?.clusterQueue
-  const {message: words = '', reason} = (workload && lastWord(situation, workload, standing)) ?? {}
+  const {message: words = '', reason} = (workload && lastWord(situation, workload, admission)) ?? {}
   return {
-    ...standing,
-    ...readRefusal(words),
+    ...admission,
+    ...readQuotaMessage(words),
     words,
     reason,
     demands: workload?.spec?.podSets?.length
@@ -57,7 +57,7 @@ export function waitOf(situation: Situation, standing: Standing): Wait {
 function lastWord(
   {eventsAbout}: Situation,
   workload: Workload,
-  {eviction, since}: Standing,
+  {eviction, since}: KueueAdmission,
 ): {message?: string; reason?: string} | undefined {
   if (holdsQuota(workload)) return undefined
   const condition = workload.status?.conditions?.find(({type}) => type === 'QuotaReserved')

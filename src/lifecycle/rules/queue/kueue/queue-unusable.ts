@@ -3,13 +3,13 @@ import {oneLine, sentence} from '../../../../text/phrases'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {sourceState} from '../../../snapshot'
 import {alternatives} from '../figures'
-import type {Wait} from './queue-entry'
+import type {QueueEntry} from './queue-entry'
 
 const MISSING = /(LocalQueue|ClusterQueue) (\S*) (?:doesn't exist|not found|is terminating or missing)/
 const INACTIVE = /(?:LocalQueue|ClusterQueue) \S+ is (?:inactive|stopped)/
 
-export function queueNotFound({snapshot, kubectl}: Situation, wait: Wait): Diagnosis | undefined {
-  const {queue, words, localQueues, localQueue, clusterQueue} = wait
+export function queueNotFound({snapshot, kubectl}: Situation, entry: QueueEntry): Diagnosis | undefined {
+  const {queue, words, localQueues, localQueue, clusterQueue} = entry
   const [, missingKind, missingName] = MISSING.exec(words) ?? []
   // Kueue's words can be older than the queue, so a queue that can be seen to exist overrules them.
   if (missingKind === 'ClusterQueue' && !clusterQueue)
@@ -32,8 +32,8 @@ export function queueNotFound({snapshot, kubectl}: Situation, wait: Wait): Diagn
   })
 }
 
-export function queueInactive(_: Situation, wait: Wait): Diagnosis | undefined {
-  const {queue, words, eviction, localQueue, clusterQueue} = wait
+export function queueInactive(_: Situation, entry: QueueEntry): Diagnosis | undefined {
+  const {queue, words, eviction, localQueue, clusterQueue} = entry
   const wasDrained = words === '' && !localQueue && eviction?.reason.endsWith('QueueStopped')
   const said = INACTIVE.exec(words)?.[0] ?? (wasDrained ? eviction?.message : undefined)
   const why = troubleWith(clusterQueue) ?? troubleWith(localQueue) ?? said

@@ -10,7 +10,7 @@ import {count, listOf, oneLine} from '../../../../text/phrases'
 import {parseTime} from '../../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {type Holder, holderRows, rows} from '../figures'
-import type {Wait} from './queue-entry'
+import type {QueueEntry} from './queue-entry'
 
 const PASSING_THROUGH_MS = 10_000
 
@@ -20,13 +20,13 @@ interface Shortfall {
   missing: number
 }
 
-export function waitingForQuota(situation: Situation, wait: Wait): Diagnosis {
-  const {queue, workload, demands, words, obstacles} = wait
+export function waitingForQuota(situation: Situation, entry: QueueEntry): Diagnosis {
+  const {queue, workload, demands, words, obstacles} = entry
   const hint = `To wait for it:\n  ${situation.command('watch', '--until', 'running')}`
   if (workload && holdsQuota(workload)) return awaitsChecks(workload, queue, hint)
 
   const total = totalOf(demands)
-  const shortfall = reportedShortfall(wait) ?? computedShortfall(wait)
+  const shortfall = reportedShortfall(entry) ?? computedShortfall(entry)
   const resource = shortfall?.resource ?? resourcesIn(total)[0]
   const needed = resource && total[resource] ? `needs ${amountOf(resource, total[resource])}` : undefined
   const topology = obstacles.find(({type}) => type === 'full')
@@ -51,10 +51,10 @@ export function waitingForQuota(situation: Situation, wait: Wait): Diagnosis {
     message,
     ...(isUncertain && {outlook: 'uncertain'}),
     details: [
-      ...rows('Queue', queueLine(wait, neighbours)),
+      ...rows('Queue', queueLine(entry, neighbours)),
       ...rows('Needs', resourcesIn(total).length > 0 && `${listAmounts(total)} (${count(pods, 'pod')})`),
-      ...(resource ? quotaRows(wait, resource, shortfall) : []),
-      ...(resource ? heldBy(situation, wait, neighbours ?? [], resource, shortfall?.flavor) : []),
+      ...(resource ? quotaRows(entry, resource, shortfall) : []),
+      ...(resource ? heldBy(situation, entry, neighbours ?? [], resource, shortfall?.flavor) : []),
       ...rows('Kueue', (!shortfall || /preemption/.test(words)) && oneLine(words)),
     ],
     hint,
@@ -78,7 +78,7 @@ function awaitsChecks({status}: Workload, queue: string, hint: string): Diagnosi
 }
 
 /** The scarcest resource that is short, on the flavor that comes nearest. */
-function reportedShortfall({obstacles, demands}: Wait): Shortfall | undefined {
+function reportedShortfall({obstacles, demands}: QueueEntry): Shortfall | undefined {
   const ruledOut = new Set(obstacles.filter(({type}) => type !== 'short').map(({flavor}) => flavor))
   const short = obstacles.flatMap(({type, podSet, flavor, resource, missing}) =>
     type === 'short' && flavor && resource && missing && !ruledOut.has(flavor)
@@ -97,7 +97,7 @@ function reportedShortfall({obstacles, demands}: Wait): Shortfall | undefined {
 }
 
 /** For a job that Kueue has not tried yet. Only a queue that cannot borrow and has no choice of flavor is that simple. */
-function computedShortfall({clusterQueue, demands}: Wait): Shortfall | undefined {
+function computedShortfall({clusterQueue, demands}: QueueEntry): Shortfall | undefined {
   if (!clusterQueue || cohortOf(clusterQueue)) return undefined
   const total = totalOf(demands)
   return resourcesIn(total).flatMap((resource) => {
@@ -110,7 +110,7 @@ function computedShortfall({clusterQueue, demands}: Wait): Shortfall | undefined
   })[0]
 }
 
-function queueLine({queue, clusterQueueName, workload}: Wait, neighbours: Workload[] = []): string {
+function queueLine({queue, clusterQueueName, workload}: QueueEntry, neighbours: Workload[] = []): string {
   const name = clusterQueueName ? `${queue} (ClusterQueue ${clusterQueueName})` : queue
   if (!workload) return name
   const others = neighbours.filter(
@@ -129,7 +129,7 @@ function queueLine({queue, clusterQueueName, workload}: Wait, neighbours: Worklo
   return `${name}, position ${ahead.length + 1} of ${others.length + 1} (estimated from priority and age)`
 }
 
-function quotaRows({clusterQueue}: Wait, resource: string, shortfall: Shortfall | undefined): string[] {
+function quotaRows({clusterQueue}: QueueEntry, resource: string, shortfall: Shortfall | undefined): string[] {
   const short = shortfall && `${formatQuantity(resource, shortfall.missing)} ${resource} of flavor ${shortfall.flavor}`
   if (!clusterQueue) return rows('Short by', short)
   const cohort = cohortOf(clusterQueue)
@@ -141,9 +141,15 @@ function quotaRows({clusterQueue}: Wait, resource: string, shortfall: Shortfall 
   return [...rows('Short by', short), ...rows('Quota', ...quotas, cohort && `shared with cohort ${cohort}`)]
 }
 
-function heldBy(situation: Situation, wait: Wait, neighbours: Workload[], resource: string, flavor?: string): string[] {
+function heldBy(
+  situation: Situation,
+  entry: QueueEntry,
+  neighbours: Workload[],
+  resource: string,
+  flavor?: string,
+): string[] {
   const {snapshot, lookUp, now} = situation
-  const {clusterQueue, clusterQueueName, queue} = wait
+  const {clusterQueue, clusterQueueName, queue} = entry
   const holdersAmong = (workloads: Workload[]): Holder[] =>
     workloads
       .filter(holdsQuota)

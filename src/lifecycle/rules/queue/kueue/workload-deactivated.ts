@@ -1,10 +1,10 @@
-import type {Standing} from '../../../../kinds/queues/kueue/admission'
+import type {KueueAdmission} from '../../../../kinds/queues/kueue/admission'
 import {oneLine, sentence} from '../../../../text/phrases'
 import {parseTime} from '../../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 
-export function workloadDeactivated({command, kubectl}: Situation, standing: Standing): Diagnosis {
-  const {state, queue, workload, eviction, since} = standing
+export function workloadDeactivated({command, kubectl}: Situation, admission: KueueAdmission): Diagnosis {
+  const {state, queue, workload, eviction, since} = admission
   const name = workload ? `Workload ${workload.metadata.name}` : 'Workload'
   const patch = ['--type=merge', '-p', '{"spec":{"active":true}}']
   const reactivate = workload
