@@ -1,5 +1,4 @@
 import {Config} from '@oclif/core/config'
-import {closest, distance} from 'fastest-levenshtein'
 import {description, version} from '../package.json'
 import {jsonFormatIn, ownWords, splitCommand} from './cli/argv'
 import {commandHelp, rootHelp} from './cli/help'
@@ -8,6 +7,9 @@ import {COMMANDS, commandNamed} from './commands'
 import type {NamedCommand} from './commands/index'
 import {usageError} from './contract/command-error'
 import {EXIT} from './contract/exit-codes'
+import {reported} from './contract/findings'
+import {hintOf} from './contract/hints'
+import {didYouMean, nearestOrLonger} from './text/suggestions'
 import {Output} from './ui/output'
 import {processTerminal} from './ui/terminal'
 import {asCommandError} from './workflows/session/command-errors'
@@ -20,7 +22,12 @@ export async function main(argv: string[], root: string): Promise<void> {
   const fail = (error: unknown): void => {
     const {exitCode, findings} = asCommandError(error)
     const output = new Output(terminal, jsonFormatIn(argv) ?? 'text', new AbortController().signal)
-    output.finish(new Ledger(output.reporter), findings, exitCode, true)
+    output.finish(
+      new Ledger(output.reporter),
+      findings.map((each) => reported(each)),
+      exitCode,
+      true,
+    )
     process.exitCode = exitCode
   }
   const exit = async (): Promise<void> => {
@@ -59,7 +66,7 @@ async function dispatch(argv: string[], root: string): Promise<void> {
   const asksForHelp = command === 'help' || own.includes('--help') || own.includes('-h')
   if (found && !asksForHelp) return run(found, rest, root)
   if (!asksForHelp && argv.length > 0)
-    throw usageError('There is no command among those flags.', 'To see the commands:\n  trainctl --help')
+    throw usageError('There is no command among those flags.', hintOf('To see the commands:', 'trainctl --help'))
   const {out} = processTerminal()
   out.print(found ? commandHelp(out, found.command) : rootHelp(out, description, COMMANDS))
   // Help that nobody asked for, as from an empty shell variable, is no success.
@@ -72,7 +79,6 @@ function run({id, command}: NamedCommand, argv: string[], root: string): Promise
 }
 
 function unknownCommand(word: string): Error {
-  const nearest = closest(word, Object.keys(COMMANDS))
-  const guess = distance(word, nearest) <= 2 || nearest.startsWith(word) ? `Did you mean ${nearest}? ` : ''
-  return usageError(`There is no command "${word}".`, `${guess}To see the commands:\n  trainctl --help`)
+  const advice = didYouMean(nearestOrLonger(word, Object.keys(COMMANDS)), 'To see the commands:')
+  return usageError(`There is no command "${word}".`, hintOf(advice, 'trainctl --help'))
 }

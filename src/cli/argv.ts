@@ -1,6 +1,7 @@
 import type {Interfaces} from '@oclif/core'
-import {closest, distance} from 'fastest-levenshtein'
 import {usageError} from '../contract/command-error'
+import {hintOf} from '../contract/hints'
+import {didYouMean, nearest} from '../text/suggestions'
 
 type FlagTable = Record<
   string,
@@ -104,11 +105,10 @@ const KUBECTL_FLAGS: Record<string, string> = {
 }
 
 function unknownFlag(flag: string, names: string[], command: string): Error {
-  const nearest = `--${closest(flag.replace(/^-+/, ''), names)}`
-  const guess = flag.length > 3 && distance(flag, nearest) <= 2 ? `Did you mean ${nearest}? ` : ''
+  const meant = flag.length > 3 ? nearest(flag, names) : undefined
   return usageError(
     `${command} has no flag ${flag}.`,
-    KUBECTL_FLAGS[flag] ?? `${guess}To see its flags:\n  trainctl ${command} --help`,
+    KUBECTL_FLAGS[flag] ?? hintOf(didYouMean(meant && `--${meant}`, 'To see its flags:'), `trainctl ${command} --help`),
   )
 }
 

@@ -5,8 +5,8 @@ import {parse} from '@oclif/core/parser'
 import type {Cluster, ConnectionOptions} from '../cluster/cluster'
 import {CommandError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
-import type {Finding} from '../contract/findings'
-import {aimedAt} from '../contract/hints'
+import {type ReportedFinding, reported} from '../contract/findings'
+import {hintOf} from '../contract/hints'
 import {clean} from '../ui/clean-text'
 import {Output} from '../ui/output'
 import {processTerminal} from '../ui/terminal'
@@ -52,13 +52,13 @@ export abstract class BaseCommand<Table> extends Command {
     if (flags.timeout !== undefined) interruption.limitTo(flags.timeout)
     const reports = await this.reportsFor(flags, session, output)
     let exitCode: number
-    let errors: Finding[] = []
+    let errors: ReportedFinding[] = []
     try {
       exitCode = await this.execute({flags, positional, trailing, session, output, waitLogs: await reports?.open()})
     } catch (error) {
       const failure = asCommandError(error)
       exitCode = failure.exitCode
-      errors = failure.findings.map((each) => aimedAt(session.connectionFlags, each))
+      errors = failure.findings.map((each) => reported(each, session.connectionFlags))
     }
     if (output.format === 'yaml' && exitCode === EXIT.done) await printObjects(output, session.ledger)
     session.reporter.endProgress()
@@ -84,7 +84,7 @@ export abstract class BaseCommand<Table> extends Command {
     } catch (error) {
       if (error instanceof CommandError || !(error instanceof CLIError)) throw error
       const reason = error.message.replace(/\s*See more help.*/s, '').replace(/\s+/g, ' ')
-      throw usageError(`${reason}.`, `To see the flags:\n  trainctl ${id} --help`)
+      throw usageError(`${reason}.`, hintOf('To see the flags:', `trainctl ${id} --help`))
     }
   }
 }

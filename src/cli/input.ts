@@ -3,6 +3,7 @@ import {unlessAborted} from '../cluster/cancellation'
 import {CommandError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
+import {hintOf} from '../contract/hints'
 import {kindNamed} from '../kinds/registry'
 import type {Manifest} from '../manifest/manifest'
 import type {Draft, DraftOptions} from '../submission/draft'
@@ -27,7 +28,7 @@ export async function draftFrom(
   if (inputs.length === 0) {
     throw usageError(
       `${command} needs a manifest.`,
-      `Give a file, a folder, or - for stdin:\n  trainctl ${command} -f job.yaml`,
+      hintOf('Give a file, a folder, or - for stdin:', `trainctl ${command} -f job.yaml`),
     )
   }
   const {draftOf} = await import('../submission/draft')

@@ -1,4 +1,5 @@
 import {usageError} from '../contract/command-error'
+import {hintOf} from '../contract/hints'
 import {shellLine} from '../text/shell'
 import {ownWords} from './argv'
 
@@ -17,7 +18,7 @@ export function refuseKubectlHabit(command: string, rest: string[]): void {
     const attached = own[place]?.replace(/^(-k|--kustomize)=?/, '')
     const others = own.toSpliced(place, attached ? 1 : 2)
     const line = `${shellLine('kubectl', 'kustomize', attached || (own[place + 1] ?? '.'))} | ${shellLine('trainctl', verb ?? command, '-f', '-', ...others)}`
-    throw usageError('trainctl does not run kustomize.', `Pipe its output in:\n  ${line}`)
+    throw usageError('trainctl does not run kustomize.', hintOf('Pipe its output in:', line))
   }
   if (!verb) return
   const line = shellLine('trainctl', verb, ...rest.filter((word) => word !== '--force'))
@@ -25,5 +26,5 @@ export function refuseKubectlHabit(command: string, rest: string[]): void {
     verb === 'submit'
       ? 'Applying over a job reruns nothing, so a new job is submitted, and an old one recreated'
       : 'This waits for the old pods first'
-  throw usageError(`There is no ${command} command.`, `${why}:\n  ${line}`)
+  throw usageError(`There is no ${command} command.`, hintOf(`${why}:`, line))
 }

@@ -1,4 +1,5 @@
 import {usageError} from '../contract/command-error'
+import {hintOf} from '../contract/hints'
 import type {SubmitOptions} from '../workflows/launch/submit'
 import type {TerminationOptions} from '../workflows/remove/wait-terminated'
 import type {WaitOptions} from '../workflows/wait/wait'
@@ -62,7 +63,7 @@ export function submitOptionsFrom(
   if (flags['dry-run'] === 'client')
     throw usageError(
       'A dry run always asks the server.',
-      'Use --dry-run=server. To check a file with no cluster:\n  trainctl validate --offline -f FILE',
+      hintOf('Use --dry-run=server. To check a file with no cluster:', 'trainctl validate --offline -f FILE'),
     )
   const dryRun = flags['dry-run'] === 'server'
   if (flags.output === 'yaml' && !dryRun)

@@ -1,4 +1,5 @@
 import {usageError} from '../contract/command-error'
+import {hintOf, joinHints} from '../contract/hints'
 import {PHASES, type Phase} from '../contract/result'
 import {kindNamed} from '../kinds/registry'
 import {listOf} from '../text/phrases'
@@ -52,12 +53,18 @@ export async function targetsFrom(
   if (ways === 0)
     throw usageError(
       `${command} needs a job.`,
-      `Name it, or its manifest with ${command === 'logs' ? '--filename' : '-f'} FILE:\n  trainctl ${command} NAME\nTo see the jobs:\n  trainctl list`,
+      joinHints(
+        hintOf(
+          `Name it, or its manifest with ${command === 'logs' ? '--filename' : '-f'} FILE:`,
+          `trainctl ${command} NAME`,
+        ),
+        hintOf('To see the jobs:', 'trainctl list'),
+      ),
     )
   if (ways > 1)
     throw usageError(
       'Jobs are chosen by name, by -f or by -l, and only one of those.',
-      `To see examples:\n  trainctl ${command} --help`,
+      hintOf('To see examples:', `trainctl ${command} --help`),
     )
   if (selector) return {references: [], selector, kinds: kind && [kind], allNamespaces}
   return {

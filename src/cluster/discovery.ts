@@ -1,3 +1,4 @@
+import {hintOf, kubectl} from '../contract/hints'
 import type {ResourceType} from '../kubernetes/objects'
 import {targetName} from './auth/target'
 import {BUILT_IN_TYPES} from './built-in-types'
@@ -76,7 +77,7 @@ export class Discovery {
         broken ??= new ClusterError(
           `Cannot tell whether ${targetName(this.requester.transport.target)} serves ${kind}: ` +
             `the API ${group ? `${group}/` : ''}${candidate.version} is failing (${error.message})`,
-          'Look for an unavailable one in:\n  kubectl get apiservices',
+          hintOf('Look for an unavailable one in:', kubectl('get', 'apiservices')),
         )
       }
     }

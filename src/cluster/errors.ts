@@ -1,3 +1,4 @@
+import type {Hint} from '../contract/hints'
 export interface StatusCause {
   reason?: string
   message?: string
@@ -8,7 +9,7 @@ export interface StatusCause {
 export class ClusterError extends Error {
   constructor(
     message: string,
-    readonly hint?: string,
+    readonly hint?: Hint,
   ) {
     super(message)
   }
@@ -18,7 +19,7 @@ export class ClusterError extends Error {
 export class ConnectionError extends ClusterError {
   constructor(
     message: string,
-    hint: string | undefined,
+    hint: Hint | undefined,
     /** The request may have reached the server, so a write may have happened. */
     readonly mayHaveLanded: boolean,
   ) {
@@ -34,7 +35,7 @@ export class ApiError extends ClusterError {
     message: string,
     readonly details: {kind?: string; name?: string; causes?: StatusCause[]} = {},
     readonly warnings: string[] = [],
-    hint?: string,
+    hint?: Hint,
   ) {
     super(message, hint)
   }

@@ -1,6 +1,7 @@
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
+import {hintOf} from '../contract/hints'
 
 export class Completion extends BaseCommand<object> {
   static override summary = 'Print the completion script for bash or zsh'
@@ -16,7 +17,7 @@ export class Completion extends BaseCommand<object> {
     const {SCRIPTS} = await import('../cli/completion-scripts')
     const [shell] = positional
     if (shell !== 'bash' && shell !== 'zsh')
-      throw usageError('completion needs a shell: bash or zsh.', 'As in:\n  eval "$(trainctl completion bash)"')
+      throw usageError('completion needs a shell: bash or zsh.', hintOf('As in:', 'eval "$(trainctl completion bash)"'))
     if (output.isJson) throw usageError('A completion script has no JSON form.', 'Leave out --json.')
     output.terminal.out.write(SCRIPTS[shell])
     return EXIT.done

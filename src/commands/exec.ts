@@ -3,6 +3,7 @@ import {BaseCommand, type Invocation} from '../cli/base-command'
 import {FILE_FLAGS, type Parsed} from '../cli/flags'
 import {targetsFrom} from '../cli/targets'
 import {usageError} from '../contract/command-error'
+import {hintOf} from '../contract/hints'
 
 const FLAGS = {
   ...FILE_FLAGS,
@@ -40,7 +41,7 @@ export class Exec extends BaseCommand<typeof FLAGS> {
     output,
   }: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
     if (trailing.length === 0)
-      throw usageError('exec needs a command, after "--".', 'As in:\n  trainctl exec bert -- nvidia-smi')
+      throw usageError('exec needs a command, after "--".', hintOf('As in:', 'trainctl exec bert -- nvidia-smi'))
     const [{exec}, {execStreams}] = await Promise.all([import('../workflows/ranks/exec'), import('../ui/exec-streams')])
     const {rank, role, container, all = false, stdin = false, tty = false} = flags
     const choice = {

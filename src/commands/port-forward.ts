@@ -3,6 +3,7 @@ import {BaseCommand, type Invocation} from '../cli/base-command'
 import {FILE_FLAGS, type Parsed} from '../cli/flags'
 import {targetsFrom} from '../cli/targets'
 import {usageError} from '../contract/command-error'
+import {hintOf} from '../contract/hints'
 import {clean} from '../ui/clean-text'
 
 const FLAGS = {
@@ -29,7 +30,7 @@ export class PortForward extends BaseCommand<typeof FLAGS> {
     const {parsePortPair, portForward} = await import('../workflows/ranks/port-forward')
     const firstPort = positional.findIndex((word, place) => (place > 0 || flags.filename) && /^[\d:]+$/.test(word))
     if (firstPort < 0)
-      throw usageError('port-forward needs a job and a port.', 'As in:\n  trainctl port-forward bert 6006')
+      throw usageError('port-forward needs a job and a port.', hintOf('As in:', 'trainctl port-forward bert 6006'))
     const ports = positional.slice(firstPort).map(parsePortPair)
     const targets = await targetsFrom('port-forward', positional.slice(0, firstPort), flags, session)
     const screen = output.isJson ? output.terminal.err : output.terminal.out

@@ -1,5 +1,6 @@
 import {EXIT} from './exit-codes'
 import {type Finding, type FindingCode, finding} from './findings'
+import type {Hint} from './hints'
 
 /** An expected way for a command to end early. It is shown as its findings, never as a stack trace. */
 export class CommandError extends Error {
@@ -11,7 +12,7 @@ export class CommandError extends Error {
   }
 }
 
-function ofOneFinding(exitCode: number, code: FindingCode): (message: string, hint?: string) => CommandError {
+function ofOneFinding(exitCode: number, code: FindingCode): (message: string, hint?: Hint) => CommandError {
   return (message, hint) => new CommandError(exitCode, [finding(code, message, {hint})])
 }
 

@@ -1,3 +1,4 @@
+import {type Hint, hintText} from './hints'
 export type Severity = 'error' | 'warning' | 'info'
 
 /** Whether waiting helps. Set only on what holds a job back. */
@@ -33,6 +34,7 @@ export const FINDING_TYPES = {
   'validation-failed': {stage: 'Manifest', severity: 'error', outlook: 'permanent', meaning: 'The controller refused the job after it was created'},
   'name-too-long': {stage: 'Manifest', severity: 'error', meaning: 'The name overflows 63 characters once the controller adds its suffixes'},
   'missing-reference': {stage: 'Manifest', severity: 'error', outlook: 'permanent', graceSeconds: 10, meaning: 'A Secret, key, ConfigMap, claim or other object that the job names does not exist'},
+  'override-incomplete': {stage: 'Manifest', severity: 'warning', meaning: 'A field may still hold the name or the size that a flag has changed'},
   'shm-too-small': {stage: 'Manifest', severity: 'warning', meaning: 'Several GPUs or processes share the default 64 MB /dev/shm'},
 
   'waiting-for-quota': {stage: 'Queue', severity: 'info', outlook: 'temporary', meaning: 'The job waits its turn in a queue'},
@@ -76,8 +78,7 @@ export interface Finding {
   severity: Severity
   /** What happened, to what, with the numbers. Whole sentences. */
   message: string
-  /** What to do, in words. A command to paste goes on a line of its own, indented by two spaces. */
-  hint?: string
+  hint?: Hint
   outlook?: Outlook
   /** Rows of figures shown under the message, already aligned. */
   details?: string[]
@@ -89,6 +90,13 @@ export interface Finding {
   file?: string
   line?: number
   field?: string
+}
+
+/** A finding as it is printed and saved. In its hint, a command has a line of its own, indented by two spaces. */
+export type ReportedFinding = Omit<Finding, 'hint'> & {hint?: string}
+
+export function reported({hint, ...finding}: Finding, connectionFlags: string[] = []): ReportedFinding {
+  return hint === undefined ? finding : {...finding, hint: hintText(hint, connectionFlags)}
 }
 
 export function findingType(code: FindingCode): FindingType {

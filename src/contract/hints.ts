@@ -1,17 +1,33 @@
 import {shellLine} from '../text/shell'
-import type {Finding} from './findings'
 
-/** Of kubectl's commands, these two never reach a cluster. */
-const KUBECTL_LINE = /^ {2}kubectl (?!kustomize |config ).*$/gm
+/** A line to paste. One made by `kubectl` gets the flags that chose the cluster when it is written out. */
+export type Command = string | {kubectl: string[]}
 
-/** Advice, then the command that goes with it on a line of its own. */
-export function hintOf(advice: string, ...commands: string[]): string {
-  return [advice, ...commands.map((command) => `  ${command}`)].join('\n')
+interface Advice {
+  words: string
+  commands: Command[]
 }
 
-/** Pasted without the flags that chose the cluster, a `kubectl delete` in a hint would hit another one. */
-export function aimedAt<T extends Finding>(connectionFlags: string[], finding: T): T {
-  if (connectionFlags.length === 0 || !finding.hint) return finding
-  const flags = ` ${shellLine(...connectionFlags)}`
-  return {...finding, hint: finding.hint.replace(KUBECTL_LINE, (line) => line + flags)}
+/** What to do next: words alone, or words with the commands that go with them. */
+export type Hint = string | Advice[]
+
+export function hintOf(words: string, ...commands: Command[]): Hint {
+  return [{words, commands}]
+}
+
+/** A kubectl command that reaches the cluster. */
+export function kubectl(...words: string[]): Command {
+  return {kubectl: words}
+}
+
+export function joinHints(...hints: (Hint | undefined)[]): Hint {
+  return hints.flatMap((hint) => (typeof hint === 'string' ? {words: hint, commands: []} : (hint ?? [])))
+}
+
+/** Each command has a line of its own. Without `connectionFlags`, a pasted `kubectl delete` would hit another cluster. */
+export function hintText(hint: Hint, connectionFlags: string[] = []): string {
+  if (typeof hint === 'string') return hint
+  const lineOf = (command: Command): string =>
+    typeof command === 'string' ? command : shellLine('kubectl', ...command.kubectl, ...connectionFlags)
+  return hint.flatMap(({words, commands}) => [words, ...commands.map((each) => `  ${lineOf(each)}`)]).join('\n')
 }

@@ -1,5 +1,5 @@
 import type {Condition} from '../kubernetes/objects'
-import type {Finding} from './findings'
+import type {ReportedFinding} from './findings'
 
 export const SCHEMA_VERSION = 1
 
@@ -74,7 +74,7 @@ export interface JobReport {
   conditions: (Condition & {inferred?: boolean})[]
   roles: RoleCounts[]
   pods: PodReport[]
-  findings: Finding[]
+  findings: ReportedFinding[]
   timeline: Moment[]
 }
 
@@ -83,5 +83,5 @@ export interface Result {
   schemaVersion: typeof SCHEMA_VERSION
   exitCode: number
   jobs: JobReport[]
-  findings: Finding[]
+  findings: ReportedFinding[]
 }

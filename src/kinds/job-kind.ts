@@ -1,4 +1,5 @@
 import type {FindingCode, Outlook} from '../contract/findings'
+import type {Hint} from '../contract/hints'
 import type {FailureClass} from '../contract/result'
 import type {Condition, FieldPath, KubeEvent, KubeObject, Pod, PodSpec, PodTemplate} from '../kubernetes/objects'
 import type {LabelQuery, Query} from '../kubernetes/query'
@@ -19,7 +20,7 @@ export interface Explanation {
   /** A clause, as in a summary. */
   headline: string
   message: string
-  hint?: string
+  hint?: Hint
 }
 
 /** Why the controller failed a job, where no pod need show it. */

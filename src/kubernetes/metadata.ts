@@ -57,3 +57,7 @@ export function withoutServerFields<T extends KubeObject>(object: T): T {
 export function namespaceOf({metadata}: KubeObject): string {
   return metadata.namespace ?? 'default'
 }
+
+export function namesOf(objects: KubeObject[] = []): string[] {
+  return objects.map(({metadata}) => metadata.name)
+}

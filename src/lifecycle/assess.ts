@@ -1,7 +1,6 @@
 import {sumOf} from '../collections/sums'
 import {EXIT} from '../contract/exit-codes'
-import {bySeverity, type Finding, findingType, isError} from '../contract/findings'
-import {aimedAt} from '../contract/hints'
+import {bySeverity, type Finding, findingType, isError, reported} from '../contract/findings'
 import type {JobReport, Phase, RoleCounts} from '../contract/result'
 import type {JobKind} from '../kinds/job-kind'
 import {gpusIn} from '../kubernetes/amounts'
@@ -45,9 +44,9 @@ export function assess(snapshot: Snapshot, kind: JobKind, now: number, connectio
   const {phase, status, admission, roles, ranks} = situation
 
   const due = found.filter((each) => (isFinal(phase) ? isDueAfterEnd(each, now) : isDue(each, now)))
-  const diagnoses = [...due, ...unexplainedFailure(situation, due), ...warningEvents(situation, found)]
-    .map((each) => aimedAt(connectionFlags, each))
-    .sort((a, b) => bySeverity(a, b) || Number(a.consequence ?? false) - Number(b.consequence ?? false))
+  const diagnoses = [...due, ...unexplainedFailure(situation, due), ...warningEvents(situation, found)].sort(
+    (a, b) => bySeverity(a, b) || Number(a.consequence ?? false) - Number(b.consequence ?? false),
+  )
   const startedAt = startTimeOf(situation, phase)
   const endedAt = isFinal(phase) ? (parseTime(status.since) ?? diagnoses[0]?.happenedAt) : undefined
   const admittedAt = admission?.state === 'admitted' ? parseTime(admission.since) : undefined
@@ -81,7 +80,7 @@ export function assess(snapshot: Snapshot, kind: JobKind, now: number, connectio
       conditions: conditionsOf(situation),
       roles: counts,
       pods: ranks.map(podReport),
-      findings: diagnoses.map(toFinding),
+      findings: diagnoses.map((each) => reported(toFinding(each), connectionFlags)),
       timeline: timelineOf(situation, diagnoses, {admittedAt, startedAt, endedAt}),
     },
   }

@@ -1,5 +1,6 @@
 import {EXIT} from '../contract/exit-codes'
 import {type Finding, finding} from '../contract/findings'
+import {hintOf} from '../contract/hints'
 import {formatDuration} from '../text/duration'
 import {parseTime} from '../text/time'
 import type {Assessment} from './assess'
@@ -84,7 +85,7 @@ export function endingOf(assessment: Assessment, goal: Goal, clocks: Clocks, now
   const late = overdue(assessment, {...goal, stuckAfterMs: Number.POSITIVE_INFINITY}, clocks, now)
   if (!late || now - clocks.staleSince < OUTAGE_LIMIT_MS) return undefined
   const message = `A time limit has passed, and the cluster has not answered for ${formatDuration(now - clocks.staleSince)}.`
-  const hint = `The job may well be running. To go on waiting:\n  ${assessment.situation.command('watch')}`
+  const hint = hintOf('The job may well be running. To go on waiting:', assessment.situation.command('watch'))
   return {
     exitCode: EXIT.cluster,
     finding: finding('cluster-error', message, {hint}),
@@ -107,7 +108,7 @@ function endOfJob(assessment: Assessment, {strict}: Goal): Ending | undefined {
   const gone =
     situation.snapshot.gone === 'replaced'
       ? finding('replaced', `${job} was replaced by another job of the same name before it ended.`, {
-          hint: `To follow the new one:\n  ${situation.command('watch')}`,
+          hint: hintOf('To follow the new one:', situation.command('watch')),
         })
       : finding('not-found', `${job} was deleted, and was not seen to end before that.`)
   return {exitCode: EXIT.notFound, finding: gone}

@@ -1,4 +1,5 @@
-import {finding} from '../contract/findings'
+import {finding, reported} from '../contract/findings'
+import {hintOf} from '../contract/hints'
 import {parseTime} from '../text/time'
 import type {Assessment} from './assess'
 import {quietRanks} from './quiet-rank'
@@ -20,11 +21,11 @@ export function noteLastLogs(assessment: Assessment, timeByPod = timesInTails(as
   const [rank = ''] = quiet.ranks
   const note = finding('rank-quiet', quiet.message, {
     pod: active.find(({name}) => name === rank)?.pod.metadata.name,
-    hint: `To see where it stopped:\n  ${situation.command('logs', '--rank', rank, '--tail', '20')}`,
+    hint: hintOf('To see where it stopped:', situation.command('logs', '--rank', rank, '--tail', '20')),
   })
   return {
     ...assessment,
-    report: {...report, pods, findings: [...report.findings, note]},
+    report: {...report, pods, findings: [...report.findings, reported(note)]},
     diagnoses: [...diagnoses, {...note, headline: quiet.message}],
   }
 }

@@ -1,5 +1,6 @@
 import {groupBy} from '../collections/groups'
 import {type Finding, type FindingCode, finding} from '../contract/findings'
+import {type Command, kubectl} from '../contract/hints'
 import type {FailureClass, Phase} from '../contract/result'
 import type {JobKind} from '../kinds/job-kind'
 import {QUEUE_SYSTEMS} from '../kinds/queues/registry'
@@ -63,8 +64,8 @@ export interface Situation extends Evidence {
   logOf(rank: Rank, container?: string, previous?: boolean): LogLine[] | undefined
   /** `trainctl VERB job/NAME -n NAMESPACE ...`, ready to paste. */
   command(verb: string, ...more: string[]): string
-  /** `kubectl ... -n NAMESPACE`, for a line of its own in a hint. */
-  kubectl(...words: string[]): string
+  /** `kubectl ... -n NAMESPACE`, for a hint. */
+  kubectl(...words: string[]): Command
 }
 
 export function situationOf(
@@ -106,7 +107,7 @@ export function situationOf(
     },
     command: (verb, ...more) =>
       shellLine('trainctl', verb, `${kind.id}/${name}`, '-n', namespace, ...connectionFlags, ...more),
-    kubectl: (...words) => shellLine('kubectl', ...words, ...(words[1] === 'nodes' ? [] : ['-n', namespace])),
+    kubectl: (...words) => kubectl(...words, ...(words[1] === 'nodes' ? [] : ['-n', namespace])),
   }
 }
 

@@ -1,3 +1,4 @@
+import {type Hint, hintOf} from '../contract/hints'
 import type {FieldPath} from '../kubernetes/objects'
 import {quoted} from '../text/phrases'
 import {type Limits, mebibytes} from './limits'
@@ -8,14 +9,14 @@ import type {TextProblem} from './source'
 export interface PlacedProblem {
   path: FieldPath
   message: string
-  hint?: string
+  hint?: Hint
 }
 
 const SPLIT = 'Split it into several files, or check that it is the file you meant.'
 
 export const KUSTOMIZATION: TextProblem = {
   message: 'This is a kustomization, which must be built before it can be submitted.',
-  hint: 'Build its folder and pipe the result in:\n  kubectl kustomize FOLDER | trainctl submit -f -',
+  hint: hintOf('Build its folder and pipe the result in:', 'kubectl kustomize FOLDER | trainctl submit -f -'),
 }
 
 export const FILL_IN =

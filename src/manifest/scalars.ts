@@ -1,3 +1,4 @@
+import type {Hint} from '../contract/hints'
 export type Scalar = string | number | boolean | null
 
 /** Why a value cannot be sent: JSON has no such number, or JavaScript would round it. */
@@ -55,7 +56,7 @@ export function isUnsendable(value: Scalar | Unsendable): value is Unsendable {
   return typeof value === 'object' && value !== null
 }
 
-export const UNSENDABLE: Record<Unsendable['unsendable'], {message: string; hint: string}> = {
+export const UNSENDABLE: Record<Unsendable['unsendable'], {message: string; hint: Hint}> = {
   'not-finite': {
     message: 'YAML reads this value as infinity or not-a-number, which the API cannot take.',
     hint: 'Put it in quotes if it is text.',

@@ -1,6 +1,7 @@
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {type Finding, finding} from '../contract/findings'
+import type {Hint} from '../contract/hints'
 import type {FieldPath} from '../kubernetes/objects'
 import {Excerpts} from './excerpt'
 import {formatFieldPath} from './field-path'
@@ -15,7 +16,7 @@ export interface TextPosition {
 
 export interface TextProblem {
   message: string
-  hint: string
+  hint: Hint
 }
 
 export interface ParsedDocument {

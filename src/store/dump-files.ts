@@ -3,6 +3,7 @@ import {readdir, readFile, stat} from 'node:fs/promises'
 import {join} from 'node:path'
 import type {Readable} from 'node:stream'
 import {CommandError, usageError} from '../contract/command-error'
+import {hintOf} from '../contract/hints'
 import type {KubeObject} from '../kubernetes/objects'
 import {DUMP_LIMITS, mebibytes} from '../manifest/limits'
 import {readUpTo} from '../manifest/read/bounded-read'
@@ -53,8 +54,10 @@ export function combined(recordings: Recording[]): Recording {
   }
 }
 
-export const HOW_TO_DUMP =
-  'Give a folder saved by --artifacts, or make a dump:\n  kubectl get jobs,pods,events -o json > dump.json'
+export const HOW_TO_DUMP = hintOf(
+  'Give a folder saved by --artifacts, or make a dump:',
+  'kubectl get jobs,pods,events -o json > dump.json',
+)
 
 export function unreadable(path: string, reason: string): CommandError {
   return usageError(`Cannot read ${path}: ${reason}.`, HOW_TO_DUMP)

@@ -1,4 +1,3 @@
-import {closest, distance} from 'fastest-levenshtein'
 import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {type Finding, finding} from '../contract/findings'
@@ -8,6 +7,7 @@ import {withoutServerFields} from '../kubernetes/metadata'
 import {groupOf, type KubeObject, versionOf} from '../kubernetes/objects'
 import type {Manifest} from '../manifest/manifest'
 import {count, listOf} from '../text/phrases'
+import {nearest} from '../text/suggestions'
 import {cameFromServer, freshCopy} from './fresh-copy'
 import {generatedName, manifestHash, stamped} from './identity'
 
@@ -142,13 +142,12 @@ function misspeltType({object, locate}: Manifest): Finding[] {
     versions.map((each) => `${group}/${each}`),
   )
   if (versions.length === 0) return []
-  const nearest = closest(apiVersion, versions)
   // Another project may have a kind of the same name, in a group of its own.
-  if (groupOf(apiVersion).includes('.') && distance(apiVersion, nearest) > 2) return []
+  if (groupOf(apiVersion).includes('.') && !nearest(apiVersion, versions)) return []
   return [
     finding('invalid-manifest', `There is no ${kind} in ${apiVersion}.`, {
       ...locate(['apiVersion']),
-      hint: `Write apiVersion: ${nearest}`,
+      hint: `Write apiVersion: ${nearest(apiVersion, versions, Number.POSITIVE_INFINITY)}`,
     }),
   ]
 }

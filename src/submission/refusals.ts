@@ -2,12 +2,12 @@ import {ApiError} from '../cluster/errors'
 import {CommandError, clusterError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
+import {hintOf, kubectl} from '../contract/hints'
 import {quotaRefusalIn} from '../kubernetes/quota-refusal'
 import type {Manifest} from '../manifest/manifest'
 import {explainRefusal, isApplyRefusal} from '../manifest/refusal/server-refusal'
 import {redactor} from '../manifest/secrets'
 import {oneLine, sentence} from '../text/phrases'
-import {shellLine} from '../text/shell'
 
 const NOT_ALLOWED =
   /cannot \w+ resource|cannot impersonate|attempting to grant RBAC|is being terminated|blockOwnerDeletion/
@@ -34,11 +34,17 @@ export function refusalOf(error: unknown, manifest: Manifest): CommandError | un
   const {kind, metadata} = manifest.object
   const words = sentence(oneLine(redactor(manifest.object)(error.message)))
   if (isMissingNamespace(error)) {
-    const hint = `Choose another with -n, or create it:\n  ${shellLine('kubectl', 'create', 'namespace', metadata.namespace ?? '')}`
+    const hint = hintOf(
+      'Choose another with -n, or create it:',
+      kubectl('create', 'namespace', metadata.namespace ?? ''),
+    )
     return usageError(`Namespace ${metadata.namespace} does not exist.`, hint)
   }
   if (isOverQuota(error)) {
-    const hint = `Delete what is no longer needed, or ask for more. To see the quota:\n  ${shellLine('kubectl', 'describe', 'quota', '-n', metadata.namespace ?? '')}`
+    const hint = hintOf(
+      'Delete what is no longer needed, or ask for more. To see the quota:',
+      kubectl('describe', 'quota', '-n', metadata.namespace ?? ''),
+    )
     return clusterError(words, hint)
   }
   if (error.status === 409 && error.reason !== 'AlreadyExists') {

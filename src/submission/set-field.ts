@@ -1,5 +1,6 @@
 import {parse} from 'yaml'
 import {usageError} from '../contract/command-error'
+import {hintOf} from '../contract/hints'
 import {isRecord, setOwn, valueAt} from '../kubernetes/fields'
 import type {KubeObject} from '../kubernetes/objects'
 import {parseManifests} from '../manifest/read/parse'
@@ -71,7 +72,7 @@ function parseAssignment(assignment: string): {steps: string[]; text: string} {
   if (steps.length > 0 && assignment[end] === '=') return {steps, text: assignment.slice(end + 1)}
   throw usageError(
     '--set takes a path, "=" and a value.',
-    "As in:\n  --set spec.backoffLimit=0 --set 'spec.template.spec.containers[train].args[1]=0.01'",
+    hintOf('As in:', "--set spec.backoffLimit=0 --set 'spec.template.spec.containers[train].args[1]=0.01'"),
   )
 }
 
@@ -116,7 +117,7 @@ function flowValue(text: string, isAllText: boolean): unknown {
   } catch {
     throw usageError(
       'A value of --set starts like a list, a map or a quoted string, and is not valid YAML.',
-      'Write it as in:\n  --set \'spec.template.spec.containers[0].args=["--epochs", "3"]\'',
+      hintOf('Write it as in:', '--set \'spec.template.spec.containers[0].args=["--epochs", "3"]\''),
     )
   }
 }

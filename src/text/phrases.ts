@@ -36,3 +36,8 @@ function padNumbers(text: string): string {
 export function quoted(text: unknown): string {
   return JSON.stringify(shorten(String(text), 80)).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, '\ufffd')
 }
+
+/** Joins those that are not empty. */
+export function sentences(...texts: (string | undefined | false)[]): string {
+  return texts.filter(Boolean).join(' ')
+}

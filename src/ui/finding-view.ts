@@ -1,4 +1,4 @@
-import type {Finding, Outlook} from '../contract/findings'
+import type {Outlook, ReportedFinding} from '../contract/findings'
 import {clean, cleanLogLine} from './clean-text'
 import {fitLine, SEVERITY_STYLES, wrap} from './layout'
 import type {Screen} from './terminal'
@@ -10,7 +10,7 @@ const OUTLOOK_WORDS: Record<Outlook, string> = {
 }
 
 /** The message, behind its place in the manifest where it has one. */
-function locatedMessage({file, line, field, message}: Finding): string {
+function locatedMessage({file, line, field, message}: ReportedFinding): string {
   const place = file && (line === undefined ? file : `${file}:${line}`)
   const isPlaceNamed = file !== undefined && line === undefined && message.includes(file)
   return [isPlaceNamed ? undefined : place, field && !message.includes(field) ? field : undefined, message]
@@ -19,7 +19,11 @@ function locatedMessage({file, line, field, message}: Finding): string {
 }
 
 /** A finding as a titled block, for a person. */
-export function findingBlock(screen: Screen, finding: Finding, title = capitalised(finding.severity)): string[] {
+export function findingBlock(
+  screen: Screen,
+  finding: ReportedFinding,
+  title = capitalised(finding.severity),
+): string[] {
   const {code, severity, outlook, details = [], hint} = finding
   return [
     `${screen.paint(SEVERITY_STYLES[severity], screen.paint('bold', title))} (${code})${outlook ? `: ${OUTLOOK_WORDS[outlook]}` : ''}`,
@@ -34,7 +38,7 @@ export function findingBlock(screen: Screen, finding: Finding, title = capitalis
 }
 
 /** A finding as lines of a log. The first stands alone. */
-export function findingLines(finding: Finding): string[] {
+export function findingLines(finding: ReportedFinding): string[] {
   const {severity, code, outlook, details = [], hint} = finding
   return [
     `${severity} ${code}${outlook ? ` (${outlook})` : ''}: ${locatedMessage(finding)}`,
@@ -44,7 +48,7 @@ export function findingLines(finding: Finding): string[] {
 }
 
 /** Lines of a manifest come with their own gutter. */
-function quotedLines({excerpt = [], file}: Finding): string[] {
+function quotedLines({excerpt = [], file}: ReportedFinding): string[] {
   return excerpt.map((line) => (file ? clean(line) : `| ${cleanLogLine(line)}`))
 }
 

@@ -1,6 +1,6 @@
 import {isAbsolute, relative, resolve} from 'node:path'
 import {EXIT} from '../contract/exit-codes'
-import type {Finding} from '../contract/findings'
+import type {ReportedFinding} from '../contract/findings'
 import type {JobReport, Result} from '../contract/result'
 import {clean} from './clean-text'
 import {findingLines} from './finding-view'
@@ -9,7 +9,7 @@ import {findingLines} from './finding-view'
 const MOST_ANNOTATIONS = 10
 const MOST_EXPLAINED = 20
 
-type Place = Pick<Finding, 'file' | 'line'>
+type Place = Pick<ReportedFinding, 'file' | 'line'>
 
 /** Workflow commands that put each failure on its manifest's line. */
 export function annotations(

@@ -1,4 +1,4 @@
-import type {Finding} from '../contract/findings'
+import type {ReportedFinding} from '../contract/findings'
 import {isError} from '../contract/findings'
 import type {JobProgress} from '../workflows/session/reporter'
 
@@ -12,7 +12,7 @@ export interface JobChange {
   progress: JobProgress
   isNewState: boolean
   /** Findings not told before, or now told in full. */
-  findings: Finding[]
+  findings: ReportedFinding[]
 }
 
 interface Told {
@@ -59,7 +59,7 @@ function isPassing(told: Told, {assessment: {report, verdict}, isFinal}: JobProg
   )
 }
 
-function isNews(finding: Finding, {isFinal}: JobProgress, told: Set<string>): boolean {
+function isNews(finding: ReportedFinding, {isFinal}: JobProgress, told: Set<string>): boolean {
   const {code, severity, outlook, pod, excerpt} = finding
   const isWorthTelling =
     severity !== 'info' ||

@@ -1,4 +1,4 @@
-import type {Finding} from '../contract/findings'
+import type {ReportedFinding} from '../contract/findings'
 import type {JobReport, PodReport, RoleCounts} from '../contract/result'
 import type {Assessment} from '../lifecycle/assess'
 import {formatDuration} from '../text/duration'
@@ -57,7 +57,7 @@ export function findingsView(screen: Screen, {report, diagnoses}: Assessment, wi
   ])
 }
 
-function abridged(finding: Finding, place: number): Finding {
+function abridged(finding: ReportedFinding, place: number): ReportedFinding {
   return {...finding, excerpt: finding.excerpt?.slice(place === 0 ? -MOST.excerpt : -2)}
 }
 

@@ -1,5 +1,5 @@
 import type {Ora} from 'ora'
-import type {Finding} from '../contract/findings'
+import type {ReportedFinding} from '../contract/findings'
 import {isError} from '../contract/findings'
 import type {JobProgress, Reporter, Step, StepTitles} from '../workflows/session/reporter'
 import {clean} from './clean-text'
@@ -59,7 +59,7 @@ export class LiveReporter implements Reporter {
     this.print([clean(subject ? `${subject}: ${text}` : text)])
   }
 
-  finding(finding: Finding): void {
+  finding(finding: ReportedFinding): void {
     this.endSteps()
     // The user has just done this, and needs no error report about it.
     this.print(

@@ -1,4 +1,4 @@
-import type {Finding} from '../contract/findings'
+import type {ReportedFinding} from '../contract/findings'
 import {type JobReport, SCHEMA_VERSION} from '../contract/result'
 import {kindOf} from '../kinds/registry'
 import {formatTime} from '../text/time'
@@ -59,7 +59,7 @@ export class Output {
   }
 
   /** `isShown`: the command has already put its jobs before a person in its own way. */
-  finish(ledger: Ledger, errors: Finding[], exitCode: number, isShown: boolean): void {
+  finish(ledger: Ledger, errors: ReportedFinding[], exitCode: number, isShown: boolean): void {
     const {entries} = ledger
     const {out} = this.terminal
     this.reporter.endProgress()

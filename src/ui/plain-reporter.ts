@@ -1,4 +1,4 @@
-import type {Finding} from '../contract/findings'
+import type {ReportedFinding} from '../contract/findings'
 import {formatDuration} from '../text/duration'
 import {count} from '../text/phrases'
 import {formatClock} from '../text/time'
@@ -48,7 +48,7 @@ export class PlainReporter implements Reporter {
     this.print([clean(text)], subject)
   }
 
-  finding(finding: Finding, subject?: string): void {
+  finding(finding: ReportedFinding, subject?: string): void {
     this.print(findingLines(finding), subject)
   }
 

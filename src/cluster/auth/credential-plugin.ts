@@ -1,4 +1,5 @@
 import {isatty} from 'node:tty'
+import {type Hint, hintOf, kubectl} from '../../contract/hints'
 import {onAbort} from '../cancellation'
 import {ClusterError} from '../errors'
 import {parseObject} from '../json'
@@ -31,10 +32,10 @@ const API_VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.
 const LONGEST_OUTPUT = 1024 * 1024
 const LAST_OUTPUT_MS = 500
 
-function failure(plugin: PluginEntry, {target}: PluginRun, problem: string, hint?: string): ClusterError {
+function failure(plugin: PluginEntry, {target}: PluginRun, problem: string, hint?: Hint): ClusterError {
   return new ClusterError(
     `The credential plugin "${plugin.command ?? ''}" of context "${target.context}" ${problem}`,
-    hint ?? 'Log in again, then check with:\n  kubectl auth whoami',
+    hint ?? hintOf('Log in again, then check with:', kubectl('auth', 'whoami')),
   )
 }
 

@@ -1,7 +1,8 @@
 import {existsSync, readFileSync} from 'node:fs'
 import {homedir} from 'node:os'
 import {delimiter, join, resolve} from 'node:path'
-import {closest} from 'fastest-levenshtein'
+import {sentences} from '../../text/phrases'
+import {alternatives} from '../../text/suggestions'
 import type {ConnectionOptions} from '../cluster'
 import {ClusterError} from '../errors'
 import {type ClusterEntry, type Kubeconfig, readKubeconfig, type UserEntry} from './kubeconfig-file'
@@ -96,7 +97,7 @@ function fromContext(name: string, config: Kubeconfig, files: string[], defaultN
     throw new ClusterError(
       `There is no context "${name}" in ${files.join(', ')}`,
       names.length > 0
-        ? `The closest is "${closest(name, names)}". ${LIST_CONTEXTS}`
+        ? sentences(alternatives(name, names), LIST_CONTEXTS)
         : 'Set KUBECONFIG, or pass --kubeconfig FILE',
     )
   }

@@ -1,4 +1,5 @@
 import {type IncomingMessage, STATUS_CODES} from 'node:http'
+import type {Hint} from '../../contract/hints'
 import type {Credential} from '../auth/credential-sources'
 import {type Target, targetName} from '../auth/target'
 import {ApiError, type ClusterError, ConnectionError} from '../errors'
@@ -11,7 +12,7 @@ type Prospect = 'passing' | 'silent' | 'unreachable' | 'lasting'
 export class Fault extends ConnectionError {
   constructor(
     message: string,
-    hint: string,
+    hint: Hint,
     mayHaveLanded: boolean,
     readonly prospect: Prospect,
     readonly retryAfterMs?: number,
@@ -45,7 +46,7 @@ const UNREACHABLE: Record<string, string> = {
   ENETUNREACH: 'the network is unreachable',
 }
 
-function diagnose(error: NodeJS.ErrnoException): [problem: string, hint: string, prospect: Prospect] {
+function diagnose(error: NodeJS.ErrnoException): [problem: string, hint: Hint, prospect: Prospect] {
   const code = error.code ?? ''
   const unreachable = UNREACHABLE[code]
   if (unreachable) return [unreachable, CHECK_NETWORK, 'unreachable']

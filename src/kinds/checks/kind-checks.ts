@@ -1,5 +1,6 @@
 import type {FindingCode, Severity} from '../../contract/findings'
 import {isError} from '../../contract/findings'
+import type {Hint} from '../../contract/hints'
 import type {FieldPath, KubeObject, PodTemplate, Volume} from '../../kubernetes/objects'
 import type {GroupKind} from '../../kubernetes/resources'
 import type {JobKind} from '../job-kind'
@@ -8,7 +9,7 @@ import type {JobKind} from '../job-kind'
 export interface Problem {
   path: FieldPath
   message: string
-  hint?: string
+  hint?: Hint
   details?: string[]
   /** `invalid-manifest` unless given. */
   code?: FindingCode
@@ -82,11 +83,11 @@ export interface KindChecks<Job extends KubeObject = KubeObject> {
   queuedProblems?(job: Job): Problems
 }
 
-export function error(path: FieldPath, message: string, hint: string, more?: Partial<Problem>): Problem {
+export function error(path: FieldPath, message: string, hint: Hint, more?: Partial<Problem>): Problem {
   return {path, message, hint, ...more}
 }
 
-export function warning(path: FieldPath, message: string, hint: string, more?: Partial<Problem>): Problem {
+export function warning(path: FieldPath, message: string, hint: Hint, more?: Partial<Problem>): Problem {
   return {path, message, hint, severity: 'warning', ...more}
 }
 

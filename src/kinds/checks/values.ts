@@ -1,3 +1,4 @@
+import type {Hint} from '../../contract/hints'
 import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath} from '../../kubernetes/objects'
 import {quoted} from '../../text/phrases'
@@ -25,7 +26,7 @@ export function* atLeast(root: unknown, parent: FieldPath, least: number, ...key
   }
 }
 
-export function* required(root: unknown, path: FieldPath, hint: string): Problems {
+export function* required(root: unknown, path: FieldPath, hint: Hint): Problems {
   const value = valueAt(root, path)
   if (value === undefined || value === '' || (Array.isArray(value) && value.length === 0))
     yield error(path, `${fieldName(path)} is required.`, hint)
@@ -53,7 +54,13 @@ export function* unique(noun: string, entries: [value: unknown, path: FieldPath]
 }
 
 /** The value at `path` must be one of the `names` that the manifest defines. */
-export function* defined(noun: string, name: string | undefined, path: FieldPath, names: string[]): Problems {
+export function* defined(
+  noun: string,
+  name: string | undefined,
+  path: FieldPath,
+  names: string[],
+  otherwise?: string,
+): Problems {
   if (name !== undefined && !names.includes(name))
-    yield error(path, `There is no ${noun} named ${quoted(name)}.`, choose(name, names))
+    yield error(path, `There is no ${noun} named ${quoted(name)}.`, choose(name, names, otherwise))
 }

@@ -1,3 +1,4 @@
+import type {Hint} from '../../contract/hints'
 import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import {error, type Problem, type Problems, withAll} from '../checks/kind-checks'
@@ -66,7 +67,7 @@ function* groupProblems(job: KubeObject, at: FieldPath): Problems {
 }
 
 /** The variables of a group's Ray container whose names match, each as a problem. */
-function variables(job: KubeObject, group: FieldPath, names: RegExp, why: string, hint: string): Problem[] {
+function variables(job: KubeObject, group: FieldPath, names: RegExp, why: string, hint: Hint): Problem[] {
   const at = [...group, 'template', 'spec', 'containers', 0, 'env']
   const env = (valueAt(job, at) ?? []) as {name?: string}[]
   return env.flatMap(({name = ''}, place) =>

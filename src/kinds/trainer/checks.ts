@@ -1,3 +1,4 @@
+import {hintOf, kubectl} from '../../contract/hints'
 import {valueAt} from '../../kubernetes/fields'
 import type {Container, FieldPath, KubeObject} from '../../kubernetes/objects'
 import {allContainers} from '../../kubernetes/pods'
@@ -54,7 +55,7 @@ function* ownProblems(job: TrainJob): Problems {
   yield* required(
     job,
     ['spec', 'runtimeRef', 'name'],
-    'Name a runtime under spec.runtimeRef. To see them:\n  kubectl get clustertrainingruntimes',
+    hintOf('Name a runtime under spec.runtimeRef. To see them:', kubectl('get', 'clustertrainingruntimes')),
   )
   if ((job.spec?.runtimeRef?.apiGroup ?? GROUP) === GROUP)
     yield* oneOf(job, ['spec', 'runtimeRef', 'kind'], RUNTIME_KINDS)

@@ -1,4 +1,5 @@
 import {sumOf} from '../../collections/sums'
+import {hintOf, kubectl} from '../../contract/hints'
 import {lastSeen} from '../../kubernetes/events'
 import {valueAt} from '../../kubernetes/fields'
 import {uidOf} from '../../kubernetes/metadata'
@@ -172,7 +173,10 @@ function wedgeOf(family: Family<VolcanoJob>): Explanation | undefined {
   return {
     headline: "Volcano's controller is blocked on this job and must be restarted",
     message: `Volcano ${listOf(signs)}, yet no pod exists. Before Volcano 1.8, the controller blocks for good when a job with dependsOn is created while an earlier job's pods still terminate.`,
-    hint: 'Creating the job again does not help, and other Volcano jobs may be stalled too. Ask an administrator to restart the controller, and to upgrade to Volcano 1.8 or later. In a default installation:\n  kubectl rollout restart deployment/volcano-controllers -n volcano-system',
+    hint: hintOf(
+      'Creating the job again does not help, and other Volcano jobs may be stalled too. Ask an administrator to restart the controller, and to upgrade to Volcano 1.8 or later. In a default installation:',
+      kubectl('rollout', 'restart', 'deployment/volcano-controllers', '-n', 'volcano-system'),
+    ),
   }
 }
 

@@ -1,4 +1,5 @@
 import {isError} from '../../contract/findings'
+import {joinHints} from '../../contract/hints'
 import {createdAt} from '../../kubernetes/metadata'
 import {formatFieldPath} from '../../manifest/field-path'
 import {maskCredentials} from '../../manifest/secrets'
@@ -42,7 +43,7 @@ function describe({source, isUnchecked, code, path, hint, ...problem}: Reviewed,
   const common = {
     headline: `its spec is invalid: ${oneLine(message, 200).replace(/\.$/, '')}`,
     field: formatFieldPath(path),
-    hint: `${hint}\n${MEND}`,
+    hint: joinHints(hint, MEND),
   }
   if (isRefused && isAbandoned)
     return diagnosis('validation-failed', {

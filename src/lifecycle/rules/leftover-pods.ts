@@ -1,3 +1,4 @@
+import {hintOf} from '../../contract/hints'
 import {isTerminating, ownerOf} from '../../kubernetes/metadata'
 import type {Pod} from '../../kubernetes/objects'
 import {hasEnded} from '../../kubernetes/pods'
@@ -33,7 +34,10 @@ export function leftoverPods({snapshot, kind, roles, phase, kubectl}: Situation)
         : {
             severity: isNameClash && phase !== 'Running' ? 'error' : 'warning',
             outlook: isNameClash ? 'permanent' : 'uncertain',
-            hint: `Nothing owns them, so nothing will remove them. If they are not needed:\n  ${kubectl('delete', 'pod', ...orphans.slice(0, 20).map((pod) => pod.metadata.name))}`,
+            hint: hintOf(
+              'Nothing owns them, so nothing will remove them. If they are not needed:',
+              kubectl('delete', 'pod', ...orphans.slice(0, 20).map((pod) => pod.metadata.name)),
+            ),
           }),
     }),
   ]

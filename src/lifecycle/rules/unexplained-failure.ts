@@ -1,4 +1,5 @@
 import {isError} from '../../contract/findings'
+import {hintOf} from '../../contract/hints'
 import {oneLine, sentence} from '../../text/phrases'
 import {podsAreKnown} from '../phase'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
@@ -20,7 +21,7 @@ export function unexplainedFailure({phase, status, snapshot, command}: Situation
       headline: oneLine(status.message ?? status.reason ?? 'its controller gives no reason', 160),
       message: `The controller failed the job: ${sentence(words)} ${pods}`,
       hint: hasNoPods
-        ? `To see why before the pods are removed, run it again and wait:\n  ${command('recreate', '--wait')}`
+        ? hintOf('To see why before the pods are removed, run it again and wait:', command('recreate', '--wait'))
         : undefined,
       failure: 'unknown',
     }),

@@ -5,6 +5,7 @@ import type {Readable} from 'node:stream'
 import {CommandError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {type Finding, finding} from '../../contract/findings'
+import {hintOf} from '../../contract/hints'
 import {MANIFEST_LIMITS} from '../limits'
 import type {Manifest} from '../manifest'
 import {KUSTOMIZATION, tooLarge} from '../problems'
@@ -74,7 +75,7 @@ async function filesOf(input: string): Promise<string[]> {
     // A URL may carry a password or a signed query.
     throw inputError(input.replace(/(?<=\/\/)[^/]*@|[?#].*/gs, ''), {
       message: 'This is a URL, and trainctl reads only files, folders and standard input.',
-      hint: 'Download it and pipe it in:\n  curl -fsSL URL | trainctl submit -f -',
+      hint: hintOf('Download it and pipe it in:', 'curl -fsSL URL | trainctl submit -f -'),
     })
   }
   const isFolder = (await stat(input)).isDirectory()

@@ -1,4 +1,5 @@
 import {type Document, type ErrorCode, isCollection, isScalar, visit, type YAMLError} from 'yaml'
+import {hintOf} from '../../contract/hints'
 import {codePoint} from '../problems'
 import type {Source, TextProblem} from '../source'
 
@@ -9,7 +10,10 @@ const ODD_SPACE_IN_WORD = new RegExp(`^[\\w./-]+:(${ODD_SPACE.source})`)
 
 export const TEMPLATE: TextProblem = {
   message: 'This {{ }} is a template placeholder that was never filled in.',
-  hint: 'Render the template first, or put the value in quotes if the braces are meant. For a Helm chart:\n  helm template CHART | trainctl submit -f -',
+  hint: hintOf(
+    'Render the template first, or put the value in quotes if the braces are meant. For a Helm chart:',
+    'helm template CHART | trainctl submit -f -',
+  ),
 }
 
 const TAB: TextProblem = {

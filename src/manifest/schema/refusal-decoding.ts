@@ -2,6 +2,7 @@ import {childOf, valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import {isQuantity} from '../../kubernetes/quantity'
 import {quoted} from '../../text/phrases'
+import {didYouMean} from '../../text/suggestions'
 import {entriesOf, formatFieldPath, leavesOf, parseFieldPath} from '../field-path'
 import {describeType, FILL_IN, type PlacedProblem, placeholderIn} from '../problems'
 import {isSensitive} from '../secrets'
@@ -150,13 +151,13 @@ export function badQuantity(object: KubeObject, path: FieldPath): PlacedProblem 
   const text = String(valueAt(object, path))
   const shown = isSensitive(object, path) ? 'this' : quoted(text)
   const [, amount, unit] = /^([\d.]+) *([kmgtp])(?:i?b|i|(?<=[Kgtp]))$/i.exec(text) ?? []
-  const guess = unit ? `Did you mean ${amount}${unit.toUpperCase()}i? ` : ''
+  const meant = unit && `${amount}${unit.toUpperCase()}i`
   return {
     path,
     message: `${fieldNameOf(path)} must be a quantity, and ${shown} is not one.`,
     hint: placeholderIn(text)
       ? FILL_IN
-      : `${guess}A quantity is a number with an optional unit and no space: 2, 500m, 512Mi, 8Gi.`,
+      : didYouMean(meant, 'A quantity is a number with an optional unit and no space: 2, 500m, 512Mi, 8Gi.'),
   }
 }
 

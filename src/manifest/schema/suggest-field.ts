@@ -1,6 +1,6 @@
-import {distance} from 'fastest-levenshtein'
 import {isRecord, valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
+import {didYouMean, folded, slipsBetween} from '../../text/suggestions'
 import {formatFieldPath} from '../field-path'
 import {fieldsOf, ROOT_SHAPES} from './field-names'
 
@@ -31,25 +31,14 @@ export function guessField(object: KubeObject, path: FieldPath): Guess {
   }
   const [nearest] = siblings.map((name) => ({name, gap: slipsBetween(name, key)})).sort((a, b) => a.gap - b.gap)
   const isWithin = (slips: number): boolean => nearest !== undefined && nearest.gap <= slips
-  const respell = `Did you mean "${nearest?.name}"?`
+  const respell = didYouMean(`"${nearest?.name}"`)
   if (isWithin(key.length > 3 ? 1 : 0)) return {as: 'misspelt', hint: respell, meant: nearest?.name}
   const home = properPlace(object, path, shapes)
   if (home?.length === 1 && valueAt(object, home) !== undefined)
     return {as: 'misplaced', hint: 'Only the top level of an object has this field. Remove it here.'}
-  if (home) return {as: 'misplaced', hint: `Did you mean ${formatFieldPath(home)}? The field belongs at that level.`}
+  if (home) return {as: 'misplaced', hint: didYouMean(formatFieldPath(home), 'The field belongs at that level.')}
   const isNear = isWithin(key.length > 3 ? Math.max(2, Math.floor(key.length / 4)) : 1)
   return {as: 'unknown', hint: isNear ? respell : 'Check its spelling and its indentation, or remove it.'}
-}
-
-/** Two letters that changed places are one slip of the fingers. */
-function slipsBetween(name: string, written: string): number {
-  const [a, b] = [folded(name), folded(written.slice(0, 100))]
-  const gap = distance(a, b)
-  return gap === 2 && [...a].sort().join('') === [...b].sort().join('') ? 1 : gap
-}
-
-function folded(name: string): string {
-  return name.toLowerCase().replace(/[-_]/g, '')
 }
 
 /** The shape at the root and after each step. In a kind that is not listed, metadata and pod specs are still known. */

@@ -1,12 +1,12 @@
+import {hintOf, kubectl} from '../../contract/hints'
 import type {Need, PlannedPod, Problem} from '../../kinds/checks/kind-checks'
 import {SUBDOMAIN} from '../../kinds/checks/names'
 import type {JobKind} from '../../kinds/job-kind'
 import {checksOf} from '../../kinds/registry'
 import type {KubeObject} from '../../kubernetes/objects'
 import {referencesOf} from '../../kubernetes/references'
-import {listOf, quoted} from '../../text/phrases'
-import {shellLine} from '../../text/shell'
-import {nearest} from '../../text/suggestions'
+import {quoted, sentences} from '../../text/phrases'
+import {alternatives} from '../../text/suggestions'
 import type {Review} from '../offline/review'
 import {type Inventory, keysOf} from './inventory'
 
@@ -98,7 +98,7 @@ async function problemsOf(inventory: Inventory, namespace: string | undefined, w
       severity: 'warning',
       path: /KeyRef$/.test(String(path.at(-2))) ? path.with(-1, 'key') : path,
       message: `${kind} ${name} has no key ${quoted(key)}, and the pods cannot start without it.`,
-      hint: `${offer(key, present) || 'It has no keys. '}Correct the key, or add it.`,
+      hint: `${alternatives(key, present) || 'It has no keys.'} Correct the key, or add it.`,
     }))
 }
 
@@ -112,18 +112,18 @@ export async function missing(inventory: Inventory, namespace: string | undefine
     : await inventory.list(need, isLocal ? namespace : undefined, {isOptional: true})
   const names = (others ?? []).map(({metadata}) => metadata.name)
   const resource = [kind.toLowerCase(), ...(/kueue|volcano/.test(group) ? [group] : [])].join('.')
-  const look = shellLine('kubectl', 'get', resource, ...(isLocal && namespace ? ['-n', namespace] : []))
+  const look = kubectl('get', resource, ...(isLocal && namespace ? ['-n', namespace] : []))
   return {
     code: /Queue$/.test(kind) ? 'queue-not-found' : 'missing-reference',
     severity: mayComeLater ? 'warning' : 'error',
     path,
     message: `${kind} ${name} does not exist${isLocal ? ` in namespace ${namespace}` : ''}.`,
-    hint: `${offer(name, names)}Correct the name, create it, or put it in the same submission. To see what exists:\n  ${look}`,
+    hint: hintOf(
+      sentences(
+        alternatives(name, names),
+        'Correct the name, create it, or put it in the same submission. To see what exists:',
+      ),
+      look,
+    ),
   }
-}
-
-function offer(wanted: string, names: string[]): string {
-  const meant = nearest(wanted, names)
-  if (meant !== undefined) return `Did you mean ${meant}? `
-  return names.length === 0 ? '' : `There ${names.length === 1 ? 'is' : 'are'} ${listOf(names, 6)}. `
 }

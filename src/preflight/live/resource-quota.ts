@@ -1,9 +1,9 @@
+import {hintOf, kubectl} from '../../contract/hints'
 import type {PlannedPod, Problem} from '../../kinds/checks/kind-checks'
 import {type Amounts, exceeds, parseAmounts} from '../../kubernetes/amounts'
 import type {KubeObject, PodSpec} from '../../kubernetes/objects'
 import {formatQuantity} from '../../kubernetes/quantity'
 import {podRequests} from '../../kubernetes/requests'
-import {shellLine} from '../../text/shell'
 import {largestAsk, leastAtOnce, shareRows} from './demand'
 import type {Probe} from './pod-probe'
 
@@ -50,7 +50,10 @@ export function quotaProblems(
           path: largestAsk(shares, key.replace(/^(requests|limits)\./, '')),
           message: `The job needs ${show(needed)} ${key} at once, and ResourceQuota ${name} allows ${show(hard)} in all.${isOnlySlower ? ' Its pods would run a few at a time.' : ''}`,
           details: shareRows(shares, show),
-          hint: `Ask for less, or have the quota raised. To see it:\n  ${shellLine('kubectl', 'describe', 'resourcequota', name, '-n', namespace)}`,
+          hint: hintOf(
+            'Ask for less, or have the quota raised. To see it:',
+            kubectl('describe', 'resourcequota', name, '-n', namespace),
+          ),
         },
       ]
     })

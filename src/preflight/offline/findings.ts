@@ -1,5 +1,6 @@
 import {groupsOf} from '../../collections/groups'
 import {type Finding, finding} from '../../contract/findings'
+import {joinHints} from '../../contract/hints'
 import type {Problem} from '../../kinds/checks/kind-checks'
 import type {Manifest} from '../../manifest/manifest'
 import {maskCredentials} from '../../manifest/secrets'
@@ -27,7 +28,7 @@ export function findingsOf({locate}: Manifest, problems: Problem[]): Finding[] {
 
 export function underStrict(each: Finding): Finding {
   if (each.severity !== 'warning') return each
-  return {...each, severity: 'error', hint: [each.hint, STRICT].filter(Boolean).join('\n')}
+  return {...each, severity: 'error', hint: joinHints(each.hint, STRICT)}
 }
 
 /** One fix mends every mention of a missing Secret, and every use of one anchor, so each is told once. */

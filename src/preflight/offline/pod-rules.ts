@@ -83,10 +83,7 @@ function* containerProblems(template: PodTemplate, container: Container, at: Fie
     const mount = [...at, 'volumeMounts', place]
     yield* required(template, [...mount, 'name'], 'Name the volume to mount.')
     yield* required(template, [...mount, 'mountPath'], 'Say where the volume goes.')
-    for (const problem of defined('volume', name, [...mount, 'name'], volumes))
-      yield problem.hint?.startsWith('Did')
-        ? problem
-        : {...problem, hint: "Add it under the pod's volumes, or remove the mount."}
+    yield* defined('volume', name, [...mount, 'name'], volumes, "Add it under the pod's volumes, or remove the mount.")
   }
   for (const place of env.keys()) {
     yield* required(

@@ -3,6 +3,7 @@ import {hasStatus} from '../../cluster/errors'
 import {uniqueBy} from '../../collections/groups'
 import {usageError} from '../../contract/command-error'
 import {finding} from '../../contract/findings'
+import {hintOf} from '../../contract/hints'
 import type {JobKind} from '../../kinds/job-kind'
 import {kindOf} from '../../kinds/registry'
 import {uidOf} from '../../kubernetes/metadata'
@@ -61,7 +62,7 @@ async function matchingJobs(session: Session, {selector, kinds, allNamespaces}: 
     if (!selector || !hasStatus(error, 400)) throw error
     throw usageError(
       `The selector is not valid: ${error.message}`,
-      'Write it as kubectl takes it:\n  -l sweep=lr,team!=infra',
+      hintOf('Write it as kubectl takes it:', '-l sweep=lr,team!=infra'),
     )
   }
 }

@@ -1,5 +1,6 @@
 import {CommandError, usageError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
+import {hintOf} from '../../contract/hints'
 import type {JobKind} from '../../kinds/job-kind'
 import {JOB_KINDS, kindNamed, kindOf} from '../../kinds/registry'
 import type {Manifest} from '../../manifest/manifest'
@@ -25,7 +26,7 @@ export function parseReferences(words: string[]): JobReference[] {
 
 function parseReference(word: string): JobReference {
   if (/\.(ya?ml|json)$/i.test(word) && !JOB_NAME.test(word)) {
-    throw usageError(`"${word}" looks like a file, not a job.`, `Name a file with -f:\n  ${shellLine('-f', word)}`)
+    throw usageError(`"${word}" looks like a file, not a job.`, hintOf('Name a file with -f:', shellLine('-f', word)))
   }
   const slash = word.indexOf('/')
   if (slash < 0) return {name: checked(word)}
@@ -46,7 +47,7 @@ function checked(name: string): string {
   if (JOB_NAME.test(name)) return name
   throw usageError(
     name === '' ? 'The job name is empty.' : `"${shorten(name, 80)}" cannot be the name of a job.`,
-    'A name has lower-case letters, digits, "-" and ".". To see the jobs:\n  trainctl list',
+    hintOf('A name has lower-case letters, digits, "-" and ".". To see the jobs:', 'trainctl list'),
   )
 }
 
@@ -59,7 +60,7 @@ export function referencesIn(manifests: Manifest[], namespaceFlag: string | unde
     if (!name) {
       throw usageError(
         `${manifest.locate().file} has generateName "${generateName}", so it names no job.`,
-        'Give the name that submit printed. To see the jobs:\n  trainctl list',
+        hintOf('Give the name that submit printed. To see the jobs:', 'trainctl list'),
       )
     }
     const clash = namespaceClash(manifest, namespaceFlag)

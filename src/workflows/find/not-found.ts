@@ -1,8 +1,9 @@
-import {closest, distance} from 'fastest-levenshtein'
 import type {Cluster} from '../../cluster/cluster'
 import {type CommandError, notFoundError} from '../../contract/command-error'
+import {type Hint, hintOf} from '../../contract/hints'
 import {NAMESPACE} from '../../kubernetes/resources'
 import {shellLine} from '../../text/shell'
+import {didYouMean, nearestOrLonger} from '../../text/suggestions'
 import {referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 import type {Targets} from './find-jobs'
@@ -27,7 +28,7 @@ export async function notFound(
   const message = `There is no ${kind ? `${kind.id}/${name}` : `job named ${name}`} ${await placeOf(session, where, allNamespaces)}.`
   const hint = /\.(ya?ml|json)$/.test(name)
     ? `To name a file, use -f ${name}.`
-    : `${await suggestion(await session.cluster(), name, where)}${await listHint(session, where)}`
+    : await listHint(session, where, await suggestion(await session.cluster(), name, where))
   return notFoundError(message, hint)
 }
 
@@ -39,17 +40,18 @@ async function placeOf(session: Session, given: string | undefined, allNamespace
   return `in namespace ${namespace}${exists ? '' : ', which does not exist'} (context ${cluster.context})`
 }
 
-async function listHint(session: Session, namespace: string | undefined): Promise<string> {
+async function listHint(session: Session, namespace: string | undefined, meant?: string): Promise<Hint> {
   const scope = ['-n', namespace ?? (await session.cluster()).namespace, ...session.connectionFlags]
-  return `To see the jobs there, or with -A everywhere:\n  ${shellLine('trainctl', 'list', ...scope)}`
+  return hintOf(
+    didYouMean(meant, 'To see the jobs there, or with -A everywhere:'),
+    shellLine('trainctl', 'list', ...scope),
+  )
 }
 
-async function suggestion(cluster: Cluster, name: string, namespace = cluster.namespace): Promise<string> {
+async function suggestion(cluster: Cluster, name: string, namespace = cluster.namespace): Promise<string | undefined> {
   const jobs = await readableJobs(cluster, (await servedJobTypes(cluster)).types, {namespace, limit: 500})
   const names = jobs.map((job) => job.metadata.name)
-  const nearest = names.length > 0 ? closest(name, names) : ''
-  const meant =
-    distance(name, nearest) <= Math.min(2, name.length / 2) ? nearest : names.find((each) => each.startsWith(name))
+  const meant = nearestOrLonger(name, names)
   const job = jobs.find((each) => each.metadata.name === meant)
-  return job ? `Did you mean ${referenceTo(job)}? ` : ''
+  return job && referenceTo(job)
 }

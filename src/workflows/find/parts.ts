@@ -1,4 +1,5 @@
 import {usageError} from '../../contract/command-error'
+import {hintOf} from '../../contract/hints'
 import {kindOf} from '../../kinds/registry'
 import {ownerOf} from '../../kubernetes/metadata'
 import type {KubeObject} from '../../kubernetes/objects'
@@ -21,7 +22,7 @@ export function refuseParts(session: Session, verb: string, jobs: LiveJob[]): vo
     const line = shellLine('trainctl', verb, parent, '-n', job.metadata.namespace ?? '', ...session.connectionFlags)
     throw usageError(
       `${referenceTo(job)} is a part of ${parent}, so trainctl will not ${verb} it alone.`,
-      `Use its owner:\n  ${line}`,
+      hintOf('Use its owner:', line),
     )
   }
 }

@@ -1,6 +1,7 @@
 import type {Cluster, ListOptions} from '../../cluster/cluster'
 import {uniqueBy} from '../../collections/groups'
 import {type CommandError, clusterError} from '../../contract/command-error'
+import {hintOf, kubectl} from '../../contract/hints'
 import type {JobKind} from '../../kinds/job-kind'
 import {JOB_KINDS} from '../../kinds/registry'
 import type {KubeObject, ResourceType} from '../../kubernetes/objects'
@@ -40,7 +41,10 @@ export async function typeOf(cluster: Cluster, object: KubeObject, kind?: JobKin
 function notServed(cluster: Cluster, what: string, kind: JobKind | undefined): CommandError {
   const hint = kind
     ? `That kind comes with ${kind.operator}. Have it installed, or choose another cluster with --context.`
-    : 'Check apiVersion and kind, or have its operator installed. To see what is served:\n  kubectl api-resources'
+    : hintOf(
+        'Check apiVersion and kind, or have its operator installed. To see what is served:',
+        kubectl('api-resources'),
+      )
   return clusterError(`The cluster of context ${cluster.context} does not serve ${what}.`, hint)
 }
 

@@ -1,5 +1,6 @@
 import {setTimeout as sleep} from 'node:timers/promises'
 import {EXIT} from '../../contract/exit-codes'
+import {type Hint, hintOf} from '../../contract/hints'
 import {isTerminating, uidOf} from '../../kubernetes/metadata'
 import type {KubeObject} from '../../kubernetes/objects'
 import {type BackupAddress, backupPath, loadBackup, removeBackup, saveBackup} from '../../store/backups'
@@ -66,7 +67,7 @@ export class Safekeeping {
   }
 
   /** After a failure: removes the backups that guard nothing, and says how to finish from the others. */
-  async settle(exitCode: number): Promise<string | undefined> {
+  async settle(exitCode: number): Promise<Hint | undefined> {
     const outrun = exitCode === EXIT.conflict ? await this.giveWay() : []
     await mapInParallel([...this.refused], async (job) => {
       const live = await this.liveJob(job)
@@ -115,16 +116,19 @@ export class Safekeeping {
     return live && !isTerminating(live) ? live : undefined
   }
 
-  private async howToFinish(jobs: JobPlan[]): Promise<string> {
+  private async howToFinish(jobs: JobPlan[]): Promise<Hint> {
     const path = backupPath(await this.addressOf(jobs[0] as JobPlan))
     const others = jobs.length > 1 ? `, and ${count(jobs.length - 1, 'other')} beside it` : ''
     // By name, a job that is still there would be copied as it is, and not made from its new manifest.
     const gone = jobs.filter((job) => this.exposed.has(job)).slice(0, MOST_LISTED)
-    const lines = gone.map(({draft}) => `\n  ${commandFor(this.session, 'recreate', draft.object)}`).join('')
-    return `The replacement is saved in the backup ${path}${others}. To finish the recreate, run the same command again${lines ? `, or:${lines}` : '.'}`
+    const commands = gone.map(({draft}) => commandFor(this.session, 'recreate', draft.object))
+    return hintOf(
+      `The replacement is saved in the backup ${path}${others}. To finish the recreate, run the same command again${gone.length > 0 ? ', or:' : '.'}`,
+      ...commands,
+    )
   }
 
-  private async whatIsKept([job]: JobPlan[]): Promise<string | undefined> {
+  private async whatIsKept([job]: JobPlan[]): Promise<Hint | undefined> {
     if (!job) return undefined
     const names = listOf(job.draft.carried.map(referenceTo))
     return `The old job's ${names} went with it, and a copy stays in the backup ${backupPath(await this.addressOf(job))}.`

@@ -1,5 +1,6 @@
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
+import {hintOf} from '../../contract/hints'
 import type {JobDraft} from '../../submission/draft'
 import {submissionIdOf} from '../../submission/identity'
 import {typeOf} from '../find/served-kinds'
@@ -43,7 +44,7 @@ export async function cleanUp(
       session.ledger.add(
         finding('cluster-error', message, {
           severity: 'warning',
-          hint: `To delete it:\n  ${commandFor(session, 'delete', object)}`,
+          hint: hintOf('To delete it:', commandFor(session, 'delete', object)),
         }),
       )
     }

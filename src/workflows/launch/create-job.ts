@@ -1,6 +1,7 @@
 import {pause} from '../../cluster/cancellation'
 import {ApiError, ConnectionError, hasStatus, isPassing} from '../../cluster/errors'
 import {backoff} from '../../cluster/timeouts'
+import {type Hint, hintOf} from '../../contract/hints'
 import type {KubeObject} from '../../kubernetes/objects'
 import {fieldSelectorOf, queryFor} from '../../kubernetes/query'
 import type {JobDraft} from '../../submission/draft'
@@ -52,13 +53,13 @@ export async function createJob(session: Session, draft: JobDraft, options: Crea
       options.onDoubt(wasUnsure)
       if (refusal || !(hasStatus(error, 409) || wasUnsure)) throw refusal ?? error
       await pause(hasStatus(error, 409) ? 0 : 200 * tries, session.signal)
-      const inquire = <T>(ask: () => Promise<T>, advice: string): Promise<T> =>
+      const inquire = <T>(ask: () => Promise<T>, advice: Hint): Promise<T> =>
         persist(session, name, giveUpAt, ask).catch((failure: unknown) => {
           throw withAdvice(hasStatus(failure, 403, 410) ? error : failure, advice)
         })
       const live = await inquire(
         () => cluster.get(type, namespace, name),
-        `To see whether the job was created:\n  ${commandFor(session, 'describe', object)}`,
+        hintOf('To see whether the job was created:', commandFor(session, 'describe', object)),
       )
       if (live && isOurs(live)) return live
       const past = wasUnsure

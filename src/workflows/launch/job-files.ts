@@ -2,6 +2,7 @@ import type {Cluster} from '../../cluster/cluster'
 import {hasStatus} from '../../cluster/errors'
 import {CommandError, clusterError, conflictError, usageError} from '../../contract/command-error'
 import {finding} from '../../contract/findings'
+import {hintOf, kubectl} from '../../contract/hints'
 import {uidOf} from '../../kubernetes/metadata'
 import type {KubeObject} from '../../kubernetes/objects'
 import {SECRET} from '../../kubernetes/resources'
@@ -16,7 +17,6 @@ import {
   shipFiles,
 } from '../../submission/shipped-files'
 import {count} from '../../text/phrases'
-import {shellLine} from '../../text/shell'
 import {backupAddress} from '../find/saved-jobs'
 import {typeOf} from '../find/served-kinds'
 import {mapInParallel} from '../session/concurrency'
@@ -119,7 +119,7 @@ export async function settleFilesSecret(session: Session, {files, object, kind}:
     if (job && filesMountOf(job, kind)?.secretName === name) await handOver(cluster, [files], job)
     else await cluster.delete(SECRET, namespace, name, {uid: uidOf(secret), propagation: 'Background'})
   } catch (error) {
-    const hint = `If no job uses it:\n  ${shellLine('kubectl', 'delete', 'secret', name, '-n', namespace ?? '')}`
+    const hint = hintOf('If no job uses it:', kubectl('delete', 'secret', name, '-n', namespace ?? ''))
     session.ledger.add(
       finding('cluster-error', `The Secret ${name} may be left behind: ${(error as Error).message}`, {
         severity: 'warning',

@@ -1,6 +1,7 @@
 import {CommandError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {type Finding, finding} from '../../contract/findings'
+import {hintOf} from '../../contract/hints'
 import {isTerminating, uidOf} from '../../kubernetes/metadata'
 import type {KubeObject} from '../../kubernetes/objects'
 import type {Assessment} from '../../lifecycle/assess'
@@ -130,7 +131,7 @@ function conflictOf(
   if (ifExists === 'fail')
     return [
       finding('conflict', `${taken}.`, {
-        hint: `${rerun} To look at the one that is there:\n  ${commandFor(session, 'describe', object)}`,
+        hint: hintOf(`${rerun} To look at the one that is there:`, commandFor(session, 'describe', object)),
       }),
     ]
   if (action !== 'attach' || originHash(old) === hashOf(object)) return []

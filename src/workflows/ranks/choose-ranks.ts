@@ -1,4 +1,5 @@
 import {notFoundError, usageError} from '../../contract/command-error'
+import {hintOf} from '../../contract/hints'
 import {controlsOf} from '../../kinds/registry'
 import {isTerminating} from '../../kubernetes/metadata'
 import {containerStatus} from '../../kubernetes/pods'
@@ -24,7 +25,7 @@ export async function findOneJob(session: Session, targets: Targets, verb: strin
   if (jobs.length === 1 && jobs[0]) return jobs[0]
   throw usageError(
     `${verb} works on one job, not on ${listOf(jobs.map(({job}) => referenceTo(job)))}.`,
-    `To see examples:\n  trainctl ${verb} --help`,
+    hintOf('To see examples:', `trainctl ${verb} --help`),
   )
 }
 
@@ -52,7 +53,7 @@ export function chooseRunningRanks(assessment: Assessment, choice: ContainerChoi
           10,
         )}.`
       : assessment.verdict === undefined
-        ? `To wait for it:\n  ${situation.command('watch', '--until', 'running')}`
-        : `To read its logs:\n  ${situation.command('logs')}`
+        ? hintOf('To wait for it:', situation.command('watch', '--until', 'running'))
+        : hintOf('To read its logs:', situation.command('logs'))
   throw notFoundError(`${what} (${phaseWithTime(assessment)}: ${report.summary}).`, hint)
 }

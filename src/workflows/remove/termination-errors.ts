@@ -1,13 +1,13 @@
 import {CommandError, conflictError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
+import {hintOf, kubectl} from '../../contract/hints'
 import type {KubeObject, Pod} from '../../kubernetes/objects'
 import {hasEnded, JOB_TRACKING} from '../../kubernetes/pods'
 import {isKind, POD} from '../../kubernetes/resources'
 import type {NameToFree, Remains} from '../../lifecycle/remains'
 import {formatDuration} from '../../text/duration'
 import {count, listOf} from '../../text/phrases'
-import {shellLine} from '../../text/shell'
 import {parseTime} from '../../text/time'
 import {commandFor, referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
@@ -16,7 +16,7 @@ const MOST_LISTED = 10
 
 export function lostTheRace(session: Session, manifest: KubeObject): CommandError {
   const message = `Someone else changed ${referenceTo(manifest)} first: the name now belongs to another job, which was left alone.`
-  return conflictError(message, `To see it:\n  ${commandFor(session, 'describe', manifest)}`)
+  return conflictError(message, hintOf('To see it:', commandFor(session, 'describe', manifest)))
 }
 
 /** The error for a name that waiting will not free, if it is one. */
@@ -32,14 +32,14 @@ export function obstruction(
   }
   if (orphans.length === 0) return undefined
   const names = orphans.map((pod) => pod.metadata.name)
-  const remove = shellLine('kubectl', 'delete', 'pod', ...names.slice(0, 50), '-n', manifest.metadata.namespace ?? '')
+  const remove = kubectl('delete', 'pod', ...names.slice(0, 50), '-n', manifest.metadata.namespace ?? '')
   const message = `The name ${referenceTo(manifest)} is held by ${count(names.length, 'orphaned pod')} of an earlier job: ${listOf(names)}. With no owner, as after --cascade=orphan, nothing will remove them.`
   return new CommandError(EXIT.stuck, [
     finding('leftover-pods', message, {
       severity: 'error',
       outlook: 'permanent',
       pod: names[0],
-      hint: `If they are not needed:\n  ${remove}`,
+      hint: hintOf('If they are not needed:', remove),
     }),
   ])
 }

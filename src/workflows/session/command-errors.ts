@@ -2,10 +2,9 @@ import {ClusterError, hasStatus} from '../../cluster/errors'
 import {CommandError, clusterError, localError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
-import {hintOf} from '../../contract/hints'
+import {type Hint, hintOf, joinHints, kubectl} from '../../contract/hints'
 import type {KubeObject} from '../../kubernetes/objects'
 import {oneLine, sentence} from '../../text/phrases'
-import {shellLine} from '../../text/shell'
 
 /** The one place where anything thrown gets its exit code. */
 export function asCommandError(error: unknown): CommandError {
@@ -19,7 +18,7 @@ export function asCommandError(error: unknown): CommandError {
   if ((error as NodeJS.ErrnoException | undefined)?.syscall === 'uv_cwd')
     return localError(
       'The current folder no longer exists.',
-      'Change to one that does, or enter it again:\n  cd "$PWD"',
+      hintOf('Change to one that does, or enter it again:', 'cd "$PWD"'),
     )
   const message = `trainctl hit a bug: ${oneLine(error instanceof Error ? error.message : String(error))}`
   const hint = 'Please report it. With TRAINCTL_DEBUG=1 the stack trace is shown.'
@@ -27,18 +26,18 @@ export function asCommandError(error: unknown): CommandError {
   return new CommandError(EXIT.bug, [finding('internal-error', message, {hint, excerpt})])
 }
 
-function forbiddenHint(namespace: string | undefined): string {
+function forbiddenHint(namespace: string | undefined): Hint {
   return hintOf(
     'Check the namespace and the context, or ask for that right. To see the rights you have:',
-    shellLine('kubectl', 'auth', 'can-i', '--list', ...(namespace ? ['-n', namespace] : [])),
+    kubectl('auth', 'can-i', '--list', ...(namespace ? ['-n', namespace] : [])),
   )
 }
 
 /** The same error, with a further word on what state things were left in. */
-export function withAdvice(error: unknown, advice: string): CommandError {
+export function withAdvice(error: unknown, advice: Hint): CommandError {
   const {exitCode, findings} = asCommandError(error)
   const advised = findings.map((each, place) =>
-    place === findings.length - 1 ? {...each, hint: [each.hint, advice].filter(Boolean).join('\n')} : each,
+    place === findings.length - 1 ? {...each, hint: joinHints(each.hint, advice)} : each,
   )
   return new CommandError(exitCode, advised)
 }

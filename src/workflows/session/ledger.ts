@@ -1,5 +1,4 @@
-import {bySeverity, type Finding} from '../../contract/findings'
-import {aimedAt} from '../../contract/hints'
+import {bySeverity, type Finding, type ReportedFinding, reported} from '../../contract/findings'
 import {type JobReport, type Result, SCHEMA_VERSION} from '../../contract/result'
 import type {KubeObject} from '../../kubernetes/objects'
 import type {Assessment} from '../../lifecycle/assess'
@@ -20,7 +19,7 @@ export interface Entry {
 
 /** What the command has to show so far. It outlives an error, so the result still says which jobs were made. */
 export class Ledger {
-  readonly findings: Finding[] = []
+  readonly findings: ReportedFinding[] = []
   /** What a dry run would have sent. */
   readonly objects: KubeObject[] = []
   private readonly places = new Map<string, Manifest['locate']>()
@@ -35,7 +34,7 @@ export class Ledger {
     return [...this.byJob.values()]
   }
 
-  result(exitCode: number, errors: Finding[]): Result {
+  result(exitCode: number, errors: ReportedFinding[]): Result {
     return {
       schemaVersion: SCHEMA_VERSION,
       exitCode,
@@ -68,8 +67,8 @@ export class Ledger {
     const isSame = (other: Finding): boolean =>
       other.message === finding.message && other.file === finding.file && other.line === finding.line
     if (this.findings.some(isSame)) return
-    const aimed = aimedAt(this.connectionFlags, finding)
-    this.findings.push(aimed)
-    this.reporter.finding(aimed)
+    const shown = reported(finding, this.connectionFlags)
+    this.findings.push(shown)
+    this.reporter.finding(shown)
   }
 }

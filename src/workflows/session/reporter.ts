@@ -1,4 +1,4 @@
-import type {Finding} from '../../contract/findings'
+import type {ReportedFinding} from '../../contract/findings'
 import type {Assessment} from '../../lifecycle/assess'
 import type {Clocks, Goal} from '../../lifecycle/goal'
 
@@ -30,7 +30,7 @@ export interface Reporter {
   /** A line for a log, about something that a terminal shows as a step. */
   record(text: string, subject?: string): void
   say(text: string, subject?: string): void
-  finding(finding: Finding, subject?: string): void
+  finding(finding: ReportedFinding, subject?: string): void
   /** The present state of a wait. `outage` says why it may be out of date. */
   progress(jobs: JobProgress[], outage?: Error): void
   /** Ends the live view, leaving its last frame. */

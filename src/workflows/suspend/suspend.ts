@@ -2,6 +2,7 @@ import {hasStatus} from '../../cluster/errors'
 import {type CommandError, clusterError, notFoundError, usageError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
+import {hintOf} from '../../contract/hints'
 import type {Switch} from '../../kinds/controls'
 import {switchFor} from '../../kinds/queues/kueue/switch'
 import {valueAt} from '../../kubernetes/fields'
@@ -79,7 +80,7 @@ function plan(state: State, assessment: Assessment): Exclude<Switch, {whyNot: un
   if (verdict !== undefined)
     throw usageError(
       `${name} has ended (${phaseWithTime(assessment)}), so there is nothing to ${VERBS[state]}.`,
-      `To run it again:\n  ${situation.command('recreate')}`,
+      hintOf('To run it again:', situation.command('recreate')),
     )
   if ((report.phase === 'Suspended') === (state === 'suspended')) return undefined
   const change = switchFor(state, situation.snapshot, situation.kind)

@@ -2,6 +2,7 @@ import {highest} from '../../collections/sums'
 import {CommandError, notFoundError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
+import {hintOf} from '../../contract/hints'
 import {trueCondition} from '../../kubernetes/metadata'
 import type {Pod} from '../../kubernetes/objects'
 import {gracePeriodMs, hasEnded} from '../../kubernetes/pods'
@@ -54,7 +55,7 @@ export async function awaitSwitch(
       if (verdict)
         throw new CommandError(verdict, [
           finding('conflict', `${name} failed meanwhile: ${report.summary}.`, {
-            hint: `To see why:\n  ${situation.command('describe')}`,
+            hint: hintOf('To see why:', situation.command('describe')),
           }),
         ])
       if (verdict === EXIT.done || (isDone(assessment) && !tracker.isStale)) return assessment

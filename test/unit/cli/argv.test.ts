@@ -3,6 +3,7 @@ import {jsonFormatIn, readWords, splitCommand} from '../../../src/cli/argv'
 import {GLOBAL_FLAGS} from '../../../src/cli/flags'
 import {refuseKubectlHabit} from '../../../src/cli/kubectl-habits'
 import {COMMANDS} from '../../../src/commands'
+import {hintText} from '../../../src/contract/hints'
 
 const read = (command, line) => readWords(line.split(' '), {...GLOBAL_FLAGS, ...COMMANDS[command].flags}, command)
 
@@ -10,7 +11,7 @@ function refusalOf(action) {
   try {
     action()
   } catch ({exitCode, findings: [{message, hint}]}) {
-    return {exitCode, text: `${message}\n${hint}`}
+    return {exitCode, text: `${message}\n${hintText(hint)}`}
   }
   return undefined
 }

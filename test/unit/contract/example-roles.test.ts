@@ -26,7 +26,7 @@ it.each(JOB_KINDS)('the full Role may do everything with a $id', (kind) => {
 it.each(readdirSync(join(ROOT, 'examples', 'kinds')))('it may follow all that belongs to %s', (file) => {
   const old = objectsIn('kinds', file).find(kindOf)
   const kind = kindOf(old)
-  const nameToFree = {kind, manifest: old, old, belongings: [], scope: 'name' as const}
+  const nameToFree = {kind, manifest: old, old, owned: [], scope: 'name' as const}
   for (const query of [...remainsQueries(nameToFree, new ObjectIndex()), ...kind.partKinds, LOCAL_QUEUE])
     expect(verbsOn(query), query.kind).toEqual(expect.arrayContaining(['get', 'list', 'watch']))
 })

@@ -1,3 +1,4 @@
+import type {Hint} from '../../../contract/hints'
 import type {KubeObject} from '../../../kubernetes/objects'
 import {
   error,
@@ -55,7 +56,7 @@ function* jobProblems(job: KubeObject): Problems {
 
 function* topologyProblems({template, place, replicas}: PlannedPod): Problems {
   const annotations = template.metadata?.annotations ?? {}
-  const fault = (key: string, message: string, hint: string): Problem =>
+  const fault = (key: string, message: string, hint: Hint): Problem =>
     error(place(['metadata', 'annotations', key]), message, hint)
   const [, second] = [REQUIRED, PREFERRED, UNCONSTRAINED].filter((key) => annotations[key] !== undefined)
   if (second)

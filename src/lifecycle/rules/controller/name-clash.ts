@@ -1,3 +1,4 @@
+import {hintOf} from '../../../contract/hints'
 import {firstSeen, lastSeen} from '../../../kubernetes/events'
 import {createdAt, isTerminating, ownerOf, uidOf} from '../../../kubernetes/metadata'
 import type {KubeEvent, KubeObject} from '../../../kubernetes/objects'
@@ -64,7 +65,10 @@ function adviceOn(
     return {
       severity: 'warning',
       outlook: 'temporary',
-      hint: `The name is free now, but the controller can take 17 minutes to try again. To start at once:\n  ${command('recreate')}`,
+      hint: hintOf(
+        'The name is free now, but the controller can take 17 minutes to try again. To start at once:',
+        command('recreate'),
+      ),
     }
   const owner = holder && ownerOf(holder)
   const isPredecessors = owner?.kind === kind.kind && owner.name === snapshot.job.metadata.name

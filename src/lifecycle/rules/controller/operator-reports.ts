@@ -1,3 +1,4 @@
+import {hintOf, joinHints} from '../../../contract/hints'
 import {firstSeen} from '../../../kubernetes/events'
 import {isTerminating} from '../../../kubernetes/metadata'
 import {parseTime} from '../../../text/time'
@@ -30,12 +31,12 @@ export function haltedByPolicy({phase, status, ranks, command}: Situation): Diag
   if (phase !== 'Suspended' || !status.haltedByPolicy) return []
   const {certain, ...words} = status.haltedByPolicy
   const failed = ranks.find(({pod, deleted}) => !deleted && !isTerminating(pod) && pod.status?.phase === 'Failed')
-  const look = failed ? `To see why ${failed.name} failed:\n  ${command('logs', '--rank', failed.name)}\n` : ''
+  const look = failed ? hintOf(`To see why ${failed.name} failed:`, command('logs', '--rank', failed.name)) : undefined
   return [
     diagnosis('workload-deactivated', {
       ...words,
       pod: failed?.pod.metadata.name,
-      hint: `${look}Mend the cause, then run it again:\n  ${command('recreate')}`,
+      hint: joinHints(look, hintOf('Mend the cause, then run it again:', command('recreate'))),
       happenedAt: parseTime(status.since),
       ...(!certain && {severity: 'warning', outlook: 'uncertain'}),
     }),

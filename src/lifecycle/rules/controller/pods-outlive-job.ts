@@ -1,4 +1,5 @@
 import {sumOf} from '../../../collections/sums'
+import {hintOf} from '../../../contract/hints'
 import {gpusIn} from '../../../kubernetes/amounts'
 import {podRequests} from '../../../kubernetes/requests'
 import {formatDuration} from '../../../text/duration'
@@ -29,7 +30,10 @@ export function podsOutliveJob({kind, phase, status, ranks, now, command}: Situa
       severity: gpus > 0 && !isPlanned ? 'warning' : 'info',
       headline,
       message: `The job ${ago}, and ${headline}: ${listOf(left.map(({name}) => name))}.${plan}`,
-      hint: `${kind.cleanupHint && !isPlanned ? `${kind.cleanupHint} ` : ''}To free them now, along with the job and its logs:\n  ${command('delete')}`,
+      hint: hintOf(
+        `${kind.cleanupHint && !isPlanned ? `${kind.cleanupHint} ` : ''}To free them now, along with the job and its logs:`,
+        command('delete'),
+      ),
       pod: first.pod.metadata.name,
       since: isPlanned ? endedAt : dueAt,
       consequence: true,

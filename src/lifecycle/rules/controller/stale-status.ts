@@ -1,4 +1,5 @@
 import {highest} from '../../../collections/sums'
+import {hintOf} from '../../../contract/hints'
 import {firstSeen} from '../../../kubernetes/events'
 import {createdAt, isTerminating} from '../../../kubernetes/metadata'
 import {containerStatuses} from '../../../kubernetes/pods'
@@ -41,7 +42,7 @@ function noRestartComing(situation: Situation): Contradiction | undefined {
   if (!first || (!status.doomed && status.state !== 'restarting')) return undefined
   const names = listOf(failed.map(({name}) => name))
   const claim = status.state === 'restarting' ? 'Restarting' : 'Running'
-  const common = {pod: first.pod.metadata.name, hint: `To run it again:\n  ${command('recreate')}`}
+  const common = {pod: first.pod.metadata.name, hint: hintOf('To run it again:', command('recreate'))}
   if (status.doomed)
     return {
       ...common,

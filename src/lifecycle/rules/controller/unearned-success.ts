@@ -1,3 +1,4 @@
+import {hintOf} from '../../../contract/hints'
 import {isTerminating} from '../../../kubernetes/metadata'
 import {containerStartTime, gracePeriodMs, hasEnded, isStopSignal} from '../../../kubernetes/pods'
 import {count, listOf} from '../../../text/phrases'
@@ -16,7 +17,7 @@ export function unearnedSuccess(situation: Situation): Diagnosis[] {
   const {phase, status, command} = situation
   if (phase !== 'Succeeded') return []
   if (status.doubt)
-    return [diagnosis('status-contradicts-pods', {hint: `To run it:\n  ${command('recreate')}`, ...status.doubt})]
+    return [diagnosis('status-contradicts-pods', {hint: hintOf('To run it:', command('recreate')), ...status.doubt})]
 
   const fates = fatesOf(situation)
   const fate = FATES.find((each) => fates.some(([, its]) => its === each))
@@ -28,7 +29,7 @@ export function unearnedSuccess(situation: Situation): Diagnosis[] {
     diagnosis('status-contradicts-pods', {
       headline,
       message: `The controller calls the job Succeeded, but ${headline}. It does not wait for every rank, so check that the results are whole.`,
-      hint: first.deleted ? undefined : `To read the log:\n  ${command('logs', '--rank', first.name)}`,
+      hint: first.deleted ? undefined : hintOf('To read the log:', command('logs', '--rank', first.name)),
       pod: first.pod.metadata.name,
       container: first.container,
       node: first.pod.spec?.nodeName,

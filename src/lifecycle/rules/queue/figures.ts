@@ -1,11 +1,9 @@
-import {closest, distance} from 'fastest-levenshtein'
 import {sumOf} from '../../../collections/sums'
 import {kindOf} from '../../../kinds/registry'
 import {amountOf} from '../../../kubernetes/amounts'
 import {ownerOf} from '../../../kubernetes/metadata'
 import type {KubeObject} from '../../../kubernetes/objects'
 import {formatDuration} from '../../../text/duration'
-import {listOf} from '../../../text/phrases'
 
 const MOST_HOLDERS = 5
 const LABEL_WIDTH = 11
@@ -47,14 +45,4 @@ export function jobNameOf(object: KubeObject, namespace: string | undefined): st
   const job = ownerOf(object) ?? {...object, name: object.metadata.name}
   const elsewhere = object.metadata.namespace === namespace ? '' : ` in ${object.metadata.namespace}`
   return `${kindOf(job)?.id ?? job.kind.toLowerCase()}/${job.name}${elsewhere}`
-}
-
-/** A sentence that offers the nearest name, or else the names that there are. */
-export function alternatives(wanted: string, queues: KubeObject[] = []): string {
-  const names = queues.map(({metadata}) => metadata.name)
-  if (names.length === 0) return ''
-  const nearest = closest(wanted, names)
-  return distance(wanted, nearest) <= 2
-    ? ` Did you mean ${nearest}?`
-    : ` There ${names.length === 1 ? 'is' : 'are'} ${listOf(names, 6)}.`
 }

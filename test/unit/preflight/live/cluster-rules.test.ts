@@ -1,6 +1,7 @@
 // The checks that read the cluster, on a stand-in that holds some objects and admits every pod.
 import {expect, test} from 'vitest'
 import {ApiError} from '../../../../src/cluster/errors'
+import {hintText} from '../../../../src/contract/hints'
 import {kindOf} from '../../../../src/kinds/registry'
 import {checkInCluster} from '../../../../src/preflight/live/cluster-checks'
 import {Inventory} from '../../../../src/preflight/live/inventory'
@@ -52,7 +53,9 @@ async function problemsOf(inventory: Inventory, name: string, changes: Loose) {
   const kind: Loose = kindOf(objects.at(-1))
   const review = reviewJob(reviewForm(objects.at(-1), kind), kind, objects.at(-2))
   const {problems} = await checkInCluster(inventory, review, kind, {alsoMade: [], stored: Promise.resolve(undefined)})
-  return problems.map(({severity = 'error', code, message, hint}) => `${severity} ${code}: ${message} ${hint}`)
+  return problems.map(
+    ({severity = 'error', code, message, hint}) => `${severity} ${code}: ${message} ${hintText(hint)}`,
+  )
 }
 
 // biome-ignore format: one row per situation
@@ -63,7 +66,7 @@ test.for([
   ['a quota of another scope', 'job', FOUR_GPUS, [quota({pods: '0'}, {scopes: ['Terminating']})], undefined],
   ['an elastic job whose minimum fits', 'pytorchjob-elastic', {'spec.elasticPolicy.minReplicas': 1}, [quota({pods: '1'})], undefined],
   ["a TrainJob's nodes above the quota", 'trainjob', {'spec.trainer.resourcesPerNode': oneGpu}, [quota({[`requests.${GPU}`]: '1'}), object('x', 'TrainingRuntime', 'hello-runtime')], /needs 2/],
-  ['a misspelt queue', 'job', {'metadata.labels': {'kueue.x-k8s.io/queue-name': 'tema'}}, [localQueue], /^error queue-not-found: .*There is team/],
+  ['a misspelt queue', 'job', {'metadata.labels': {'kueue.x-k8s.io/queue-name': 'tema'}}, [localQueue], /^error queue-not-found: .*Did you mean team\?/],
   ['a job above its queue', 'job', QUEUED, [localQueue, clusterQueue('shared', 3)], /^error quota-never-fits: .*4 GPUs.*at most 3/],
   ['a queue that can borrow', 'job', QUEUED, [localQueue, clusterQueue('shared', 3, {cohortName: 'c'}), clusterQueue('other', 1, {cohortName: 'c'})], undefined],
   ['a stopped queue', 'job', QUEUED, [localQueue, clusterQueue('shared', 4, {stopPolicy: 'Hold'})], /^warning queue-inactive/],

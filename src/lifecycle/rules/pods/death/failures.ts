@@ -1,5 +1,5 @@
 import {type Group, groupsOf} from '../../../../collections/groups'
-import {hintOf} from '../../../../contract/hints'
+import {type Hint, hintOf} from '../../../../contract/hints'
 import type {KubeEvent, Node} from '../../../../kubernetes/objects'
 import {formatDuration} from '../../../../text/duration'
 import {count, sentence} from '../../../../text/phrases'
@@ -110,7 +110,7 @@ function factsOf({rank: {pod}, container, run, disruption, at, previous}: Suspec
   return `Container ${container} of pod ${where} ended${when} (${run.reason ?? 'Error'}, exit ${run.exitCode})`
 }
 
-function adviceOf({command, phase}: Situation, suspect: Suspect, advice: string | undefined): string | undefined {
+function adviceOf({command, phase}: Situation, suspect: Suspect, advice: string | undefined): Hint | undefined {
   const {rank, container, previous, disruption} = suspect
   if (disruption)
     return advice && phase === 'Failed' && rankEndingOf(suspect).failure === 'infrastructure'

@@ -1,5 +1,5 @@
 import {groupsOf} from '../../../../collections/groups'
-import {hintOf} from '../../../../contract/hints'
+import {type Hint, hintOf} from '../../../../contract/hints'
 import {oneLine, sentence} from '../../../../text/phrases'
 import {earliest} from '../../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
@@ -46,7 +46,7 @@ export function missingHeadline({kind, name, key}: Missing): string {
   return key ? `${kind} ${name} has no key ${key}` : `${kind} ${name} does not exist`
 }
 
-export function missingHint({kubectl}: Situation, {kind, name, key}: Missing): string {
+export function missingHint({kubectl}: Situation, {kind, name, key}: Missing): Hint {
   const resource = kind.toLowerCase()
   if (key) {
     const which = name.includes(' ') ? [] : [name]

@@ -1,3 +1,4 @@
+import {hintOf} from '../../../../contract/hints'
 import {
   DEFAULT_QUEUE,
   type PodGroup,
@@ -17,16 +18,17 @@ import {
   resourcesIn,
 } from '../../../../kubernetes/amounts'
 import {lastSeen} from '../../../../kubernetes/events'
-import {createdAt, uidOf} from '../../../../kubernetes/metadata'
+import {createdAt, namesOf, uidOf} from '../../../../kubernetes/metadata'
 import type {KubeEvent, Node} from '../../../../kubernetes/objects'
 import {formatQuantity} from '../../../../kubernetes/quantity'
 import {queryFor} from '../../../../kubernetes/query'
 import {EVENT, NODE} from '../../../../kubernetes/resources'
-import {count, oneLine} from '../../../../text/phrases'
+import {count, oneLine, sentences} from '../../../../text/phrases'
+import {alternatives} from '../../../../text/suggestions'
 import {parseTime} from '../../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {sourceState} from '../../../snapshot'
-import {alternatives, holderRows, rows} from '../figures'
+import {holderRows, rows} from '../figures'
 import {isPassingThrough} from '../kueue/waiting-for-quota'
 import {type Gang, type QueueUse, useOf} from './volcano-use'
 
@@ -70,7 +72,10 @@ function unusableQueue({queueName, queue}: Gang, queues: VolcanoQueue[] | undefi
   if (!queue && queues?.some(({metadata}) => metadata.name === DEFAULT_QUEUE))
     return diagnosis('queue-not-found', {
       headline: `queue ${queueName} does not exist`,
-      message: `Volcano has no queue named ${queueName}, so nothing will admit the job.${alternatives(queueName, queues)}`,
+      message: sentences(
+        `Volcano has no queue named ${queueName}, so nothing will admit the job.`,
+        alternatives(queueName, namesOf(queues)),
+      ),
       hint: 'Name a queue that exists, and recreate the job.',
     })
   const state = queue?.status?.state
@@ -154,6 +159,6 @@ function waiting(situation: Situation, {group, queueName, queue, needs}: Gang, {
       ...holderRows(held, resource ?? '', snapshot.job.metadata.namespace, now),
       ...rows('Volcano', group && oneLine(refusalOf(situation, group))),
     ],
-    hint: `To wait for it:\n  ${command('watch', '--until', 'running')}`,
+    hint: hintOf('To wait for it:', command('watch', '--until', 'running')),
   })
 }

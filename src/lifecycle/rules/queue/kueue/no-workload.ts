@@ -1,3 +1,4 @@
+import {hintOf} from '../../../../contract/hints'
 import {canBeManaged, isKueueAbsent} from '../../../../kinds/queues/kueue/admission'
 import {PRIORITY_CLASS, PRIORITY_LABEL, QUEUE_LABEL, WORKLOAD} from '../../../../kinds/queues/kueue/api'
 import {createdAt} from '../../../../kubernetes/metadata'
@@ -17,7 +18,7 @@ export function kueueAbsent({snapshot, phase, command}: Situation): Diagnosis[] 
     diagnosis('queue-not-found', {
       headline: `it waits for queue ${queue}, and this cluster has no Kueue`,
       message: `The job was created suspended for queue ${queue}, and Kueue is not installed on this cluster, so nothing will admit it.`,
-      hint: `Check the context, or run the job without a queue:\n  ${command('resume')}`,
+      hint: hintOf('Check the context, or run the job without a queue:', command('resume')),
     }),
   ]
 }
@@ -41,7 +42,7 @@ export function noWorkload({snapshot, lookUp, command}: Situation, {workload, qu
     diagnosis('controller-silent', {
       headline: `Kueue has not put it in queue ${queue}`,
       message: `The job is suspended for queue ${queue}, and Kueue has made no Workload for it. Kueue may be down or may not manage this kind or namespace, or a priority class that the job names may be missing.`,
-      hint: `Ask the cluster's administrator. If Kueue is not meant to manage the job:\n  ${command('resume')}`,
+      hint: hintOf(`Ask the cluster's administrator. If Kueue is not meant to manage the job:`, command('resume')),
       since: began,
     }),
   ]

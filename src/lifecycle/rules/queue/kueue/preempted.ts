@@ -1,4 +1,5 @@
 import {sumOf} from '../../../../collections/sums'
+import {hintOf} from '../../../../contract/hints'
 import type {KueueAdmission} from '../../../../kinds/queues/kueue/admission'
 import {JOB_UID_LABEL, WORKLOAD} from '../../../../kinds/queues/kueue/api'
 import {uidOf} from '../../../../kubernetes/metadata'
@@ -28,7 +29,10 @@ export function preempted(situation: Situation, {eviction, queue, workload}: Kue
         outlook: 'uncertain',
         headline: 'lost its admission because its pods were not ready in time',
         message: `Kueue took the admission back${times > 1 ? ` ${times} times` : ''} because the pods were not all ready in time (PodsReadyTimeout). ${next}`,
-        hint: `It will happen again if an image or a node is what they lack. To see what holds them up:\n  ${situation.command('watch', '--until', 'running')}`,
+        hint: hintOf(
+          'It will happen again if an image or a node is what they lack. To see what holds them up:',
+          situation.command('watch', '--until', 'running'),
+        ),
         happenedAt,
       }),
     ]

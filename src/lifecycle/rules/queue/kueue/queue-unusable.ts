@@ -1,8 +1,10 @@
+import {hintOf} from '../../../../contract/hints'
 import {type ClusterQueue, type LocalQueue, QUEUE_LABEL, WORKLOAD} from '../../../../kinds/queues/kueue/api'
-import {oneLine, sentence} from '../../../../text/phrases'
+import {namesOf} from '../../../../kubernetes/metadata'
+import {oneLine, sentence, sentences} from '../../../../text/phrases'
+import {alternatives} from '../../../../text/suggestions'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {sourceState} from '../../../snapshot'
-import {alternatives} from '../figures'
 import type {QueueEntry} from './queue-entry'
 
 const MISSING = /(LocalQueue|ClusterQueue) (\S*) (?:doesn't exist|not found|is terminating or missing)/
@@ -16,7 +18,10 @@ export function queueNotFound({snapshot, kubectl}: Situation, entry: QueueEntry)
     return diagnosis('queue-not-found', {
       headline: `queue ${queue} leads to ClusterQueue ${missingName}, which does not exist`,
       message: `LocalQueue ${queue} leads to ClusterQueue ${missingName}, which does not exist, so nothing will admit the job.`,
-      hint: `Use another queue, or ask the cluster's administrator to mend this one.\n  ${kubectl('get', 'localqueues')}`,
+      hint: hintOf(
+        `Use another queue, or ask the cluster's administrator to mend this one.`,
+        kubectl('get', 'localqueues'),
+      ),
     })
   // Where its Workload can be read, Kueue is about to say so itself, and an empty list is not relied on.
   const isUnheard = sourceState(snapshot, WORKLOAD) === 'forbidden'
@@ -26,9 +31,15 @@ export function queueNotFound({snapshot, kubectl}: Situation, entry: QueueEntry)
   return diagnosis('queue-not-found', {
     headline: problem,
     message: queue
-      ? `Namespace ${snapshot.job.metadata.namespace} has no LocalQueue named ${queue}, so nothing will admit the job.${alternatives(queue, localQueues)}`
+      ? sentences(
+          `Namespace ${snapshot.job.metadata.namespace} has no LocalQueue named ${queue}, so nothing will admit the job.`,
+          alternatives(queue, namesOf(localQueues)),
+        )
       : 'Kueue holds every job of this namespace, and this one names no queue.',
-    hint: `Set the label ${QUEUE_LABEL} to a queue that exists, and recreate the job.\n  ${kubectl('get', 'localqueues')}`,
+    hint: hintOf(
+      `Set the label ${QUEUE_LABEL} to a queue that exists, and recreate the job.`,
+      kubectl('get', 'localqueues'),
+    ),
   })
 }
 

@@ -1,4 +1,5 @@
 import {sumOf} from '../../../../collections/sums'
+import {hintOf} from '../../../../contract/hints'
 import {POD_SET_LABEL, type PodSetAssignment, TOPOLOGY_GATE} from '../../../../kinds/queues/kueue/api'
 import {podSetName, workloadOf} from '../../../../kinds/queues/kueue/workloads'
 import {createdAt} from '../../../../kubernetes/metadata'
@@ -56,7 +57,7 @@ function judgePodSet({snapshot, roles, admission, command}: Situation, name: str
         ...common,
         headline: `${stays} gated for a topology that the job was never given`,
         message: `${held}, and the job was admitted with no topology, so nothing will remove the gate. It was probably copied from another job.`,
-        hint: `To make the job again without it:\n  ${command('recreate')}`,
+        hint: hintOf('To make the job again without it:', command('recreate')),
       }),
     ]
   const free =

@@ -1,4 +1,5 @@
 import {sumOf} from '../../../../collections/sums'
+import {type Hint, hintOf} from '../../../../contract/hints'
 import {WORKLOAD, type Workload} from '../../../../kinds/queues/kueue/api'
 import {cohortOf, flavorsWith, nominalQuota, reservedQuota} from '../../../../kinds/queues/kueue/quota'
 import {demandsOf, holds, holdsQuota, podSetName, totalOf} from '../../../../kinds/queues/kueue/workloads'
@@ -22,7 +23,7 @@ interface Shortfall {
 
 export function waitingForQuota(situation: Situation, entry: QueueEntry): Diagnosis {
   const {queue, workload, demands, words, obstacles} = entry
-  const hint = `To wait for it:\n  ${situation.command('watch', '--until', 'running')}`
+  const hint = hintOf('To wait for it:', situation.command('watch', '--until', 'running'))
   if (workload && holdsQuota(workload)) return awaitsChecks(workload, queue, hint)
 
   const total = totalOf(demands)
@@ -66,7 +67,7 @@ export function isPassingThrough({snapshot, now}: Situation): boolean {
   return now - createdAt(snapshot.job) < PASSING_THROUGH_MS
 }
 
-function awaitsChecks({status}: Workload, queue: string, hint: string): Diagnosis {
+function awaitsChecks({status}: Workload, queue: string, hint: Hint): Diagnosis {
   const open = (status?.admissionChecks ?? []).filter(({state}) => state !== 'Ready')
   const awaited = open.length > 0 ? `admission check ${listOf(open.map(({name}) => name))}` : 'Kueue to admit it'
   return diagnosis('waiting-for-quota', {

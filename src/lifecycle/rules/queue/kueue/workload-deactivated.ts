@@ -1,3 +1,4 @@
+import {hintOf} from '../../../../contract/hints'
 import type {KueueAdmission} from '../../../../kinds/queues/kueue/admission'
 import {oneLine, sentence} from '../../../../text/phrases'
 import {parseTime} from '../../../../text/time'
@@ -16,7 +17,7 @@ export function workloadDeactivated({command, kubectl}: Situation, admission: Ku
       outlook: undefined,
       headline: `someone took it out of queue ${queue}`,
       message: `Someone took the job out of queue ${queue} by deactivating its ${name}. It holds no quota meanwhile.`,
-      hint: `To queue it again:\n  ${reactivate}`,
+      hint: hintOf('To queue it again:', reactivate),
     })
 
   const {reason = '', message = ''} = eviction ?? {}
@@ -26,13 +27,16 @@ export function workloadDeactivated({command, kubectl}: Situation, admission: Ku
     return diagnosis('workload-deactivated', {
       headline: `Kueue gave up on it (${reason})`,
       message: `Kueue closed the job's ${name} with ${reason}, and the job stays suspended for good: ${sentence(cause)}`,
-      hint: `This happens to a job made from a copy of an admitted one. To make it again without what Kueue wrote into it:\n  ${command('recreate')}`,
+      hint: hintOf(
+        'This happens to a job made from a copy of an admitted one. To make it again without what Kueue wrote into it:',
+        command('recreate'),
+      ),
       happenedAt,
     })
   return diagnosis('workload-deactivated', {
     headline: `Kueue deactivated it: ${oneLine(cause, 120)}`,
     message: `Kueue deactivated the job's ${name}, and it will not return to queue ${queue} on its own. The cause: ${sentence(cause)}`,
-    hint: `Mend the cause and recreate the job, or queue it again as it is:\n  ${reactivate}`,
+    hint: hintOf('Mend the cause and recreate the job, or queue it again as it is:', reactivate),
     happenedAt,
   })
 }
