@@ -55,6 +55,10 @@ export class ApiCluster implements Cluster {
     this.discovery = new Discovery(requester)
   }
 
+  now(): number {
+    return this.requester.transport.clock.now()
+  }
+
   resolve(group: string, kind: string, version?: string): Promise<ResourceType | undefined> {
     return this.discovery.resolve(group, kind, version)
   }

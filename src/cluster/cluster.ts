@@ -112,6 +112,12 @@ export interface Cluster {
   /** Aborts when the connection is closed or its own signal aborts. */
   readonly signal: AbortSignal
 
+  /**
+   * The server's time in milliseconds, to within about a second; this machine's until the first answer. A time that the
+   * cluster wrote is compared with this alone. An answer may set it back, so it does not measure how long something takes.
+   */
+  now(): number
+
   /** How the server serves a kind: in `version`, or with none given, its preferred one. `undefined` if it does not. */
   resolve(group: string, kind: string, version?: string): Promise<ResourceType | undefined>
 

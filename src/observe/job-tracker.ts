@@ -87,7 +87,7 @@ export class JobTracker {
 
   /** Judges what is known now, and asks for whatever more that shows to be needed. */
   assess(): Assessment {
-    const assessment = assess(this.snapshot(), this.kind, Date.now(), this.options.connectionFlags)
+    const assessment = assess(this.snapshot(), this.kind, this.observer.cluster.now(), this.options.connectionFlags)
     if (this.options.depth === 'full') {
       const queries = new Map(assessment.wants.queries.map((query) => [queryKey(query), query]))
       this.borrowed = [...queries.values()].map((query) => ({query, feed: this.observer.borrow(query, this)}))

@@ -91,8 +91,8 @@ export function warningsOf(response: IncomingMessage): string[] {
   return [...new Set(texts)]
 }
 
-function retryAfterOf({headers: {'retry-after': header = ''}}: IncomingMessage): number | undefined {
-  const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now()
+function retryAfterOf({headers: {'retry-after': header = '', date = ''}}: IncomingMessage): number | undefined {
+  const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - (Date.parse(date) || Date.now())
   return ms > 0 ? ms : undefined
 }
 

@@ -9,6 +9,7 @@ import {onAbort} from '../cancellation'
 import type {ConnectionPool} from '../proxy/connection-pool'
 import {hostOf, portOf} from '../proxy/proxy-choice'
 import {type Fault, networkFault, notTheApi, refusal, Silence, warningsOf} from './failures'
+import {ServerClock} from './server-clock'
 
 export interface Request {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE'
@@ -51,6 +52,8 @@ export function trackSending(request: ClientRequest): () => boolean {
 
 /** Sends single requests to one API server. It never repeats one. */
 export class Transport {
+  readonly clock = new ServerClock()
+
   constructor(
     readonly target: Target,
     private readonly pool: ConnectionPool,
@@ -125,6 +128,7 @@ export class Transport {
       maxHeaderSize: 1024 * 1024,
     })
     const wasSent = trackSending(outgoing)
+    const sentAt = performance.now()
     return new Promise((resolve, reject) => {
       let waiting = true
       const stopWaiting = (outcome: string | number): void => {
@@ -143,6 +147,7 @@ export class Transport {
       const unhook = onAbort(signal, () => fail(new Error('cancelled')))
       outgoing.on('error', fail).on('response', (response) => {
         stopWaiting(response.statusCode ?? 0)
+        this.clock.learnFrom(response, performance.now() - sentAt)
         resolve(response)
       })
       // As a string, the body would be joined to the headers and change their encoding.

@@ -1,0 +1,11 @@
+// Sets a Node program's clock wrong: NODE_OPTIONS="--require THIS_FILE" SKEW_MS=90000 runs it 90 s ahead.
+const skewMs = Number(process.env.SKEW_MS ?? 0)
+const trueNow = Date.now
+const now = () => trueNow() + skewMs
+
+Date.now = now
+globalThis.Date = new Proxy(Date, {
+  construct: (target, given, newTarget) => Reflect.construct(target, given.length > 0 ? given : [now()], newTarget),
+  apply: (target) => new target(now()).toString(),
+})
+Object.defineProperty(performance, 'timeOrigin', {value: performance.timeOrigin + skewMs})
