@@ -8,12 +8,22 @@ import {QUEUE_LABEL} from './queues/kueue/api'
 export type Switch =
   {patch: KubeObject; path: FieldPath; value: boolean} | {create: KubeObject} | {whyNot: Omit<Explanation, 'headline'>}
 
+export interface RoleSize {
+  role: string
+  pods: number | undefined
+  path: FieldPath
+}
+
 /** How a job of one kind is changed. Edits are in place, on a manifest; a switch is returned as data. */
 export interface Controls {
   /** The roles that `resize` takes. */
   roles(job: KubeObject, kind: JobKind): string[]
   /** Gives a role that many pods side by side. Returns why not, if it cannot. */
   resize(job: KubeObject, role: string, pods: number, kind: JobKind): string | undefined
+  /** How many pods each role has, and where it is written. No count where the job leaves that to another object. */
+  sizes(job: KubeObject, kind: JobKind): RoleSize[]
+  /** What stands between the job's name and the index in its pods' host names: `-worker` for `bert-worker-0`. */
+  hostInfixes(job: KubeObject, kind: JobKind): string[]
   enqueue(job: KubeObject, queue: string): void
   /** Where `image` and `env` of each role's training container are. */
   trainers(job: KubeObject, kind: JobKind): FieldPath[]
@@ -27,6 +37,8 @@ export interface Controls {
 /** What holds for a kind with pod templates of its own, a `spec.suspend`, and Kueue for a queue. */
 export const USUAL_CONTROLS: Omit<Controls, 'resize'> = {
   roles: (job, kind) => kind.templates(job).map(({role}) => role),
+  sizes: (job, kind) => kind.templates(job).map(({role, replicas, path}) => ({role, pods: replicas, path})),
+  hostInfixes: (job, kind) => kind.templates(job).map(({role}) => `-${role}`),
   enqueue(job, queue) {
     const labels = mapAt(job, ['metadata', 'labels'])
     labels[VOLCANO_QUEUE_LABEL in labels && !(QUEUE_LABEL in labels) ? VOLCANO_QUEUE_LABEL : QUEUE_LABEL] = queue

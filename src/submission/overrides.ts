@@ -1,9 +1,15 @@
 import {usageError} from '../contract/command-error'
+import type {Finding} from '../contract/findings'
 import type {JobKind} from '../kinds/job-kind'
 import {controlsOf} from '../kinds/registry'
-import {listAt, mapAt, putNamed, setOwn} from '../kubernetes/fields'
-import type {KubeObject} from '../kubernetes/objects'
+import {listAt, mapAt, putNamed, setOwn, valueAt} from '../kubernetes/fields'
+import type {FieldPath, KubeObject} from '../kubernetes/objects'
+import {formatFieldPath, leavesOf} from '../manifest/field-path'
+import type {Manifest} from '../manifest/manifest'
 import {listOf} from '../text/phrases'
+import {followName} from './follow-name'
+import {followSize} from './follow-size'
+import {Following, isWithin} from './following'
 import {setField} from './set-field'
 
 export interface Overrides {
@@ -16,23 +22,63 @@ export interface Overrides {
   set?: string[]
 }
 
+/** A field whose value came from the command line. */
+interface FlagField {
+  flag: string
+  path: FieldPath
+}
+
+/**
+ * The job as the flags ask, with a new name or size followed into the fields that certainly repeat it.
+ * `related` are the objects that come with the job. They are returned in their order.
+ */
+export function withOverrides(
+  job: Manifest,
+  kind: JobKind,
+  related: readonly KubeObject[],
+  overrides: Overrides,
+): {job: Manifest; related: KubeObject[]; notes: Finding[]} {
+  const object = structuredClone(job.object)
+  const copies = related.map((each) => structuredClone(each))
+  const fields = applyOverrides(object, kind, overrides)
+  if (fields.length === 0) return {job: {...job, object}, related: copies, notes: []}
+  const given = fields.map(({path}) => path)
+  const notes = [followSize, followName].flatMap((follow) => {
+    const following = new Following(job, object, kind, copies, given)
+    follow(following)
+    return following.notes()
+  })
+  const locate: Manifest['locate'] = (path = []) => {
+    const isFromFlag = (field: FlagField): boolean =>
+      isWithin(path, field.path) || (isWithin(field.path, path) && valueAt(job.object, path) === undefined)
+    const flag = fields.findLast(isFromFlag)?.flag
+    return flag === undefined ? job.locate(path) : {field: flag}
+  }
+  return {job: {...job, object, locate}, related: copies, notes}
+}
+
+/** Changes the job in place, and follows nothing. */
 export function applyOverrides(
   job: KubeObject,
   kind: JobKind,
   {name, image, queue, env = [], label = [], replicas = [], set = []}: Overrides,
-): void {
+): FlagField[] {
   const controls = controlsOf(kind)
+  const fields: FlagField[] = []
   for (const [flag, value] of Object.entries({name, image, queue})) {
     if (value === '') throw usageError(`--${flag} is empty.`, 'Give it a value, or leave it out.')
   }
   if (name !== undefined) {
     job.metadata.name = name
     delete job.metadata.generateName
+    fields.push({flag: '--name', path: ['metadata', 'name']})
   }
-  if (queue !== undefined) controls.enqueue(job, queue)
-  for (const [key, value] of label.map((each) => pair('label', each, 'sweep=lr')))
+  if (queue !== undefined) fields.push(...changedBy('--queue', job, () => controls.enqueue(job, queue)))
+  for (const [key, value] of label.map((each) => pair('label', each, 'sweep=lr'))) {
     setOwn(mapAt(job, ['metadata', 'labels']), key, value)
-  for (const each of replicas) resize(job, kind, each)
+    fields.push({flag: '--label', path: ['metadata', 'labels', key]})
+  }
+  for (const each of replicas) fields.push(...changedBy('--replicas', job, () => resize(job, kind, each)))
   if (image !== undefined || env.length > 0) {
     const trainers = controls.trainers(job, kind)
     if (trainers.length === 0)
@@ -40,13 +86,33 @@ export function applyOverrides(
         `${kind.id}/${job.metadata.name} has no container of its own for --image or --env.`,
         'Use --set.',
       )
-    for (const container of trainers.map((path) => mapAt(job, path))) {
-      if (image !== undefined) container.image = image
-      for (const [key, value] of env.map((each) => pair('env', each, 'LR=3e-4')))
-        putNamed(listAt(container, 'env'), {name: key, value})
-    }
+    for (const path of trainers) fields.push(...editContainer(job, path, image, env))
   }
-  for (const each of set) setField(job, each)
+  for (const each of set) {
+    const path = setField(job, each)
+    if (path) fields.push({flag: `--set ${formatFieldPath(path)}`, path})
+  }
+  return fields
+}
+
+function editContainer(job: KubeObject, path: FieldPath, image: string | undefined, env: string[]): FlagField[] {
+  const container = mapAt(job, path)
+  const variables = env.map((each) => pair('env', each, 'LR=3e-4'))
+  for (const [name, value] of variables) putNamed(listAt(container, 'env'), {name, value})
+  const fields = variables.map(([name]): FlagField => {
+    const place = listAt(container, 'env').findIndex((each) => valueAt(each, ['name']) === name)
+    return {flag: '--env', path: [...path, 'env', place]}
+  })
+  if (image === undefined) return fields
+  container.image = image
+  return [...fields, {flag: '--image', path: [...path, 'image']}]
+}
+
+/** For the flags whose fields differ from kind to kind. */
+function changedBy(flag: string, job: KubeObject, edit: () => void): FlagField[] {
+  const before = structuredClone(job)
+  edit()
+  return [...leavesOf(job)].filter(([path, value]) => valueAt(before, path) !== value).map(([path]) => ({flag, path}))
 }
 
 /** The text is not repeated in the error: a slip in `--env` is often a bare token. */

@@ -2,7 +2,7 @@ import {parse} from 'yaml'
 import {usageError} from '../contract/command-error'
 import {hintOf} from '../contract/hints'
 import {isRecord, setOwn, valueAt} from '../kubernetes/fields'
-import type {KubeObject} from '../kubernetes/objects'
+import type {FieldPath, KubeObject} from '../kubernetes/objects'
 import {parseManifests} from '../manifest/read/parse'
 import {isUnsendable, resolvePlain} from '../manifest/scalars'
 import {listOf} from '../text/phrases'
@@ -16,8 +16,11 @@ const TEXT_LIST = /^(args|command|values)$/
 const TEXT_FIELD =
   /^(value|name|namespace|image|entrypoint|runtimeEnvYAML|rayVersion|jobId|queue|nprocPerNode|key|path|hostname|subdomain|workingDir|serviceAccount|(?!defaultMode)\w+(Name|Path|Policy|Mode|Uri))$/
 
-/** Applies `path=value`. A list item is named by its index or its name, as in `containers[0]` or `containers[train]`. */
-export function setField(job: KubeObject, assignment: string): void {
+/**
+ * Applies `path=value`, and returns the field that it set. A list item is named by its index or its name, as in
+ * `containers[0]` or `containers[train]`.
+ */
+export function setField(job: KubeObject, assignment: string): FieldPath | undefined {
   const {steps: typed, text} = parseAssignment(assignment)
   const steps = spelledOut(typed, text)
   const fail = (why: string): Error =>
@@ -29,8 +32,10 @@ export function setField(job: KubeObject, assignment: string): void {
     throw fail('that field cannot be set.')
   if (steps.join() === 'metadata,name' && /^(null)?$/.test(text)) throw fail('a job needs a name.')
   let holder: object = job
+  const path: Array<string | number> = []
   for (const [depth, step] of steps.entries()) {
     const key = Array.isArray(holder) ? placeIn(holder, step, steps[depth - 1] === 'env', fail) : step
+    path.push(key)
     const present = valueAt(holder, [key])
     if (depth === steps.length - 1) {
       const value = valueFrom(text, present, steps)
@@ -38,15 +43,16 @@ export function setField(job: KubeObject, assignment: string): void {
       if (isNested && typeof value !== 'object' && typeof present !== 'string' && !holdsText(steps.at(-2)))
         throw fail(`${step} holds several values. Name one of them, or write [a, b] or {a: b}.`)
       assign(holder, key, value)
-      return
+      return value === null && Array.isArray(holder) ? undefined : path
     }
     if (present === undefined || present === null) {
-      if (text === 'null' && steps.at(-1) !== 'value') return
+      if (text === 'null' && steps.at(-1) !== 'value') return undefined
       const isList = !TEXT_MAP.test(step) && (step === 'env' || /^\d+$/.test(steps[depth + 1] ?? ''))
       setOwn(holder, key, isList ? [] : {})
     } else if (typeof present !== 'object') throw fail(`${step} is a plain value, with nothing inside it.`)
     holder = valueAt(holder, [key]) as object
   }
+  return undefined
 }
 
 /** `limits.nvidia.com/gpu` is one key in a map, and `env[LR]` stands for that variable's value. */

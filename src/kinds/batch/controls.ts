@@ -13,5 +13,6 @@ export function resizeJobSpec(spec: Record<string, unknown>, pods: number): stri
 
 export const batchControls: Controls = {
   ...USUAL_CONTROLS,
+  hostInfixes: () => [''],
   resize: (job, _, pods) => resizeJobSpec(mapAt(job, ['spec']), pods),
 }

@@ -13,6 +13,11 @@ export const trainJobControls: Controls = {
     mapAt(job, ['spec', 'trainer']).numNodes = pods
     return undefined
   },
+  sizes(job) {
+    const pods = valueAt(job, ['spec', 'trainer', 'numNodes'])
+    return [{role: NODE_ROLE, pods: typeof pods === 'number' ? pods : undefined, path: ['spec', 'trainer']}]
+  },
+  hostInfixes: () => [`-${NODE_ROLE}`, '-launcher'],
   trainers: () => [['spec', 'trainer']],
   mountPoints: (job) => [{podSpec: ownPatch(job), container: 0}],
 }
