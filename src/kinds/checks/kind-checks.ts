@@ -22,6 +22,8 @@ export interface Problem {
   ifAccepted?: 'drop' | 'warn'
   /** The controller does not refuse it: the job starts, and cannot work. */
   isUnchecked?: boolean
+  /** Where the fault is written, if not in the job. `path` then only leads to the job's reference to that. */
+  origin?: string
 }
 
 export type Problems = Iterable<Problem>
@@ -59,6 +61,11 @@ export interface Need extends GroupKind {
   path: FieldPath
   /** The job can wait for it to appear. */
   mayComeLater?: boolean
+  isClusterWide?: boolean
+  /** What its absence is: `missing-reference` unless given. */
+  code?: FindingCode
+  /** How kubectl takes the kind, where its name alone could mean another group's. */
+  spelling?: string
 }
 
 /**
@@ -81,6 +88,8 @@ export interface KindChecks<Job extends KubeObject = KubeObject> {
   gangQueue?(job: Job): Need | undefined
   /** What Kueue's webhook asks of this kind, besides what it asks of all. */
   queuedProblems?(job: Job): Problems
+  /** Matches the names of the operator's webhooks, whose rules `problems` repeats in clearer words. */
+  webhooks?: RegExp
 }
 
 export function error(path: FieldPath, message: string, hint: Hint, more?: Partial<Problem>): Problem {

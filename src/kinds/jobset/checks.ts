@@ -51,6 +51,7 @@ export const jobSetChecks: KindChecks<JobSet> = {
   },
   pods: jobSetPods,
   makes: madeClaims,
+  webhooks: /jobset/,
 }
 
 export function jobSetPods(set: JobSet): PlannedPod[] {

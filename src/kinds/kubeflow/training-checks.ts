@@ -56,6 +56,7 @@ function checksFor(framework: ReplicaRules): KindChecks<CheckedJob> {
       }))
     },
     gangQueue,
+    webhooks: /kubeflow/,
   }
 }
 

@@ -1,6 +1,9 @@
 import type {Finding} from '../../contract/findings'
 import type {KubeEvent, KubeObject} from '../../kubernetes/objects'
 import type {Query} from '../../kubernetes/query'
+import type {GroupKind} from '../../kubernetes/resources'
+import type {KindChecks, Need, PlannedPod, Problem} from '../checks/kind-checks'
+import type {Switch} from '../controls'
 import type {Family, JobKind} from '../job-kind'
 
 export interface Admission {
@@ -22,6 +25,29 @@ export interface Surroundings extends Family {
   unserved?: string[]
 }
 
+/** The right that a switch needs, and that the user evidently lacks. */
+export interface MissingRight {
+  missingRight: string
+}
+
+/** A job that is not yet created, with its kind's rules and the pods that it would have. */
+export interface Candidate {
+  job: KubeObject
+  checks: KindChecks
+  pods: PlannedPod[]
+}
+
+/** What has been read of the cluster. `undefined` is not known: it is then read if it can be, and the check runs again. */
+export interface Known {
+  /** `unserved`: the cluster has no such kind. */
+  find<T extends KubeObject>(kind: GroupKind, name: string): T | 'absent' | 'unserved' | undefined
+  /** Of a kind that has no namespace. */
+  list<T extends KubeObject>(kind: GroupKind): T[] | undefined
+}
+
+/** An object that is `absent` is put into words by the caller, like any other that a job names. */
+export type QueueProblems = Iterable<Problem | {absent: Need}>
+
 /** Something that stands between a job and its pods, and lets it start. Pure, like a kind. */
 export interface QueueSystem {
   /** Finds the objects that hold the job's place. They are owned by it, so they turn up among its parts. */
@@ -32,4 +58,15 @@ export interface QueueSystem {
   restore(copy: KubeObject, family: Surroundings, kind: JobKind): Finding[]
   /** Finds what a predecessor of this manifest may have left in the queue. */
   predecessorQueries(manifest: KubeObject, kind: JobKind): Query[]
+  /** How a job is suspended or resumed, where this system has taken that over from the job's own controller. */
+  switchTo?(state: 'suspended' | 'resumed', family: Surroundings, kind: JobKind): Switch | MissingRight | undefined
+
+  /** What it would refuse in a manifest, as far as can be told with no cluster. */
+  problems?(candidate: Candidate): Problem[]
+  /** Matches the names of its webhooks, whose rules `problems` repeats in clearer words. */
+  webhooks?: RegExp
+  /** Whether the job's queue exists, is open, and could ever admit it. */
+  clusterProblems(candidate: Candidate, known: Known): QueueProblems
+  /** Whether admission may give the job's pods tolerations that the manifest lacks. */
+  mayAddTolerations?(manifest: KubeObject): boolean
 }

@@ -49,6 +49,7 @@ export const rayJobChecks: KindChecks<RayJob> = {
       : []
   },
   queuedProblems,
+  webhooks: /ray/,
 }
 
 function* clusterChoice(job: RayJob): Problems {

@@ -34,6 +34,7 @@ export const trainJobChecks: KindChecks<TrainJob> = {
   },
   pods: (job, _, runtime) => trainJobPods(job, runtime as Runtime | undefined),
   runtimeOf,
+  webhooks: /kubeflow/,
   resourcePaths: [[...TRAINER, 'resourcesPerNode']],
   makes: (job, runtime) => (runtime ? madeClaims(jobSetOf(job, runtime as Runtime)) : []),
 }
@@ -41,7 +42,8 @@ export const trainJobChecks: KindChecks<TrainJob> = {
 function runtimeOf({spec}: TrainJob): Need | undefined {
   const {name, kind = 'ClusterTrainingRuntime', apiGroup = GROUP} = spec?.runtimeRef ?? {}
   const isKnown = name && apiGroup === GROUP && RUNTIME_KINDS.includes(kind)
-  return isKnown ? {group: GROUP, kind, name, path: ['spec', 'runtimeRef', 'name']} : undefined
+  const isClusterWide = kind === 'ClusterTrainingRuntime'
+  return isKnown ? {group: GROUP, kind, name, path: ['spec', 'runtimeRef', 'name'], isClusterWide} : undefined
 }
 
 /** Enough of a runtime to judge the name by: those that come with Trainer all have a job called `node`. */

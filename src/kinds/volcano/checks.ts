@@ -60,6 +60,7 @@ export const volcanoChecks: KindChecks<VolcanoJob> = {
     return {...VOLCANO_QUEUE, name: String(name), path: ['spec', 'queue']}
   },
   needs,
+  webhooks: /volcano/,
 }
 
 function derivedNames(job: VolcanoJob, tasks: Task[]): Derived[] {
@@ -123,5 +124,10 @@ function needs(job: VolcanoJob): Need[] {
   )
   const path = ['spec', 'priorityClassName']
   const name = valueAt(job, path)
-  return [...claims, ...(name ? [{group: 'scheduling.k8s.io', kind: 'PriorityClass', name: String(name), path}] : [])]
+  return [
+    ...claims,
+    ...(name
+      ? [{group: 'scheduling.k8s.io', kind: 'PriorityClass', name: String(name), path, isClusterWide: true}]
+      : []),
+  ]
 }

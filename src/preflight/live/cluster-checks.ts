@@ -1,15 +1,14 @@
 import type {Problem} from '../../kinds/checks/kind-checks'
 import type {JobKind} from '../../kinds/job-kind'
-import {QUEUE_LABEL} from '../../kinds/queues/kueue/api'
+import {QUEUE_SYSTEMS} from '../../kinds/queues/registry'
 import {checksOf} from '../../kinds/registry'
 import type {KubeObject, Node} from '../../kubernetes/objects'
 import {NAMESPACE, NODE, RESOURCE_QUOTA} from '../../kubernetes/resources'
 import type {Review} from '../offline/review'
-import {gangQueueProblems} from './gang-queue'
 import type {Inventory} from './inventory'
-import {kueueQueueProblems} from './kueue-queue'
 import {misfitOf, misfitProblem, placementKey, trimNode} from './nodes'
 import {probePod} from './pod-probe'
+import {queueProblems} from './queues'
 import {missing, referenceProblems, type Wanted, wantedBy} from './references'
 import {type ProbedPod, quotaProblems, quotaProblemsFromRefusal, type ResourceQuota, specOf} from './resource-quota'
 import {injectionProblems} from './sidecar-injection'
@@ -37,27 +36,28 @@ export async function checkInCluster(
   const {namespace = ''} = job.metadata
   const checks = checksOf(kind)
   const wanted = wantedBy(review, kind, alsoMade)
+  // A webhook may have given the job a queue.
   const labelled = stored.then((copy) =>
     copy ? {...job, metadata: {...job.metadata, labels: copy.metadata.labels}} : job,
   )
-  const [pods, references, quotas, nodes, home, queued, ganged, {metadata}] = await Promise.all([
+  const [pods, references, quotas, nodes, home, queued, mayGainTolerations] = await Promise.all([
     Promise.all(review.pods.map(async (pod) => ({pod, probe: await probePod(inventory, job, pod)}))),
     referenceProblems(inventory, namespace, wanted),
     inventory.list<ResourceQuota>(RESOURCE_QUOTA, namespace),
     inventory.list<Node>(NODE, undefined, {trim: trimNode}),
     inventory.find(NAMESPACE, undefined, namespace),
-    labelled.then((each) => kueueQueueProblems(inventory, each, review.pods)),
-    gangQueueProblems(inventory, job, checks, review.pods),
-    labelled,
+    labelled.then((each) => queueProblems(inventory, {job: each, checks, pods: review.pods})),
+    labelled.then((each) => QUEUE_SYSTEMS.some((system) => system.mayAddTolerations?.(each))),
   ])
   const made = pods.filter(({pod}) => pod.replicas > 0)
-  const isQueued = metadata.labels?.[QUEUE_LABEL] !== undefined
   const misfits = await Promise.all(
     made.map(async (each) => {
       const spec = specOf(each)
       const misfit =
         nodes &&
-        (await inventory.once(`fit ${isQueued} ${placementKey(spec)}`, async () => misfitOf(spec, nodes, isQueued)))
+        (await inventory.once(`fit ${mayGainTolerations} ${placementKey(spec)}`, async () =>
+          misfitOf(spec, nodes, mayGainTolerations),
+        ))
       return misfit ? [misfitProblem(each, misfit)] : []
     }),
   )
@@ -65,7 +65,6 @@ export async function checkInCluster(
     ...references,
     ...(await unreadAndLacking(inventory, namespace, wanted, made)),
     ...queued,
-    ...ganged,
     ...(quotas
       ? quotaProblems(quotas, made, namespace, checks.gangSize?.(job))
       : made.flatMap((each) => quotaProblemsFromRefusal(each, namespace))),

@@ -16,6 +16,8 @@ export type Lookup<T> = T | 'absent' | 'unserved' | undefined
 export class Inventory {
   private readonly answers = new Map<string, Promise<unknown>>()
   private readonly forbidden = new Set<string>()
+  /** The plurals of the kinds that may not be read. */
+  private readonly unreadable = new Set<string>()
   private readonly failures = new Map<string, string>()
 
   constructor(
@@ -72,12 +74,8 @@ export class Inventory {
 
   /** What was skipped, and why. */
   get notes(): Finding[] {
-    const actions = [...this.forbidden].sort()
-    const unread = actions.flatMap((action) => /^read (.*)/.exec(action)?.[1] ?? [])
-    const denied = [
-      ...actions.filter((action) => !action.startsWith('read ')),
-      ...(unread.length > 0 ? [`read ${listOf(unread, 20)}`] : []),
-    ]
+    const unread = [...this.unreadable].sort()
+    const denied = [...[...this.forbidden].sort(), ...(unread.length > 0 ? [`read ${listOf(unread, 20)}`] : [])]
     const limited = finding(
       'access-limited',
       `You may not ${denied.join(', or ')}, so the checks that need that were skipped.`,
@@ -105,7 +103,7 @@ export class Inventory {
     })
     return answer.catch((error: unknown) => {
       if (!(error instanceof ClusterError) || hasStatus(error, 401)) throw error
-      if (isNoted && hasStatus(error, 403)) this.noteForbidden(`read ${plural}`)
+      if (isNoted && hasStatus(error, 403)) this.unreadable.add(plural)
       else if (isNoted) this.noteFailure(plural, (error as ClusterError).message)
       return undefined
     })

@@ -1,4 +1,5 @@
 import {highest} from '../../collections/sums'
+import {largestAsk} from '../../kinds/checks/demand'
 import type {Problem} from '../../kinds/checks/kind-checks'
 import {byScarcity, exceeds, parseAmounts} from '../../kubernetes/amounts'
 import type {Node, PodSpec} from '../../kubernetes/objects'
@@ -7,7 +8,6 @@ import {hasLabels} from '../../kubernetes/query'
 import {podRequests} from '../../kubernetes/requests'
 import {untoleratedTaints} from '../../kubernetes/taints'
 import {listOf} from '../../text/phrases'
-import {largestAsk} from './demand'
 import {type ProbedPod, specOf} from './resource-quota'
 
 interface Requirement {
@@ -46,7 +46,7 @@ export function placementKey(spec: PodSpec | undefined): string {
 }
 
 /** Judges empty nodes: one that is busy could still hold the pod later. A queue may add tolerations of its own. */
-export function misfitOf(spec: PodSpec | undefined, nodes: Node[], isQueued: boolean): Misfit | undefined {
+export function misfitOf(spec: PodSpec | undefined, nodes: Node[], mayGainTolerations: boolean): Misfit | undefined {
   if (nodes.length === 0) return {why: 'the cluster has no nodes'}
   const named = nodes.filter(({metadata}) => !spec?.nodeName || metadata.name === spec.nodeName)
   if (named.length === 0) return {why: `none is named ${spec?.nodeName}`, field: 'nodeName'}
@@ -78,7 +78,7 @@ export function misfitOf(spec: PodSpec | undefined, nodes: Node[], isQueued: boo
   const barriers = large.map((node) =>
     untoleratedTaints(node, spec).filter(({key}) => !key.startsWith('node.kubernetes.io/')),
   )
-  if (isQueued || spec?.nodeName || barriers.some((taints) => taints.length === 0)) return undefined
+  if (mayGainTolerations || spec?.nodeName || barriers.some((taints) => taints.length === 0)) return undefined
   const keys = [...new Set(barriers.flat().map(({key}) => key))]
   return {why: `it does not tolerate the taint ${listOf(keys, 3)} of those that suit it`, field: 'tolerations'}
 }

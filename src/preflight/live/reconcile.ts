@@ -1,8 +1,11 @@
 import type {CommandError} from '../../contract/command-error'
 import {isError} from '../../contract/findings'
 import type {Problem} from '../../kinds/checks/kind-checks'
+import {QUEUE_SYSTEMS} from '../../kinds/queues/registry'
+import {checksOf, JOB_KINDS} from '../../kinds/registry'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import {type RefusedField, warningPath} from '../../manifest/refusal/server-refusal'
+import {unknownField} from '../../manifest/schema/refusal-decoding'
 import {redactor} from '../../manifest/secrets'
 import {placed, type Review, type Reviewed, startsWith} from '../offline/review'
 import type {ClusterReport} from './cluster-checks'
@@ -20,7 +23,11 @@ export interface ServerAnswer {
   obstacle?: CommandError
 }
 
-const OPERATOR_WEBHOOK = /kubeflow|volcano|jobset|ray|kueue|\.kb\.io/
+/** Kubebuilder's default name, which operators often keep, and the names of their own. */
+const OPERATOR_WEBHOOKS = [
+  /\.kb\.io/,
+  ...[...JOB_KINDS.map(checksOf), ...QUEUE_SYSTEMS].flatMap(({webhooks}) => webhooks ?? []),
+]
 const NAME = ['metadata', 'name']
 
 export function reconcile(
@@ -44,14 +51,13 @@ export function reconcile(
   const mirrorsWebhook = [...offline.filter(({source}) => source !== 'form'), ...found].some(isError) || hasBadName
 
   const refused = answer.refused.filter(({path, message, denier = '', isVague}) => {
-    const isOperator = OPERATOR_WEBHOOK.test(denier)
+    const isOperator = OPERATOR_WEBHOOKS.some((names) => names.test(denier))
     // The operators' webhooks often name no field, or only the top of a branch.
     if (isOperator && mirrorsWebhook && (isVague || (path.length <= 2 && path[0] !== 'metadata'))) return false
     if (isVague || path.length === 0) return true
     if (hasBadName && message.includes(object.metadata.name.slice(0, 40))) return false
-    return /^Unknown field/.test(message)
-      ? !known.some((other) => isSame(other, path))
-      : !known.some((other) => isNear(other, path))
+    const isUnknownField = message === unknownField(object, path).message
+    return !known.some((other) => (isUnknownField ? isSame : isNear)(other, path))
   })
   known.push(...refused.filter(({isVague}) => !isVague).map(({path}) => path))
   const made = probed.filter(({pod}) => pod.replicas > 0)

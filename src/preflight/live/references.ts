@@ -16,15 +16,14 @@ export interface Wanted extends Need {
 
 /** The fields of a pod that name something without which the API server refuses it. */
 export const POD_NEEDS = [
-  {field: 'serviceAccountName', group: '', kind: 'ServiceAccount'},
-  {field: 'serviceAccount', group: '', kind: 'ServiceAccount'},
-  {field: 'priorityClassName', group: 'scheduling.k8s.io', kind: 'PriorityClass'},
-  {field: 'runtimeClassName', group: 'node.k8s.io', kind: 'RuntimeClass'},
+  {field: 'serviceAccountName', group: '', kind: 'ServiceAccount', isClusterWide: false},
+  {field: 'serviceAccount', group: '', kind: 'ServiceAccount', isClusterWide: false},
+  {field: 'priorityClassName', group: 'scheduling.k8s.io', kind: 'PriorityClass', isClusterWide: true},
+  {field: 'runtimeClassName', group: 'node.k8s.io', kind: 'RuntimeClass', isClusterWide: true},
 ] as const
 
 /** The cluster puts these into every namespace, a moment after it is made. */
 const ALWAYS_MADE = ['ServiceAccount default', 'ConfigMap kube-root-ca.crt']
-const CLUSTER_WIDE = /^(Cluster|Queue$)|Class$/
 
 /** What the job names and would have to find: not what is optional, nor what its controller or this command makes. */
 export function wantedBy({object, pods, runtime}: Review, kind: JobKind, alsoMade: KubeObject[]): Wanted[] {
@@ -63,9 +62,9 @@ function wantedByPod({template: {spec}, place, replicas}: PlannedPod): Wanted[] 
       return claim[field] ? {group: 'resource.k8s.io', kind, name: claim[field], path, mayComeLater: true} : []
     }),
   )
-  const admitted = POD_NEEDS.flatMap(({field, group, kind}) => {
+  const admitted = POD_NEEDS.flatMap(({field, ...type}) => {
     const name = field === 'serviceAccount' && spec?.serviceAccountName ? undefined : spec?.[field]
-    return name ? {group, kind, name, path: place(['spec', field]), mayComeLater: replicas === 0} : []
+    return name ? {...type, name, path: place(['spec', field]), mayComeLater: replicas === 0} : []
   })
   return [...held, ...claims, ...admitted]
 }
@@ -104,17 +103,16 @@ async function problemsOf(inventory: Inventory, namespace: string | undefined, w
 
 /** The problem of an object that is known not to exist. */
 export async function missing(inventory: Inventory, namespace: string | undefined, need: Need): Promise<Problem> {
-  const {group, kind, name, path, mayComeLater} = need
-  const isLocal = !CLUSTER_WIDE.test(kind)
+  const {kind, name, path, mayComeLater, code = 'missing-reference', spelling = kind.toLowerCase()} = need
+  const isLocal = !need.isClusterWide
   // Other people's Secrets and settings are never listed.
   const others = /^(Secret|ConfigMap)$/.test(kind)
     ? []
     : await inventory.list(need, isLocal ? namespace : undefined, {isOptional: true})
   const names = (others ?? []).map(({metadata}) => metadata.name)
-  const resource = [kind.toLowerCase(), ...(/kueue|volcano/.test(group) ? [group] : [])].join('.')
-  const look = kubectl('get', resource, ...(isLocal && namespace ? ['-n', namespace] : []))
+  const look = kubectl('get', spelling, ...(isLocal && namespace ? ['-n', namespace] : []))
   return {
-    code: /Queue$/.test(kind) ? 'queue-not-found' : 'missing-reference',
+    code,
     severity: mayComeLater ? 'warning' : 'error',
     path,
     message: `${kind} ${name} does not exist${isLocal ? ` in namespace ${namespace}` : ''}.`,

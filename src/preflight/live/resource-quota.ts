@@ -1,10 +1,10 @@
 import {hintOf, kubectl} from '../../contract/hints'
+import {largestAsk, leastAtOnce, shareRows} from '../../kinds/checks/demand'
 import type {PlannedPod, Problem} from '../../kinds/checks/kind-checks'
 import {type Amounts, exceeds, parseAmounts} from '../../kubernetes/amounts'
 import type {KubeObject, PodSpec} from '../../kubernetes/objects'
 import {formatQuantity} from '../../kubernetes/quantity'
 import {podRequests} from '../../kubernetes/requests'
-import {largestAsk, leastAtOnce, shareRows} from './demand'
 import type {Probe} from './pod-probe'
 
 interface Scope {

@@ -2,7 +2,7 @@ import {isError} from '../../contract/findings'
 import {type KindChecks, type PlannedPod, type Problem, withAll} from '../../kinds/checks/kind-checks'
 import {validLabels} from '../../kinds/checks/names'
 import type {JobKind} from '../../kinds/job-kind'
-import {kueueProblems} from '../../kinds/queues/kueue/checks'
+import {QUEUE_SYSTEMS} from '../../kinds/queues/registry'
 import {checksOf} from '../../kinds/registry'
 import {valueAt} from '../../kubernetes/fields'
 import type {Container, FieldPath, KubeObject} from '../../kubernetes/objects'
@@ -72,7 +72,7 @@ export function reviewJob(form: Review, kind: JobKind, givenRuntime?: KubeObject
     take(problems, MAX_PROBLEMS).map((problem) => ({...problem, source}))
   const ruled = [
     ...from('operator', checks.problems(object, kind, runtime)),
-    ...from('queue', kueueProblems(object, checks, pods)),
+    ...QUEUE_SYSTEMS.flatMap((system) => from('queue', system.problems?.({job: object, checks, pods}) ?? [])),
     ...pods.flatMap((pod) =>
       from(
         pod,
@@ -90,7 +90,7 @@ export function reviewJob(form: Review, kind: JobKind, givenRuntime?: KubeObject
 export function placed<P extends Problem>({place, origin}: PlannedPod, problem: P): P {
   const path = place(problem.path)
   const isElsewhere = origin !== undefined && startsWith(place([]), path)
-  return {...problem, path, message: isElsewhere ? `In ${origin}: ${problem.message}` : problem.message}
+  return isElsewhere ? {...problem, path, origin, message: `In ${origin}: ${problem.message}`} : {...problem, path}
 }
 
 export function startsWith(path: FieldPath, start: FieldPath): boolean {
@@ -114,7 +114,7 @@ function* looseResourceProblems(job: KubeObject, {resourcePaths = []}: KindCheck
 function firstAtEachPath<P extends Problem>(problems: P[]): P[] {
   const first = new Map<string, P>()
   for (const problem of problems) {
-    const key = [...problem.path, problem.code, problem.message.startsWith('In ') && problem.message].join('\0')
+    const key = [...problem.path, problem.code, problem.origin && problem.message].join('\0')
     const known = first.get(key)
     if (!known || (isError(problem) && !isError(known))) first.set(key, problem)
   }

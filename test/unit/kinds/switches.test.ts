@@ -1,6 +1,6 @@
 import {expect, test} from 'vitest'
 import type {JobKind} from '../../../src/kinds/job-kind'
-import {switchFor} from '../../../src/kinds/queues/kueue/switch'
+import {switchFor} from '../../../src/kinds/queues/switch'
 import {kindOf} from '../../../src/kinds/registry'
 import type {Json} from '../../support/test-cluster'
 

@@ -6,6 +6,7 @@ import type {JobKind} from '../../job-kind'
 import type {VolcanoJob} from '../../volcano/api'
 import type {Admission, QueueSystem, Surroundings} from '../queue-system'
 import {COSCHEDULING_GROUP, DEFAULT_QUEUE, type PodGroup, VOLCANO_GROUP, VOLCANO_JOB} from './api'
+import {clusterProblems} from './cluster-checks'
 import {awaitsItsGroup, expectedGroups, namedGroups, podGroupsOf} from './gang'
 
 /** Gangs. Volcano's pass through a queue; the coscheduling plugin's only wait for nodes, so they have no admission. */
@@ -15,6 +16,7 @@ export const podGroups: QueueSystem = {
   // Gang schedulers mark pods, and write nothing into the job.
   restore: () => [],
   predecessorQueries,
+  clusterProblems,
 }
 
 export function volcanoGroupOf(family: Surroundings, kind: JobKind): PodGroup | undefined {

@@ -1,15 +1,8 @@
 import type {Hint} from '../../../contract/hints'
 import type {KubeObject} from '../../../kubernetes/objects'
-import {
-  error,
-  type KindChecks,
-  type PlannedPod,
-  type Problem,
-  type Problems,
-  warning,
-  withAll,
-} from '../../checks/kind-checks'
+import {error, type PlannedPod, type Problem, type Problems, warning, withAll} from '../../checks/kind-checks'
 import {isLabelKey, SUBDOMAIN, wellNamed} from '../../checks/names'
+import type {Candidate} from '../queue-system'
 import {canBeManaged} from './admission'
 import {QUEUE_LABEL} from './api'
 
@@ -25,15 +18,15 @@ const [REQUIRED, PREFERRED, UNCONSTRAINED, SLICE, SLICE_SIZE, GROUP] = [
   `${PREFIX}podset-group-name`,
 ] as const
 
-export function kueueProblems(job: KubeObject, checks: KindChecks, pods: PlannedPod[]): Problem[] {
+export function problems({job, checks, pods}: Candidate): Problem[] {
   const {labels = {}} = job.metadata
   if (labels[QUEUE_LABEL] === undefined || !canBeManaged(job)) return []
-  const problems = [
+  const broken = [
     ...jobProblems(job),
     ...(checks.queuedProblems?.(job) ?? []),
     ...pods.flatMap((pod) => [...topologyProblems(pod)]),
   ]
-  return withAll(problems, {ifAccepted: 'warn'})
+  return withAll(broken, {ifAccepted: 'warn'})
 }
 
 function* jobProblems(job: KubeObject): Problems {

@@ -5,7 +5,10 @@ import type {JobKind} from '../../job-kind'
 import type {Admission, QueueSystem, Surroundings} from '../queue-system'
 import {admissionOf, bearsAdmission, canBeManaged, isSuspended} from './admission'
 import {JOB_UID_LABEL, QUEUE_LABEL, WORKLOAD} from './api'
+import {problems} from './checks'
+import {clusterProblems} from './cluster-checks'
 import {restore} from './restore'
+import {switchTo} from './switch'
 import {prebuiltName, workloadOf} from './workloads'
 
 export const kueue: QueueSystem = {
@@ -18,6 +21,11 @@ export const kueue: QueueSystem = {
   // A predecessor's Workload has neither the job's name nor a label with it.
   predecessorQueries: (manifest) =>
     manifest.metadata.labels?.[QUEUE_LABEL] !== undefined && canBeManaged(manifest) ? [queryFor(WORKLOAD)] : [],
+  switchTo,
+  problems,
+  webhooks: /kueue/,
+  clusterProblems,
+  mayAddTolerations: (manifest) => manifest.metadata.labels?.[QUEUE_LABEL] !== undefined,
 }
 
 function queries(family: Surroundings, kind: JobKind): Query[] {

@@ -1,14 +1,24 @@
-import type {PlannedPod, Problem} from '../../kinds/checks/kind-checks'
 import {amountOf} from '../../kubernetes/amounts'
 import type {FieldPath} from '../../kubernetes/objects'
 import {formatQuantity} from '../../kubernetes/quantity'
 import {podRequests} from '../../kubernetes/requests'
-import {largestAsk, type Share, shareRows} from './demand'
+import type {GroupKind} from '../../kubernetes/resources'
+import {largestAsk, type Share, shareRows} from '../checks/demand'
+import type {Need, PlannedPod, Problem} from '../checks/kind-checks'
 
 export const ASK_FOR_LESS = "Ask for less, use another queue, or have the queue's quota raised."
 
 export function sharesOf(pods: PlannedPod[], resource: string): Share[] {
   return pods.map((pod) => ({pod, each: resource === 'pods' ? 1 : (podRequests(pod.template.spec)[resource] ?? 0)}))
+}
+
+/** Names such as Queue are taken in several API groups. */
+export function spellingOf({kind, group}: GroupKind): string {
+  return `${kind.toLowerCase()}.${group}`
+}
+
+export function absentQueue(queue: Need): {absent: Need} {
+  return {absent: {...queue, code: 'queue-not-found', spelling: spellingOf(queue)}}
 }
 
 export function inactive(path: FieldPath, message: string, severity: Problem['severity']): Problem {

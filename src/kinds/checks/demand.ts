@@ -1,6 +1,6 @@
 import {sumOf} from '../../collections/sums'
-import type {PlannedPod} from '../../kinds/checks/kind-checks'
 import type {FieldPath} from '../../kubernetes/objects'
+import type {PlannedPod} from './kind-checks'
 
 /** One role, with what each of its pods takes of something. */
 export interface Share {
