@@ -1,6 +1,6 @@
 import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
-import {error, type KindChecks, type Problems, warning, withAll, writtenPods} from '../checks/kind-checks'
+import {error, type KindChecks, type Problems, withAll, writtenPods} from '../checks/kind-checks'
 import {jobName, LABEL, lastIndex, SUBDOMAIN, validManager} from '../checks/names'
 import {atLeast, atMostItems, defined, oneOf, required} from '../checks/values'
 import {MIN_PARALLELISM} from '../queues/kueue/api'
@@ -41,12 +41,6 @@ function* problems(job: BatchJob): Problems {
         'Remove the selector: the server writes one.',
       )
   }
-  if (job.spec?.parallelism === 0 && job.spec.completions !== 0)
-    yield warning(
-      ['spec', 'parallelism'],
-      'With parallelism 0 no pod is made.',
-      'Use 1 or more, or set suspend to hold the job.',
-    )
 }
 
 /** The API server's rules for the spec of a Job. An owner, such as a JobSet, may have defaults of its own. */

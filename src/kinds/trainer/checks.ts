@@ -2,8 +2,9 @@ import {hintOf, kubectl} from '../../contract/hints'
 import {valueAt} from '../../kubernetes/fields'
 import type {Container, FieldPath, KubeObject} from '../../kubernetes/objects'
 import {allContainers} from '../../kubernetes/pods'
-import {error, type KindChecks, type Need, type Problems} from '../checks/kind-checks'
+import {error, type KindChecks, type Need, type Problems, warning} from '../checks/kind-checks'
 import {validManager} from '../checks/names'
+import {makesNoPod} from '../checks/no-pods'
 import {atLeast, atMostItems, defined, oneOf, required} from '../checks/values'
 import {jobSetName} from '../jobset/checks'
 import {madeClaims} from '../jobset/claim-checks'
@@ -30,6 +31,7 @@ export const trainJobChecks: KindChecks<TrainJob> = {
     const set = jobSetOf(job, (runtime as Runtime | undefined) ?? likelyRuntime(job))
     yield* jobSetName({...set, kind: job.kind})
     yield* ownProblems(job)
+    yield* noNodeProblems(job, runtime as Runtime | undefined)
     if (runtime) yield* problemsWith(job, runtime as Runtime, set)
   },
   pods: (job, _, runtime) => trainJobPods(job, runtime as Runtime | undefined),
@@ -92,6 +94,20 @@ function* ownProblems(job: TrainJob): Problems {
         )
     }
   }
+}
+
+/** An initializer trains nothing, so it does not count. An MPI launcher runs whatever the number of nodes. */
+function* noNodeProblems(job: TrainJob, runtime: Runtime | undefined): Problems {
+  const own = job.spec?.trainer?.numNodes
+  const {mpi, numNodes} = runtime?.spec?.mlPolicy ?? {}
+  if (mpi || (own ?? numNodes) !== 0) return
+  yield own === 0
+    ? makesNoPod([...TRAINER, 'numNodes'])
+    : warning(
+        ['spec', 'runtimeRef'],
+        `Runtime ${runtime?.metadata.name} has numNodes 0, so no pod is made to train.`,
+        'Set spec.trainer.numNodes to 1 or more.',
+      )
 }
 
 function* problemsWith(job: TrainJob, runtime: Runtime, set: JobSet): Problems {

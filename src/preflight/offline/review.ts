@@ -1,6 +1,7 @@
 import {isError} from '../../contract/findings'
 import {type KindChecks, type PlannedPod, type Problem, withAll} from '../../kinds/checks/kind-checks'
 import {validLabels} from '../../kinds/checks/names'
+import {noPodProblems} from '../../kinds/checks/no-pods'
 import type {JobKind} from '../../kinds/job-kind'
 import {QUEUE_SYSTEMS} from '../../kinds/queues/registry'
 import {checksOf} from '../../kinds/registry'
@@ -72,6 +73,7 @@ export function reviewJob(form: Review, kind: JobKind, givenRuntime?: KubeObject
     take(problems, MAX_PROBLEMS).map((problem) => ({...problem, source}))
   const ruled = [
     ...from('operator', checks.problems(object, kind, runtime)),
+    ...from('operator', noPodProblems(object, pods)),
     ...QUEUE_SYSTEMS.flatMap((system) => from('queue', system.problems?.({job: object, checks, pods}) ?? [])),
     ...pods.flatMap((pod) =>
       from(
