@@ -58,6 +58,8 @@ export interface QueueSystem {
   restore(copy: KubeObject, family: Surroundings, kind: JobKind): Finding[]
   /** Finds what a predecessor of this manifest may have left in the queue. */
   predecessorQueries(manifest: KubeObject, kind: JobKind): Query[]
+  /** Whether an event is this system's own word on admission, and so says nothing of the job's controller. */
+  isAboutAdmission?(event: KubeEvent): boolean
   /** How a job is suspended or resumed, where this system has taken that over from the job's own controller. */
   switchTo?(state: 'suspended' | 'resumed', family: Surroundings, kind: JobKind): Switch | MissingRight | undefined
 

@@ -21,6 +21,7 @@ export const kueue: QueueSystem = {
   // A predecessor's Workload has neither the job's name nor a label with it.
   predecessorQueries: (manifest) =>
     manifest.metadata.labels?.[QUEUE_LABEL] !== undefined && canBeManaged(manifest) ? [queryFor(WORKLOAD)] : [],
+  isAboutAdmission: ({involvedObject}) => involvedObject.kind === WORKLOAD.kind,
   switchTo,
   problems,
   webhooks: /kueue/,

@@ -1,4 +1,5 @@
 import {highest} from '../../../collections/sums'
+import {QUEUE_SYSTEMS} from '../../../kinds/queues/registry'
 import {lastSeen} from '../../../kubernetes/events'
 import {createdAt} from '../../../kubernetes/metadata'
 import {formatDuration} from '../../../text/duration'
@@ -53,7 +54,10 @@ export function controllerSilent(situation: Situation): Diagnosis[] {
 function isIdle({snapshot, status, admission, phase, roles}: Situation): boolean {
   if (phase !== 'Pending' || snapshot.pods.length + snapshot.leftovers.length > 0) return false
   const complaints = snapshot.events.filter(
-    (event) => event.type === 'Warning' && !/^(Workload|Pod)$/.test(event.involvedObject.kind ?? ''),
+    (event) =>
+      event.type === 'Warning' &&
+      event.involvedObject.kind !== 'Pod' &&
+      !QUEUE_SYSTEMS.some((system) => system.isAboutAdmission?.(event)),
   )
   if (complaints.some((event) => !isLostRace(event) || /already exists/.test(event.message ?? ''))) return false
   if (status.state === 'untouched') return true
