@@ -10,6 +10,8 @@ export interface PlacedProblem {
   path: FieldPath
   message: string
   hint?: Hint
+  /** Set where other code must tell this problem from the rest. */
+  reason?: 'unknown-field'
 }
 
 const SPLIT = 'Split it into several files, or check that it is the file you meant.'

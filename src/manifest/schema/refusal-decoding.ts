@@ -54,6 +54,7 @@ export function unknownField(object: KubeObject, path: FieldPath): PlacedProblem
     path,
     message: `Unknown field ${quoted(String(path.at(-1)))} in ${object.kind}.`,
     hint: unknownFieldHint(object, path),
+    reason: 'unknown-field',
   }
 }
 

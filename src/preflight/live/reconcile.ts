@@ -5,7 +5,6 @@ import {QUEUE_SYSTEMS} from '../../kinds/queues/registry'
 import {checksOf, JOB_KINDS} from '../../kinds/registry'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import {type RefusedField, warningPath} from '../../manifest/refusal/server-refusal'
-import {unknownField} from '../../manifest/schema/refusal-decoding'
 import {redactor} from '../../manifest/secrets'
 import {placed, type Review, type Reviewed, startsWith} from '../offline/review'
 import type {ClusterReport} from './cluster-checks'
@@ -50,14 +49,13 @@ export function reconcile(
   const hasBadName = known.some((path) => startsWith(comparable(path), NAME))
   const mirrorsWebhook = [...offline.filter(({source}) => source !== 'form'), ...found].some(isError) || hasBadName
 
-  const refused = answer.refused.filter(({path, message, denier = '', isVague}) => {
+  const refused = answer.refused.filter(({path, message, denier = '', isVague, reason}) => {
     const isOperator = OPERATOR_WEBHOOKS.some((names) => names.test(denier))
     // The operators' webhooks often name no field, or only the top of a branch.
     if (isOperator && mirrorsWebhook && (isVague || (path.length <= 2 && path[0] !== 'metadata'))) return false
     if (isVague || path.length === 0) return true
     if (hasBadName && message.includes(object.metadata.name.slice(0, 40))) return false
-    const isUnknownField = message === unknownField(object, path).message
-    return !known.some((other) => (isUnknownField ? isSame : isNear)(other, path))
+    return !known.some((other) => (reason === 'unknown-field' ? isSame : isNear)(other, path))
   })
   known.push(...refused.filter(({isVague}) => !isVague).map(({path}) => path))
   const made = probed.filter(({pod}) => pod.replicas > 0)

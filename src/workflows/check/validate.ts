@@ -1,7 +1,7 @@
 import {groupsOf} from '../../collections/groups'
 import {usageError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
-import {type Finding, finding} from '../../contract/findings'
+import {type Finding, finding, isError} from '../../contract/findings'
 import {type CheckResults, checkOffline, tell} from '../../preflight/offline/offline'
 import {type Draft, repeatedNames} from '../../submission/draft'
 import {count} from '../../text/phrases'
@@ -26,8 +26,9 @@ export async function validate(session: Session, draft: Draft, options: Validate
     const message = `The input holds no job. ${count(draft.companions.length, 'other object was', 'other objects were')} checked.`
     session.ledger.add(finding('usage', message, {severity: 'info'}))
   }
-  const own = new Set([...findings.values()].flat().map(({message}) => message))
-  const isBlocked = refusal?.findings.some(({message}) => !own.has(message)) ?? false
+  const faultOf = ({code, file, line, field}: Finding): string => JSON.stringify([code, file, line, field])
+  const own = new Set([...findings.values()].flat().filter(isError).map(faultOf))
+  const isBlocked = refusal?.findings.some((each) => !own.has(faultOf(each))) ?? false
   for (const job of draft.jobs) {
     const {summary, isValid} = summaryOf(findings.get(job) ?? [], isBlocked, options)
     // Offline, two files may hold one name. The worse outcome stands.
