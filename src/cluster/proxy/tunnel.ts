@@ -1,8 +1,9 @@
+import {once} from 'node:events'
+import {request} from 'node:http'
 import {isIP, type Socket} from 'node:net'
 import {unescape as percentDecode} from 'node:querystring'
 import {hostOf, portOf} from './proxy-choice'
 
-const LONGEST_REPLY = 16 * 1024
 const SOCKS = {version: 5, noLogin: 0, password: 2, connect: 1, ipv4: 1, name: 3, ipv6: 4}
 
 /** The proxy answered, and the answer was no. */
@@ -35,14 +36,18 @@ function take(socket: Socket, length: number): Promise<Buffer> {
 }
 
 async function httpConnect(socket: Socket, proxy: URL, server: URL): Promise<void> {
-  const authority = `${server.hostname}:${portOf(server)}`
+  const path = `${server.hostname}:${portOf(server)}`
   const login = Buffer.from(percentDecode(`${proxy.username}:${proxy.password}`)).toString('base64')
-  const authorization = proxy.username ? `Proxy-Authorization: Basic ${login}\r\n` : ''
-  socket.write(`CONNECT ${authority} HTTP/1.1\r\nHost: ${authority}\r\n${authorization}\r\n`)
-  let reply = ''
-  while (!/\n\r?\n$/.test(reply.slice(-3)) && reply.length < LONGEST_REPLY) reply += await take(socket, 1)
-  const status = Number(/^HTTP\/1\.[01] (\d{3})/.exec(reply)?.[1])
-  if (!status) throw new TunnelRefused('it does not speak HTTP', true)
+  const headers = {
+    Host: path,
+    Connection: 'keep-alive',
+    ...(proxy.username && {'Proxy-Authorization': `Basic ${login}`}),
+  }
+  const asking = request({method: 'CONNECT', path, headers, createConnection: () => socket}).end()
+  const [{statusCode: status}] = await once(asking, 'connect').catch((error: NodeJS.ErrnoException) => {
+    if (error.code?.startsWith('HPE_')) throw new TunnelRefused('it does not speak HTTP', true)
+    throw socket.errored ?? new TunnelRefused('it closed the connection', false)
+  })
   if (status === 407) throw new TunnelRefused('it wants a valid user and password (HTTP 407)', true)
   if (status !== 200) throw new TunnelRefused(`it answered HTTP ${status}`, status < 500 && status !== 429)
 }

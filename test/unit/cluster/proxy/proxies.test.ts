@@ -76,6 +76,17 @@ describe('through a proxy', () => {
     expect(message).toMatch(/through the proxy http:\/\/127\.0\.0\.1:\d+: it wants a valid user and password/)
   })
 
+  it.for([
+    ['SSH-2.0-OpenSSH\r\n', 'it does not speak HTTP'],
+    ['', 'it closed the connection'],
+    ['HTTP/1.0 403 No\r\nContent-Length: 2\r\n\r\nno', 'it answered HTTP 403'],
+  ])('the answer %j means: %s', async ([answer, problem]) => {
+    const api = await loopbackApi(json({}))
+    const {port} = await listen(net.createServer((client) => client.once('data', () => client.end(answer))))
+    const cluster = await api.connect({kubeconfig: api.config({}, {'proxy-url': `http://127.0.0.1:${port}`})})
+    await expect(cluster.getPath(['x'])).rejects.toThrow(problem)
+  })
+
   it('SOCKS5 gets its login and resolves the name', async () => {
     const api = await loopbackApi(json({}))
     const said: string[] = []
