@@ -3,6 +3,7 @@ import {description, version} from '../package.json'
 import {jsonFormatIn, ownWords, splitCommand} from './cli/argv'
 import {commandHelp, rootHelp} from './cli/help'
 import {refuseKubectlHabit} from './cli/kubectl-habits'
+import {deliver} from './cli/lost-output'
 import {COMMANDS, commandNamed} from './commands'
 import type {NamedCommand} from './commands/index'
 import {usageError} from './contract/command-error'
@@ -11,14 +12,14 @@ import {reported} from './contract/findings'
 import {hintOf} from './contract/hints'
 import {didYouMean, nearestOrLonger} from './text/suggestions'
 import {Output} from './ui/output'
-import {processTerminal} from './ui/terminal'
+import {PlainReporter} from './ui/plain-reporter'
+import {processTerminal} from './ui/process-terminal'
 import {asCommandError} from './workflows/session/command-errors'
 import {Ledger} from './workflows/session/ledger'
 
 /** Runs one command line and ends the process with its exit code. */
 export async function main(argv: string[], root: string): Promise<void> {
   const terminal = processTerminal()
-  for (const {stream} of [terminal.out, terminal.err]) stream.on('error', () => undefined)
   const fail = (error: unknown): void => {
     const {exitCode, findings} = asCommandError(error)
     const output = new Output(terminal, jsonFormatIn(argv) ?? 'text', new AbortController().signal)
@@ -31,11 +32,18 @@ export async function main(argv: string[], root: string): Promise<void> {
     process.exitCode = exitCode
   }
   const exit = async (): Promise<void> => {
-    await Promise.all([terminal.out.flush(), terminal.err.flush()])
+    const loss = await deliver(terminal)
+    if (loss) {
+      for (const each of loss.findings) new PlainReporter(terminal.err).finding(reported(each))
+      // Any other code already says that something is wrong, and may be the job's verdict.
+      if (process.exitCode === EXIT.done) process.exitCode = loss.exitCode
+      await terminal.err.flush()
+    }
     process.exit()
   }
   // Node's own exit code for these is 1, which would say that the job failed.
-  process.on('uncaughtException', (error) => {
+  process.once('uncaughtException', (error) => {
+    process.on('uncaughtException', () => process.exit(EXIT.bug))
     fail(error)
     void exit()
   })
@@ -46,16 +54,17 @@ export async function main(argv: string[], root: string): Promise<void> {
 }
 
 async function dispatch(argv: string[], root: string): Promise<void> {
+  const {out} = processTerminal()
   if (argv[0] === '__complete') {
     const {complete} = await import('./cli/complete')
-    process.stdout.write((await complete(argv.slice(1))).map((word) => `${word}\n`).join(''))
+    out.print(await complete(argv.slice(1)))
     process.exitCode = EXIT.done
     return
   }
   const {command, rest} = splitCommand(argv)
   const own = ownWords(rest)
   if (command === 'version' || (!command && own.includes('--version'))) {
-    process.stdout.write(`trainctl ${version}\n`)
+    out.print([`trainctl ${version}`])
     process.exitCode = EXIT.done
     return
   }
@@ -67,7 +76,6 @@ async function dispatch(argv: string[], root: string): Promise<void> {
   if (found && !asksForHelp) return run(found, rest, root)
   if (!asksForHelp && argv.length > 0)
     throw usageError('There is no command among those flags.', hintOf('To see the commands:', 'trainctl --help'))
-  const {out} = processTerminal()
   out.print(found ? commandHelp(out, found.command) : rootHelp(out, description, COMMANDS))
   // Help that nobody asked for, as from an empty shell variable, is no success.
   process.exitCode = asksForHelp ? EXIT.done : EXIT.invalid

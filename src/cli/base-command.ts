@@ -3,13 +3,14 @@ import {Command} from '@oclif/core/command'
 import {CLIError} from '@oclif/core/errors'
 import {parse} from '@oclif/core/parser'
 import type {Cluster, ConnectionOptions} from '../cluster/cluster'
+import type {Connector} from '../cluster/connect'
 import {CommandError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {type ReportedFinding, reported} from '../contract/findings'
 import {hintOf} from '../contract/hints'
 import {clean} from '../ui/clean-text'
 import {Output} from '../ui/output'
-import {processTerminal} from '../ui/terminal'
+import {processTerminal} from '../ui/process-terminal'
 import {asCommandError} from '../workflows/session/command-errors'
 import {Ledger} from '../workflows/session/ledger'
 import type {Session} from '../workflows/session/session'
@@ -17,6 +18,7 @@ import type {LogsOfWait} from '../workflows/wait/wait'
 import {readWords, type Words} from './argv'
 import {GLOBAL_FLAGS, type Parsed} from './flags'
 import {Interruption} from './interruption'
+import {lostOutputBehind} from './lost-output'
 import type {ReportFlags, Reports} from './reports'
 
 type GlobalFlags = Parsed<typeof GLOBAL_FLAGS> & ReportFlags & {timeout?: number}
@@ -56,7 +58,7 @@ export abstract class BaseCommand<Table> extends Command {
     try {
       exitCode = await this.execute({flags, positional, trailing, session, output, waitLogs: await reports?.open()})
     } catch (error) {
-      const failure = asCommandError(error)
+      const failure = asCommandError(lostOutputBehind(error, terminal) ?? error)
       exitCode = failure.exitCode
       errors = failure.findings.map((each) => reported(each, session.connectionFlags))
     }
@@ -108,8 +110,11 @@ function openSession(flags: GlobalFlags, output: Output, {signal, outputClosed}:
     onRequest: flags.verbose ? (line) => terminal.err.print([clean(line)]) : undefined,
     aroundPrompt: (run) => reporter.aside(run),
   }
-  const connect = async (cutBy: AbortSignal): Promise<Cluster> =>
-    (await import('../cluster/connect')).connect({...options, signal: cutBy})
+  let connector: Promise<Connector> | undefined
+  const connect = async (cutBy: AbortSignal): Promise<Cluster> => {
+    connector ??= import('../cluster/connect').then(({connectorFor}) => connectorFor(options))
+    return (await connector)(cutBy)
+  }
   let cluster: Promise<Cluster> | undefined
   const given = Object.entries({kubeconfig, context, as, 'as-uid': flags['as-uid']}).flatMap(([name, value]) =>
     value ? [`--${name}`, value] : [],

@@ -3,15 +3,20 @@ import {CommandError, timeoutError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 import {formatDuration} from '../text/duration'
-import type {Terminal} from '../ui/terminal'
+import type {Screen, Terminal} from '../ui/terminal'
+import {hasReaderLeft, outputLost} from './lost-output'
+import {isUnderNohup} from './nohup'
 
 /** A second signal this soon is the same one, passed on by npm or a shell as well as sent to the group. */
 const ECHO_MS = 500
 
+/** Writes to a closed terminal fail before the shell has passed on its SIGHUP. A disowned command gets none. */
+const HANG_UP_MS = 1000
+
 /** However the tidying goes, a signal ends the process by then. */
 const LAST_CHANCE_MS = 4800
 
-/** The ways a command is cut short from outside: a signal, its time limit, or a reader that has left. */
+/** The ways a command is cut short from outside: a signal, its time limit, or output that goes nowhere. */
 export class Interruption {
   private readonly stop = new AbortController()
   private readonly closed = new AbortController()
@@ -20,9 +25,11 @@ export class Interruption {
   constructor(private readonly terminal: Terminal) {
     process.on('SIGINT', () => this.onSignal(EXIT.interrupted, 'Interrupted.'))
     process.on('SIGTERM', () => this.onSignal(EXIT.terminated, 'Stopped by SIGTERM.'))
-    const gone = new CommandError(EXIT.outputClosed, [])
-    terminal.out.stream.on('error', () => this.closed.abort(gone))
-    terminal.err.stream.on('error', () => this.closed.abort(gone))
+    process.on('SIGHUP', () => isUnderNohup() || this.onSignal(EXIT.hungUp, 'Stopped by SIGHUP.'))
+    for (const screen of [terminal.out, terminal.err]) {
+      screen.stream.once('error', (error) => this.onWriteFailure(screen, error))
+      this.signal.addEventListener('abort', () => screen.stopWaiting(this.signal.reason))
+    }
   }
 
   get signal(): AbortSignal {
@@ -41,8 +48,19 @@ export class Interruption {
     else setTimeout(timeUp, remainingMs)
   }
 
+  private onWriteFailure(screen: Screen, error: Error): void {
+    const {stream} = screen
+    // Progress that cannot be saved is no reason to give up on a job.
+    if (screen === this.terminal.err && !hasReaderLeft(error, stream)) return
+    const close = (): void => this.closed.abort(outputLost(error, stream))
+    if (stream.isTTY) setTimeout(close, HANG_UP_MS)
+    else close()
+  }
+
   private onSignal(exitCode: number, message: string): void {
-    if (this.signalledAt !== undefined && Date.now() - this.signalledAt > ECHO_MS) this.quit(exitCode)
+    // A closing terminal sends SIGHUP through the shell and again through the kernel. Only a person insists.
+    const isRepeated = this.signalledAt !== undefined && Date.now() - this.signalledAt > ECHO_MS
+    if (isRepeated && exitCode !== EXIT.hungUp) this.quit(exitCode)
     this.signalledAt ??= Date.now()
     // The terminal has echoed "^C" where the next line would start.
     if (this.terminal.err.isTerminal) this.terminal.err.write('\r')

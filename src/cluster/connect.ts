@@ -1,5 +1,5 @@
 import {ApiCluster} from './api-cluster'
-import {Credentials} from './auth/credentials'
+import {Credentials, loginTo} from './auth/credentials'
 import {impersonationHeaders} from './auth/impersonation'
 import {findTarget, type Machine, targetName} from './auth/target'
 import {childController, onAbort} from './cancellation'
@@ -13,25 +13,39 @@ import {TIMEOUTS, type Timeouts} from './timeouts'
 
 const SERVICE_ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount'
 
-/** Reads the kubeconfig. Nothing is sent, and no credential plugin runs, until the first request. */
-export async function connect(
-  options: ConnectionOptions,
-  overrides: Partial<Machine> & {timeouts?: Partial<Timeouts>} = {},
-): Promise<Cluster> {
+type Overrides = Partial<Machine> & {timeouts?: Partial<Timeouts>}
+
+/** Opens a connection that lasts until the signal aborts. */
+export type Connector = (cutBy: AbortSignal | undefined) => Cluster
+
+/**
+ * Reads the kubeconfig, once: all its connections reach the same server with the same login, whatever becomes of the
+ * file. Nothing is sent, and no credential plugin runs, until the first request.
+ */
+export function connectorFor(options: Omit<ConnectionOptions, 'signal'>, overrides: Overrides = {}): Connector {
   const {env = process.env, serviceAccountFolder = SERVICE_ACCOUNT_FOLDER} = overrides
+  const {aroundPrompt, onRequest, requestTimeoutMs} = options
   const timeouts = {...TIMEOUTS, ...overrides.timeouts}
   const target = findTarget(options, {env, serviceAccountFolder})
   const headers = {'User-Agent': 'trainctl', ...impersonationHeaders(options, target.user)}
   const server = new URL(target.server)
-  const pool = new ConnectionPool(server, chooseProxy(server, target.cluster.proxyUrl, env))
+  const proxy = chooseProxy(server, target.cluster.proxyUrl, env)
+  const login = loginTo(target)
 
-  const lifetime = childController(options.signal)
-  const {signal} = lifetime
-  onAbort(signal, () => pool.close())
-  const {aroundPrompt, onRequest, requestTimeoutMs} = options
-  const credentials = new Credentials(target, {env, signal, aroundPrompt, pluginLimitMs: timeouts.plugin})
-  const transport = new Transport(target, pool, headers, onRequest)
-  return new ApiCluster(new Requester(transport, credentials, signal, timeouts, requestTimeoutMs), () =>
-    lifetime.abort(new ClusterError(`The connection to ${targetName(target)} has been closed`)),
-  )
+  return (cutBy) => {
+    const pool = new ConnectionPool(server, proxy)
+    const lifetime = childController(cutBy)
+    const {signal} = lifetime
+    onAbort(signal, () => pool.close())
+    const credentials = new Credentials(login, {env, signal, aroundPrompt, pluginLimitMs: timeouts.plugin})
+    const transport = new Transport(target, pool, headers, onRequest)
+    return new ApiCluster(new Requester(transport, credentials, signal, timeouts, requestTimeoutMs), () =>
+      lifetime.abort(new ClusterError(`The connection to ${targetName(target)} has been closed`)),
+    )
+  }
+}
+
+/** For whoever needs only one connection. */
+export async function connect(options: ConnectionOptions, overrides?: Overrides): Promise<Cluster> {
+  return connectorFor(options, overrides)(options.signal)
 }

@@ -1,5 +1,6 @@
 import {once} from 'node:events'
 import {PassThrough} from 'node:stream'
+import {setTimeout as sleep} from 'node:timers/promises'
 
 const STYLES = {
   bold: [1, 22],
@@ -14,10 +15,16 @@ const STYLES = {
 
 export type Style = keyof typeof STYLES
 
+/** What a reader that is behind still gets once the command has been cut short. */
+const LAST_OUTPUT_MS = 2000
+
 /** One of the two output streams, and what it can show. */
 export class Screen {
   readonly isTerminal: boolean
   readonly hasColour: boolean
+  /** Why the first write that failed did so. */
+  failure: NodeJS.ErrnoException | undefined
+  private readonly cutShort = new AbortController()
   private readonly isGitHub: boolean
   private draining: Promise<void> | undefined
 
@@ -60,7 +67,7 @@ export class Screen {
     const forget = (): void => {
       this.draining = undefined
     }
-    this.draining ??= once(this.stream, 'drain').then(forget, forget)
+    this.draining ??= once(this.stream, 'drain', {signal: this.cutShort.signal}).then(forget, forget)
     await this.draining
   }
 
@@ -68,9 +75,19 @@ export class Screen {
     if (lines.length > 0) this.write(`${lines.join('\n')}\n`)
   }
 
-  /** Resolves once all that was written has left the process. */
-  flush(): Promise<void> {
-    return new Promise((resolve) => this.stream.write('', () => resolve()))
+  /** From now on a reader that is behind holds nothing up. */
+  stopWaiting(reason: Error): void {
+    this.cutShort.abort(reason)
+  }
+
+  /** Resolves once all that was written has left the process or failed to. If it stops waiting first, it gives the reason. */
+  flush(): Promise<Error | undefined> {
+    const {signal} = this.cutShort
+    return Promise.race([
+      // A failure is announced just after the callback.
+      new Promise<undefined>((resolve) => this.stream.write('', () => process.nextTick(resolve))),
+      Promise.resolve(signal.aborted || once(signal, 'abort')).then(() => sleep(LAST_OUTPUT_MS, signal.reason)),
+    ])
   }
 }
 
@@ -85,12 +102,4 @@ export interface Terminal {
 /** For laying out text that goes into a file. */
 export function fileScreen(): Screen {
   return new Screen(new PassThrough() as unknown as NodeJS.WriteStream, {})
-}
-
-export function processTerminal(): Terminal {
-  return {
-    out: new Screen(process.stdout, process.env),
-    err: new Screen(process.stderr, process.env),
-    stdin: () => process.stdin,
-  }
 }

@@ -16,7 +16,7 @@ import {join} from 'node:path'
 import type {Duplex} from 'node:stream'
 import {buffer} from 'node:stream/consumers'
 import {setTimeout as sleep} from 'node:timers/promises'
-import {Credentials} from '../../src/cluster/auth/credentials'
+import {Credentials, loginTo} from '../../src/cluster/auth/credentials'
 import {impersonationHeaders} from '../../src/cluster/auth/impersonation'
 import {findTarget, type Target} from '../../src/cluster/auth/target'
 import {hostOf} from '../../src/cluster/proxy/proxy-choice'
@@ -123,7 +123,7 @@ export class FaultProxy {
     this.kubeconfig = join(this.folder, 'kubeconfig')
     this.agent = new (target.server.startsWith('https:') ? https : http).Agent({keepAlive: true})
     const {signal} = new AbortController()
-    this.credentials = new Credentials(target, {env: process.env, signal, pluginLimitMs: 60_000})
+    this.credentials = new Credentials(loginTo(target), {env: process.env, signal, pluginLimitMs: 60_000})
     this.listener.keepAliveTimeout = 0
     this.listener.on('connection', (socket: Socket) => {
       this.sockets.add(socket.on('close', () => this.sockets.delete(socket)))
@@ -280,7 +280,7 @@ export class FaultProxy {
 
   private async withoutCertificate(): Promise<https.RequestOptions> {
     const options = {env: {}, signal: new AbortController().signal, pluginLimitMs: 0}
-    return (await new Credentials({...this.target, user: {name: ''}}, options).current()).tls
+    return (await new Credentials(loginTo({...this.target, user: {name: ''}}), options).current()).tls
   }
 
   private async serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {

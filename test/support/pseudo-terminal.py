@@ -1,7 +1,8 @@
 """Usage: pseudo-terminal.py COLUMNS ROWS STDOUT_FILE COMMAND...
 
 Runs the command on a pseudo-terminal. Our input is its keyboard, our output is what it draws, and its exit code is
-ours. Our last word, on standard error, says whether it left the terminal's modes as it found them.
+ours. Our last word, on standard error, says whether it left the terminal's modes as it found them. SIGUSR1
+closes the terminal, as closing its window does.
 """
 
 import fcntl
@@ -32,6 +33,18 @@ os.close(slave)
 for forwarded in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
     signal.signal(forwarded, lambda number, _: os.kill(pid, number))
 
+
+def close_terminal(*_):
+    os.close(master)
+    leave(os.waitpid(pid, 0)[1])
+
+
+def leave(status):
+    sys.exit(128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
+
+
+signal.signal(signal.SIGUSR1, close_terminal)
+
 sources = [master, 0]
 while master in sources:
     for source in select.select(sources, [], [])[0]:
@@ -49,4 +62,4 @@ while master in sources:
 
 status = os.waitpid(pid, 0)[1]
 sys.stderr.write("modes kept" if termios.tcgetattr(master) == modes else "modes changed")
-sys.exit(128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
+leave(status)

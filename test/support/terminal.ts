@@ -35,6 +35,11 @@ export class Terminal extends Command {
     return this.stderr === 'modes kept' && last('25l') <= last('25h') && last('1049h') <= last('1049l')
   }
 
+  /** As closing its window does: the program gets SIGHUP, and its reads and writes fail. */
+  close() {
+    return this.signal('SIGUSR1')
+  }
+
   protected override searchable() {
     return stripVTControlCharacters(this.stdout)
   }

@@ -1,3 +1,4 @@
+import {Socket} from 'node:net'
 import {isatty} from 'node:tty'
 import {type Hint, hintOf, kubectl} from '../../contract/hints'
 import {onAbort} from '../cancellation'
@@ -60,13 +61,16 @@ async function outputOf(plugin: PluginEntry, run: PluginRun, interactive: boolea
     code === 'ENOENT'
       ? failure(plugin, run, 'is not installed', plugin.installHint?.trim() ?? 'Install it, or put it on PATH')
       : failure(plugin, run, `cannot be started (${code})`, 'Check "exec" in the kubeconfig')
+  // A child that inherits a pipe makes it blocking for this process too, which a stalled reader could then freeze.
+  const relaysErrors = process.stderr instanceof Socket && !isatty(2)
   let release = (): void => {}
   return new Promise<string>((resolve, reject) => {
     const child = spawn(plugin.command ?? '', plugin.args, {
       env: {...run.env, ...plugin.env, KUBERNETES_EXEC_INFO: execInfo(plugin, run, interactive)},
       // A login prompt goes straight to the user.
-      stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
+      stdio: [interactive ? 'inherit' : 'ignore', 'pipe', relaysErrors ? 'pipe' : 'inherit'],
     })
+    child.stderr?.on('data', (chunk) => process.stderr.write(chunk))
     const tooSlow = (): void => reject(failure(plugin, run, `did not finish in ${run.limitMs / 1000}s`))
     let timer = interactive ? undefined : setTimeout(tooSlow, run.limitMs)
     const unhook = onAbort(run.signal, () => reject(run.signal.reason))
@@ -82,7 +86,7 @@ async function outputOf(plugin: PluginEntry, run: PluginRun, interactive: boolea
     }
     child.on('error', (error) => reject(cannotStart(error)))
     child.on('exit', exited).on('close', finish)
-    child.stdout.setEncoding('utf8').on('data', (text: string) => {
+    child.stdout?.setEncoding('utf8').on('data', (text: string) => {
       output += text
       if (output.length > LONGEST_OUTPUT) reject(failure(plugin, run, 'printed far more than a credential'))
     })
@@ -90,7 +94,7 @@ async function outputOf(plugin: PluginEntry, run: PluginRun, interactive: boolea
       clearTimeout(timer)
       unhook()
       child.off('exit', exited).kill()
-      child.stdout.destroy()
+      child.stdout?.destroy()
       child.unref()
     }
   })

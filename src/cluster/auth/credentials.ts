@@ -22,22 +22,29 @@ export function sameIdentity(a: Credential, b: Credential): boolean {
   return a.authorization === b.authorization && String(a.tls.cert) === String(b.tls.cert)
 }
 
+/** What the connections of one command share, so that the user logs in once. */
+interface Login {
+  target: Target
+  userOnDisk: string
+  held?: Credential
+}
+
+export function loginTo(target: Target): Login {
+  return {target, userOnDisk: JSON.stringify(target.user)}
+}
+
 /** Keeps one credential for all requests, and renews it, one renewal at a time, when it expires or is refused. */
 export class Credentials {
-  private held: Credential | undefined
   private renewal: Promise<Credential> | undefined
   private firstFailure: {error: ClusterError; until: number} | undefined
-  private userOnDisk: string
 
   constructor(
-    private target: Target,
+    private readonly login: Login,
     private readonly options: SourceOptions,
-  ) {
-    this.userOnDisk = JSON.stringify(target.user)
-  }
+  ) {}
 
   async current(): Promise<Credential> {
-    if (this.held && this.held.expiresAt > Date.now()) return this.held
+    if (this.login.held && this.login.held.expiresAt > Date.now()) return this.login.held
     // A login that has just failed is not put to the user again by each request that follows.
     if (this.firstFailure && this.firstFailure.until > Date.now()) throw this.firstFailure.error
     this.renewal ??= this.renew().finally(() => {
@@ -48,32 +55,32 @@ export class Credentials {
 
   /** The server answered 401 to this one. */
   refused(credential: Credential): void {
-    if (credential === this.held && !credential.renewalFailure) credential.expiresAt = 0
+    if (credential === this.login.held && !credential.renewalFailure) credential.expiresAt = 0
   }
 
   private async renew(): Promise<Credential> {
-    if (this.held) this.adoptNewLogin()
+    if (this.login.held) this.adoptNewLogin()
     try {
-      this.held = await obtainCredential(this.target, this.options)
+      this.login.held = await obtainCredential(this.login.target, this.options)
     } catch (error) {
       if (!(error instanceof ClusterError)) throw error
       const until = Date.now() + RETRY_RENEWAL_MS
-      if (!this.held) {
+      if (!this.login.held) {
         this.firstFailure = {error, until}
         throw error
       }
       // A plugin also fails when the network is down. Going on with the old credential tells the two apart: the
       // failure counts only once the server is reached and answers 401.
-      this.held = {...this.held, expiresAt: until, renewalFailure: error}
+      this.login.held = {...this.login.held, expiresAt: until, renewalFailure: error}
     }
-    return this.held
+    return this.login.held
   }
 
   /** Logging in again from another terminal rewrites the kubeconfig, and rescues a wait that is under way. */
   private adoptNewLogin(): void {
-    const user = reread(this.target)
-    if (!user || JSON.stringify(user) === this.userOnDisk) return
-    this.userOnDisk = JSON.stringify(user)
-    this.target = {...this.target, user}
+    const user = reread(this.login.target)
+    if (!user || JSON.stringify(user) === this.login.userOnDisk) return
+    this.login.userOnDisk = JSON.stringify(user)
+    this.login.target = {...this.login.target, user}
   }
 }

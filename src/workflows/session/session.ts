@@ -6,7 +6,7 @@ import type {Reporter} from './reporter'
 export interface Session {
   /** Connects on first use. */
   cluster(): Promise<Cluster>
-  /** A connection that `signal` does not cut, for tidying up after it. */
+  /** A connection to the same cluster, with the same login, that `signal` does not cut: for tidying up after it. */
   lastResort(limitMs: number): Promise<Cluster>
   /** As given with `-n`. */
   namespace: string | undefined
@@ -14,7 +14,7 @@ export interface Session {
   connectionFlags: string[]
   /** Aborted by a signal or by `--timeout`, with a `CommandError` as the reason. */
   signal: AbortSignal
-  /** Aborted when nobody reads the output any more. */
+  /** Aborted when nobody reads the output any more, or the result cannot be written. */
   outputClosed: AbortSignal
   reporter: Reporter
   ledger: Ledger
