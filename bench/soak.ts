@@ -1,8 +1,25 @@
-// `npm run soak`: waits and recreates under seeded faults and kills. docs/reliability.md explains it.
+// `npm run soak`: seeded rounds of faults, signals and wrong clocks. docs/reliability.md explains it.
 import {afterAll} from 'vitest'
 import {expect, held, job, test} from '../test/support/harness'
 import {proxied, WATCH_JOB} from '../test/support/proxied'
-import {recreateRound, type Tally, waitRound} from '../test/support/storm'
+import {hangUpRound} from '../test/support/soak/hang-up-round'
+import {ownedRound} from '../test/support/soak/owned-round'
+import {recreateRound} from '../test/support/soak/recreate-round'
+import {playRound, type Scenario, type Tally} from '../test/support/soak/round'
+import {staleBackupRound} from '../test/support/soak/stale-backup-round'
+import {stoppedRound} from '../test/support/soak/stopped-round'
+import {waitRound} from '../test/support/soak/wait-round'
+
+/** Each with its share of every ten seeds. */
+const KINDS: {name: string; scenario: Scenario; share: number}[] = [
+  {name: 'wait', scenario: waitRound, share: 3},
+  {name: 'recreate', scenario: recreateRound, share: 2},
+  {name: 'owned job', scenario: ownedRound, share: 2},
+  {name: 'stale backup', scenario: staleBackupRound, share: 1},
+  {name: 'stopped process', scenario: stoppedRound, share: 1},
+  {name: 'SIGHUP', scenario: hangUpRound, share: 1},
+]
+const TURNS = KINDS.flatMap((kind) => Array.from({length: kind.share}, () => kind))
 
 function setting(name: string, usual: number): number {
   const value = Number(process.env[name] || usual)
@@ -16,7 +33,7 @@ const [FIRST_SEED, ROUNDS, MINUTES] = [
   setting('SOAK_MINUTES', 30),
 ]
 const startedAt = Date.now()
-const tallies: Record<'wait' | 'recreate', Tally[]> = {wait: [], recreate: []}
+const passed: (Tally & {name: string})[] = []
 let silenceSeconds: number | undefined
 
 test('a connection that goes silent is noticed within 60 s', async ({sandbox}) => {
@@ -33,23 +50,23 @@ test('a connection that goes silent is noticed within 60 s', async ({sandbox}) =
 })
 
 for (let seed = FIRST_SEED; seed < FIRST_SEED + ROUNDS; seed++) {
-  const [kind, round] = seed % 2 ? (['wait', waitRound] as const) : (['recreate', recreateRound] as const)
-  test(`seed ${seed}: ${kind}`, async ({sandbox}) => {
+  const {name, scenario} = TURNS[seed % TURNS.length] as (typeof TURNS)[number]
+  test(`seed ${seed}: ${name}`, async ({sandbox}) => {
     if (Date.now() - startedAt > MINUTES * 60_000)
       throw new Error(`Not begun within ${MINUTES} minutes (SOAK_MINUTES).`)
-    tallies[kind].push(await round(sandbox, seed, {hasSilence: true}))
+    passed.push({name, ...(await playRound(scenario, sandbox, seed, {hasSilence: true}))})
   })
 }
 
 afterAll(() => {
-  const lines = Object.entries(tallies).map(([kind, rounds]) => {
-    const sum = (field: 'commands' | 'faults' | 'outages' | 'kills') =>
-      `${rounds.reduce((total, round) => total + round[field], 0)} ${field}`
-    return `${rounds.length} ${kind} rounds passed: ${(['commands', 'faults', 'outages', 'kills'] as const).map(sum).join(', ')}`
+  const sum = (rounds: Tally[], field: keyof Tally) => rounds.reduce((total, round) => total + round[field], 0)
+  const lines = KINDS.map(({name}) => {
+    const rounds = passed.filter((round) => round.name === name)
+    const fields = ['skewed', 'commands', 'faults', 'outages', 'kills'] as const
+    return `${rounds.length} ${name} rounds passed: ${fields.map((field) => `${sum(rounds, field)} ${field}`).join(', ')}`
   })
-  const unseen = tallies.wait.filter(({scenario, exitCode}) => exitCode === 5 && /succeeds|fails/.test(scenario))
   lines.push(
-    `${unseen.length} waits were exit 5 because a TTL of 0 removed the job unseen`,
+    `${sum(passed, 'lostVerdicts')} waits were exit 5 because a TTL of 0 removed the job unseen`,
     `A silent connection was noticed after ${silenceSeconds} s`,
     `Seeds ${FIRST_SEED} to ${FIRST_SEED + ROUNDS - 1} took ${Math.round((Date.now() - startedAt) / 1000)} s`,
   )

@@ -15,7 +15,9 @@ import {
   UNSCHEDULABLE,
 } from '../support/harness'
 import {CREATE_JOB, DELETE_JOB, jobsCreated, jobWithKeys, proxied, WATCH_JOB, WATCH_PODS} from '../support/proxied'
-import {recreateRound, waitRound} from '../support/storm'
+import {recreateRound} from '../support/soak/recreate-round'
+import {playRound} from '../support/soak/round'
+import {waitRound} from '../support/soak/wait-round'
 
 const ALWAYS = {times: Infinity}
 const TTL_0 = {spec: {ttlSecondsAfterFinished: 0}}
@@ -229,6 +231,6 @@ test('a broken API group does not break the rest, and is no grounds for "no such
 })
 
 describe.for([1, 2, 3])('under the faults of seed %i', (seed) => {
-  test('a wait gives the true verdict', ({sandbox}) => waitRound(sandbox, seed))
-  test('a recreate loses and doubles nothing', ({sandbox}) => recreateRound(sandbox, seed))
+  test('a wait gives the true verdict', ({sandbox}) => playRound(waitRound, sandbox, seed))
+  test('a recreate loses and doubles nothing', ({sandbox}) => playRound(recreateRound, sandbox, seed))
 })
