@@ -8,6 +8,29 @@ const root = fileURLToPath(new URL('..', import.meta.url))
 const entry = resolve(process.argv[2] ?? join(root, 'src', 'main.ts'))
 const output = resolve(process.argv[3] ?? join(root, 'dist', 'trainctl.cjs'))
 
+// A patch that an upgrade has left with nothing to match would slow every start, or break it, in silence.
+const unmatched = new Set()
+
+/** Has `load` stand in for these imports of one package. */
+function patch(name, packageName, imports, load) {
+  for (const path of imports) unmatched.add(`${packageName}: ${path}`)
+  return {
+    name,
+    setup(bundler) {
+      const filter = new RegExp(`^(${imports.join('|').replaceAll('.', '\\.')})$`)
+      bundler.onResolve({filter, namespace: 'file'}, ({path, importer, resolveDir}) => {
+        if (!importer.replaceAll('\\', '/').includes(`/node_modules/${packageName}/`)) return undefined
+        unmatched.delete(`${packageName}: ${path}`)
+        return {path: `${relative(root, resolveDir)} ${path}`, namespace: name, pluginData: {path, resolveDir}}
+      })
+      bundler.onLoad({filter: /./, namespace: name}, ({pluginData: {path, resolveDir}}) => ({
+        contents: load(path),
+        resolveDir,
+      }))
+    },
+  }
+}
+
 // What client-node's KubeConfig imports and trainctl never calls, or seldom: the generated API classes alone cost more
 // than the rest of a command. A `require` inside a function stays unevaluated until that function runs.
 const CLIENT_NODE_IMPORTS = {
@@ -20,43 +43,38 @@ const CLIENT_NODE_IMPORTS = {
   hpagent: 'export const HttpProxyAgent = undefined, HttpsProxyAgent = undefined',
 }
 
-const trimClientNode = {
-  name: 'trim-client-node',
-  setup(bundler) {
-    bundler.onResolve({filter: /^(\.\/gen\/index\.js|[a-z-]+)$/, namespace: 'file'}, ({path, importer, resolveDir}) =>
-      Object.hasOwn(CLIENT_NODE_IMPORTS, path) && /@kubernetes[\\/]client-node[\\/]/.test(importer)
-        ? {path, namespace: 'trimmed', pluginData: resolveDir}
-        : undefined,
-    )
-    bundler.onLoad({filter: /./, namespace: 'trimmed'}, ({path, pluginData}) => ({
-      contents: CLIENT_NODE_IMPORTS[path],
-      resolveDir: pluginData,
-    }))
-  },
-}
+const trimClientNode = patch(
+  'trimmed',
+  '@kubernetes/client-node',
+  Object.keys(CLIENT_NODE_IMPORTS),
+  (path) => CLIENT_NODE_IMPORTS[path],
+)
 
 // What oclif requires at its start for plugins, its own help and prompts. Each is loaded on first use instead.
-const OCLIF_SELDOM_USED =
-  /^(\.\/(plugin-loader|ts-path|help)|\.\.\/(module-loader|performance|util\/os)|ejs|cli-spinners|wrap-ansi|node:(readline|fs\/promises))$/
+const OCLIF_SELDOM_USED = [
+  './plugin-loader',
+  './ts-path',
+  './help',
+  '../module-loader',
+  '../performance',
+  '../util/os',
+  'ejs',
+  'cli-spinners',
+  'wrap-ansi',
+  'node:readline',
+  'node:fs/promises',
+]
 
-const deferOclif = {
-  name: 'defer-oclif',
-  setup(bundler) {
-    bundler.onResolve({filter: OCLIF_SELDOM_USED, namespace: 'file'}, ({path, importer, resolveDir}) =>
-      /@oclif[\\/]core[\\/]lib[\\/]/.test(importer)
-        ? {path: `${relative(root, resolveDir)} ${path}`, namespace: 'deferred', pluginData: {path, resolveDir}}
-        : undefined,
-    )
-    bundler.onLoad({filter: /./, namespace: 'deferred'}, ({pluginData: {path, resolveDir}}) => ({
-      contents: `module.exports = new Proxy({}, {get(_, key) {
-        if (key === '__esModule') return true
-        const real = require(${JSON.stringify(path)})
-        return key === 'default' && !real.__esModule ? real : real[key]
-      }})`,
-      resolveDir,
-    }))
-  },
-}
+const deferOclif = patch(
+  'deferred',
+  '@oclif/core/lib',
+  OCLIF_SELDOM_USED,
+  (path) => `module.exports = new Proxy({}, {get(_, key) {
+    if (key === '__esModule') return true
+    const real = require(${JSON.stringify(path)})
+    return key === 'default' && !real.__esModule ? real : real[key]
+  }})`,
+)
 
 const {outputFiles, metafile} = await build({
   absWorkingDir: root,
@@ -78,6 +96,11 @@ const {outputFiles, metafile} = await build({
   plugins: [trimClientNode, deferOclif],
   logLevel: 'warning',
 }).catch(() => process.exit(1))
+
+if (unmatched.size > 0) {
+  console.error(`These patches in bin/build.mjs match no import:\n${[...unmatched].join('\n')}`)
+  process.exit(1)
+}
 
 // Renamed into place, so that a trainctl starting now never reads half a file.
 const draft = `${output}.${process.pid}.tmp`
