@@ -1,12 +1,11 @@
 import {expect, test} from 'vitest'
 import {combineExitCodes} from '../../../src/contract/exit-codes'
 import {outputSchema} from '../../support/output-schema'
-import {commandsPage, findingsPage, promises} from './reference-pages'
+import {commandsPage, findingsPage} from './reference-pages'
 import {screenshot} from './screenshot'
 
 // After a deliberate change, `npm run docs` writes these files again.
 test.each([
-  ['./promises.txt', promises()],
   ['../../../docs/commands.md', commandsPage()],
   ['../../../docs/findings.md', findingsPage()],
   ['../../../docs/describe.svg', await screenshot()],

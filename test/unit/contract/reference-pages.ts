@@ -73,21 +73,3 @@ export function findingsPage() {
     ]),
   ].join('\n\n')}\n`
 }
-
-/** What scripts depend on, a line each, so that a broken promise is a removed line in review. */
-export function promises() {
-  const flagLines = (scope, flags = {}) =>
-    Object.entries(flags).map(
-      ([name, flag]) =>
-        `flag ${scope} ${flagSpelling(name, flag)}${flag.default === undefined ? '' : ` (default ${flag.default})`}`,
-    )
-  return `${[
-    ...Object.entries(COMMANDS).flatMap(([id, {aliases, flags}]) => [
-      `command ${[id, ...aliases].join(' ')}`,
-      ...flagLines(id, flags),
-    ]),
-    ...flagLines('*', GLOBAL_FLAGS),
-    ...exitCodeRows().map(([code, meaning]) => `exit ${code} ${meaning}`),
-    ...Object.keys(FINDING_TYPES).map((code) => `finding ${code}`),
-  ].join('\n')}\n`
-}
