@@ -1,7 +1,6 @@
-import {readFileSync} from 'node:fs'
 import {dirname, resolve, sep} from 'node:path'
-import {parseDocument} from 'yaml'
-import {ClusterError} from '../errors'
+import type {ClusterError} from '../errors'
+import {broken, parse, readText} from './kubeconfig-yaml'
 
 export interface ClusterEntry {
   server?: string
@@ -59,11 +58,6 @@ export interface Kubeconfig {
 }
 
 const PLUGIN_EXTENSION = 'client.authentication.k8s.io/exec'
-
-// A kubeconfig is full of credentials, so an error gives a place in it and never a value.
-function broken(file: string, problem: string): ClusterError {
-  return new ClusterError(`The kubeconfig ${file} ${problem}`, 'Correct that file, or choose another with --kubeconfig')
-}
 
 /** One mapping of the file. Reading a field checks its type; an empty field counts as absent. */
 class Section {
@@ -200,31 +194,11 @@ function byName<T>(top: Section, noun: string, read: (entry: Section, name: stri
   return entries
 }
 
-function parse(file: string, bytes: Buffer): unknown {
-  // Windows PowerShell's `>` writes UTF-16.
-  const encoding = bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8'
-  const text = new TextDecoder(encoding).decode(bytes)
-  const document = parseDocument(text, {merge: true, uniqueKeys: false, prettyErrors: false, logLevel: 'silent'})
-  const [error] = document.errors
-  if (error) throw broken(file, `is not valid YAML at line ${text.slice(0, error.pos[0]).split('\n').length}`)
-  try {
-    return document.toJS()
-  } catch {
-    throw broken(file, 'is not valid YAML: an alias in it cannot be resolved')
-  }
-}
-
 /** `undefined` if there is no such file. */
 export function readKubeconfig(file: string): Kubeconfig | undefined {
-  let bytes: Buffer
-  try {
-    bytes = readFileSync(file)
-  } catch (error) {
-    const {code} = error as NodeJS.ErrnoException
-    if (code === 'ENOENT' || code === 'ENOTDIR') return undefined
-    throw broken(file, code === 'EISDIR' ? 'is a folder' : `cannot be read (${code})`)
-  }
-  const top = new Section(parse(file, bytes), file)
+  const text = readText(file)
+  if (text === undefined) return undefined
+  const top = new Section(parse(file, text), file)
   return {
     currentContext: top.text('current-context'),
     clusters: byName(top, 'cluster', readCluster),

@@ -45,6 +45,11 @@ describe('finding the context', () => {
     Object.entries({
       JSON: JSON.stringify(named('a'), null, '\t'),
       'UTF-16': Buffer.from(`\ufeff${stringify(named('a'))}`, 'utf16le'),
+      'UTF-16, high byte first': Buffer.from(`\ufeff${stringify(named('a'))}`, 'utf16le').swap16(),
+      'UTF-8 with a mark': `\ufeff${JSON.stringify(named('a'))}`,
+      'the first of two documents': `${stringify(named('a'))}---\n${stringify(named('b'))}`,
+      'a closing ---': `---\n${stringify(named('a'))}---\n`,
+      '120 aliases': `${stringify(named('a'))}base: &base {a: b}\nmore:\n${'- *base\n- {<<: *base}\n'.repeat(60)}`,
     }),
   )('reads %s', (_, content) => {
     expect(find({KUBECONFIG: scratchFolder().write('config', content)}).server).toBe('https://a.test')
@@ -102,6 +107,26 @@ describe('a kubeconfig that cannot be used', () => {
     expect(error).toBeInstanceOf(ClusterError)
     expect(error).toMatchObject({message: expect.stringContaining(message), hint: expect.any(String)})
     expect(error.message + error.hint).not.toContain('SECRET')
+  })
+
+  const bomb = (holder) =>
+    Array.from({length: 30}, (_, at) => `a${at + 1}: &a${at + 1} ${holder(`[${Array(9).fill(`*a${at}`)}]`)}\n`).join('')
+  it.each([
+    ['brackets', '['.repeat(1_000_000), '100 levels'],
+    ['dashes', '- '.repeat(1_000_000), '100 levels'],
+    ['values', `[${'a,'.repeat(400_000)}]`, '1,000,000 tokens'],
+    ['aliases', `a: &a b\nc: [${'*a,'.repeat(10_001)}]`, '10,000 aliases'],
+    ['aliases of aliases', `a0: &a0 [x]\n${bomb((list) => list)}`, '32 MiB once its aliases'],
+    ['aliases of an empty list', `a0: &a0 []\n${bomb((list) => list)}`, '32 MiB once its aliases'],
+    ['merges of merges', `a0: &a0 {x: y}\n${bomb((list) => `{<<: ${list}}`)}`, '32 MiB once its aliases'],
+    ['merges of an empty mapping', `a0: &a0 {}\n${bomb((list) => `{<<: ${list}}`)}`, '32 MiB once its aliases'],
+    ['aliases of itself', 'a: &a [*a]', '32 MiB once its aliases'],
+  ])('has too many %s', {timeout: 60_000}, (_, content, limit) => {
+    expect(() => find({KUBECONFIG: scratchFolder().write('config', content)})).toThrow(`the limit of ${limit}`)
+  })
+
+  it.skipIf(process.platform === 'win32')('never ends', () => {
+    expect(() => find({KUBECONFIG: '/dev/zero'})).toThrow('the limit of 32 MiB')
   })
 
   it('is missing, or a folder', async () => {

@@ -13,6 +13,7 @@ describe('values are what kubectl makes of them', () => {
     ['!!binary aGk=', 'hi'], ['"x"#comment', 'x'], ['"it\\\'s"', "it's"], ['say “hi”', 'say “hi”'],
     ['{on: 1, 0x10: 2, 1e7: 3, 1.0: 4}', {true: 1, 16: 2, '1e+07': 3, 1: 4}],
     ['\n  a: [\n  b,\n  c\n]\n  d: "e\nf"', {a: ['b', 'c'], d: 'e f'}],
+    ['\n- a: [b\nc, {d: "e\nf"}]\n  "g": |2\n     h\n  i: \'j\nk\'\n  l: m', [{a: ['b c', {d: 'e f'}], g: ' h\n', i: 'j k', l: 'm'}]],
   ])('%j', (text, value) => expect(specOf(`spec: ${text}`)).toEqual(value))
 
   const anchors = 'a: &a {p: 1, q: 1}\nb: &b {p: 2}\n'
@@ -61,7 +62,6 @@ describe('every form of a file gives the same objects', () => {
       'a mark before each part': `\ufeff${JOB}---\n\ufeff${JOB}`,
       'UTF-16 LE': utf16,
       'UTF-16 BE': Buffer.from(utf16).swap16(),
-      'UTF-16 with no mark': utf16.subarray(2),
       'JSON objects in a row': json + json,
       'JSON documents': `${json}\n---\n${json}`,
       'a JSON List': `{"apiVersion":"v1","kind":"List","items":[${json},${json}]}`,
@@ -87,6 +87,14 @@ describe('every form of a file gives the same objects', () => {
 
   test('a dump may hold smart quotes as data', () => {
     expect(parseObjects(Buffer.from(`${HEAD}spec: “a”`), 'dump')[0].spec).toBe('“a”')
+  })
+
+  test('UTF-16 with no mark, which kubectl cannot read either, is an error that says how to save it', () => {
+    expect(problemsOf(decodeText(Buffer.from(HEAD, 'utf16le')))[0].hint).toContain('as UTF-8')
+  })
+
+  test.each(['utf8', 'utf16le'] as const)('a replacement character in %s is text like any other', (encoding) => {
+    expect(objectsOf(decodeText(Buffer.from(`\ufeff${HEAD}spec: a\ufffd`, encoding)))[0].spec).toBe('a\ufffd')
   })
 
   test('another encoding is refused with its line', () => {
@@ -121,7 +129,7 @@ describe('locate', () => {
   })
 })
 
-describe('a refusal names the cause and the line', () => {
+describe('an error names the cause and the line', () => {
   test.each([
     [`${HEAD}spec:\n\ta: 1`, 5, 'with a tab'],
     [`${HEAD}spec:\n  a: 1\n\tb: 2`, 6, 'with a tab'],

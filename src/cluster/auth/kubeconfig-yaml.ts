@@ -1,0 +1,105 @@
+import {closeSync, openSync, readSync} from 'node:fs'
+import {Composer, CST, type Document, isAlias, isCollection, isNode, isPair, Lexer, Parser} from 'yaml'
+import {textOf} from '../../text/decode'
+import {ClusterError} from '../errors'
+
+const LIMITS = {mebibytes: 32, depth: 100, tokens: 1_000_000, aliases: 10_000}
+const MIB = 1024 * 1024
+/** What a value costs beside its text, so that a flood of empty values counts too. */
+const VALUE_SIZE = 256
+
+// A kubeconfig is full of credentials, so an error gives a place in it and never a value.
+export function broken(file: string, problem: string): ClusterError {
+  return new ClusterError(`The kubeconfig ${file} ${problem}`, 'Correct that file, or choose another with --kubeconfig')
+}
+
+function pastLimit(file: string, limit: number, things: string): ClusterError {
+  return broken(file, `has more than the limit of ${limit.toLocaleString('en-US')} ${things}`)
+}
+
+/** `undefined` if there is no such file. */
+export function readText(file: string): string | undefined {
+  let bytes: Buffer | undefined
+  try {
+    bytes = readFileUpTo(LIMITS.mebibytes * MIB, file)
+  } catch (error) {
+    const {code} = error as NodeJS.ErrnoException
+    if (code === 'ENOENT' || code === 'ENOTDIR') return undefined
+    throw broken(file, code === 'EISDIR' ? 'is a folder' : `cannot be read (${code})`)
+  }
+  if (!bytes) throw pastLimit(file, LIMITS.mebibytes, 'MiB')
+  return textOf(bytes)
+}
+
+/** Counts while it reads, since a pipe has no size to ask for and may never end. `undefined` past the limit. */
+function readFileUpTo(limit: number, file: string): Buffer | undefined {
+  const descriptor = openSync(file, 'r')
+  try {
+    const chunk = Buffer.allocUnsafe(65_536)
+    const chunks: Buffer[] = []
+    for (let size = 0; size <= limit; ) {
+      const count = readSync(descriptor, chunk)
+      if (count === 0) return Buffer.concat(chunks)
+      chunks.push(Buffer.from(chunk.subarray(0, count)))
+      size += count
+    }
+    return undefined
+  } finally {
+    closeSync(descriptor)
+  }
+}
+
+/** Like kubectl, reads only the first document. */
+export function parse(file: string, text: string): unknown {
+  const composer = new Composer({merge: true, uniqueKeys: false, logLevel: 'silent'})
+  const [document] = composer.compose(tokens(file, text), true, text.length)
+  const offset = document?.errors[0]?.pos[0]
+  if (offset !== undefined) throw broken(file, `is not valid YAML at line ${text.slice(0, offset).split('\n').length}`)
+  if (document) checkAliases(file, document)
+  try {
+    return document?.toJS({maxAliasCount: -1})
+  } catch {
+    throw broken(file, 'is not valid YAML: an alias in it cannot be resolved')
+  }
+}
+
+/** The library's own limit goes by how often an anchor is used, and not by how much that adds. */
+function checkAliases(file: string, document: Document): void {
+  const sizes = new Map<string, number>()
+  let added = 0
+  const sizeOf = (node: unknown): number => {
+    if (isPair(node)) return sizeOf(node.key) + sizeOf(node.value)
+    if (isAlias(node)) {
+      const size = sizes.get(node.source) ?? 0
+      added += size
+      if (added > LIMITS.mebibytes * MIB) throw pastLimit(file, LIMITS.mebibytes, 'MiB once its aliases are expanded')
+      return size
+    }
+    if (!isNode(node)) return 0
+    // An alias inside its own anchor never ends.
+    if (node.anchor) sizes.set(node.anchor, Number.POSITIVE_INFINITY)
+    const inside = isCollection(node) ? node.items.map(sizeOf) : [String(node).length]
+    const size = inside.reduce((sum, each) => sum + each, VALUE_SIZE)
+    if (node.anchor) sizes.set(node.anchor, size)
+    return size
+  }
+  sizeOf(document.contents)
+}
+
+function* tokens(file: string, text: string): Generator<CST.Token> {
+  const parser = new Parser()
+  let count = 0
+  let aliases = 0
+  for (const lexeme of new Lexer().lex(text)) {
+    if (++count > LIMITS.tokens) throw pastLimit(file, LIMITS.tokens, 'tokens')
+    if (CST.tokenType(lexeme) === 'alias' && ++aliases > LIMITS.aliases)
+      throw pastLimit(file, LIMITS.aliases, 'aliases')
+    for (const token of parser.next(lexeme)) {
+      yield token
+      if (token.type === 'error') return
+    }
+    // The stack also holds the document, and the scalar that is being read.
+    if (parser.stack.length > LIMITS.depth + 2) throw pastLimit(file, LIMITS.depth, 'levels of nesting')
+  }
+  yield* parser.end()
+}
