@@ -2,7 +2,7 @@ import {childOf, isRecord, valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import {entriesOf, parseFieldPath} from '../field-path'
 import type {PlacedProblem} from '../problems'
-import {badQuantity, fieldNameOf, wrongType} from '../schema/refusal-decoding'
+import {badQuantity, fieldNameOf, wrongType} from '../schema/field-problems'
 import {isSensitive} from '../secrets'
 
 // The server decoded the object, and its validation or a webhook's found fault with some fields.

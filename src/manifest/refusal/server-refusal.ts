@@ -4,9 +4,9 @@ import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import {leavesOf, parseFieldPath} from '../field-path'
 import type {Manifest, SourcePlace} from '../manifest'
 import type {PlacedProblem} from '../problems'
-import {decodingProblems, unknownFieldsIn} from '../schema/refusal-decoding'
 import {redactor} from '../secrets'
 import {type Cause, causeProblem, causesIn} from './refusal-causes'
+import {decodingProblems, unknownFieldsIn} from './undecodable'
 
 const MAX_MESSAGE_LENGTH = 1500
 const DENIAL = /(admission webhook "[^"]*"|ValidatingAdmissionPolicy '[^']*').*? denied (?:the )?request:?\s*(.*)/s

@@ -4,8 +4,8 @@ import {isQuantity} from '../../kubernetes/quantity'
 import type {Mapping} from '../field-path'
 import type {PlacedProblem} from '../problems'
 import {fieldsOf, ROOT_SHAPES} from './field-names'
+import {badQuantity, wrongType} from './field-problems'
 import {typeOfField} from './field-types'
-import {badQuantity, wrongType} from './refusal-decoding'
 
 export interface Conformed {
   /** A copy with only known fields of the right type, and no nulls. An item of a list keeps its place. */
@@ -18,7 +18,7 @@ export interface Conformed {
 export function conform(original: KubeObject, apiVersion = original.apiVersion): Conformed {
   const mistyped: PlacedProblem[] = []
   const unknown: FieldPath[] = []
-  const refuse = (path: FieldPath, type: string): undefined => {
+  const report = (path: FieldPath, type: string): undefined => {
     mistyped.push(type === 'quantity' ? badQuantity(original, path) : wrongType(original, path, type))
   }
 
@@ -26,12 +26,12 @@ export function conform(original: KubeObject, apiVersion = original.apiVersion):
     if (value === null || value === undefined) return undefined
     const inner = type.slice(0, -2)
     if (type.endsWith('[]')) {
-      if (!Array.isArray(value)) return refuse(path, 'array')
+      if (!Array.isArray(value)) return report(path, 'array')
       return value.map((item, index) => typed(item, inner, [...path, index]) ?? emptyOf(inner))
     }
     if (!type.endsWith('{}') && !type.startsWith(':'))
-      return isOfType(value, type) ? value : (refuse(path, type) ?? asMeant(value, type))
-    if (!isRecord(value)) return refuse(path, 'object')
+      return isOfType(value, type) ? value : (report(path, type) ?? asMeant(value, type))
+    if (!isRecord(value)) return report(path, 'object')
     const copy: Mapping = {}
     for (const [key, child] of Object.entries(value)) {
       const childType = type.endsWith('{}') ? inner : typeIn(type.slice(1), key)
