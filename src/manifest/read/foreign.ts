@@ -1,10 +1,8 @@
 import {readFile, stat} from 'node:fs/promises'
 import {basename} from 'node:path'
-import {CommandError} from '../../contract/command-error'
 import {MANIFEST_LIMITS} from '../limits'
 import {decodeText} from './decode'
-import {NOT_AN_OBJECT} from './objects'
-import {parseManifests} from './parse'
+import {holdsOnlyUntyped} from './parse'
 import {KUSTOMIZATION_NAME} from './read'
 
 /** A file with one of these at its top level was meant as a manifest, however broken. */
@@ -24,9 +22,8 @@ async function isForeign(file: string): Promise<boolean> {
     if (!entry.isFile() || entry.size > MANIFEST_LIMITS.bytes) return false
     if (KUSTOMIZATION_NAME.test(basename(file)) || basename(file) === 'Chart.yaml') return true
     const text = decodeText(await readFile(file), file)
-    if (!MANIFEST_KEY.test(text)) parseManifests(text, file)
+    return !MANIFEST_KEY.test(text) && holdsOnlyUntyped(text, file)
+  } catch {
     return false
-  } catch (error) {
-    return error instanceof CommandError && error.findings.every(({message}) => message === NOT_AN_OBJECT)
   }
 }

@@ -17,7 +17,7 @@ export interface Item {
   path: FieldPath
 }
 
-export const NOT_AN_OBJECT = 'This is not a Kubernetes object: it has no apiVersion and no kind.'
+const NOT_AN_OBJECT = 'This is not a Kubernetes object: it has no apiVersion and no kind.'
 const OBJECT_HINT = 'A manifest starts with apiVersion, kind and metadata. Check that this is the file you meant.'
 const EXAMPLES = {apiVersion: 'apiVersion: batch/v1', kind: 'kind: Job', name: 'name: my-job'}
 
@@ -94,11 +94,14 @@ export function shapeProblems(value: unknown): ShapeProblem[] {
       },
     ]
   }
-  if (!Object.keys(value).some((key) => /^(api_?version|kind)$/i.test(key))) {
-    return [{path: [], message: NOT_AN_OBJECT, hint: OBJECT_HINT}]
-  }
+  if (isUntyped(value)) return [{path: [], message: NOT_AN_OBJECT, hint: OBJECT_HINT}]
   const problems = [requiredText(value, [], 'apiVersion'), requiredText(value, [], 'kind'), ...metadataProblems(value)]
   return problems.filter((problem) => problem !== undefined)
+}
+
+/** A mapping with neither apiVersion nor kind, in any spelling. */
+export function isUntyped(value: unknown): boolean {
+  return isRecord(value) && !Object.keys(value).some((key) => /^(api_?version|kind)$/i.test(key))
 }
 
 function metadataProblems(object: Mapping): Array<ShapeProblem | undefined> {

@@ -7,7 +7,7 @@ import {tooLarge, tooMany} from '../problems'
 import {type ParsedDocument, Source} from '../source'
 import {decodeText} from './decode'
 import {JsonReader, JsonSyntaxError} from './json'
-import {asObject, itemsOf, manifestsOf, shapeProblems} from './objects'
+import {asObject, isUntyped, itemsOf, manifestsOf, shapeProblems} from './objects'
 import {yamlDocuments} from './yaml'
 import {visibleCause} from './yaml-errors'
 
@@ -21,6 +21,13 @@ export function parseManifests(text: string, file: string): Manifest[] {
   return [...manifestsIn(sourceOf(text, file, MANIFEST_LIMITS, true))]
 }
 
+/** Whether the text is sound, and holds only mappings that do not claim to be Kubernetes objects. */
+export function holdsOnlyUntyped(text: string, file: string): boolean {
+  const source = sourceOf(text, file, MANIFEST_LIMITS, true)
+  const values = Array.from(documentsOf(source), ({value}) => value).filter((value) => value !== null)
+  return source.problems.length === 0 && values.length > 0 && values.every(isUntyped)
+}
+
 /** The objects in the output of `kubectl get`, which may be far larger than a manifest. */
 export function parseObjects(bytes: Uint8Array, file: string): KubeObject[] {
   if (bytes.length > DUMP_LIMITS.bytes) new Source('', file, DUMP_LIMITS).abandon(tooLarge(DUMP_LIMITS))
@@ -30,7 +37,7 @@ export function parseObjects(bytes: Uint8Array, file: string): KubeObject[] {
   const json = wellFormedJson(text)
   if (json) return json
   const split = itemsAsDocuments(normalized(text))
-  return (split === undefined ? undefined : unlessRefused(() => read(split))) ?? read(text)
+  return (split === undefined ? undefined : unlessInvalid(() => read(split))) ?? read(text)
 }
 
 /** Undefined when anything is amiss, for the slower reader to say what and where. */
@@ -95,10 +102,10 @@ function documentsOf(source: Source): Iterable<ParsedDocument> {
 
 function isYaml({text, file, limits, handWritten}: Source): boolean {
   const trial = new Source(text, file, limits, handWritten)
-  return unlessRefused(() => [...yamlDocuments(trial)]) !== undefined && trial.problems.length === 0
+  return unlessInvalid(() => [...yamlDocuments(trial)]) !== undefined && trial.problems.length === 0
 }
 
-function unlessRefused<T>(attempt: () => T): T | undefined {
+function unlessInvalid<T>(attempt: () => T): T | undefined {
   try {
     return attempt()
   } catch (error) {

@@ -2,17 +2,18 @@ import {Composer, CST, type Document, Lexer, Parser} from 'yaml'
 import {codePoint, tooDeep, tooMany} from '../problems'
 import type {ParsedDocument, Source} from '../source'
 import {reportSyntaxError} from './yaml-errors'
-import {lenientLexer} from './yaml-lexer'
+import {lenientLexemes} from './yaml-lexer'
 import {ValueBuilder} from './yaml-values'
 
-/** kubectl refuses most of these, and takes the rest for line breaks. */
+/** kubectl cannot read most of these, and takes the rest for line breaks. */
 const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u2028\u2029\ufffe\uffff]/u
 
 type Range = [start: number, end: number]
+type Lex = (text: string) => Iterable<string>
 
 /** The documents that parse. The problems of the others go to `source`. */
 export function* yamlDocuments(source: Source): Generator<ParsedDocument> {
-  refuseUnprintable(source)
+  checkPrintable(source)
   const builder = new ValueBuilder(source)
   for (const range of documentRanges(source)) {
     const contents = parseDocument(source, range)?.contents
@@ -23,14 +24,15 @@ export function* yamlDocuments(source: Source): Generator<ParsedDocument> {
   }
 }
 
-function refuseUnprintable(source: Source): void {
+function checkPrintable(source: Source): void {
   const found = UNPRINTABLE.exec(source.text)
   if (!found) return
   const message = `This line has a control character (${codePoint(found[0])}), which YAML does not allow.`
-  source.abandon(
-    {message, hint: 'Remove it, or write it as an escape such as \\u001b inside double quotes.'},
-    found.index,
-  )
+  const hint =
+    found[0] === '\0'
+      ? 'Save the file as UTF-8. UTF-16 is read only with a byte order mark.'
+      : 'Remove it, or write it as an escape such as \\u001b inside double quotes.'
+  source.abandon({message, hint}, found.index)
 }
 
 /** Like kubectl, cuts the text at its `---` lines first, so that a broken document cannot swallow the next. */
@@ -47,15 +49,15 @@ function documentRanges(source: Source): Range[] {
 }
 
 function parseDocument(source: Source, range: Range): Document.Parsed | undefined {
-  const lenient = compose(source, range, lenientLexer())
+  const lenient = compose(source, range, lenientLexemes)
   if (!lenient?.errors.length) return lenient
   // The strict lexer stops an unclosed quote or bracket near where it opens, which makes for a better message.
-  const strict = compose(source, range, new Lexer())
+  const strict = compose(source, range, (text) => new Lexer().lex(text))
   reportSyntaxError(source, strict?.errors.length ? strict : lenient, range[0])
   return undefined
 }
 
-function compose(source: Source, range: Range, lexer: Lexer): Document.Parsed | undefined {
+function compose(source: Source, range: Range, lex: Lex): Document.Parsed | undefined {
   // Every scalar stays text here, and the builder gives it its type.
   const composer = new Composer({
     version: '1.1',
@@ -65,7 +67,7 @@ function compose(source: Source, range: Range, lexer: Lexer): Document.Parsed | 
     uniqueKeys: false,
   })
   const [document, second] = withoutStackTraces(() => {
-    const documents = composer.compose(tokens(source, range, lexer))
+    const documents = composer.compose(tokens(source, range, lex))
     return [documents.next().value, documents.next().value]
   })
   if (!document) return undefined
@@ -88,12 +90,12 @@ function withoutStackTraces<T>(work: () => T): T {
   }
 }
 
-function* tokens(source: Source, [start, end]: Range, lexer: Lexer): Generator<CST.Token> {
+function* tokens(source: Source, [start, end]: Range, lex: Lex): Generator<CST.Token> {
   const {limits} = source
   const parser = new Parser()
   let count = 0
   let previous = ''
-  for (const lexeme of lexer.lex(source.text.slice(start, end))) {
+  for (const lexeme of lex(source.text.slice(start, end))) {
     if (++count > limits.documentTokens) source.abandon(tooMany(limits.documentTokens, 'tokens in one document'))
     // kubectl knows the escape \' and the standard does not.
     const isQuoted = lexeme.startsWith('"') && previous !== CST.SCALAR

@@ -30,7 +30,7 @@ export function specOf(text: string) {
   return objectsOf(`${HEAD}${text}`)[0].spec
 }
 
-/** Empty when the text is read. Anything but a clean refusal is thrown on. */
+/** Empty when the text is read. Anything but a clean error is thrown on. */
 export function problemsOf(text: string) {
   try {
     parseManifests(text, 'job.yaml')
