@@ -37,6 +37,11 @@ test('a result that is written only in part is no success', async ({sandbox}) =>
   expectRefusal(await inShell(sandbox, 'ulimit -f 1; trainctl describe train -o json >out.json').done, 2, 'EFBIG')
 })
 
+test('a reader that is only late gets all of the output', async ({sandbox}) => {
+  await sandbox.createEnded(job({script: TALKS}))
+  expect((await inShell(sandbox, 'trainctl logs train | (sleep 4; wc -l)').done).stdout.trim()).toBe('50000')
+})
+
 describe('a reader that stalls', () => {
   async function stalled(sandbox: Sandbox, line: string) {
     await sandbox.createRunning(job({script: `${TALKS}\n${held()}`}))
@@ -50,6 +55,12 @@ describe('a reader that stalls', () => {
     'does not keep %s alive',
     async (line, {sandbox}) => expect(await (await stalled(sandbox, line)).exitCode).toBe(3),
   )
+
+  test("does not outlast the limit behind a shell's pipe, although the job has succeeded", async ({sandbox}) => {
+    await sandbox.createEnded(job({script: TALKS}))
+    const line = 'mkfifo pipe; trainctl watch train --logs --timeout 3s 3<>pipe >pipe'
+    expect((await inShell(sandbox, line).done).code).toBe(3)
+  })
 
   test.for(['logs train', 'exec train -- yes', 'exec train --all -- yes'])(
     'does not keep %s past a signal',
