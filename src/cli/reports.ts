@@ -6,8 +6,8 @@ import {finding} from '../contract/findings'
 import type {Result} from '../contract/result'
 import type {Assessment} from '../lifecycle/assess'
 import {noteLastLogs} from '../lifecycle/last-logs'
+import {Masker} from '../manifest/masker'
 import {Artifacts, prepareFolder} from '../store/artifacts'
-import {Masker} from '../store/masking'
 import {shellLine} from '../text/shell'
 import {formatTime} from '../text/time'
 import {findingLines} from '../ui/finding-view'
@@ -60,7 +60,7 @@ export class Reports {
     const {ledger} = this.session
     const assessments = ledger.entries.flatMap(({assessment}) => assessment ?? [])
     for (const {job, parts, pods, deletedPods} of assessments.map(({situation}) => situation.snapshot))
-      for (const {spec} of [job, ...parts, ...pods, ...deletedPods]) masker.learn(spec)
+      for (const object of [job, ...parts, ...pods, ...deletedPods]) masker.learn(object)
     const result = masker.data(unmasked)
     const tasks = [this.saveArtifacts(result, assessments), junitFile && writeFile(junitFile, junitReport(result))]
     // The exit code of `exec` is its command's, and says nothing of the job.

@@ -6,7 +6,9 @@ import type {JobKind} from '../kinds/job-kind'
 import {gpusIn} from '../kubernetes/amounts'
 import {createdAt, namespaceOf, uidOf} from '../kubernetes/metadata'
 import {podRequests} from '../kubernetes/requests'
+import {Masker} from '../manifest/masker'
 import {formatTime, parseTime} from '../text/time'
+import {maskedSnapshot} from './masked-snapshot'
 import {isFinal, podsAreKnown, startTimeOf} from './phase'
 import {countRoles, isActive, isUp, newestRanks, podReport, ranksAtOnce} from './ranks'
 import {RULES} from './rules'
@@ -32,7 +34,14 @@ export interface Assessment {
 }
 
 /** The one judgement behind every command. `connectionFlags` go into the hints, so that they can be pasted. */
-export function assess(snapshot: Snapshot, kind: JobKind, now: number, connectionFlags: string[] = []): Assessment {
+export function assess(
+  unmasked: Snapshot,
+  kind: JobKind,
+  now: number,
+  connectionFlags: string[] = [],
+  masker = new Masker(),
+): Assessment {
+  const snapshot = maskedSnapshot(unmasked, masker)
   const wants: Wants = {queries: [], logs: []}
   const first = situationOf(snapshot, kind, now, connectionFlags, wants)
   const found = RULES.flatMap((rule) => rule(first))
@@ -55,7 +64,8 @@ export function assess(snapshot: Snapshot, kind: JobKind, now: number, connectio
   const {job} = snapshot
 
   return {
-    situation,
+    // Masking serves the words. A dump needs the tracker's own log tails, which may still grow.
+    situation: {...situation, snapshot: unmasked},
     diagnoses,
     wants,
     ready,
@@ -111,7 +121,16 @@ function isDueAfterEnd(each: Diagnosis, now: number): boolean {
   return isError(each) || isDue(each, now)
 }
 
-function toFinding({headline, since, happenedAt, explains, failure, consequence, ...finding}: Diagnosis): Finding {
+function toFinding({
+  headline,
+  since,
+  happenedAt,
+  explains,
+  failure,
+  consequence,
+  reason,
+  ...finding
+}: Diagnosis): Finding {
   return finding
 }
 

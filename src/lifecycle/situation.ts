@@ -30,6 +30,8 @@ export interface Diagnosis extends Finding {
   failure?: FailureClass
   /** It follows from another finding, so it never leads while another of its severity is there. */
   consequence?: boolean
+  /** Tells apart the findings of a code that stands for many troubles. */
+  reason?: string
 }
 
 export type Rule = (situation: Situation) => Diagnosis[]

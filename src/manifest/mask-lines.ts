@@ -1,4 +1,4 @@
-import {MASK, maskCredentials, namesCredential} from './secrets'
+import {MASK, maskCredentials, namesCredential} from '../text/credentials'
 
 // Masking goes by lines and not by the parsed object, because a file that does not parse is quoted most of all.
 // It must hold when the indentation or a colon is wrong, so in doubt it hides too much.

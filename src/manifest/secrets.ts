@@ -1,37 +1,52 @@
-import {valueAt} from '../kubernetes/fields'
+import {isRecord, valueAt} from '../kubernetes/fields'
+import {LAST_APPLIED} from '../kubernetes/metadata'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
+import {isStandIn, MASK, maskCredentials, namesCredential} from '../text/credentials'
 import {leavesOf} from './field-path'
 
-export const MASK = '***'
+/** These tie the objects together and carry the verdict, so they stay even if a password is `worker` or `Failed`. */
+export const STRUCTURE =
+  /^(apiVersion|kind|name|namespace|uid|nodeName|node|pod|container|rank|role|phase|type|status|reason|code|severity|time|restartPolicy)$|(Time|Timestamp|At)$/
+const LABEL_MAP = /^(labels|matchLabels|nodeSelector)$/
 
-const CREDENTIAL_WORD =
-  /(^|_)(\w*(token|secret|password|passwd|passphrase|apikey|credential)|secrets|credentials|key|pass|pwd|pw|pat|auth|authorization|dsn|cookie|webhook|sas|connection_string)\d*(_|$)/
+/** `HF_TOKEN` and `redis-password` are the user's keys. `topologyKey`, `auth.py` and `example.com/job-key` are not. */
+const SETTING_KEY = /^([A-Z\d_]+|[a-z\d_-]+)$/
 
-/** Names of a setting about a credential, or of where one is kept. */
-const NOT_THE_CREDENTIAL =
-  /_(name|ref|file|path|dir|seconds)$|^(key|secret|topology_key|image_pull_secrets|automount_\w+)$/
+/** `NAME: value` inside a string, as in a RayJob's `runtimeEnvYAML`. */
+const EMBEDDED_SETTING = /^([ \t]*"?([\w.-]+)"?:[ \t]+)(\S.*)$/gm
 
-const TOKEN_SHAPE =
-  /\b(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[a-z]-|AKIA|ASIA|AIza|eyJ|wandb_v1_)[\w.+/=-]{12,}|(?<=:\/\/[^\s:/@]{0,100}:)[^\s@]{1,200}(?=@)|(?<=\b(?:Bearer|Basic) )[\w.+/=-]{8,}/g
-
-/** `HF_TOKEN`, `dbPassword` and `--api-key` are; `MAX_TOKENS`, `TOKENIZER` and `secretName` are not. */
-export function namesCredential(name: string): boolean {
-  const words = name
-    .slice(-100)
-    .replace(/([a-z])([A-Z])/g, '$1_$2')
-    .toLowerCase()
-    .replace(/[^a-z\d]+/g, '_')
-  return name === 'KEY' || name === 'SECRET' || (CREDENTIAL_WORD.test(words) && !NOT_THE_CREDENTIAL.test(words))
+/**
+ * A copy of an object or a spec without what is a credential by its name, its place or its looks.
+ * `maskKnown` also takes known values out of each text.
+ */
+export function withoutCredentials<T>(whole: T, maskKnown = (text: string): string => text): T {
+  const mask = (value: unknown, name = ''): unknown => {
+    if (typeof value === 'string') {
+      if (name !== '' && namesCredential(name) && !isStandIn(value)) return MASK
+      return maskCredentials(maskKnown(value)).replace(EMBEDDED_SETTING, (line, lead, key, setting) =>
+        namesCredential(key) && !isStandIn(setting) ? lead + MASK : line,
+      )
+    }
+    if (Array.isArray(value)) return value.map((item, place) => mask(item, flagOf(item, value[place - 1] ?? name)))
+    if (!isRecord(value)) return value
+    const field = ([key, child]: [string, unknown]): [string, unknown] => {
+      if (LABEL_MAP.test(key) || (typeof child === 'string' && STRUCTURE.test(key))) return [key, child]
+      // It repeats the whole object, in a form where nothing is safe to pick out.
+      if (key === LAST_APPLIED) return [key, MASK]
+      if (key === 'value') return [key, mask(child, String(value.name ?? ''))]
+      if (key === 'args' && Array.isArray(value.command)) return [key, mask(child, String(value.command.at(-1)))]
+      return [key, mask(child, SETTING_KEY.test(key) ? key : '')]
+    }
+    return Object.fromEntries(Object.entries(value).map(field))
+  }
+  return mask(whole) as T
 }
 
-/** Masks what is a credential by its looks: a known token prefix, a password in a URL, `--token=...`. */
-export function maskCredentials(text: string): string {
-  return text
-    .replace(TOKEN_SHAPE, MASK)
-    .replace(/(?<![\w-])([\w-]+=|--[\w-]+ +(?!-))(?=(\\?"[^"]*"|'[^']*'|[^\s"']+))/g, (lead: string) =>
-      namesCredential(lead.replace(/[= ]+$/, '')) ? `${lead}\0` : lead,
-    )
-    .replace(/\0(\\?"[^"]*"|'[^']*'|[^\s"']+)/g, MASK)
+/** `--token VALUE`, as two arguments. A switch such as `--use-auth` is followed by another flag. */
+function flagOf(argument: unknown, previous: unknown): string {
+  return typeof previous === 'string' && /^--?[\w.-]+$/.test(previous) && !String(argument).startsWith('--')
+    ? previous
+    : ''
 }
 
 /** Whether the value at `path` may be a Secret's data or a credential. */

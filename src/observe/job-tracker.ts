@@ -10,6 +10,7 @@ import {type Assessment, assess} from '../lifecycle/assess'
 import {familyQueries, snapshotOf} from '../lifecycle/family'
 import {hasVerdict} from '../lifecycle/phase'
 import {LOGS, type Snapshot, type SourceState} from '../lifecycle/snapshot'
+import {Masker} from '../manifest/masker'
 import type {Feed} from './feed'
 import {LogTails} from './log-tails'
 import type {Observer} from './observer'
@@ -34,6 +35,7 @@ const WORST_FIRST: SourceState[] = ['forbidden', 'not-fetched', 'stale', 'partia
 export class JobTracker {
   readonly uid: string
   readonly logs: LogTails
+  masker = new Masker()
   private readonly namespace: string
   private readonly ownFeed: Feed | undefined
   private readonly gathered = new Set<Feed>()
@@ -87,7 +89,13 @@ export class JobTracker {
 
   /** Judges what is known now, and asks for whatever more that shows to be needed. */
   assess(): Assessment {
-    const assessment = assess(this.snapshot(), this.kind, this.observer.cluster.now(), this.options.connectionFlags)
+    const assessment = assess(
+      this.snapshot(),
+      this.kind,
+      this.observer.cluster.now(),
+      this.options.connectionFlags,
+      this.masker,
+    )
     if (this.options.depth === 'full') {
       const queries = new Map(assessment.wants.queries.map((query) => [queryKey(query), query]))
       this.borrowed = [...queries.values()].map((query) => ({query, feed: this.observer.borrow(query, this)}))

@@ -2,7 +2,7 @@ import type {Cluster} from '../cluster/cluster'
 import type {KubeObject, Pod} from '../kubernetes/objects'
 import {referencesOf} from '../kubernetes/references'
 import {SECRET} from '../kubernetes/resources'
-import type {Masker} from '../store/masking'
+import type {Masker} from '../manifest/masker'
 import {isFilesSecret} from '../submission/shipped-files'
 
 type Secret = KubeObject & {data?: Record<string, string>}
@@ -23,9 +23,10 @@ export class PodSecrets {
     return learning
   }
 
-  private async read({metadata: {namespace}, spec}: Pod): Promise<void> {
-    this.masker.learn(spec)
-    for (const {kind, name, keys, path} of referencesOf(spec)) {
+  private async read(pod: Pod): Promise<void> {
+    const {namespace} = pod.metadata
+    this.masker.learn(pod)
+    for (const {kind, name, keys, path} of referencesOf(pod.spec)) {
       if (kind !== 'Secret' || path[0] === 'imagePullSecrets') continue
       const key = `${namespace}/${name}`
       const reading = this.secrets.get(key) ?? this.cluster.get<Secret>(SECRET, namespace, name).catch(() => undefined)

@@ -8,10 +8,10 @@ import type {LogLine} from '../kubernetes/log-line'
 import type {LogSource} from '../lifecycle/log-sources'
 import {logKey, type Snapshot} from '../lifecycle/snapshot'
 import {DUMP_LIMITS} from '../manifest/limits'
+import type {Masker} from '../manifest/masker'
 import {fileNameFor} from '../text/file-name'
 import {parseTime} from '../text/time'
 import {unreadable} from './dump-files'
-import type {Masker} from './masking'
 
 const FORMAT = 'trainctl-dump'
 const VERSION = 1

@@ -1,8 +1,9 @@
-import {isRecord} from '../kubernetes/fields'
+import {isRecord, valueAt} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
 import {parseQuantity} from '../kubernetes/quantity'
 import {formatFieldPath} from '../manifest/field-path'
-import {isSensitive, MASK, maskCredentials} from '../manifest/secrets'
+import {isSensitive, withoutCredentials} from '../manifest/secrets'
+import {MASK} from '../text/credentials'
 import {oneLine} from '../text/phrases'
 
 export interface SpecChange {
@@ -34,6 +35,7 @@ export function formatChange({field, before = '(unset)', after = '(unset)'}: Spe
 
 function leavesOf(job: KubeObject): Map<string, {value: string; shown: string}> {
   const leaves = new Map<string, {value: string; shown: string}>()
+  const masked = withoutCredentials(job)
   const visit = (value: unknown, path: FieldPath, field: string): void => {
     if (Array.isArray(value) && value.every(isRecord)) {
       const names = value.map(({name}) => name)
@@ -47,11 +49,15 @@ function leavesOf(job: KubeObject): Map<string, {value: string; shown: string}> 
       for (const [key, child] of Object.entries(value))
         visit(child, [...path, key], field + formatFieldPath(['_', key]).slice(1))
     } else if (value !== undefined && value !== null) {
-      const text = typeof value === 'string' ? value : JSON.stringify(value)
-      leaves.set(field, {value: text, shown: isSensitive(job, path) ? MASK : oneLine(maskCredentials(text), 100)})
+      const shown = isSensitive(job, path) ? MASK : oneLine(textOf(valueAt(masked, path)), 100)
+      leaves.set(field, {value: textOf(value), shown})
     }
   }
   visit(job.metadata.labels, ['metadata', 'labels'], 'metadata.labels')
   visit(job.spec, ['spec'], 'spec')
   return leaves
+}
+
+function textOf(value: unknown): string {
+  return typeof value === 'string' ? value : JSON.stringify(value)
 }

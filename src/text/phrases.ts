@@ -1,3 +1,5 @@
+import {maskCredentials} from './credentials'
+
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
   return `${amount} ${amount === 1 ? noun : plural}`
 }
@@ -34,7 +36,10 @@ function padNumbers(text: string): string {
 
 /** A piece of the user's text for a message: short, and with nothing that a terminal would act on. */
 export function quoted(text: unknown): string {
-  return JSON.stringify(shorten(String(text), 80)).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, '\ufffd')
+  const whole = String(text)
+  // What a cut leaves of a credential no longer looks like one.
+  const short = whole.length > 80 ? shorten(maskCredentials(whole), 80) : whole
+  return JSON.stringify(short).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, '\ufffd')
 }
 
 /** Joins those that are not empty. */

@@ -28,12 +28,14 @@ export class JobChanges {
 
   of(jobs: JobProgress[], now: number): JobChange[] {
     return jobs.flatMap((progress) => {
-      const {report} = progress.assessment
+      const {report, diagnoses} = progress.assessment
       const told = this.told.get(report.uid) ?? {state: '', phase: '', findings: new Set<string>()}
       this.told.set(report.uid, told)
       if (isPassing(told, progress, now)) return []
       const isNewState = this.isNewState(told, progress)
-      const findings = report.findings.filter((finding) => isNews(finding, progress, told.findings))
+      const findings = report.findings.filter((finding, place) =>
+        isNews(finding, diagnoses[place]?.reason, progress, told.findings),
+      )
       return isNewState || findings.length > 0 ? {progress, isNewState, findings} : []
     })
   }
@@ -59,7 +61,12 @@ function isPassing(told: Told, {assessment: {report, verdict}, isFinal}: JobProg
   )
 }
 
-function isNews(finding: ReportedFinding, {isFinal}: JobProgress, told: Set<string>): boolean {
+function isNews(
+  finding: ReportedFinding,
+  reason: string | undefined,
+  {isFinal}: JobProgress,
+  told: Set<string>,
+): boolean {
   const {code, severity, outlook, pod, excerpt} = finding
   const isWorthTelling =
     severity !== 'info' ||
@@ -67,7 +74,7 @@ function isNews(finding: ReportedFinding, {isFinal}: JobProgress, told: Set<stri
     code === 'access-limited' ||
     (outlook && finding.details)
   if (!isWorthTelling) return false
-  const kindOfNews = `${code} ${severity} ${outlook} ${code === 'warning-event' ? finding.message.split(' ')[0] : ''}`
+  const kindOfNews = `${code} ${severity} ${outlook} ${reason}`
   // The last word on a failure may name another pod, or quote a log that came late.
   const particulars = `${code} ${severity} ${pod} ${excerpt?.at(-1)}`
   const key = isFinal && severity === 'error' ? particulars : kindOfNews

@@ -67,3 +67,24 @@ test('without the right to read logs, the verdict stands and the lack is named',
   expect(code).toBe(0)
   expect(stderr).toMatch(/access-limited.*log/)
 })
+
+test('a token that straddles the cut of an error line reaches no report', async ({sandbox}) => {
+  const env = [
+    {name: 'API_KEY', value: `hush${'7'.repeat(60)}`},
+    {name: 'LOGIN', valueFrom: {secretKeyRef: {name: 'login', key: 'word'}}},
+  ]
+  const script = `echo "RuntimeError: ${'x'.repeat(90)} $API_KEY ${'y'.repeat(200)} $LOGIN"; exit 3`
+  const file = sandbox.write(
+    'job.yaml',
+    secret('login', {word: `hush${'8'.repeat(200)}`}),
+    job({ranks: 1, script, container: {env}}),
+  )
+  const run = await sandbox.trainctl(`submit -f ${file} --artifacts out --junit out/junit.xml --json`, {
+    env: {GITHUB_ACTIONS: 'true', GITHUB_STEP_SUMMARY: 'out/summary.md'},
+  })
+  expect(documentOf(run, 1).jobs[0].findings[0].excerpt.join()).toMatch(/x \*\*\* y+ \*\*\*$/)
+  const files = filesIn(join(sandbox.cwd, 'out'))
+  expect(files['summary.md']).toMatch('RuntimeError')
+  expect([run.stdout, ...Object.values(files)].join('\n')).not.toMatch(/.*hush.*/)
+  expect(run.stderr).not.toMatch(/^::.*hush|hush7/m)
+})

@@ -51,6 +51,7 @@ export function warningEvents(situation: Situation, found: Diagnosis[]): Diagnos
     const subject = `${rank?.name ?? `${latest.involvedObject.kind} ${latest.involvedObject.name}`}${others > 0 ? ` and ${count(others, 'other')}` : ''}`
     const times = timesSeen(latest) > 1 ? `${timesSeen(latest)} times, last ` : ''
     return diagnosis('warning-event', {
+      reason,
       severity: isHistory(latest, rank, situation) ? 'info' : 'warning',
       ...((rank ? isActive(rank) && !isUp(rank) : phase === 'Pending') &&
         START_HITCH.test(reason) && {outlook: 'uncertain'}),

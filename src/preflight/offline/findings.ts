@@ -3,7 +3,7 @@ import {type Finding, finding} from '../../contract/findings'
 import {joinHints} from '../../contract/hints'
 import type {Problem} from '../../kinds/checks/kind-checks'
 import type {Manifest} from '../../manifest/manifest'
-import {maskCredentials} from '../../manifest/secrets'
+import {maskCredentials} from '../../text/credentials'
 import {listOf} from '../../text/phrases'
 
 const AS_IT_SAYS = 'These are the words of the API server. Change the manifest as it says.'

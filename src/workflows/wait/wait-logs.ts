@@ -33,7 +33,11 @@ export class WaitLogs implements LogsOfWait {
     const isNew = !this.streams.has(tracker)
     const streams = this.streams.get(tracker) ?? this.streamsFor(tracker)
     this.streams.set(tracker, streams)
-    if (isNew) this.artifacts?.masker.learn(situation.snapshot.job.spec)
+    if (isNew && this.artifacts) {
+      // This one also learns the values of the job's Secrets.
+      tracker.masker = this.artifacts.masker
+      tracker.masker.learn(situation.snapshot.job)
+    }
     if (this.printer) {
       const sources = logSources(situation, isNew ? SHOWN : {...SHOWN, runs: 'both'})
       for (const source of sources) this.shown.add(logKey(source))

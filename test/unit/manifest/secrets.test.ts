@@ -1,6 +1,6 @@
 import {describe, expect, test} from 'vitest'
 import {Excerpts} from '../../../src/manifest/excerpt'
-import {namesCredential} from '../../../src/manifest/secrets'
+import {namesCredential} from '../../../src/text/credentials'
 import {JOB, objectsOf, problemsOf} from './samples'
 
 const SECRET = `apiVersion: v1

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import {expect, test} from 'vitest'
-import {Masker} from '../../../src/store/masking'
+import {Masker} from '../../../src/manifest/masker'
 import type {Json} from '../../support/test-cluster'
 
 const podWith = (container: Json): Json => ({
@@ -13,13 +13,14 @@ const podWith = (container: Json): Json => ({
 
 function maskerOf(object: Json) {
   const masker = new Masker()
-  masker.learn(object.spec)
+  masker.learn(object)
   return masker
 }
 
 const PLACES: ((secret: string) => Json)[] = [
   (value) => ({env: [{name: 'WANDB_API_KEY', value}]}),
   (value) => ({env: [{name: 'STORE', value: `s3://me:${value}@host/bucket`}]}),
+  (value) => ({env: [{name: 'DB_DSN', value: `postgres://me:${value}@host/runs`}]}),
   (value) => ({args: ['--hf-token', value, '--epochs', '3']}),
   (value) => ({args: [`--password=${value}`]}),
   (value) => ({command: ['sh', '-c', `API_KEY=other-one DB_PASSWORD="${value}" python train.py`]}),
