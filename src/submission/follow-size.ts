@@ -63,7 +63,9 @@ function followCounts(following: Following, field: ProgramText, ranks: Resize, r
     const reading =
       readings.find(({from}) => from === value) ??
       readings.find(({from, to}) => unit === 'processes' && from !== to && value % from === 0)
-    if (reading && reading.from > 0 && !runsAlone(field)) {
+    // Any count fits a single pod, whose settings do not say that it could work with others.
+    const isCertain = reading && reading.from > (reading.from === reading.to ? 0 : 1) && !runsAlone(field)
+    if (isCertain) {
       const next = (value / reading.from) * reading.to
       if (next !== value) changes.push(`${name} ${value} -> ${next}`)
       result += whole.slice(copied, start) + next

@@ -99,6 +99,13 @@ describe('a new size', () => {
     expect(result.warnings).toHaveLength(warnings)
   })
 
+  test('only warns where the job had a single pod', () => {
+    const single = indexed({args: ['--nnodes=1']})
+    const result = override({...single, spec: {...single.spec, completions: 1, parallelism: 1}}, {replicas: ['4']})
+    expect(containerOf(result).args).toEqual(['--nnodes=1'])
+    expect(result.warnings).toHaveLength(1)
+  })
+
   test('leaves what a flag has set', () => {
     const job = indexed({
       env: [
