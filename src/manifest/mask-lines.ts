@@ -1,4 +1,5 @@
 import {MASK, maskCredentials, namesCredential} from '../text/credentials'
+import {ROOT_SHAPES} from './schema/field-names'
 
 // Masking goes by lines and not by the parsed object, because a file that does not parse is quoted most of all.
 // It must hold when the indentation or a colon is wrong, so in doubt it hides too much.
@@ -12,6 +13,8 @@ const NAME = /\bname\b[^\w-]{1,12}([\w.-]+)/gi
 const ITEM_START = /^[\s#]*(-(\s|$)|\{)/
 const PUNCTUATION = /^[\s{}[\],]*$|^---\s*$/
 const SECRET_SIGN = /\bkind\W{1,12}secret(list)?\b|\bstring_?data\W{0,3}:|\btype\W{1,12}opaque\b/i
+const KINDS = Object.keys(ROOT_SHAPES).map((type) => type.split(' ')[1])
+const KNOWN_KIND = new RegExp(`\\bkind\\W{1,12}(${KINDS.join('|')})\\b`)
 const DATA_KEY = /^(string_?)?data$/i
 const ENV_STRUCTURE = /^(name|valueFrom|\w+Ref|key|optional)$/i
 
@@ -119,7 +122,7 @@ function linesOfSecrets(lines: string[]): boolean[] {
   let itemStart: string | undefined
   const close = (end: number): void => {
     const text = lines.slice(start, end).join('\n')
-    const mayBeSecret = /\bdata\W{0,3}:/i.test(text) && !/\bkind\W{1,12}(ConfigMap|\w{0,40}(Job|Runtime))/.test(text)
+    const mayBeSecret = /\bdata\W{0,3}:/i.test(text) && !KNOWN_KIND.test(text)
     marks.fill(SECRET_SIGN.test(text) || mayBeSecret, start, end)
     start = end
   }
