@@ -1,26 +1,14 @@
 import {constants} from 'node:fs'
-import {access, type FileHandle, mkdir, open, readFile, stat, writeFile} from 'node:fs/promises'
+import {access, type FileHandle, mkdir, open, writeFile} from 'node:fs/promises'
 import {dirname, join} from 'node:path'
 import {localError} from '../contract/command-error'
 import type {Result} from '../contract/result'
-import {isRecord} from '../kubernetes/fields'
 import type {LogLine} from '../kubernetes/log-line'
 import type {LogSource} from '../lifecycle/log-sources'
 import {logKey, type Snapshot} from '../lifecycle/snapshot'
-import {DUMP_LIMITS} from '../manifest/limits'
 import type {Masker} from '../manifest/masker'
 import {fileNameFor} from '../text/file-name'
-import {parseTime} from '../text/time'
-import {unreadable} from './dump-files'
-
-const FORMAT = 'trainctl-dump'
-const VERSION = 1
-const DUMP_FILE = 'dump.json'
-
-export interface Dump {
-  savedAt: string
-  snapshots: Snapshot[]
-}
+import {DUMP_FILE, DUMP_FORMAT, DUMP_VERSION, type Dump} from './dump-format'
 
 /** The folder of `--artifacts`: logs as they stream, then the report and the dump. */
 export class Artifacts {
@@ -59,7 +47,7 @@ export class Artifacts {
     const jobs = snapshots.map((snapshot) => this.masked(snapshot))
     await writeFile(
       join(this.folder, DUMP_FILE),
-      `${JSON.stringify({format: FORMAT, version: VERSION, savedAt, jobs})}\n`,
+      `${JSON.stringify({format: DUMP_FORMAT, version: DUMP_VERSION, savedAt, jobs})}\n`,
     )
   }
 
@@ -117,36 +105,4 @@ export async function prepareFolder(folder: string, flag: string): Promise<void>
     const message = `Cannot write where ${flag} points: ${(error as Error).message}`
     throw localError(message, 'Choose a place that you may write to.')
   }
-}
-
-/** Reads a folder saved by `--artifacts`, or the dump in one. `undefined` if the path is neither. */
-export async function loadDump(path: string): Promise<Dump | undefined> {
-  const isFolder = await stat(path).then(
-    (info) => info.isDirectory(),
-    () => false,
-  )
-  const file = isFolder ? join(path, DUMP_FILE) : path
-  // A pipe can be read only once, and is for the other reader.
-  const isReadable = await stat(file).then(
-    (info) => info.isFile() && info.size <= DUMP_LIMITS.bytes,
-    () => false,
-  )
-  const text = isReadable ? await readFile(file, 'utf8').catch(() => '') : ''
-  if (!new RegExp(`"format":\\s*"${FORMAT}"`).test(text.slice(0, 200))) return undefined
-  let stored: unknown
-  try {
-    stored = JSON.parse(text)
-  } catch {
-    throw unreadable(file, 'it is cut short or damaged')
-  }
-  if (isRecord(stored) && Number(stored.version) > VERSION)
-    throw unreadable(file, `it has format ${stored.version}, from a newer trainctl than this one`)
-  if (
-    !isRecord(stored) ||
-    stored.version !== VERSION ||
-    !Array.isArray(stored.jobs) ||
-    !parseTime(String(stored.savedAt))
-  )
-    throw unreadable(file, 'it is damaged')
-  return {savedAt: String(stored.savedAt), snapshots: stored.jobs}
 }

@@ -4,18 +4,25 @@ import {join} from 'node:path'
 import type {Readable} from 'node:stream'
 import {CommandError, usageError} from '../contract/command-error'
 import {hintOf} from '../contract/hints'
+import {isRecord} from '../kubernetes/fields'
 import type {KubeObject} from '../kubernetes/objects'
 import {DUMP_LIMITS, mebibytes} from '../manifest/limits'
 import {readUpTo} from '../manifest/read/bounded-read'
+import {decodeText} from '../manifest/read/decode'
 import {parseObjects} from '../manifest/read/parse'
+import {parseTime} from '../text/time'
+import {DUMP_FILE, DUMP_FORMAT, DUMP_VERSION, type Dump} from './dump-format'
 
 export interface Recording {
+  /** What `--artifacts` saved. */
+  dumps: Dump[]
+  /** What `kubectl get` wrote. */
   objects: KubeObject[]
-  /** When the file was last written. */
+  /** When the objects' file was last written. */
   savedAt: number
 }
 
-/** Reads what `kubectl get` wrote: a file, a folder of them, or `-`. */
+/** Reads a file, a folder of them, or `-`. */
 export async function readRecording(path: string): Promise<Recording> {
   if (path === '-') {
     if (process.stdin.isTTY) throw unreadable('stdin', 'it is a terminal')
@@ -24,10 +31,14 @@ export async function readRecording(path: string): Promise<Recording> {
   try {
     const info = await stat(path)
     if (info.size > DUMP_LIMITS.bytes) throw oversized(path)
-    if (info.isFile()) return {objects: parseObjects(await readFile(path), path), savedAt: info.mtimeMs}
+    if (info.isFile()) return recordingIn(await readFile(path), path, info.mtimeMs)
     if (!info.isDirectory()) return await readPipe(createReadStream(path), path)
     const names = (await readdir(path)).filter((name) => /\.(json|ya?ml)$/i.test(name)).sort()
-    return combined(await Promise.all(names.map((name) => readRecording(join(path, name)))))
+    // The other files of an `--artifacts` folder are reports.
+    const saved = names.includes(DUMP_FILE) ? await readRecording(join(path, DUMP_FILE)) : undefined
+    if (saved?.dumps.length) return saved
+    const others = names.filter((name) => name !== DUMP_FILE).map((name) => readRecording(join(path, name)))
+    return combined([...(saved ? [saved] : []), ...(await Promise.all(others))])
   } catch (error) {
     if (error instanceof CommandError) throw error
     throw unreadable(
@@ -40,7 +51,32 @@ export async function readRecording(path: string): Promise<Recording> {
 async function readPipe(stream: Readable, name: string): Promise<Recording> {
   const bytes = await readUpTo(DUMP_LIMITS.bytes, stream)
   if (!bytes) throw oversized(name)
-  return {objects: parseObjects(bytes, name), savedAt: Date.now()}
+  return recordingIn(bytes, name, Date.now())
+}
+
+function recordingIn(bytes: Uint8Array, name: string, writtenAt: number): Recording {
+  const dump = dumpIn(bytes, name)
+  return dump
+    ? {dumps: [dump], objects: [], savedAt: 0}
+    : {dumps: [], objects: parseObjects(bytes, name), savedAt: writtenAt}
+}
+
+/** A tool that rewrites JSON may put the keys in any order. */
+function dumpIn(bytes: Uint8Array, name: string): Dump | undefined {
+  const text = decodeText(bytes, name)
+  if (!/^\s*\{/.test(text) || !new RegExp(`"format"\\s*:\\s*"${DUMP_FORMAT}"`).test(text)) return undefined
+  let stored: unknown
+  try {
+    stored = JSON.parse(text)
+  } catch {
+    throw unreadable(name, 'it is cut short or damaged')
+  }
+  if (!isRecord(stored) || stored.format !== DUMP_FORMAT) return undefined
+  if (Number(stored.version) > DUMP_VERSION)
+    throw unreadable(name, `it has format ${stored.version}, from a newer trainctl than this one`)
+  if (stored.version !== DUMP_VERSION || !Array.isArray(stored.jobs) || !parseTime(String(stored.savedAt)))
+    throw unreadable(name, 'it is damaged')
+  return {savedAt: String(stored.savedAt), snapshots: stored.jobs}
 }
 
 function oversized(path: string): CommandError {
@@ -49,6 +85,7 @@ function oversized(path: string): CommandError {
 
 export function combined(recordings: Recording[]): Recording {
   return {
+    dumps: recordings.flatMap(({dumps}) => dumps),
     objects: recordings.flatMap(({objects}) => objects),
     savedAt: Math.max(0, ...recordings.map(({savedAt}) => savedAt)),
   }

@@ -1,4 +1,4 @@
-import {readFileSync, utimesSync} from 'node:fs'
+import {readFileSync, utimesSync, writeFileSync} from 'node:fs'
 import {join} from 'node:path'
 import {
   documentOf,
@@ -35,6 +35,17 @@ test('a version 1 dump opens, and names the cause', async ({sandbox}) => {
   expectRefusal(await from(text.slice(0, 500)), 2, 'cut short')
   expectRefusal(await from(JSON.stringify({...JSON.parse(text), version: 2})), 2, 'newer trainctl')
   expectRefusal(await from(JSON.stringify({...JSON.parse(text), jobs: [{job: 3}]})), 2, 'attachment')
+})
+
+test('a dump opens with its keys sorted, as UTF-16, and from a pipe', async ({sandbox}) => {
+  const {jobs, ...rest} = JSON.parse(readFileSync(join(VERSION_1, 'dump.json'), 'utf8'))
+  const text = JSON.stringify({jobs, ...rest}, null, 2)
+  writeFileSync(join(sandbox.cwd, 'wide.json'), `\ufeff${text}`, 'utf16le')
+  sandbox.write('dump.json', text)
+  for (const from of ['dump.json', 'wide.json', '.', '-']) {
+    const result = await sandbox.trainctl(['describe', '--from', from, '--json'], {...NO_CLUSTER, stdin: text})
+    expect(documentOf(result, 0).jobs).toMatchObject([{name: 'fit', phase: 'Failed'}])
+  }
 })
 
 test("judges kubectl's output as of --at, else as of the file's time", async ({sandbox}) => {

@@ -4,7 +4,6 @@ import {kindOf} from '../../kinds/registry'
 import {assess} from '../../lifecycle/assess'
 import {noteLastLogs} from '../../lifecycle/last-logs'
 import {recordedSubjects, type Subject} from '../../lifecycle/recorded'
-import {loadDump} from '../../store/artifacts'
 import {combined, HOW_TO_DUMP, readRecording, unreadable} from '../../store/dump-files'
 import {listOf} from '../../text/phrases'
 import {formatTime, parseTime} from '../../text/time'
@@ -23,15 +22,14 @@ export async function describeDump(
   at: string | undefined,
 ): Promise<Description> {
   const asked = at === undefined ? undefined : timeFrom(at)
-  const dumps = await Promise.all(paths.map(loadDump))
-  const reading = Promise.all(paths.filter((_, place) => !dumps[place]).map(readRecording))
-  const {objects, savedAt} = combined(await unlessAborted(reading, session.signal))
+  const reading = Promise.all(paths.map(readRecording))
+  const {dumps, objects, savedAt} = combined(await unlessAborted(reading, session.signal))
   const from = listOf(paths.map((path) => (path === '-' ? 'stdin' : path)))
   try {
     const saved = dumps.flatMap((dump) =>
-      (dump?.snapshots ?? []).flatMap((snapshot) => {
+      dump.snapshots.flatMap((snapshot) => {
         const kind = kindOf(snapshot.job)
-        return kind ? {kind, snapshot, savedAt: parseTime(dump?.savedAt) ?? savedAt} : []
+        return kind ? {kind, snapshot, savedAt: parseTime(dump.savedAt) ?? savedAt} : []
       }),
     )
     const recorded = recordedSubjects(objects).map((subject) => ({...subject, savedAt}))

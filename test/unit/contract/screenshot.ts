@@ -3,7 +3,7 @@ import {PassThrough} from 'node:stream'
 import {fileURLToPath} from 'node:url'
 import {kindOf} from '../../../src/kinds/registry'
 import {assess} from '../../../src/lifecycle/assess'
-import {loadDump} from '../../../src/store/artifacts'
+import {readRecording} from '../../../src/store/dump-files'
 import {describeView} from '../../../src/ui/job-view'
 import {Screen} from '../../../src/ui/terminal'
 
@@ -14,7 +14,8 @@ const FILLS = {31: '#ff7b72', 32: '#7ee787', 33: '#e3b341', 34: '#79c0ff', 35: '
 
 /** The README's picture: what `describe` draws for the bundled dump, as SVG. */
 export async function screenshot() {
-  const {savedAt, snapshots} = await loadDump(fileURLToPath(new URL(`../../../${DUMP}`, import.meta.url)))
+  const {dumps} = await readRecording(fileURLToPath(new URL(`../../../${DUMP}`, import.meta.url)))
+  const [{savedAt, snapshots}] = dumps
   const terminal = new Screen(Object.assign(new PassThrough(), {isTTY: true, columns: COLUMNS}), {})
   const assessment = assess(snapshots[0], kindOf(snapshots[0].job), Date.parse(savedAt))
   const lines = [
