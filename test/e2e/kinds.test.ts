@@ -16,6 +16,7 @@ import {
   type Sandbox,
   toYaml,
 } from '../support/harness'
+import {proxied} from '../support/proxied'
 import {loadTrace, type Step} from '../support/traces'
 
 const SERVED = [
@@ -245,4 +246,29 @@ localTest("recreating a TrainJob stops before it would delete its JobSet's volum
 
   expectRefusal(await sandbox.trainctl('recreate trainjob/train'), 2, 'checkpoints-train', '--delete-volumes')
   expect((await sandbox.get('trainer.kubeflow.org/v1alpha1/trainjobs', 'train')).metadata.uid).toBe(old.metadata.uid)
+})
+
+localTest('a kind that cannot be listed stops what acts on a selector, unless it is forbidden', async ({sandbox}) => {
+  await serve(sandbox, {apiVersion: 'kubeflow.org/v1', kind: 'PyTorchJob'})
+  await sandbox.createEnded(job({labels: {sweep: 'lr'}}))
+  const proxy = await proxied(sandbox)
+  await eventually('discovery to show it', async () => (await sandbox.trainctl('list --kind pytorchjob')).code === 0)
+  const broken = proxy.inject({url: '/pytorchjobs'}, {status: 500}, {times: Infinity})
+  const run = (lines: string[]) => Promise.all(lines.map((line) => sandbox.trainctl(`${line} -l sweep=lr`)))
+  const [acting, showing] = await Promise.all([
+    run(['watch', 'delete --yes', 'recreate --yes', 'suspend --yes']),
+    run(['list', 'describe']),
+  ])
+  for (const result of acting) expectRefusal(result, 7, 'pytorchjobs.kubeflow.org')
+  for (const result of showing)
+    expect(result).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching('train'),
+      stderr: expect.stringMatching('left out'),
+    })
+  expect(proxy.seen(({method}) => method !== 'GET')).toEqual([])
+
+  broken.remove()
+  proxy.inject({url: '/pytorchjobs'}, {status: 403}, {times: Infinity})
+  expect(findingCodes(documentOf(await sandbox.trainctl('watch -l sweep=lr --json'), 0))).toEqual(['access-limited'])
 })

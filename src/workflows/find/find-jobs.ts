@@ -1,7 +1,7 @@
 import type {Selection} from '../../cluster/cluster'
 import {hasStatus} from '../../cluster/errors'
 import {uniqueBy} from '../../collections/groups'
-import {usageError} from '../../contract/command-error'
+import {clusterError, usageError} from '../../contract/command-error'
 import {finding} from '../../contract/findings'
 import {hintOf} from '../../contract/hints'
 import type {JobKind} from '../../kinds/job-kind'
@@ -10,7 +10,7 @@ import {uidOf} from '../../kubernetes/metadata'
 import type {KubeObject, ResourceType} from '../../kubernetes/objects'
 import {fieldSelectorOf, queryFor} from '../../kubernetes/query'
 import type {LiveJob} from '../../observe/inspect'
-import {listOf} from '../../text/phrases'
+import {listOf, sentence} from '../../text/phrases'
 import {referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 import type {JobReference} from './job-references'
@@ -26,9 +26,12 @@ export interface Targets {
   allNamespaces: boolean
 }
 
+/** A command that only shows jobs can do with some of them. One that gives a verdict or changes them cannot. */
+type Purpose = 'show' | 'act'
+
 /** At least one job, or exit 5. */
-export async function findJobs(session: Session, targets: Targets): Promise<LiveJob[]> {
-  const {found, missing} = await lookForJobs(session, targets)
+export async function findJobs(session: Session, targets: Targets, purpose: Purpose = 'act'): Promise<LiveJob[]> {
+  const {found, missing} = await lookForJobs(session, targets, purpose)
   if (missing[0]) throw await notFound(session, missing[0], targets.allNamespaces)
   if (found.length > 0) return found
   throw await noMatch(session, targets)
@@ -37,8 +40,9 @@ export async function findJobs(session: Session, targets: Targets): Promise<Live
 export async function lookForJobs(
   session: Session,
   targets: Targets,
+  purpose: Purpose = 'act',
 ): Promise<{found: LiveJob[]; missing: JobReference[]}> {
-  if (targets.references.length === 0) return {found: await matchingJobs(session, targets), missing: []}
+  if (targets.references.length === 0) return {found: await matchingJobs(session, targets, purpose), missing: []}
   const jobs = await Promise.all(targets.references.map((each) => findNamed(session, each, targets.allNamespaces)))
   return {
     found: uniqueBy(
@@ -49,14 +53,23 @@ export async function lookForJobs(
   }
 }
 
-async function matchingJobs(session: Session, {selector, kinds, allNamespaces}: Targets): Promise<LiveJob[]> {
+async function matchingJobs(
+  session: Session,
+  {selector, kinds, allNamespaces}: Targets,
+  purpose: Purpose,
+): Promise<LiveJob[]> {
   const cluster = await session.cluster()
   const selection: Selection = {
     namespace: allNamespaces ? undefined : (session.namespace ?? cluster.namespace),
     labelSelector: selector,
   }
   try {
-    const jobs = await acrossKinds(session, kinds, true, async (type) => (await cluster.list(type, selection)).items)
+    const jobs = await acrossKinds(
+      session,
+      kinds,
+      purpose === 'act' ? 'all' : 'most',
+      async (type) => (await cluster.list(type, selection)).items,
+    )
     return jobs.filter(({job}) => !parentOf(job))
   } catch (error) {
     if (!selector || !hasStatus(error, 400)) throw error
@@ -73,7 +86,7 @@ async function findNamed(
   allNamespaces: boolean,
 ): Promise<LiveJob | undefined> {
   const cluster = await session.cluster()
-  const namesakes = await acrossKinds(session, kind && [kind], false, async (type) => {
+  const namesakes = await acrossKinds(session, kind && [kind], 'one', async (type) => {
     if (allNamespaces && !namespace)
       return (await cluster.list(type, {fieldSelector: fieldSelectorOf(queryFor(type, {name}))})).items
     const job = await cluster.get(type, namespace ?? session.namespace ?? cluster.namespace, name)
@@ -93,7 +106,7 @@ async function findNamed(
 async function acrossKinds(
   session: Session,
   kinds: JobKind[] | undefined,
-  needsAll: boolean,
+  needs: 'all' | 'most' | 'one',
   read: (type: ResourceType) => Promise<KubeObject[]>,
 ): Promise<LiveJob[]> {
   const cluster = await session.cluster()
@@ -105,17 +118,24 @@ async function acrossKinds(
   const objects = answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []))
   const fatal = [...failures, ...errors].find((error) => !hasStatus(error, 403))
   if (failures.length === types.length) throw fatal ?? failures[0]
-  // A broken kind is survivable where the job turned up in another. It is never grounds for "no such job".
-  if (fatal && objects.length === 0) throw fatal
-  if (fatal && needsAll)
-    session.ledger.add(finding('cluster-error', `Some kinds are left out: ${fatal.message}`, {severity: 'warning'}))
-  const forbidden = types.filter(
-    (_, place) => answers[place]?.status === 'rejected' && hasStatus(answers[place].reason, 403),
-  )
-  if (forbidden.length > 0 && (needsAll || objects.length === 0)) {
-    const names = forbidden.map(({plural, group}) => `${plural}.${group}`)
-    session.ledger.add(finding('access-limited', `You may not read ${listOf(names)}, so they were not searched.`))
+  // A broken kind is survivable where a whole job turned up in another. It is never grounds for "no such job".
+  if (fatal && objects.every(parentOf)) throw fatal
+  const failedWith = (isMeant: (error: unknown) => boolean): string[] =>
+    types
+      .filter((_, place) => answers[place]?.status === 'rejected' && isMeant(answers[place].reason))
+      .map(({plural, group}) => `${plural}.${group}`)
+  if (fatal && needs !== 'one') {
+    const cause = sentence([...failedWith((error) => error === fatal), fatal.message].join(': '))
+    if (needs === 'all')
+      throw clusterError(
+        `Not every kind of job can be listed, so more jobs may match than were found. ${cause}`,
+        'Try again, or name the jobs as KIND/NAME.',
+      )
+    session.ledger.add(finding('cluster-error', `Some kinds are left out: ${cause}`, {severity: 'warning'}))
   }
+  const forbidden = failedWith((error) => hasStatus(error, 403))
+  if (forbidden.length > 0 && (needs !== 'one' || objects.length === 0))
+    session.ledger.add(finding('access-limited', `You may not read ${listOf(forbidden)}, so they were not searched.`))
   return objects.flatMap((job) => {
     const kind = kindOf(job)
     return kind ? [{kind, job}] : []

@@ -18,7 +18,7 @@ const MOST_LAST_LINES = 256
 const LOG_DEADLINE_MS = 4000
 
 export async function describe(session: Session, targets: Targets, wide: boolean): Promise<Description> {
-  const jobs = await findJobs(session, targets)
+  const jobs = await findJobs(session, targets, 'show')
   const cluster = await session.cluster()
   const assessments = await inspectJobs(session, jobs, 'full')
   if (wide)
@@ -34,13 +34,13 @@ async function lastLogTimes(
   const started = situation.ranks
     .filter(({status, deleted}) => !deleted && (status?.state?.running ?? status?.state?.terminated))
     .slice(0, MOST_LAST_LINES)
-  const giveUpAt = Date.now() + 3 * LOG_DEADLINE_MS
+  const giveUpAt = performance.now() + 3 * LOG_DEADLINE_MS
   const times = await mapInParallel(
     started,
     async ({pod, container: training, logContainer: container = training}): Promise<[string, string | undefined]> => {
       const address = {namespace: report.namespace, pod: pod.metadata.name, container}
       const lines =
-        Date.now() > giveUpAt
+        performance.now() > giveUpAt
           ? []
           : await readLogTail(cluster, address, {tailLines: 1, signal: AbortSignal.timeout(LOG_DEADLINE_MS)}).catch(
               () => [],

@@ -17,7 +17,9 @@ import {track} from '../session/tracking'
 
 export async function listJobs(session: Session, targets: Targets, phases: Phase[] | undefined): Promise<Assessment[]> {
   const jobs =
-    targets.references.length > 0 ? await findJobs(session, targets) : (await lookForJobs(session, targets)).found
+    targets.references.length > 0
+      ? await findJobs(session, targets, 'show')
+      : (await lookForJobs(session, targets, 'show')).found
   const observer = new Observer(await session.cluster(), 'once', breadthOf(targets))
   const trackers = jobs.map((job) => track(session, observer, job, 'brief'))
   return inListOrder(await Promise.all(trackers.map((tracker) => tracker.settle())), phases)
@@ -32,7 +34,7 @@ export async function watchList(
 ): Promise<number> {
   const cluster = await session.cluster()
   // A plain look first, for its errors: a bad selector, a kind that is not served, no right to list.
-  await lookForJobs(session, targets)
+  await lookForJobs(session, targets, 'show')
   const observer = new Observer(cluster, 'live', breadthOf(targets))
   const namespace = targets.allNamespaces ? null : (session.namespace ?? cluster.namespace)
   const feeds = (targets.kinds ?? (await servedJobTypes(cluster)).types).map((kind) =>

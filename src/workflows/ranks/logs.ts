@@ -40,7 +40,7 @@ export async function showLogs(
 ): Promise<number> {
   if (options.follow && options.choice.runs === 'previous')
     throw usageError('A previous run has ended, so there is nothing to follow.', 'Leave out -f or --previous.')
-  const jobs = await findJobs(session, targets)
+  const jobs = await findJobs(session, targets, 'show')
   try {
     const assessments = options.follow
       ? await follow(session, jobs, options, printer)
