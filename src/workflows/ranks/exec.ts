@@ -10,12 +10,16 @@ import type {Situation} from '../../lifecycle/situation'
 import {listOf} from '../../text/phrases'
 import type {Targets} from '../find/find-jobs'
 import {asCommandError} from '../session/command-errors'
+import {mapInParallel} from '../session/concurrency'
 import type {Session} from '../session/session'
 import {inspectJobs} from '../session/tracking'
 import {type ContainerChoice, chooseRunningRanks, findOneJob} from './choose-ranks'
 
 /** A pod's status lags its container by a second or so. The kubelet, the API server and the runtime each have their words. */
 const HAS_ENDED = /container not found \(|in a completed pod|pod does not exist|pods "[^"]+" not found|CONTAINER_EXITED/
+
+/** Each holds a connection to the API server, and one from there to its node. */
+const MOST_AT_ONCE = 64
 
 /** Connects a command to the user. */
 export interface ExecStreams {
@@ -48,6 +52,7 @@ export async function exec(
         throw failureToStart(error, command[0] ?? '', name, situation) ?? error
       })
   const runPrefixed = async (rank: Rank): Promise<number> => {
+    session.outputClosed.throwIfAborted()
     const {close, ...io} = streams.prefixed(
       rank.name,
       ranks.map(({name}) => name),
@@ -67,13 +72,15 @@ export async function exec(
   const leader = situation.ranks.find((rank) => rank.leader && !entered.has(rank.name))
   if (!choice.all && !choice.ranks && !choice.roles && leader)
     session.reporter.say(`${leader.name} is not running, so this is ${first.name}`)
-  const running = choice.all ? ranks.map(runPrefixed) : [streams.direct((io) => run(first, io))]
+  if (choice.all && ranks.length > MOST_AT_ONCE)
+    session.reporter.say(`running in ${MOST_AT_ONCE} of ${ranks.length} ranks at a time; the rest start as those end`)
+  const running = choice.all
+    ? mapInParallel(ranks, runPrefixed, MOST_AT_ONCE)
+    : Promise.all([streams.direct((io) => run(first, io))])
   // With no reader, as after `| head`, a command such as `tail -f` would run for ever.
-  const codes = await unlessAborted(Promise.all(running), session.outputClosed).catch(
-    (error: NodeJS.ErrnoException) => {
-      throw error.code === 'EPIPE' ? new CommandError(EXIT.outputClosed, []) : error
-    },
-  )
+  const codes = await unlessAborted(running, session.outputClosed).catch((error: NodeJS.ErrnoException) => {
+    throw error.code === 'EPIPE' ? new CommandError(EXIT.outputClosed, []) : error
+  })
   const exitCode = codes.find((code) => code !== EXIT.done) ?? EXIT.done
   session.ledger.record({report: {...report, exitCode}, line: report.summary})
   return exitCode

@@ -2,7 +2,7 @@
 const AT_ONCE = 8
 
 /** Maps in order, a few at a time. After a failure it starts no more, and lets those under way finish. */
-export async function mapInParallel<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
+export async function mapInParallel<T, R>(items: T[], work: (item: T) => Promise<R>, atOnce = AT_ONCE): Promise<R[]> {
   const results: R[] = []
   const failures: unknown[] = []
   const queue = items.entries()
@@ -16,7 +16,7 @@ export async function mapInParallel<T, R>(items: T[], work: (item: T) => Promise
       }
     }
   }
-  await Promise.all(Array.from({length: Math.min(AT_ONCE, items.length)}, worker))
+  await Promise.all(Array.from({length: Math.min(atOnce, items.length)}, worker))
   if (failures.length > 0) throw failures[0]
   return results
 }
