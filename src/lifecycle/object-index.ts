@@ -4,13 +4,13 @@ import {matches, type Query} from '../kubernetes/query'
 import {EVENT, groupKindKey, groupKindOf, isKind, POD} from '../kubernetes/resources'
 import {withMemory} from './pod-memory'
 
-/** How many deleted objects are remembered. It bounds the memory of a long wait. */
+/** Bounds the memory of a long wait. It holds for each kind, so that a namespace's expiring events push out no pod. */
 const MOST_DELETED = 2000
 
 /** A bag of objects that finds one job's share without reading the others', and remembers what was deleted. */
 export class ObjectIndex {
   private readonly objects = new Map<string, KubeObject>()
-  private readonly deleted = new Set<string>()
+  private readonly deletedByKind = new Map<string, Set<string>>()
   private readonly shelves = new Map<string, Set<string>>()
 
   constructor(objects: KubeObject[] = []) {
@@ -30,11 +30,13 @@ export class ObjectIndex {
   }
 
   markDeleted(uid: string): void {
-    if (!this.objects.has(uid)) return
-    this.deleted.add(uid)
-    for (const oldest of this.deleted) {
-      if (this.deleted.size <= MOST_DELETED) break
-      this.deleted.delete(oldest)
+    const kind = this.objects.get(uid)?.kind
+    if (kind === undefined) return
+    const deleted = this.deletedByKind.get(kind) ?? new Set<string>()
+    this.deletedByKind.set(kind, deleted.add(uid))
+    for (const oldest of deleted) {
+      if (deleted.size <= MOST_DELETED) break
+      deleted.delete(oldest)
       this.forget(oldest)
     }
   }
@@ -44,7 +46,7 @@ export class ObjectIndex {
   }
 
   isDeleted(object: KubeObject): boolean {
-    return this.deleted.has(uidOf(object))
+    return this.deletedByKind.get(object.kind)?.has(uidOf(object)) ?? false
   }
 
   /** Deleted ones too. */

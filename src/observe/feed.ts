@@ -1,8 +1,10 @@
 import type {Cluster, ListOptions} from '../cluster/cluster'
 import {hasStatus, isPassing} from '../cluster/errors'
 import {uidOf} from '../kubernetes/metadata'
-import type {KubeObject, ResourceType} from '../kubernetes/objects'
+import {trimNode} from '../kubernetes/nodes'
+import type {KubeObject, Node, ResourceType} from '../kubernetes/objects'
 import {fieldSelectorOf, labelSelectorOf, type Query} from '../kubernetes/query'
+import {isKind, NODE} from '../kubernetes/resources'
 import type {SourceState} from '../lifecycle/snapshot'
 import {shareWith} from './sharing'
 
@@ -121,7 +123,8 @@ export class Feed {
   }
 
   private compact(object: KubeObject): KubeObject {
-    this.latest = shareWith(this.objects.get(uidOf(object)) ?? this.latest, object)
+    const kept = isKind(object, NODE) ? trimNode(object as Node) : object
+    this.latest = shareWith(this.objects.get(uidOf(object)) ?? this.latest, kept)
     return this.latest
   }
 

@@ -23,17 +23,6 @@ export interface Misfit {
   resource?: string
 }
 
-/** A node's status lists every image that it holds, so only what placement needs is kept. */
-export function trimNode({apiVersion, kind, metadata: {name, labels}, spec, status}: Node): Node {
-  return {
-    apiVersion,
-    kind,
-    metadata: {name, labels},
-    spec: {taints: spec?.taints},
-    status: {allocatable: status?.allocatable},
-  }
-}
-
 /** All that `misfitOf` goes by, so that like pods are judged once. */
 export function placementKey(spec: PodSpec | undefined): string {
   return JSON.stringify([
