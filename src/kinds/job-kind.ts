@@ -95,6 +95,8 @@ export interface Role {
   atOnce: number
   /** Unfinished pods that must have started for the job to be Running now. 0 while it waits on another role. */
   neededNow: number
+  /** Its pods are made only when those of these roles are ready. */
+  after?: string[]
   /** It serves the others and never ends by itself: `sshd` workers, parameter servers, Ray nodes. */
   helper: boolean
   /**

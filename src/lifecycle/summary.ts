@@ -1,4 +1,5 @@
 import {sumOf} from '../collections/sums'
+import type {Role} from '../kinds/job-kind'
 import {count} from '../text/phrases'
 import {isFinal, podsAreKnown} from './phase'
 import {isUp, type Rank} from './ranks'
@@ -50,6 +51,17 @@ function progressOf(
       if (up >= of && up > 0 && status.notRunningBecause) return status.notRunningBecause
       if (ranks.length === 0)
         return wanted + of === 0 || roles.every(({atOnce}) => atOnce === 0) ? 'it asks for no pods' : 'waiting for pods'
-      return `${up} of ${count(of, 'rank')} started${soFar}`
+      return `${up} of ${count(of, 'rank')} started${soFar}${readinessAwaited(roles, ranks)}`
   }
+}
+
+/** A rank that runs and is not ready shows nowhere else, though it holds back the roles that come after it. */
+function readinessAwaited(roles: Role[], ranks: Rank[]): string {
+  const made = new Set(ranks.map(({role}) => role))
+  const unready = ranks.filter((rank) => isUp(rank) && !rank.status?.ready)
+  for (const {name, neededNow, after} of roles) {
+    const peer = neededNow > 0 && !made.has(name) && unready.find(({role}) => after?.includes(role))
+    if (peer) return `; ${name} waits for ${peer.name} to be ready`
+  }
+  return ''
 }

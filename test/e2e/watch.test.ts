@@ -189,3 +189,17 @@ test("one job's failure outranks the time limit that another runs into", async (
   expect(jobs.map(({name, exitCode}: Json) => `${name} ${exitCode}`)).toEqual(['fails 1', 'slow 3'])
   expect(findings[0].code).toBe('timeout')
 })
+
+test('--strict fails a Job that lost a rank or ran none, which is otherwise a warning', async ({sandbox}) => {
+  await sandbox.create(job({name: 'lost', script: held(), spec: {parallelism: 2, backoffLimit: 3}}))
+  const [first, second] = await sandbox.running('lost', 2)
+  await sandbox.releasePod(first, 0)
+  await sandbox.eventuallyHas('jobs', 'lost', ({status}) => status.succeeded === 1)
+  await sandbox.releasePod(second, 3)
+  await sandbox.create(job({name: 'none', spec: {completions: 0}}))
+  for (const name of ['lost', 'none']) {
+    const [report] = documentOf(await sandbox.trainctl(`watch ${name} --json`), 0).jobs
+    expect(alarms(report)).toMatchObject([{code: 'status-contradicts-pods'}])
+    expect((await sandbox.trainctl(`watch ${name} --strict`)).code).toBe(1)
+  }
+})

@@ -1,11 +1,12 @@
 import type {V1JobSpec, V1JobStatus} from '@kubernetes/client-node'
 import {dropKeys} from '../../kubernetes/fields'
-import {trueCondition} from '../../kubernetes/metadata'
+import {namesOf, trueCondition} from '../../kubernetes/metadata'
 import type {KubeEvent, KubeObject, Plain, Pod} from '../../kubernetes/objects'
 import {JOB_TRACKING} from '../../kubernetes/pods'
 import {type Query, queryFor} from '../../kubernetes/query'
 import {POD} from '../../kubernetes/resources'
-import type {ControllerStatus, Family, JobKind, Position, Role, RoleTemplate} from '../job-kind'
+import {count, listOf, oneLine} from '../../text/phrases'
+import type {ControllerStatus, Explanation, Family, JobKind, Position, Role, RoleTemplate} from '../job-kind'
 import {hasFailedForGood, restartsInPlace} from '../pod-tally'
 import {roleTemplate, trainingContainerOf} from '../training-container'
 
@@ -71,9 +72,36 @@ function status({job, pods}: Family<BatchJob>): ControllerStatus {
     retriesLeft: failure ? 0 : retriesLeft(job, pods),
     failing: isPastLimit(job, pods),
     missedDeadline: failure?.reason === 'DeadlineExceeded' ? job.spec?.activeDeadlineSeconds : undefined,
+    doubt: success && lostRanks(job, pods),
     expires: job.spec?.ttlSecondsAfterFinished !== undefined,
     managedBy: job.spec?.managedBy === BUILT_IN_CONTROLLER ? undefined : job.spec?.managedBy,
   }
+}
+
+/** The two ways in which a Job is Complete although a rank failed and no retry made up for it. */
+export function lostRanks({metadata, spec, status}: BatchJob, pods: Pod[]): Explanation | undefined {
+  const told = (headline: string, why: string, hint: string): Explanation => ({
+    headline,
+    message: `The controller calls Job ${metadata.name} Complete, but ${headline}. ${why}, so check that the results are whole.`,
+    hint,
+  })
+  if (status?.failedIndexes)
+    return told(
+      `${countIndexes(status.failedIndexes) > 1 ? 'indexes' : 'index'} ${oneLine(status.failedIndexes, 60)} failed`,
+      'Its successPolicy does not ask for every index',
+      'To make every index count, remove successPolicy.',
+    )
+  const succeeded = status?.succeeded ?? 0
+  const failed = pods.filter(hasFailedForGood)
+  const failures = Math.max(status?.failed ?? 0, failed.length)
+  if (spec?.completions !== undefined || failures === 0 || succeeded >= podsAtOnce(spec)) return undefined
+  const who =
+    failed.length === failures ? `pod${failures > 1 ? 's' : ''} ${listOf(namesOf(failed), 3)}` : count(failures, 'pod')
+  return told(
+    `${who} failed, and only ${succeeded} of ${podsAtOnce(spec)} succeeded`,
+    'With no completions, a Job replaces no pod once one has succeeded',
+    `To make every rank count, set completions to ${podsAtOnce(spec)}.`,
+  )
 }
 
 export function retriesLeft({spec, status}: BatchJob, pods: Pod[]): number {

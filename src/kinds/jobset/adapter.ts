@@ -15,6 +15,7 @@ import {
   LABEL_PREFIX,
   type ReplicatedJobStatus,
   replicatedJobsOf,
+  replicatedLostRanks,
   replicatedPosition,
   replicatedRetriesLeft,
   replicatedRoles,
@@ -104,6 +105,7 @@ function status(family: Family<JobSet>): ControllerStatus {
     retriesLeft: hasFailed ? 0 : replicatedRetriesLeft(family),
     failing: isFailing(family),
     missedDeadline: hasFailed ? jobs.find(ranOutOfTime)?.spec?.activeDeadlineSeconds : undefined,
+    doubt: success && replicatedLostRanks(family),
     expires: set.spec?.ttlSecondsAfterFinished !== undefined,
     managedBy: set.spec?.managedBy === CONTROLLER ? undefined : set.spec?.managedBy,
   }

@@ -1,9 +1,17 @@
 import {groupBy} from '../../collections/groups'
-import {isTerminating} from '../../kubernetes/metadata'
+import {isTerminating, trueCondition} from '../../kubernetes/metadata'
 import type {Condition, KubeObject, Metadata, Pod} from '../../kubernetes/objects'
 import {BATCH_JOB, isKind} from '../../kubernetes/resources'
-import {type BatchJob, COMPLETION_INDEX, isPastLimit, podsAtOnce, podsNeededNow, retriesLeft} from '../batch/adapter'
-import type {Family, Position, Role} from '../job-kind'
+import {
+  type BatchJob,
+  COMPLETION_INDEX,
+  isPastLimit,
+  lostRanks,
+  podsAtOnce,
+  podsNeededNow,
+  retriesLeft,
+} from '../batch/adapter'
+import type {Explanation, Family, Position, Role} from '../job-kind'
 import {countOr, itemsAt, textOr} from '../loose-fields'
 import {trainingContainerOf} from '../training-container'
 
@@ -88,17 +96,19 @@ export function replicatedRoles(family: Family<JobSet>): Role[] {
   const set = family.job
   const targets = set.spec?.successPolicy?.targetReplicatedJobs ?? []
   const awaited = awaitedToComplete(set)
+  const later = laterSteps(set)
   return replicatedJobsOf(set).map((each) => {
     const spec = each.template?.spec
     const members = membersOf(each, family)
     const finished = statusOf(set, each.name)?.succeeded ?? 0
-    const waits = members.length === 0 && waitsForOthers(each, set)
+    const waits = members.length === 0 && later.has(each.name)
     const unmade = waits ? 0 : Math.max(0, each.replicas - Math.max(members.length, finished))
     return {
       name: each.name,
       wanted: each.replicas * (spec?.completions ?? spec?.parallelism ?? 1),
       atOnce: each.replicas * podsAtOnce(spec),
       neededNow: members.reduce((sum, {job, pods}) => sum + podsNeededNow(job, pods), unmade * podsAtOnce(spec)),
+      after: awaitedToBeReady(each, set),
       helper: targets.length > 0 && !targets.includes(each.name) && !awaited.has(each.name),
     }
   })
@@ -114,14 +124,32 @@ function awaitedToComplete(set: JobSet): Set<string> {
   return new Set(needs.filter(({status}) => status === 'Complete').map(({name}) => name))
 }
 
-function waitsForOthers({dependsOn = [], place}: ReplicatedJob & {place: number}, set: JobSet): boolean {
-  const all = replicatedJobsOf(set)
+function awaitedToBeReady({dependsOn = [], place}: ReplicatedJob & {place: number}, set: JobSet): string[] {
   const isInOrder = set.spec?.startupPolicy?.startupPolicyOrder === 'InOrder'
-  const needs = isInOrder ? all.slice(0, place).map(({name}) => ({name, status: 'Ready'})) : dependsOn
-  return needs.some(({name, status}) => {
-    const {ready = 0, succeeded = 0} = statusOf(set, name) ?? {}
-    return succeeded + (status === 'Complete' ? 0 : ready) < (all.find((each) => each.name === name)?.replicas ?? 1)
-  })
+  const peers = isInOrder ? replicatedJobsOf(set).slice(0, place) : dependsOn.filter(({status}) => status === 'Ready')
+  return peers.map(({name}) => name)
+}
+
+/** Those that wait, directly or through another, for a step to end. One that waits only for its peers to be ready is wanted now. */
+function laterSteps(set: JobSet): Set<string> {
+  const all = replicatedJobsOf(set)
+  const isComplete = (name: string): boolean =>
+    (statusOf(set, name)?.succeeded ?? 0) >= (all.find((each) => each.name === name)?.replicas ?? 1)
+  const later = new Set<string>()
+  // A replicated job may depend only on earlier ones.
+  for (const {name, dependsOn = []} of all)
+    if (dependsOn.some((need) => later.has(need.name) || (need.status === 'Complete' && !isComplete(need.name))))
+      later.add(name)
+  return later
+}
+
+/** A JobSet takes the word of each of its Jobs, and so hides the ranks that one of them lost. */
+export function replicatedLostRanks(family: Family<JobSet>): Explanation | undefined {
+  const training = new Set(replicatedRoles(family).flatMap(({name, helper}) => (helper ? [] : name)))
+  return replicatedJobsOf(family.job)
+    .flatMap((each) => (training.has(each.name) ? membersOf(each, family) : []))
+    .map(({job, pods}) => trueCondition(job.status?.conditions, 'Complete') && lostRanks(job, pods))
+    .find(Boolean)
 }
 
 function restartsLeft({spec, status}: JobSet): number {

@@ -131,7 +131,7 @@ function status(family: Family<TrainJob>): ControllerStatus {
     missedDeadline: isLate ? job.spec?.activeDeadlineSeconds : below.missedDeadline,
     expires: false,
     managedBy: job.spec?.managedBy === CONTROLLER ? undefined : job.spec?.managedBy,
-    doubt: success && borrowedVerdict(job, success),
+    doubt: success && (borrowedVerdict(job, success) ?? below.doubt),
   }
 }
 

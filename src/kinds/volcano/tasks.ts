@@ -1,7 +1,6 @@
 import {groupBy} from '../../collections/groups'
 import {sumOf} from '../../collections/sums'
 import {valueAt} from '../../kubernetes/fields'
-import {isTerminating} from '../../kubernetes/metadata'
 import type {Pod} from '../../kubernetes/objects'
 import type {Family, Position, Role} from '../job-kind'
 import {countOr, itemsAt, textOr} from '../loose-fields'
@@ -81,6 +80,7 @@ export function taskRoles({job, pods}: Family<VolcanoJob>): Role[] {
       wanted: task.replicas,
       atOnce: task.replicas,
       neededNow: needs.get(task) ?? 0,
+      after: task.dependsOn?.name,
       helper,
       expectedTo: helper ? undefined : endsEarly ? 'not-fail' : 'finish',
       keepsFailedPods: actionOnFailure(job, task, failed) === undefined,
@@ -94,11 +94,8 @@ function neededByTask(job: VolcanoJob, tasks: Task[], podsByTask: Map<string | u
   const spent = (task: Task): number =>
     inPhase(task, 'Succeeded') +
     (podsByTask.get(task.name) ?? []).filter((pod) => hasFailedForGood(pod) && !actionOnFailure(job, task, pod)).length
-  const trains = (task: Task): boolean => !isHelper(job, task) && podsByTask.has(task.name)
-  // While only helpers exist nothing trains, so the tasks that wait for them are needed already.
-  const waits = (task: Task): boolean =>
-    !podsByTask.has(task.name) && waitsForOthers(task, tasks, podsByTask) && tasks.some(trains)
-  const needs = new Map(tasks.map((task) => [task, waits(task) ? 0 : Math.max(0, task.minAvailable - spent(task))]))
+  // Volcano's dependsOn waits for pods to be ready, not to end. So a task that waits is as needed as any other.
+  const needs = new Map(tasks.map((task) => [task, Math.max(0, task.minAvailable - spent(task))]))
 
   // A gang smaller than the tasks' own minimums overrides them, and any pods will do for it.
   const free = tasks.filter(({dependsOn}) => !dependsOn?.name?.length)
@@ -123,17 +120,6 @@ function neededByTask(job: VolcanoJob, tasks: Task[], podsByTask: Map<string | u
     }
   }
   return needs
-}
-
-function waitsForOthers({dependsOn}: Task, tasks: Task[], podsByTask: Map<string | undefined, Pod[]>): boolean {
-  const isReady = (pod: Pod): boolean =>
-    !isTerminating(pod) &&
-    (pod.status?.phase === 'Succeeded' ||
-      (pod.status?.phase === 'Running' && (pod.status.containerStatuses ?? []).every(({ready}) => ready)))
-  const isMet = (name: string): boolean =>
-    (podsByTask.get(name) ?? []).filter(isReady).length >= (tasks.find((task) => task.name === name)?.minAvailable ?? 0)
-  const names = dependsOn?.name ?? []
-  return names.length > 0 && !(dependsOn?.iteration === 'any' ? names.some(isMet) : names.every(isMet))
 }
 
 export function taskPosition(pod: Pod, {job}: Family<VolcanoJob>): Position {

@@ -86,7 +86,7 @@ describe('Volcano', () => {
     expect(judge([volcanoJob([{name: 'worker', replicas: 1}], theirs)]).phase).toBe(ours)
   })
 
-  test('a task that waits on dependsOn is healthy, and needed once the wait is over', () => {
+  test('a task that waits on dependsOn is healthy, and needed while its peers get ready', () => {
     const tasks = [
       {name: 'first', replicas: 1},
       {name: 'second', replicas: 1, dependsOn: {name: ['first']}},
@@ -95,7 +95,24 @@ describe('Volcano', () => {
     const first = volcanoPod(job, 'first', 0)
     expect(judge([job, first])).toMatchObject({phase: 'Pending', alarms: []})
     first.status.containerStatuses[0].ready = false
-    expect(judge([job, first])).toMatchObject({phase: 'Running', alarms: []})
+    expect(judge([job, first])).toMatchObject({phase: 'Pending', alarms: []})
+    expect(judge([job, first, volcanoPod(job, 'second', 0, 'pending')], 10).phase).toBe('Pending')
+    expect(judge([job, first, volcanoPod(job, 'second', 0)])).toMatchObject({phase: 'Running', alarms: []})
+  })
+
+  test('workers alone are not Running when their master can never start', () => {
+    const master = {name: 'master', replicas: 1, dependsOn: {name: ['worker']}}
+    const job = volcanoJob([master, {name: 'worker', replicas: 2}], 'Running', {minAvailable: 2})
+    const workers = [0, 1].map((index) => volcanoPod(job, 'worker', index))
+    for (const {status} of workers) status.containerStatuses[0].ready = false
+    expect(judge([job, ...workers, event(job, 'Created', '', 1, 'Normal')], 900)).toMatchObject({
+      phase: 'Pending',
+      alarms: [],
+      summary: '2 of 3 ranks started; master waits for worker-0 to be ready',
+    })
+    const stuck = volcanoPod(job, 'master', 0, 'pending')
+    stuck.status.containerStatuses[0].state.waiting.reason = 'ErrImageNeverPull'
+    expect(judge([job, ...workers, stuck])).toMatchObject({phase: 'Pending', alarms: ['image-pull']})
   })
 
   test('a gang smaller than its tasks runs with any pods that fill it', () => {
@@ -199,6 +216,32 @@ describe('JobSet and TrainJob', () => {
     expect(judge([during, jobSetPod(unseenJob, 'prepare', 0)])).toMatchObject({phase: 'Running', alarms: []})
     const after = jobSet({replicatedJobs}, {replicatedJobsStatus: [{name: 'prepare', succeeded: 1}]})
     expect(judge([after, jobSetPod(unseenJob, 'prepare', 0, 0)], 55)).toMatchObject({phase: 'Pending', alarms: []})
+  })
+
+  test.each([
+    ['dependsOn', {dependsOn: [{name: 'node', status: 'Ready'}]}, {}],
+    ['InOrder', {}, {startupPolicy: {startupPolicyOrder: 'InOrder'}}],
+  ])('a job that waits by %s for its peers to be ready is needed now', (_, own, spec) => {
+    const replicatedJobs = [indexed('node', 1), indexed('launcher', 1, own)]
+    const set = jobSet({replicatedJobs, ...spec}, {replicatedJobsStatus: [{name: 'node', active: 1}]})
+    const node = jobSetPod(unseenJob, 'node', 0)
+    node.status.containerStatuses[0].ready = false
+    expect(judge([set, node, event(set, 'Created', '', 1, 'Normal')], 900)).toMatchObject({
+      phase: 'Pending',
+      alarms: [],
+      summary: '1 of 2 ranks started; launcher waits for node-0 to be ready',
+    })
+    expect(judge([set, node, jobSetPod(unseenJob, 'launcher', 0)]).phase).toBe('Running')
+  })
+
+  test('a job that waits for a later step to be ready is a later step too', () => {
+    const replicatedJobs = [
+      indexed('prepare', 1),
+      indexed('node', 1, {dependsOn: [{name: 'prepare', status: 'Complete'}]}),
+      indexed('launcher', 1, {dependsOn: [{name: 'node', status: 'Ready'}]}),
+    ]
+    const set = jobSet({replicatedJobs}, {replicatedJobsStatus: [{name: 'prepare', active: 1, ready: 1}]})
+    expect(judge([set, jobSetPod(unseenJob, 'prepare', 0)])).toMatchObject({phase: 'Running', alarms: []})
   })
 
   test('a rank has both indexes only where both vary', () => {

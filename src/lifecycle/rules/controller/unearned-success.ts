@@ -18,6 +18,14 @@ export function unearnedSuccess(situation: Situation): Diagnosis[] {
   if (phase !== 'Succeeded') return []
   if (status.doubt)
     return [diagnosis('status-contradicts-pods', {hint: hintOf('To run it:', command('recreate')), ...status.doubt})]
+  if (ranNothing(situation))
+    return [
+      diagnosis('status-contradicts-pods', {
+        headline: 'it asked for no training pod, so nothing ran',
+        message: 'The controller calls the job Succeeded, but it asked for no training pod, so nothing ran.',
+        hint: 'Set its completions or replicas to 1 or more.',
+      }),
+    ]
 
   const fates = fatesOf(situation)
   const fate = FATES.find((each) => fates.some(([, its]) => its === each))
@@ -36,6 +44,16 @@ export function unearnedSuccess(situation: Situation): Diagnosis[] {
       since: fate === 'unfinished' ? parseTime(status.since) : undefined,
     }),
   ]
+}
+
+/** A job that was scaled to nothing after it had run still shows a pod, or counts one. */
+function ranNothing({roles, ranks, status}: Situation): boolean {
+  const training = roles.filter(({helper}) => !helper)
+  return (
+    training.length > 0 &&
+    training.every(({name, wanted}) => wanted === 0 && !status.counters?.get(name)?.succeeded) &&
+    ranks.every(({helper}) => helper)
+  )
 }
 
 /** Where a role's pods are gone or unseen, the status may still count one that failed. */
