@@ -9,7 +9,7 @@ import {noteLastLogs} from '../lifecycle/last-logs'
 import {Masker} from '../manifest/masker'
 import {Artifacts, prepareFolder} from '../store/artifacts'
 import {shellLine} from '../text/shell'
-import {formatTime} from '../text/time'
+import {formatTime, latest} from '../text/time'
 import {findingLines} from '../ui/finding-view'
 import {annotations, stepSummary} from '../ui/github'
 import {describeView} from '../ui/job-view'
@@ -62,7 +62,10 @@ export class Reports {
     for (const {job, parts, pods, deletedPods} of assessments.map(({situation}) => situation.snapshot))
       for (const object of [job, ...parts, ...pods, ...deletedPods]) masker.learn(object)
     const result = masker.data(unmasked)
-    const tasks = [this.saveArtifacts(result, assessments), junitFile && writeFile(junitFile, junitReport(result))]
+    const tasks = [
+      this.saveArtifacts(result, assessments),
+      junitFile && writeFile(junitFile, junitReport(result, lastLookAt(assessments))),
+    ]
     // The exit code of `exec` is its command's, and says nothing of the job.
     if (GITHUB_ACTIONS === 'true' && this.command !== 'exec') {
       // The runner reads commands from stderr too, which leaves stdout to the result.
@@ -81,7 +84,7 @@ export class Reports {
     const {artifacts, session} = this
     if (!artifacts) return
     const snapshots = assessments.map(({situation}) => situation.snapshot)
-    const savedAt = formatTime(Date.now())
+    const savedAt = formatTime(lastLookAt(assessments) ?? Date.now())
     const text = paragraphs([
       ...assessments.map((each) => describeView(fileScreen(), noteLastLogs(each), `as of ${savedAt}`, true)),
       result.findings.flatMap(findingLines),
@@ -93,6 +96,11 @@ export class Reports {
         `saved logs, report and dump in ${artifacts.folder}; read with: ${shellLine('trainctl', 'describe', '--from', artifacts.folder)}`,
       )
   }
+}
+
+/** By the server's clock, which dated all that the jobs show. */
+function lastLookAt(assessments: Assessment[]): number | undefined {
+  return latest(assessments.map(({situation}) => situation.now))
 }
 
 /** Also empties it, so that a report from an earlier run cannot pass for this one's. */

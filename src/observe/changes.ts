@@ -3,7 +3,7 @@ export class Changes {
   private isDirty = true
   private isUrgent = false
   private wake: (() => void) | undefined
-  private turnStartedAt = Date.now()
+  private turnStartedAt = performance.now()
 
   constructor(private readonly signal: AbortSignal) {}
 
@@ -16,17 +16,17 @@ export class Changes {
 
   /** Returns on a change or after `idleMs`, and throws on abort. It rests four times as long as the last turn took. */
   async next(idleMs: number): Promise<void> {
-    const restUntil = Date.now() + Math.min(1000, 4 * (Date.now() - this.turnStartedAt))
-    const idleUntil = Date.now() + idleMs
+    const restUntil = performance.now() + Math.min(1000, 4 * (performance.now() - this.turnStartedAt))
+    const idleUntil = performance.now() + idleMs
     for (;;) {
       const dueAt = this.isUrgent ? 0 : this.isDirty ? Math.min(restUntil, idleUntil) : idleUntil
-      await this.sleep(dueAt - Date.now())
+      await this.sleep(dueAt - performance.now())
       this.signal.throwIfAborted()
-      if (Date.now() >= dueAt) break
+      if (performance.now() >= dueAt) break
     }
     this.isDirty = false
     this.isUrgent = false
-    this.turnStartedAt = Date.now()
+    this.turnStartedAt = performance.now()
   }
 
   private sleep(ms: number): Promise<void> {

@@ -72,13 +72,14 @@ export class LogStreams {
 
   /** Reads to the end what has ended, and up to now what has not. */
   async drain(): Promise<void> {
-    const endedAt = Date.now()
+    const drainingSince = performance.now()
+    const lastWantedAt = this.observer.cluster.now() + AFTERMATH_MS
     this.isDraining = true
     while (this.open.size > 0) {
       for (const {source, abort, idleSince, lastLineAt} of this.open.values()) {
-        const isSilent = Date.now() - Math.max(idleSince, endedAt) > SILENT_NODE_MS
+        const isSilent = performance.now() - Math.max(idleSince, drainingSince) > SILENT_NODE_MS
         if (isSilent && !abort.signal.aborted) this.consumer.gap(source, 'its node does not answer')
-        if (isSilent || (lastLineAt > endedAt + AFTERMATH_MS && this.isRunning(source))) abort.abort()
+        if (isSilent || (lastLineAt > lastWantedAt && this.isRunning(source))) abort.abort()
       }
       await Promise.race([sleep(100), Promise.all([...this.open.values()].map(({done}) => done))])
     }
@@ -126,11 +127,11 @@ export class LogStreams {
       restarted: () => (this.statusOf(source)?.restartCount ?? 0) > source.attempt,
       onGap: (reason: string) => this.consumer.gap(source, reason),
     }
-    stream.idleSince = Date.now()
+    stream.idleSince = performance.now()
     await followLog(this.pinnedTo(source), {namespace, pod, container}, options, async (lines) => {
       stream.idleSince = Number.POSITIVE_INFINITY
       await this.consumer.lines(source, lines)
-      stream.idleSince = Date.now()
+      stream.idleSince = performance.now()
       stream.lastLineAt = Date.parse(lines.at(-1)?.time ?? '')
     })
   }

@@ -10,9 +10,12 @@ interface TestCase {
   outcome?: {element: 'failure' | 'error' | 'skipped'; type?: string; message: string; lines: string[]}
 }
 
-/** One test case per job. A command that fails with no job to blame is a case of its own, so that the report is red too. */
-export function junitReport({jobs, findings, exitCode}: Result): string {
-  const cases = jobs.map((job) => caseOf(job, findings))
+/**
+ * One test case per job. A command that fails with no job to blame is a case of its own, so that the report is red too.
+ * A job that has not ended is timed up to `now`, the server's time.
+ */
+export function junitReport({jobs, findings, exitCode}: Result, now?: number): string {
+  const cases = jobs.map((job) => caseOf(job, findings, now))
   const [cause] = findings
   if (exitCode !== EXIT.done && !cases.some(({outcome}) => outcome && outcome.element !== 'skipped')) {
     const outcome = {
@@ -44,8 +47,8 @@ export function junitReport({jobs, findings, exitCode}: Result): string {
   ].join('\n')
 }
 
-function caseOf(job: JobReport, outer: Result['findings']): TestCase {
-  const seconds = ((parseTime(job.endedAt) ?? Date.now()) - (parseTime(job.createdAt) ?? Date.now())) / 1000
+function caseOf(job: JobReport, outer: Result['findings'], now = 0): TestCase {
+  const seconds = ((parseTime(job.endedAt) ?? now) - (parseTime(job.createdAt) ?? Number.POSITIVE_INFINITY)) / 1000
   const attributes = {classname: `${job.namespace}.${job.kind}`, name: job.name, time: Math.max(0, Math.round(seconds))}
   if (job.exitCode === EXIT.done) return {attributes}
   if (job.exitCode === null)

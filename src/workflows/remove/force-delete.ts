@@ -9,6 +9,9 @@ import {mapInParallel} from '../session/concurrency'
 import type {Session} from '../session/session'
 import {whatHolds} from './termination-errors'
 
+/** The end of a grace period and the server's time are each known only to the second. */
+const ROUNDING_MS = 2000
+
 /** Finding that out once the job is deleted would leave it deleted. */
 export async function checkForcing(session: Session, namesToFree: NameToFree[]): Promise<void> {
   const cluster = await session.cluster()
@@ -25,13 +28,13 @@ export async function forceDelete(session: Session, pods: Pod[], forced: Set<str
   const overdue = pods.filter(
     (pod) =>
       !forced.has(uidOf(pod)) &&
-      Date.now() > (parseTime(pod.metadata.deletionTimestamp) ?? Number.POSITIVE_INFINITY) + 1000,
+      cluster.now() > (parseTime(pod.metadata.deletionTimestamp) ?? Number.POSITIVE_INFINITY) + ROUNDING_MS,
   )
   await mapInParallel(overdue, async (pod) => {
     const {name, namespace, finalizers} = pod.metadata
     const uid = uidOf(pod)
     forced.add(uid)
-    session.reporter.say(`force-deleting pod ${whatHolds(pod, Date.now())}`)
+    session.reporter.say(`force-deleting pod ${whatHolds(pod, cluster.now())}`)
     try {
       await cluster.delete(POD, namespace, name, {uid, propagation: 'Background', gracePeriodSeconds: 0})
       if (finalizers?.length) await cluster.patch(POD, namespace, name, {metadata: {uid, finalizers: null}})

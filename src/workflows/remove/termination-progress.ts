@@ -18,8 +18,7 @@ export class TerminationProgress {
     private readonly namesToFree: NameToFree[],
   ) {}
 
-  update(remains: Remains[], limitMs: number, outage: Error | undefined): void {
-    const now = Date.now()
+  update(remains: Remains[], limitMs: number, outage: Error | undefined, now: number): void {
     const pods = remains.flatMap((each) => each.pods)
     const other = remains.find(({others}) => others.length > 0)?.others[0]
     for (const pod of pods) this.seen.add(uidOf(pod))

@@ -63,7 +63,7 @@ export async function waitUntilTerminated(
   options: TerminationOptions,
   step: Step,
 ): Promise<void> {
-  const startedAt = Date.now()
+  const startedAt = performance.now()
   const changes = new Changes(session.signal)
   const unsubscribe = observer.subscribe(() => changes.notify())
   const progress = new TerminationProgress(step, namesToFree)
@@ -73,7 +73,9 @@ export async function waitUntilTerminated(
   const timeUp = (limit: string, codeInOutage: number): CommandError => {
     const outage = outageOf(observer, namesToFree)
     const errors = namesToFree.flatMap(({manifest}, place) =>
-      remains[place] && !isFree(remains[place]) ? stillThere(manifest, remains[place], limit, Date.now()) : [],
+      remains[place] && !isFree(remains[place])
+        ? stillThere(manifest, remains[place], limit, observer.cluster.now())
+        : [],
     )
     if (!outage && errors.length > 0)
       return new CommandError(
@@ -94,8 +96,8 @@ export async function waitUntilTerminated(
       if (remains.every(isFree) && !outage) return progress.finish()
       longestGraceMs = highest(pods.map(gracePeriodMs), longestGraceMs)
       const limitMs = options.terminateTimeoutMs ?? longestGraceMs + BEYOND_GRACE_MS
-      progress.update(remains, limitMs, outage)
-      if (Date.now() - startedAt >= limitMs) {
+      progress.update(remains, limitMs, outage, observer.cluster.now())
+      if (performance.now() - startedAt >= limitMs) {
         if (hasRenewed) throw timeUp(`${formatDuration(limitMs)} (--terminate-timeout)`, EXIT.cluster)
         // The pods may have gone behind a connection that is silent.
         for (const feed of feedsFor(observer, namesToFree)) feed.renew()
@@ -107,7 +109,7 @@ export async function waitUntilTerminated(
           remains.flatMap(({provenPods}) => provenPods),
           forced,
         )
-      await changes.next(Math.min(1000, startedAt + limitMs - Date.now()))
+      await changes.next(Math.min(1000, startedAt + limitMs - performance.now()))
       remains = await survey(session, observer, namesToFree)
     }
   } catch (error) {

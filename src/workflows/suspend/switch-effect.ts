@@ -43,9 +43,10 @@ export async function awaitSwitch(
   givenLimitMs: number | undefined,
 ): Promise<Assessment> {
   const limitMs = givenLimitMs ?? highest(livePods(tracker.assess()).map(gracePeriodMs), 0) + BEYOND_GRACE_MS
-  const giveUpAt = Date.now() + limitMs
+  const giveUpAt = performance.now() + limitMs
   const changes = new Changes(session.signal)
   const unsubscribe = tracker.observer.subscribe(() => changes.notify())
+  let isRefreshed = false
   try {
     for (;;) {
       const assessment = await tracker.settle()
@@ -59,11 +60,17 @@ export async function awaitSwitch(
           }),
         ])
       if (verdict === EXIT.done || (isDone(assessment) && !tracker.isStale)) return assessment
-      if (Date.now() >= giveUpAt) {
+      if (performance.now() >= giveUpAt) {
+        // The change may have come behind a silent connection, or while this process was stopped.
+        if (!isRefreshed) {
+          await tracker.refresh()
+          isRefreshed = true
+          continue
+        }
         // After a resume, pods are what is hoped for.
         const details = (report.phase === 'Suspended' ? livePods(assessment) : [])
           .slice(0, 10)
-          .map((pod) => whatHolds(pod, Date.now()))
+          .map((pod) => whatHolds(pod, situation.now))
         const message = `After ${formatDuration(limitMs)}, ${name} is ${report.phase}, and ${details.length > 0 ? 'has pods left' : 'its controller has not acted'}.`
         throw new CommandError(EXIT.timeout, [
           finding('timeout', message, {
@@ -72,7 +79,7 @@ export async function awaitSwitch(
           }),
         ])
       }
-      await changes.next(Math.min(1000, giveUpAt - Date.now()))
+      await changes.next(Math.min(1000, giveUpAt - performance.now()))
     }
   } finally {
     unsubscribe()

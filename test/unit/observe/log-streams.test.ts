@@ -30,7 +30,7 @@ async function follow(...looks: Json[]) {
   const index = {get: (uid: string) => (uid === present.metadata.uid ? present : undefined), isDeleted: () => false}
   const seen = {lines: [] as string[], gaps: [] as string[]}
   const streams = new LogStreams(
-    {cluster: {openLog, signal: new AbortController().signal}, index} as Json,
+    {cluster: {openLog, now: Date.now, signal: new AbortController().signal}, index} as Json,
     {runs: 'latest'},
     {},
     {
