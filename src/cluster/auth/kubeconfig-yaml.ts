@@ -1,16 +1,18 @@
 import {closeSync, openSync, readSync} from 'node:fs'
 import {Composer, CST, type Document, isAlias, isCollection, isNode, isPair, Lexer, Parser} from 'yaml'
 import {textOf} from '../../text/decode'
+import {slipIn, tabIndentIn} from '../../text/yaml-slips'
 import {ClusterError} from '../errors'
 
 const LIMITS = {mebibytes: 32, depth: 100, tokens: 1_000_000, aliases: 10_000}
 const MIB = 1024 * 1024
 /** What a value costs beside its text, so that a flood of empty values counts too. */
 const VALUE_SIZE = 256
+const CORRECT = 'Correct that file, or choose another with --kubeconfig'
 
 // A kubeconfig is full of credentials, so an error gives a place in it and never a value.
-export function broken(file: string, problem: string): ClusterError {
-  return new ClusterError(`The kubeconfig ${file} ${problem}`, 'Correct that file, or choose another with --kubeconfig')
+export function broken(file: string, problem: string, hint = CORRECT): ClusterError {
+  return new ClusterError(`The kubeconfig ${file} ${problem}`, hint)
 }
 
 function pastLimit(file: string, limit: number, things: string): ClusterError {
@@ -28,7 +30,7 @@ export function readText(file: string): string | undefined {
     throw broken(file, code === 'EISDIR' ? 'is a folder' : `cannot be read (${code})`)
   }
   if (!bytes) throw pastLimit(file, LIMITS.mebibytes, 'MiB')
-  return textOf(bytes)
+  return textOf(bytes).replace(/\r\n?/g, '\n')
 }
 
 /** Counts while it reads, since a pipe has no size to ask for and may never end. `undefined` past the limit. */
@@ -54,13 +56,20 @@ export function parse(file: string, text: string): unknown {
   const composer = new Composer({merge: true, uniqueKeys: false, logLevel: 'silent'})
   const [document] = composer.compose(tokens(file, text), true, text.length)
   const offset = document?.errors[0]?.pos[0]
-  if (offset !== undefined) throw broken(file, `is not valid YAML at line ${text.slice(0, offset).split('\n').length}`)
+  if (offset !== undefined) throw syntaxError(file, text, offset)
   if (document) checkAliases(file, document)
   try {
     return document?.toJS({maxAliasCount: -1})
   } catch {
     throw broken(file, 'is not valid YAML: an alias in it cannot be resolved')
   }
+}
+
+function syntaxError(file: string, text: string, offset: number): ClusterError {
+  const lineNumber = text.slice(0, offset).split('\n').length
+  const line = text.split('\n', lineNumber).at(-1)?.slice(0, 2000) ?? ''
+  const slip = tabIndentIn(line) ?? slipIn(line)
+  return broken(file, `is not valid YAML at line ${lineNumber}${slip ? `. ${slip.message}` : ''}`, slip?.hint)
 }
 
 /** The library's own limit goes by how often an anchor is used, and not by how much that adds. */

@@ -10,6 +10,7 @@ import {ConnectionPool} from '../proxy/connection-pool'
 import {chooseProxy} from '../proxy/proxy-choice'
 import type {Issued} from './credential-plugin'
 import type {UserEntry} from './kubeconfig-file'
+import {readText} from './kubeconfig-yaml'
 
 type Settings = Record<string, string>
 type Answer = Partial<Record<'token_endpoint' | 'id_token' | 'refresh_token' | 'error', string>>
@@ -55,7 +56,7 @@ function save({file, name}: UserEntry, tokens: Settings): void {
   closeSync(openSync(lock, 'wx'))
   try {
     const real = realpathSync(file)
-    const document = parseDocument(readFileSync(real, 'utf8'), {uniqueKeys: false, logLevel: 'silent'})
+    const document = parseDocument(readText(real) ?? '', {uniqueKeys: false, logLevel: 'silent'})
     const users = document.get('users')
     const index = isSeq(users) ? users.items.findIndex((_, at) => users.getIn([at, 'name']) === name) : -1
     if (index < 0) return

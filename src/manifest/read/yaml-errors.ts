@@ -1,12 +1,7 @@
 import {type Document, type ErrorCode, isCollection, isScalar, visit, type YAMLError} from 'yaml'
 import {hintOf} from '../../contract/hints'
-import {codePoint} from '../problems'
+import {slipIn, TAB, tabIndentIn} from '../../text/yaml-slips'
 import type {Source, TextProblem} from '../source'
-
-const ODD_SPACE = /[\u00a0\u1680\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]/
-const ODD_SPACE_AS_SYNTAX = new RegExp(`(?:^ *|^ *-|: *)(${ODD_SPACE.source})`)
-const ODD_SPACE_AT_EDGE = new RegExp(`^-?(${ODD_SPACE.source})|(${ODD_SPACE.source})$`)
-const ODD_SPACE_IN_WORD = new RegExp(`^[\\w./-]+:(${ODD_SPACE.source})`)
 
 export const TEMPLATE: TextProblem = {
   message: 'This {{ }} is a template placeholder that was never filled in.',
@@ -14,16 +9,6 @@ export const TEMPLATE: TextProblem = {
     'Render the template first, or put the value in quotes if the braces are meant. For a Helm chart:',
     'helm template CHART | trainctl submit -f -',
   ),
-}
-
-const TAB: TextProblem = {
-  message: 'This line is indented with a tab, which YAML does not allow.',
-  hint: 'Indent with spaces. Tabs are fine inside the text of a script.',
-}
-
-const SMART_QUOTES: TextProblem = {
-  message: 'This line has smart quotes (“ ” or ‘ ’), which YAML takes as part of the text.',
-  hint: 'Retype them as straight quotes. If they are meant, put straight quotes around the whole value.',
 }
 
 const INDENTATION: TextProblem = {
@@ -59,45 +44,9 @@ const BY_CODE: Partial<Record<ErrorCode, TextProblem>> = {
   },
 }
 
-function oddSpace(character: string): TextProblem {
-  const name = /[\u00a0\u202f]/.test(character) ? 'a no-break space' : 'an invisible character'
-  return {
-    message: `This line has ${name} (${codePoint(character)}), which YAML does not take for a space.`,
-    hint: 'Replace it with an ordinary space. Such characters come with text copied from a web page or a chat.',
-  }
-}
-
-/** What a word processor leaves in an unquoted key or value. It parses, but not as it looks. */
-export function pastedCharacter(text: string, role: 'key' | 'value'): TextProblem | undefined {
-  if (!/[^ -~]/.test(text)) return undefined
-  const space = role === 'key' ? ODD_SPACE.exec(text) : (ODD_SPACE_AT_EDGE.exec(text) ?? ODD_SPACE_IN_WORD.exec(text))
-  if (space) return oddSpace(space[1] ?? space[2] ?? space[0])
-  return /^[“”„‘’]/.test(text) && (role === 'key' || /[“”‘’"']$/.test(text) || !/[“”‘’]/.test(text.slice(1)))
-    ? SMART_QUOTES
-    : undefined
-}
-
-/** Between the words of text that is otherwise ASCII, such as a command, a no-break space is no typography. */
-export function spaceInsideText(text: string): TextProblem | undefined {
-  return text.includes('\u00a0') && !/[^\s -~]/.test(text) ? oddSpace('\u00a0') : undefined
-}
-
 /** A cause that shows in the line itself, and that a parser reports as something else. */
 export function visibleCause(line: string): TextProblem | undefined {
-  const space = ODD_SPACE_AS_SYNTAX.exec(line)?.[1]
-  if (space) return oddSpace(space)
-  if (/^[^"'#]*\{\{/.test(line)) return TEMPLATE
-  if (/(^\s*(- )?|[:[{,] ?)[“”„‘’]|^[^"]*"[^"]*[“”][^"]*$/.test(line)) return SMART_QUOTES
-  if (/^(<{7}|={7}|>{7})( |$)/.test(line))
-    return {message: 'This line is a marker of a merge conflict.', hint: 'Resolve the conflict.'}
-  if (/^\s*\/[/*]/.test(line)) {
-    return {
-      message: 'This comment is not valid: JSON has no comments, and those of YAML start with #.',
-      hint: 'Remove it.',
-    }
-  }
-  if (line.startsWith('```')) return {message: 'This line is a Markdown code fence.', hint: 'Remove it.'}
-  return undefined
+  return /^[^"'#]*\{\{/.test(line) ? TEMPLATE : slipIn(line)
 }
 
 /** Reports the first syntax error of a document. The parser's later ones mostly follow from it. */
@@ -115,7 +64,7 @@ export function reportSyntaxError(source: Source, document: Document.Parsed, bas
   const suspects = [...Array.from({length: last - first + 1}, (_, index) => first + index), first - 1]
   for (const line of suspects.filter((line) => line > 0)) {
     const text = source.textOfLine(line).slice(0, 2000)
-    const cause = line >= first && /^ *\t\s*\S/.test(text) ? TAB : visibleCause(text)
+    const cause = (line >= first && tabIndentIn(text)) || visibleCause(text)
     if (!cause) continue
     source.report(source.startOfLine(line), cause)
     return

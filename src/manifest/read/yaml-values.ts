@@ -12,12 +12,13 @@ import {
 } from 'yaml'
 import {isRecord, setOwn} from '../../kubernetes/fields'
 import {quoted} from '../../text/phrases'
+import {pastedCharacter, spaceInsideText} from '../../text/yaml-slips'
 import type {Mapping} from '../field-path'
 import {mebibytes} from '../limits'
 import {duplicateKey, tooDeep} from '../problems'
 import {isUnsendable, numberAsKey, resolvePlain, UNSENDABLE} from '../scalars'
 import type {ParsedDocument, Source, TextPosition, TextProblem} from '../source'
-import {pastedCharacter, spaceInsideText, TEMPLATE} from './yaml-errors'
+import {TEMPLATE} from './yaml-errors'
 
 const STANDARD_TAG = 'tag:yaml.org,2002:'
 const TYPE_OF_TAG: Record<string, string> = {int: 'number', float: 'number', bool: 'boolean', null: 'object'}

@@ -1,5 +1,6 @@
 import {Composer, CST, type Document, Lexer, Parser} from 'yaml'
-import {codePoint, tooDeep, tooMany} from '../problems'
+import {codePoint} from '../../text/yaml-slips'
+import {tooDeep, tooMany} from '../problems'
 import type {ParsedDocument, Source} from '../source'
 import {reportSyntaxError} from './yaml-errors'
 import {lenientLexemes} from './yaml-lexer'

@@ -194,6 +194,14 @@ describe('the oidc provider', () => {
     expect(readFileSync(join(api.folder, 'config'), 'utf8')).toContain('refresh-token: second')
   })
 
+  it('saves the new tokens to a kubeconfig in UTF-16', async () => {
+    const {api, cluster} = await withIssuer(jwt(-1), json({id_token: jwt(3600), refresh_token: 'second'}))
+    const file = join(api.folder, 'config')
+    api.write('config', Buffer.from(`\ufeff${readFileSync(file, 'utf8')}`, 'utf16le'))
+    await cluster.getPath(['x'])
+    expect(readFileSync(file, 'utf8')).toContain('refresh-token: second')
+  })
+
   it('says why a refresh was refused', async () => {
     const {cluster} = await withIssuer(jwt(-1), json({error: 'invalid_grant'}, 400))
     await expect(cluster.getPath(['x'])).rejects.toThrow(

@@ -49,6 +49,7 @@ describe('finding the context', () => {
       'UTF-8 with a mark': `\ufeff${JSON.stringify(named('a'))}`,
       'the first of two documents': `${stringify(named('a'))}---\n${stringify(named('b'))}`,
       'a closing ---': `---\n${stringify(named('a'))}---\n`,
+      'CR line ends': stringify(named('a')).replaceAll('\n', '\r'),
       '120 aliases': `${stringify(named('a'))}base: &base {a: b}\nmore:\n${'- *base\n- {<<: *base}\n'.repeat(60)}`,
     }),
   )('reads %s', (_, content) => {
@@ -106,6 +107,16 @@ describe('a kubeconfig that cannot be used', () => {
     const error = await failureOf(open({kubeconfig: scratchFolder().write('config', content)}))
     expect(error).toBeInstanceOf(ClusterError)
     expect(error).toMatchObject({message: expect.stringContaining(message), hint: expect.any(String)})
+    expect(error.message + error.hint).not.toContain('SECRET')
+  })
+
+  it.each([
+    ['users:\n\t- name: SECRET\n', 'line 2. This line is indented with a tab'],
+    ['token:\u00a0SECRET\nkind: Config\n', 'line 1. This line has a no-break space'],
+    ['```yaml\ntoken: SECRET\n```\n', 'line 1. This line is a Markdown code fence'],
+  ])('names the slip in %j', async (content, cause) => {
+    const error = await failureOf(open({kubeconfig: scratchFolder().write('config', content)}))
+    expect(error.message).toContain(cause)
     expect(error.message + error.hint).not.toContain('SECRET')
   })
 
