@@ -19,7 +19,7 @@ import {LogView} from '../ui/log-view'
 import type {Output} from '../ui/output'
 import {fileScreen} from '../ui/terminal'
 import type {Session} from '../workflows/session/session'
-import type {LogsOfWait} from '../workflows/wait/wait'
+import type {LogsOfWait} from '../workflows/wait/job-wait'
 import {WaitLogs} from '../workflows/wait/wait-logs'
 
 export interface ReportFlags {

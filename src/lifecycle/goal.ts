@@ -42,6 +42,13 @@ export interface Ending {
   missedStart?: boolean
 }
 
+/** How the wait for one job ended, and on what evidence. */
+export interface Outcome {
+  assessment: Assessment
+  clocks: Clocks
+  ending: Ending
+}
+
 /** How long a limit that ran out during an outage waits for fresh facts. */
 const OUTAGE_LIMIT_MS = 60_000
 

@@ -4,7 +4,7 @@ import type {JobProgress} from '../workflows/session/reporter'
 
 /** What follows the phase in a progress line: how far the job is, and which clock runs. */
 export function progressWords(
-  {assessment: {report, situation}, clocks, goal, attempt}: JobProgress,
+  {assessment: {report, situation}, clocks, goal, label}: JobProgress,
   now?: number,
 ): string {
   const since = (from: string | null, to: string | null): string =>
@@ -21,7 +21,7 @@ export function progressWords(
     limit('queue timeout', clocks.queuedSince, goal.queueTimeoutMs),
     limit('start timeout', clocks.startingSince, goal.startTimeoutMs),
     limit(now === undefined ? 'stuck after' : 'giving up', clocks.blockedSince, goal.stuckAfterMs),
-    attempt.of > 1 && `attempt ${attempt.number}/${attempt.of}`,
+    label,
   ].filter(Boolean)
   const admitted =
     report.phase === 'Pending' && report.admittedAt && !report.startedAt

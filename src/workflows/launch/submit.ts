@@ -12,7 +12,8 @@ import {asCommandError, withAdvice} from '../session/command-errors'
 import {mapInParallel} from '../session/concurrency'
 import {announce, jobKey} from '../session/job-names'
 import type {Session} from '../session/session'
-import {type WaitOptions, waitForJobs} from '../wait/wait'
+import type {WaitOptions} from '../wait/wait'
+import {waitWithAttempts} from './attempts'
 import {type Cleanup, cleanUp} from './cleanup'
 import {reportDryRun} from './dry-run'
 import {awaitFirstReaction} from './first-reaction'
@@ -66,10 +67,7 @@ export async function submit(session: Session, draft: Draft, options: SubmitOpti
     const jobs = await launch(plan)
     if (!options.wait) exitCode = await awaitFirstReaction(session, observer, jobs.filter(draftOf))
     else {
-      exitCode = await waitForJobs(session, observer, jobs, {
-        ...options.wait,
-        attempts: {of: options.startAttempts, restart},
-      })
+      exitCode = await waitWithAttempts(session, observer, jobs, options.wait, {of: options.startAttempts, restart})
     }
     return exitCode
   } catch (error) {

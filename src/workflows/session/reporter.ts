@@ -18,7 +18,8 @@ export interface JobProgress {
   assessment: Assessment
   clocks: Clocks
   goal: Goal
-  attempt: {number: number; of: number}
+  /** Tells this wait from earlier ones for the same name, as in `attempt 2/3`. */
+  label?: string
   /** The wait for this job is over, and this is the last word on it. */
   isFinal: boolean
 }

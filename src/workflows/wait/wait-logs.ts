@@ -12,7 +12,7 @@ import {TAIL_LINES} from '../../observe/log-tails'
 import type {Artifacts} from '../../store/artifacts'
 import {type LogPrinter, reportGap} from '../ranks/logs'
 import type {Session} from '../session/session'
-import type {LogsOfWait} from './wait'
+import type {LogsOfWait} from './job-wait'
 
 const SHOWN: LogChoice = {runs: 'latest'}
 const SAVED: LogChoice = {runs: 'both', allContainers: true}

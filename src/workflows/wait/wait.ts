@@ -2,49 +2,35 @@ import {CommandError} from '../../contract/command-error'
 import {combineExitCodes, EXIT} from '../../contract/exit-codes'
 import {uidOf} from '../../kubernetes/metadata'
 import type {Assessment} from '../../lifecycle/assess'
-import {advance, type Clocks, type Ending, endingOf, type Goal, NEW_CLOCKS} from '../../lifecycle/goal'
+import type {Ending, Goal} from '../../lifecycle/goal'
 import {Changes} from '../../observe/changes'
 import type {LiveJob} from '../../observe/inspect'
-import {JobTracker} from '../../observe/job-tracker'
 import type {Observer} from '../../observe/observer'
 import {atMost} from '../session/concurrency'
 import type {JobProgress} from '../session/reporter'
 import {verdictLine} from '../session/result-lines'
 import type {Session} from '../session/session'
-import {liveJobOf} from '../session/tracking'
-
-/** Follows the logs of the jobs while they are waited for. */
-export interface LogsOfWait {
-  update(tracker: JobTracker, assessment: Assessment, jobCount: number): void
-  /** The wait for this job is over. Runs before its final report, which may use what this gathered. */
-  finish(tracker: JobTracker, readsToEnd: boolean): Promise<void>
-}
+import {JobWait, type LogsOfWait, type WaitContext} from './job-wait'
 
 export interface WaitOptions {
   goal: Goal
   failFast: boolean
-  /** How often a job may be started in all, and how to start it again. `undefined` for a job that must be left alone. */
-  attempts?: {of: number; restart(job: LiveJob): Promise<LiveJob> | undefined}
   waitLogs?: LogsOfWait
 }
 
-interface Followed {
-  tracker: JobTracker
-  clocks: Clocks
-  attempt: number
-  /** Absent until everything has been read once. */
-  assessment?: Assessment
-  /** Work in hand: the first reading, a restart, or the final report. */
-  task?: Promise<void>
-  /** Everything has just been read anew, and not been judged since. */
-  isRefreshed?: boolean
+/** Sees one job through. It may go on to wait for a job that takes its place: the last wait that it begins counts. */
+export type Follow = (job: LiveJob, beginWait: (job: LiveJob, label?: string) => JobWait) => Promise<unknown>
+
+interface Member {
+  wait: JobWait
+  label?: string
+  /** What is on the screen, which an earlier wait may have left. */
+  shown?: Assessment
   exitCode?: number | null
 }
 
 const TICK_MS = 1000
-
-/** How long a verdict waits for the logs and objects that would explain it. */
-const EXPLANATION_MS = 5000
+const LAST_LOGS_MS = 1000
 
 /** Follows jobs until each has met the goal or cannot. Returns the command's exit code. */
 export function waitForJobs(
@@ -52,162 +38,113 @@ export function waitForJobs(
   observer: Observer,
   jobs: LiveJob[],
   options: WaitOptions,
+  follow: Follow = (job, beginWait) => beginWait(job).outcome,
 ): Promise<number> {
-  return new Wait(session, observer, options).run(jobs)
+  return new Group(session, observer, jobs, options).run(follow)
 }
 
-class Wait {
-  private readonly changes: Changes
-  private followed: Followed[] = []
+/** Gives the waits their turns, shows them together, and makes one exit code of theirs. */
+class Group {
+  private readonly context: WaitContext
+  private readonly members: Member[] = []
+  private hasEnded = false
   private failure: unknown
 
   constructor(
     private readonly session: Session,
-    private readonly observer: Observer,
+    observer: Observer,
+    private readonly jobs: LiveJob[],
     private readonly options: WaitOptions,
   ) {
-    this.changes = new Changes(AbortSignal.any([session.signal, session.outputClosed]))
+    const {signal, outputClosed, connectionFlags} = session
+    const changes = new Changes(AbortSignal.any([signal, outputClosed]))
+    this.context = {...options, observer, changes, connectionFlags, jobCount: jobs.length}
   }
 
-  async run(jobs: LiveJob[]): Promise<number> {
-    this.observer.assumeReachable()
-    this.followed = jobs.map((job) => this.follow(job, 1))
-    const uids = new Set(jobs.map(({job}) => uidOf(job)))
-    const unsubscribe = this.observer.subscribe((object) =>
-      this.changes.notify(object && uids.size === 1 && uids.has(uidOf(object))),
-    )
+  async run(follow: Follow): Promise<number> {
+    this.context.observer.assumeReachable()
+    const following = this.jobs.map((job, place) => this.seeThrough(job, place, follow))
     try {
-      while (!this.isOver()) {
-        await this.changes.next(TICK_MS)
-        if (this.failure) throw this.failure
-        for (const each of this.followed) if (!each.task && each.exitCode === undefined) this.examine(each)
-        this.show()
-      }
-      await this.abandonRest(null, 'no longer waited for (--fail-fast)')
-      return combineExitCodes(this.followed.flatMap(({exitCode}) => exitCode ?? []))
-    } catch (error) {
-      await this.abandonRest(error instanceof CommandError ? error.exitCode : EXIT.cluster, noteOn(error))
-      // One job's failure still outranks the time limit that the others ran into.
-      const codes = this.followed.flatMap(({exitCode}) => exitCode ?? [])
-      throw error instanceof CommandError
-        ? new CommandError(combineExitCodes([error.exitCode, ...codes]), error.findings)
-        : error
+      const cause = await this.takeTurns().catch((error: unknown) => error)
+      this.hasEnded = true
+      for (const {wait} of this.members) wait.giveUp()
+      // A job that is being replaced must not be left half way, nor come to exist after the cleanup.
+      await Promise.all(following)
+      return await this.finish(this.failure ?? cause)
     } finally {
-      unsubscribe()
       this.session.reporter.endProgress()
     }
   }
 
-  private isOver(): boolean {
-    const hasFailure = this.followed.some(({exitCode}) => exitCode)
-    return this.followed.every(({exitCode}) => exitCode !== undefined) || (this.options.failFast && hasFailure)
+  private get open(): Member[] {
+    return this.members.filter(({exitCode}) => exitCode === undefined)
   }
 
-  private follow({kind, job}: LiveJob, attempt: number, into?: Followed): Followed {
-    const {connectionFlags} = this.session
-    const tracker = new JobTracker(this.observer, kind, job, {
-      connectionFlags,
-      depth: 'full',
-      onChange: () => this.changes.notify(),
-    })
-    const followed: Followed = Object.assign(into ?? {}, {tracker, clocks: NEW_CLOCKS, attempt})
-    this.start(followed, async () => {
-      followed.assessment = await tracker.settle()
-    })
-    return followed
+  private get exitCodes(): number[] {
+    return this.members.flatMap(({exitCode}) => exitCode ?? [])
   }
 
-  private start(followed: Followed, work: () => Promise<void>): void {
-    const task: Promise<void> = work()
-      .catch((error: unknown) => {
-        this.failure ??= error
-      })
-      .finally(() => {
-        if (followed.task === task) followed.task = undefined
-        this.changes.notify(true)
-      })
-    followed.task = task
+  private async takeTurns(): Promise<void> {
+    const {observer, changes} = this.context
+    const [only, another] = this.jobs.map(({job}) => uidOf(job))
+    const unsubscribe = observer.subscribe((object) => changes.notify(object && !another && uidOf(object) === only))
+    try {
+      while (this.open.length > 0 && !(this.options.failFast && this.exitCodes.some(Boolean))) {
+        await changes.next(TICK_MS)
+        if (this.failure) return
+        for (const {wait} of this.open) wait.examine()
+        this.show()
+      }
+    } finally {
+      unsubscribe()
+    }
   }
 
-  private examine(followed: Followed): void {
-    const {tracker} = followed
-    const assessment = tracker.assess()
-    const now = Date.now()
-    if (tracker.failure && assessment.verdict === undefined) throw tracker.failure
-    // Until a newly found part has been read, the picture has a hole in it. Only a verdict is sure regardless.
-    if (!tracker.isFamilyRead && assessment.verdict === undefined) return
-    followed.assessment = assessment
-    followed.clocks = advance(followed.clocks, assessment, now, tracker.isStale)
-    this.options.waitLogs?.update(tracker, assessment, this.followed.length)
-    const ending = endingOf(assessment, this.options.goal, followed.clocks, now)
-    const {isRefreshed} = followed
-    followed.isRefreshed = false
-    if (!ending) return
-    // These two rest on nothing having happened, which is also how a silent connection looks.
-    if (!isRefreshed && (ending.exitCode === EXIT.stuck || ending.exitCode === EXIT.timeout)) {
-      this.start(followed, async () => {
-        await tracker.refresh()
-        followed.isRefreshed = true
-      })
-    } else if (!this.restart(followed, assessment, ending))
-      this.start(followed, () => this.conclude(followed, assessment, ending))
+  private async seeThrough(first: LiveJob, place: number, follow: Follow): Promise<void> {
+    const fail = (error: unknown): void => {
+      this.failure ??= error
+      this.context.changes.notify(true)
+    }
+    await follow(first, (job, label) => {
+      const wait = new JobWait(this.context, job)
+      this.members[place] = {wait, label, shown: this.members[place]?.shown}
+      if (this.hasEnded) wait.giveUp()
+      return wait
+    }).then(() => void this.conclude(this.members[place]).catch(fail), fail)
   }
 
-  private restart(followed: Followed, assessment: Assessment, {missedStart}: Ending): boolean {
-    const {report} = assessment
-    const {attempts} = this.options
-    if (
-      !missedStart ||
-      !attempts ||
-      followed.attempt >= attempts.of ||
-      followed.clocks.hasEverRun ||
-      report.phase === 'Suspended'
-    )
-      return false
-    const restarting = attempts.restart(liveJobOf(assessment))
-    if (!restarting) return false
-    const next = `attempt ${followed.attempt + 1}/${attempts.of}`
-    this.session.reporter.say(
-      `attempt ${followed.attempt}/${attempts.of} did not start in time (${report.summary}); recreating for ${next}`,
-      report.name,
-    )
-    followed.tracker.stop()
-    void this.options.waitLogs?.finish(followed.tracker, false)
-    this.start(followed, async () => {
-      this.follow(await restarting, followed.attempt + 1, followed)
-    })
-    return true
+  private async conclude(member: Member | undefined): Promise<void> {
+    if (!member?.wait.ending || this.hasEnded) return
+    await member.wait.finishLogs(true)
+    if (!this.hasEnded) this.closeWith(member, member.wait.ending)
+    this.context.changes.notify(true)
   }
 
-  private async conclude(followed: Followed, first: Assessment, firstEnding: Ending): Promise<void> {
-    const {tracker} = followed
-    const hasEnded = first.verdict !== undefined || first.report.phase === 'Terminating'
-    if (hasEnded) await atMost(EXPLANATION_MS, tracker.catchUp(first))
-    this.options.waitLogs?.update(tracker, hasEnded ? tracker.assess() : first, this.followed.length)
-    await this.options.waitLogs?.finish(tracker, first.report.phase !== 'Terminating')
-    const settled = hasEnded ? ((await atMost(EXPLANATION_MS, tracker.settle())) ?? tracker.assess()) : first
-    const isLateVerdict = first.verdict === undefined && settled.verdict !== undefined
-    const assessment = settled.report.phase === first.report.phase || isLateVerdict ? settled : first
-    const ending = (hasEnded && endingOf(assessment, this.options.goal, followed.clocks, Date.now())) || firstEnding
-    this.close(followed, assessment, ending.exitCode, ending.note)
-    if (ending.finding)
-      this.session.ledger.add(
-        this.followed.length > 1 && ending.exitCode === EXIT.timeout
-          ? {...ending.finding, message: `${assessment.report.name}: ${ending.finding.message}`}
-          : ending.finding,
-      )
+  private async finish(error: unknown): Promise<number> {
+    await atMost(LAST_LOGS_MS, Promise.all(this.open.map(({wait}) => wait.finishLogs(false))))
+    if (!error) {
+      for (const each of this.open) this.close(each, null, 'no longer waited for (--fail-fast)')
+      return combineExitCodes(this.exitCodes)
+    }
+    const exitCode = error instanceof CommandError ? error.exitCode : EXIT.cluster
+    for (const each of this.open) this.close(each, exitCode, noteOn(exitCode))
+    // One job's failure still outranks the time limit that the others ran into.
+    throw error instanceof CommandError
+      ? new CommandError(combineExitCodes([exitCode, ...this.exitCodes]), error.findings)
+      : error
   }
 
-  private async abandonRest(exitCode: number | null, note: string): Promise<void> {
-    const open = this.followed.filter((each) => each.exitCode === undefined)
-    await atMost(1000, Promise.all(open.map(({tracker}) => this.options.waitLogs?.finish(tracker, false))))
-    for (const each of open) this.close(each, each.assessment ?? each.tracker.assess(), exitCode, note)
+  private closeWith(member: Member, {exitCode, note, finding}: Ending): void {
+    this.close(member, exitCode, note)
+    if (!finding) return
+    const subject = this.jobs.length > 1 && exitCode === EXIT.timeout ? `${member.wait.latest.report.name}: ` : ''
+    this.session.ledger.add({...finding, message: subject + finding.message})
   }
 
-  private close(followed: Followed, assessment: Assessment, exitCode: number | null, note: string | undefined): void {
-    if (followed.exitCode !== undefined) return
-    Object.assign(followed, {assessment, exitCode})
-    followed.tracker.stop()
+  private close(member: Member, exitCode: number | null, note: string | undefined): void {
+    const assessment = member.wait.latest
+    Object.assign(member, {exitCode, shown: assessment})
+    member.wait.stop()
     const goesOn = assessment.verdict === undefined && assessment.report.phase !== 'Terminating'
     this.session.ledger.record({
       report: {...assessment.report, exitCode},
@@ -219,26 +156,16 @@ class Wait {
   }
 
   private show(): void {
-    const {goal, attempts} = this.options
-    const jobs = this.followed.flatMap(({assessment, clocks, attempt, exitCode}): JobProgress[] =>
-      assessment
-        ? [
-            {
-              assessment,
-              clocks,
-              goal,
-              attempt: {number: attempt, of: attempts?.of ?? 1},
-              isFinal: exitCode !== undefined,
-            },
-          ]
-        : [],
+    const {goal, observer} = this.context
+    for (const each of this.open) each.shown = each.wait.assessment ?? each.shown
+    const jobs = this.members.flatMap(({wait: {clocks}, shown, label, exitCode}): JobProgress[] =>
+      shown ? [{assessment: shown, clocks, goal, label, isFinal: exitCode !== undefined}] : [],
     )
-    this.session.reporter.progress(jobs, this.observer.outage)
+    this.session.reporter.progress(jobs, observer.outage)
   }
 }
 
-function noteOn(error: unknown): string {
-  if (!(error instanceof CommandError)) return 'the wait failed'
-  if (error.exitCode === EXIT.timeout) return 'the time limit passed'
-  return error.exitCode > 128 ? 'interrupted' : 'the wait failed'
+function noteOn(exitCode: number): string {
+  if (exitCode === EXIT.timeout) return 'the time limit passed'
+  return exitCode > 128 ? 'interrupted' : 'the wait failed'
 }

@@ -21,9 +21,7 @@ function logOf(...states) {
   const reporter = new PlainReporter({print: (more) => lines.push(...more)}, () => Date.parse(at(now)))
   for (const [second, objects] of states) {
     now = second
-    reporter.progress([
-      {assessment: assessed(objects, second), clocks: NEW_CLOCKS, goal, attempt: {number: 1, of: 1}, isFinal: false},
-    ])
+    reporter.progress([{assessment: assessed(objects, second), clocks: NEW_CLOCKS, goal, isFinal: false}])
   }
   return lines
 }

@@ -1,0 +1,142 @@
+import {EXIT} from '../../contract/exit-codes'
+import type {Assessment} from '../../lifecycle/assess'
+import {advance, type Clocks, type Ending, endingOf, type Goal, NEW_CLOCKS, type Outcome} from '../../lifecycle/goal'
+import type {Changes} from '../../observe/changes'
+import type {LiveJob} from '../../observe/inspect'
+import {JobTracker} from '../../observe/job-tracker'
+import type {Observer} from '../../observe/observer'
+import {atMost} from '../session/concurrency'
+
+/** Follows the logs of the jobs while they are waited for. */
+export interface LogsOfWait {
+  update(tracker: JobTracker, assessment: Assessment, jobCount: number): void
+  /** The wait for this job is over. Runs before its final report, which may use what this gathered. */
+  finish(tracker: JobTracker, readsToEnd: boolean): Promise<void>
+}
+
+/** What the waits of one command share. */
+export interface WaitContext {
+  observer: Observer
+  changes: Changes
+  connectionFlags: string[]
+  goal: Goal
+  jobCount: number
+  waitLogs?: LogsOfWait
+}
+
+/** How long a verdict waits for the logs and objects that would explain it. */
+const EXPLANATION_MS = 5000
+
+/** These rest on nothing having happened, which is also how a silent connection looks, or a process that slept. */
+const LIMITS: number[] = [EXIT.stuck, EXIT.timeout]
+
+/** The wait for one job, pinned to its UID. It is judged each time that `examine` is called. */
+export class JobWait {
+  /** `undefined` if the wait is given up first. */
+  readonly outcome: Promise<Outcome | undefined>
+  /** Absent until everything has been read once. */
+  assessment: Assessment | undefined
+  clocks: Clocks = NEW_CLOCKS
+  ending: Ending | undefined
+  private readonly tracker: JobTracker
+  private resolve: (outcome: Outcome | undefined) => void = () => {}
+  private reject: (error: unknown) => void = () => {}
+  private isBusy = false
+  /** Everything has just been read anew, and not been judged since. */
+  private isRefreshed = false
+  private logsFinished: Promise<void> | undefined
+
+  constructor(
+    private readonly context: WaitContext,
+    {kind, job}: LiveJob,
+  ) {
+    const {observer, connectionFlags, changes} = context
+    this.outcome = new Promise((resolve, reject) => {
+      this.resolve = resolve
+      this.reject = reject
+    })
+    this.tracker = new JobTracker(observer, kind, job, {
+      connectionFlags,
+      depth: 'full',
+      onChange: () => changes.notify(),
+    })
+    this.busyWith(async () => {
+      this.assessment = await this.tracker.settle()
+    })
+  }
+
+  /** The best that is known, however little has been read. */
+  get latest(): Assessment {
+    return this.assessment ?? this.tracker.assess()
+  }
+
+  examine(): void {
+    if (this.isBusy || this.ending) return
+    const {tracker, context, isRefreshed} = this
+    const assessment = tracker.assess()
+    const now = Date.now()
+    if (tracker.failure && assessment.verdict === undefined) throw tracker.failure
+    // Until a newly found part has been read, the picture has a hole in it. Only a verdict is sure regardless.
+    if (!tracker.isFamilyRead && assessment.verdict === undefined) return
+    this.assessment = assessment
+    this.clocks = advance(this.clocks, assessment, now, tracker.isStale)
+    this.isRefreshed = false
+    context.waitLogs?.update(tracker, assessment, context.jobCount)
+    const ending = endingOf(assessment, context.goal, this.clocks, now)
+    if (!ending) return
+    if (isRefreshed || !LIMITS.includes(ending.exitCode)) this.busyWith(() => this.conclude(assessment, ending))
+    else
+      this.busyWith(async () => {
+        await tracker.refresh()
+        this.isRefreshed = true
+      })
+  }
+
+  /** Nothing is to follow from this wait any more. */
+  giveUp(): void {
+    this.resolve(undefined)
+  }
+
+  async finishLogs(readsToEnd: boolean): Promise<void> {
+    if (!readsToEnd) return this.context.waitLogs?.finish(this.tracker, false)
+    this.logsFinished ??= this.context.waitLogs?.finish(this.tracker, this.latest.report.phase !== 'Terminating')
+    return this.logsFinished
+  }
+
+  stop(): void {
+    this.tracker.stop()
+    void this.finishLogs(false)
+  }
+
+  private busyWith(work: () => Promise<void>): void {
+    this.isBusy = true
+    void work()
+      .catch(this.reject)
+      .finally(() => {
+        this.isBusy = false
+        this.context.changes.notify(true)
+      })
+  }
+
+  private async conclude(first: Assessment, firstEnding: Ending): Promise<void> {
+    const {clocks} = this
+    this.ending = firstEnding
+    const hasEnded = first.verdict !== undefined || first.report.phase === 'Terminating'
+    const assessment = hasEnded ? await this.explained(first) : first
+    const ending = (hasEnded && endingOf(assessment, this.context.goal, clocks, Date.now())) || firstEnding
+    this.assessment = assessment
+    this.ending = ending
+    this.resolve({assessment, clocks, ending})
+  }
+
+  /** The assessment of a job that has ended, once its pods and logs have caught up with it. */
+  private async explained(first: Assessment): Promise<Assessment> {
+    const {tracker, context} = this
+    await atMost(EXPLANATION_MS, tracker.catchUp(first))
+    context.waitLogs?.update(tracker, tracker.assess(), context.jobCount)
+    await this.finishLogs(true)
+    const settled = (await atMost(EXPLANATION_MS, tracker.settle())) ?? tracker.assess()
+    const isLateVerdict = first.verdict === undefined && settled.verdict !== undefined
+    return settled.report.phase === first.report.phase || isLateVerdict ? settled : first
+  }
+}
