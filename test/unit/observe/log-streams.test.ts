@@ -1,4 +1,5 @@
 import {Readable} from 'node:stream'
+import {setTimeout as sleep} from 'node:timers/promises'
 import {expect, test} from 'vitest'
 import {kindNamed} from '../../../src/kinds/registry'
 import {assess} from '../../../src/lifecycle/assess'
@@ -77,4 +78,30 @@ test('the restart that a kubelet counts for an evicted container is no run', asy
   const lost = {terminated: {exitCode: 137, reason: 'ContainerStatusUnknown'}}
   const looks = [pod('p', {state: {running: {}}}), pod('p', {restartCount: 1, state: lost, lastState: lost})]
   expect(await follow(...looks)).toEqual({lines: ['p run 0'], gaps: []})
+})
+
+test("a running container's log is drained up to the server's time, and not this machine's", async () => {
+  const running = pod('p', {state: {running: {}}})
+  const openLog = async (_: Json, {signal}: Json) =>
+    Readable.from(
+      (async function* () {
+        for (let minute = 0; minute < 20; minute++) {
+          yield `${new Date(Date.UTC(2020, 0, 1, 0, minute)).toISOString()} minute ${minute}\n`
+          await sleep(150, undefined, {signal})
+        }
+      })(),
+    )
+  const cluster = {openLog, now: () => Date.UTC(2020, 0, 1, 0, 2), signal: new AbortController().signal}
+  const seen: string[] = []
+  const streams = new LogStreams(
+    {cluster, index: {get: () => running, isDeleted: () => false}} as Json,
+    {runs: 'latest'},
+    {},
+    {lines: (_, lines) => void seen.push(...lines.map(({text}) => text)), gap: (_, reason) => seen.push(reason)},
+  )
+  const [subject] = recordedSubjects([JOB, running])
+  streams.update(assess(subject?.snapshot as Json, kindNamed('job') as Json, 0).situation)
+  await streams.drain()
+  expect(seen).toContain('minute 2')
+  expect(seen).not.toContain('minute 19')
 })
