@@ -2,6 +2,7 @@ import {readFileSync} from 'node:fs'
 import type {RequestOptions} from 'node:https'
 import tls from 'node:tls'
 import {KubeConfig} from '@kubernetes/client-node/dist/config.js'
+import {textOf} from '../../text/decode'
 import type {ConnectionOptions} from '../cluster'
 import {ClusterError} from '../errors'
 import {type Issued, runPlugin} from './credential-plugin'
@@ -72,7 +73,7 @@ function staticToken(target: Target): string | undefined {
   if (!tokenFile) return token
   let problem = 'is empty'
   try {
-    const stored = readFileSync(tokenFile, 'utf8').trim()
+    const stored = textOf(readFileSync(tokenFile)).trim()
     if (stored) return stored
   } catch (error) {
     problem = `cannot be read (${(error as NodeJS.ErrnoException).code})`

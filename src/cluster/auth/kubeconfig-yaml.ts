@@ -1,6 +1,7 @@
 import {closeSync, openSync, readSync} from 'node:fs'
 import {Composer, CST, type Document, isAlias, isCollection, isNode, isPair, Lexer, Parser} from 'yaml'
 import {textOf} from '../../text/decode'
+import {lenientLexemes} from '../../text/yaml-lexer'
 import {slipIn, tabIndentIn} from '../../text/yaml-slips'
 import {ClusterError} from '../errors'
 
@@ -52,11 +53,21 @@ function readFileUpTo(limit: number, file: string): Buffer | undefined {
 }
 
 /** Like kubectl, reads only the first document. */
+export function documentOf(file: string, text: string): Document | undefined {
+  const compose = (lexemes: Iterable<string>): Document | undefined => {
+    const composer = new Composer({merge: true, uniqueKeys: false, logLevel: 'silent'})
+    const [document] = composer.compose(tokens(file, lexemes), true, text.length)
+    return document
+  }
+  const document = compose(lenientLexemes(text))
+  const error = document?.errors[0]
+  if (!error) return document
+  // The strict lexer stops an unclosed bracket near where it opens.
+  throw syntaxError(file, text, (compose(new Lexer().lex(text))?.errors[0] ?? error).pos[0])
+}
+
 export function parse(file: string, text: string): unknown {
-  const composer = new Composer({merge: true, uniqueKeys: false, logLevel: 'silent'})
-  const [document] = composer.compose(tokens(file, text), true, text.length)
-  const offset = document?.errors[0]?.pos[0]
-  if (offset !== undefined) throw syntaxError(file, text, offset)
+  const document = documentOf(file, text)
   if (document) checkAliases(file, document)
   try {
     return document?.toJS({maxAliasCount: -1})
@@ -95,11 +106,11 @@ function checkAliases(file: string, document: Document): void {
   sizeOf(document.contents)
 }
 
-function* tokens(file: string, text: string): Generator<CST.Token> {
+function* tokens(file: string, lexemes: Iterable<string>): Generator<CST.Token> {
   const parser = new Parser()
   let count = 0
   let aliases = 0
-  for (const lexeme of new Lexer().lex(text)) {
+  for (const lexeme of lexemes) {
     if (++count > LIMITS.tokens) throw pastLimit(file, LIMITS.tokens, 'tokens')
     if (CST.tokenType(lexeme) === 'alias' && ++aliases > LIMITS.aliases)
       throw pastLimit(file, LIMITS.aliases, 'aliases')

@@ -2,7 +2,7 @@ import {closeSync, openSync, readFileSync, realpathSync, renameSync, rmSync, sta
 import http from 'node:http'
 import https from 'node:https'
 import {text} from 'node:stream/consumers'
-import {isSeq, parseDocument} from 'yaml'
+import {isSeq} from 'yaml'
 import {childController, unlessAborted} from '../cancellation'
 import {ClusterError} from '../errors'
 import {parseObject} from '../json'
@@ -10,7 +10,7 @@ import {ConnectionPool} from '../proxy/connection-pool'
 import {chooseProxy} from '../proxy/proxy-choice'
 import type {Issued} from './credential-plugin'
 import type {UserEntry} from './kubeconfig-file'
-import {readText} from './kubeconfig-yaml'
+import {documentOf, readText} from './kubeconfig-yaml'
 
 type Settings = Record<string, string>
 type Answer = Partial<Record<'token_endpoint' | 'id_token' | 'refresh_token' | 'error', string>>
@@ -56,10 +56,10 @@ function save({file, name}: UserEntry, tokens: Settings): void {
   closeSync(openSync(lock, 'wx'))
   try {
     const real = realpathSync(file)
-    const document = parseDocument(readText(real) ?? '', {uniqueKeys: false, logLevel: 'silent'})
-    const users = document.get('users')
+    const document = documentOf(real, readText(real) ?? '')
+    const users = document?.get('users')
     const index = isSeq(users) ? users.items.findIndex((_, at) => users.getIn([at, 'name']) === name) : -1
-    if (index < 0) return
+    if (!document || index < 0) return
     for (const [key, value] of Object.entries(tokens)) {
       document.setIn(['users', index, 'user', 'auth-provider', 'config', key], value)
     }

@@ -1,9 +1,9 @@
 import {Composer, CST, type Document, Lexer, Parser} from 'yaml'
+import {lenientLexemes} from '../../text/yaml-lexer'
 import {codePoint} from '../../text/yaml-slips'
 import {tooDeep, tooMany} from '../problems'
 import type {ParsedDocument, Source} from '../source'
 import {reportSyntaxError} from './yaml-errors'
-import {lenientLexemes} from './yaml-lexer'
 import {ValueBuilder} from './yaml-values'
 
 /** kubectl cannot read most of these, and takes the rest for line breaks. */

@@ -24,7 +24,7 @@ describe('fixed credentials', () => {
     api.write('token', accepted)
     await cluster.create(POD, pod('a'))
     accepted = 'three'
-    api.write('token', accepted)
+    api.write('token', Buffer.from(`\ufeff${accepted}\r\n`, 'utf16le'))
     skip(61_000)
     await cluster.getPath(['x'])
     expect(api.requests.map(({headers}) => headers.authorization?.slice(7))).toEqual(['one', 'one', 'two', 'three'])
@@ -194,12 +194,13 @@ describe('the oidc provider', () => {
     expect(readFileSync(join(api.folder, 'config'), 'utf8')).toContain('refresh-token: second')
   })
 
-  it('saves the new tokens to a kubeconfig in UTF-16', async () => {
+  it('saves the new tokens to a kubeconfig in UTF-16, with a merge and a loose bracket', async () => {
     const {api, cluster} = await withIssuer(jwt(-1), json({id_token: jwt(3600), refresh_token: 'second'}))
     const file = join(api.folder, 'config')
-    api.write('config', Buffer.from(`\ufeff${readFileSync(file, 'utf8')}`, 'utf16le'))
+    const more = 'a: &a\n  b: [\nc\n]\nd:\n  <<: *a\n'
+    api.write('config', Buffer.from(`\ufeff${readFileSync(file, 'utf8')}${more}`, 'utf16le'))
     await cluster.getPath(['x'])
-    expect(readFileSync(file, 'utf8')).toContain('refresh-token: second')
+    expect(readFileSync(file, 'utf8')).toMatch(/refresh-token: second.*b: \[ c \]\nd:\n {2}<<: \*a\n$/s)
   })
 
   it('says why a refresh was refused', async () => {

@@ -49,6 +49,7 @@ describe('finding the context', () => {
       'UTF-8 with a mark': `\ufeff${JSON.stringify(named('a'))}`,
       'the first of two documents': `${stringify(named('a'))}---\n${stringify(named('b'))}`,
       'a closing ---': `---\n${stringify(named('a'))}---\n`,
+      'brackets and quotes that go on unindented': `a:\n  b: [\nc\n]\n  d: "e\nf"\n${stringify(named('a'))}`,
       'CR line ends': stringify(named('a')).replaceAll('\n', '\r'),
       '120 aliases': `${stringify(named('a'))}base: &base {a: b}\nmore:\n${'- *base\n- {<<: *base}\n'.repeat(60)}`,
     }),
@@ -113,6 +114,7 @@ describe('a kubeconfig that cannot be used', () => {
   it.each([
     ['users:\n\t- name: SECRET\n', 'line 2. This line is indented with a tab'],
     ['token:\u00a0SECRET\nkind: Config\n', 'line 1. This line has a no-break space'],
+    ['users: [SECRET,\nkind: Config,\nx: y,\nz: w\n', 'YAML at line 2'],
     ['```yaml\ntoken: SECRET\n```\n', 'line 1. This line is a Markdown code fence'],
   ])('names the slip in %j', async (content, cause) => {
     const error = await failureOf(open({kubeconfig: scratchFolder().write('config', content)}))
