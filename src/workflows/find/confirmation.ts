@@ -15,8 +15,13 @@ import type {SavedJob} from './saved-jobs'
 
 const LONG_RUN_MS = 10 * 60_000
 
-/** On a terminal, asks before long work is thrown away. */
-export async function confirmStopping(session: Session, verb: string, jobs: Assessment[]): Promise<void> {
+/** On a terminal, asks before long work, or a volume claim that goes with the jobs, is thrown away. */
+export async function confirmStopping(
+  session: Session,
+  verb: string,
+  jobs: Assessment[],
+  claims: string[] = [],
+): Promise<void> {
   const long = jobs.flatMap(({report, situation}) => {
     const ranFor = situation.now - (parseTime(report.startedAt) ?? situation.now)
     const isAtWork = !isFinal(report.phase) && report.phase !== 'Terminating' && situation.ranks.some(isUp)
@@ -24,10 +29,12 @@ export async function confirmStopping(session: Session, verb: string, jobs: Asse
       ? `${referenceTo(situation.snapshot.job)} has run for ${formatDuration(ranFor)}`
       : []
   })
-  if (long.length === 0) return
-  const answer = await session.reporter.confirm(
-    `${listOf(long)}. Stop and ${verb} ${long.length === 1 ? 'it' : 'them'}?`,
-  )
+  if (long.length + claims.length === 0) return
+  const question =
+    long.length > 0
+      ? `${listOf(long)}. Stop and ${verb} ${long.length === 1 ? 'it' : 'them'}`
+      : `${capitalised(verb)} ${listOf(jobs.map(({situation}) => referenceTo(situation.snapshot.job)))}`
+  const answer = await session.reporter.confirm(`${question}${andClaims(claims)}?`)
   if (answer === false) throw declined()
 }
 
@@ -38,6 +45,7 @@ export async function confirmMatches(
   jobs: Assessment[],
   yes: boolean,
   saved: SavedJob[] = [],
+  claims: string[] = [],
 ): Promise<void> {
   const row = (job: KubeObject, state: string): string =>
     `  ${referenceTo(job)} in namespace ${job.metadata.namespace}, ${state}`
@@ -51,7 +59,7 @@ export async function confirmMatches(
   for (const line of matches) reporter.say(line)
   if (yes) return
   const answer = await reporter.confirm(
-    `${verb.charAt(0).toUpperCase()}${verb.slice(1)} ${matches.length === 1 ? 'it' : `all ${matches.length}`}?`,
+    `${capitalised(verb)} ${matches.length === 1 ? 'it' : `all ${matches.length}`}${andClaims(claims)}?`,
   )
   if (answer === undefined)
     throw usageError(
@@ -59,6 +67,19 @@ export async function confirmMatches(
       `To ${verb} what the selector matches, add --yes.`,
     )
   if (!answer) throw declined()
+}
+
+function andClaims(claims: string[]): string {
+  return claims.length > 0 ? `, and ${claimsNamed(claims)}` : ''
+}
+
+/** `the volume claims data and checkpoints`. */
+export function claimsNamed(claims: string[]): string {
+  return `the volume ${claims.length === 1 ? 'claim' : 'claims'} ${listOf(claims, claims.length)}`
+}
+
+function capitalised(word: string): string {
+  return word.charAt(0).toUpperCase() + word.slice(1)
 }
 
 function declined(): CommandError {

@@ -8,8 +8,7 @@ import type {NameToFree} from '../../lifecycle/remains'
 import type {LiveJob} from '../../observe/inspect'
 import {Observer} from '../../observe/observer'
 import {removeBackup} from '../../store/backups'
-import {listOf} from '../../text/phrases'
-import {confirmMatches, confirmStopping} from '../find/confirmation'
+import {claimsNamed, confirmMatches, confirmStopping} from '../find/confirmation'
 import {lookForJobs, type Targets} from '../find/find-jobs'
 import {noMatch, notFound} from '../find/not-found'
 import {refuseParts} from '../find/parts'
@@ -20,6 +19,7 @@ import {absentJobReport, phaseWithTime} from '../session/result-lines'
 import type {Session} from '../session/session'
 import {inspectJobs, liveJobOf} from '../session/tracking'
 import {deleteJob} from './delete-job'
+import {claimsGoingWith} from './owned-claims'
 import {lostTheRace} from './termination-errors'
 import {survey, type TerminationOptions, waitUntilTerminated, warnOfRisks} from './wait-terminated'
 
@@ -51,11 +51,13 @@ export async function deleteJobs(session: Session, targets: Targets, options: De
   if (targets.selector && jobs.length + saved.length === 0 && !options.ignoreNotFound)
     throw await noMatch(session, targets, options.phases)
 
+  const claims = await warnOfClaims(session, jobs)
   if (options.dryRun) {
-    for (const each of jobs)
+    for (const [place, each] of jobs.entries())
       ledger.record({
         report: {...each.report, action: 'none'},
         line: `${referenceTo(each.situation.snapshot.job)} would be deleted (${phaseWithTime(each)}) (dry run)`,
+        details: claims[place]?.map((name) => `volume claim ${name} would go with it`),
       })
     for (const {job} of saved.map(({backup}) => backup))
       ledger.record({
@@ -64,8 +66,9 @@ export async function deleteJobs(session: Session, targets: Targets, options: De
       })
     return EXIT.done
   }
-  if (targets.selector) await confirmMatches(session, 'delete', jobs, options.yes, saved)
-  else if (!options.yes) await confirmStopping(session, 'delete', jobs)
+  const allClaims = [...new Set(claims.flat())]
+  if (targets.selector) await confirmMatches(session, 'delete', jobs, options.yes, saved, allClaims)
+  else if (!options.yes) await confirmStopping(session, 'delete', jobs, allClaims)
   for (const {kind, backup} of saved) {
     const {job} = backup
     await removeBackup(await backupAddress(session, kind.id, job.metadata))
@@ -76,6 +79,18 @@ export async function deleteJobs(session: Session, targets: Targets, options: De
   }
   if (jobs.length > 0) await deleteAndWait(session, jobs, options)
   return EXIT.done
+}
+
+/** Returns the names of the volume claims that go with each job. */
+async function warnOfClaims(session: Session, jobs: Assessment[]): Promise<string[][]> {
+  const families = jobs.map(({situation}) => situation.snapshot)
+  const claims = (await claimsGoingWith(session, families)).map(({names}) => names)
+  for (const [place, {job}] of families.entries()) {
+    if (!claims[place]?.length) continue
+    const message = `Deleting ${referenceTo(job)} also deletes ${claimsNamed(claims[place])}, with any checkpoints there.`
+    session.ledger.add(finding('risky-action', message))
+  }
+  return claims
 }
 
 /** Left in place, their backups would bring them back with the next `recreate -l`. */
@@ -126,9 +141,6 @@ async function deleteAndWait(session: Session, jobs: Assessment[], options: Dele
         )
         await removeBackup(await backupAddress(session, kind.id, job.metadata))
         record(each, 'is being deleted')
-        const claims = kind.ownedClaims(job, snapshot.parts)
-        if (claims.length > 0)
-          ledger.add(finding('risky-action', `The volume claims of ${referenceTo(job)} go with it: ${listOf(claims)}.`))
       })
     })
     if (!options.wait) return
