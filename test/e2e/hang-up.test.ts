@@ -3,7 +3,7 @@ import {join} from 'node:path'
 import {expect, held, job, type Sandbox, terminalTest, test} from '../support/harness'
 import {LAUNCHER} from '../support/paths'
 
-const SUBMIT = 'submit -f job.yaml --wait --cleanup always --artifacts out --junit junit.xml'
+const SUBMIT = 'submit -f job.yaml --wait --cleanup on-abort --artifacts out --junit junit.xml'
 
 async function expectTidied(sandbox: Sandbox, code: number) {
   expect(code).toBe(129)

@@ -12,6 +12,7 @@ import {
   UNSCHEDULABLE,
   withLongEnoughLimit,
 } from '../support/harness'
+import {DELETE_JOB, proxied} from '../support/proxied'
 
 describe.for([undefined, 0])('submit --wait with ttlSecondsAfterFinished %s', (ttlSecondsAfterFinished) => {
   const spec = {ttlSecondsAfterFinished}
@@ -94,6 +95,20 @@ test('--start-attempts recreates a job that does not start, and the last try sta
   const created = (await recorder.changes()).filter(({type}) => type === 'ADDED')
   expect(created).toHaveLength(3)
   expect(await sandbox.isIntact(created[2]?.object)).toBe(true)
+})
+
+test('--fail-fast lets an attempt that is under way make its job', async ({sandbox}) => {
+  const deletion = (await proxied(sandbox)).hold(DELETE_JOB)
+  sandbox.write('jobs.yaml', job({name: 'late', pod: UNSCHEDULABLE}), job({script: held()}))
+  const submit = sandbox.start('submit -f jobs.yaml --fail-fast --start-timeout 8 --start-attempts 2 --json')
+  await deletion.reached
+  const first = await sandbox.uid('late')
+  await sandbox.release('train', {code: 1})
+  await submit.waitFor('train: Failed')
+  deletion.release()
+  const {jobs} = documentOf(await submit.done, 1)
+  expect(jobs[0]).toMatchObject({name: 'late', exitCode: null, uid: await sandbox.uid('late')})
+  expect(jobs[0].uid).not.toBe(first)
 })
 
 test.for([

@@ -1,6 +1,7 @@
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
 import {hintOf} from '../../contract/hints'
+import {hasVerdict} from '../../lifecycle/phase'
 import type {JobDraft} from '../../submission/draft'
 import {submissionIdOf} from '../../submission/identity'
 import {typeOf} from '../find/served-kinds'
@@ -11,7 +12,7 @@ import type {Session} from '../session/session'
 
 export type Cleanup = 'never' | 'on-abort' | 'always'
 
-const ABORTS: (number | null)[] = [EXIT.timeout, EXIT.stuck, EXIT.interrupted, EXIT.terminated]
+const ABORTS: (number | null)[] = [EXIT.timeout, EXIT.stuck, EXIT.hungUp, EXIT.interrupted, EXIT.terminated]
 
 /** CI systems follow a signal with a kill, some within 7 s. */
 const AFTER_SIGNAL_MS = 4000
@@ -35,9 +36,15 @@ export async function cleanUp(
     try {
       const job = await cluster.get(await typeOf(cluster, object), object.metadata.namespace, object.metadata.name)
       if (!job || submissionIdOf(job) !== submissionIdOf(object)) return
-      await deleteJob(cluster, {kind, job})
-      session.reporter.say(`deleted (--cleanup ${policy})`, object.metadata.name)
       const entry = session.ledger.entryFor(object)
+      // The job may have ended since the wait last saw it. And some verdicts are only in an event, or are taken back.
+      const hasEnded = hasVerdict(kind.status({job, parts: [], pods: []})) || entry?.assessment?.verdict !== undefined
+      const isKept = policy === 'on-abort' && hasEnded
+      if (!isKept) await deleteJob(cluster, {kind, job})
+      session.reporter.say(
+        `${isKept ? 'kept, since it has ended' : 'deleted'} (--cleanup ${policy})`,
+        object.metadata.name,
+      )
       if (entry) entry.next = undefined
     } catch (error) {
       const message = `--cleanup could not delete ${referenceTo(object)}: ${(error as Error).message}`

@@ -3,14 +3,17 @@ import {highest} from '../../collections/sums'
 import {CommandError, clusterError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
+import {uidOf} from '../../kubernetes/metadata'
 import {gracePeriodMs} from '../../kubernetes/pods'
 import {POD, pluralOf} from '../../kubernetes/resources'
+import {descendantsOf} from '../../lifecycle/family'
 import {isFree, type NameToFree, type Remains, remainsOf, remainsQueries} from '../../lifecycle/remains'
 import {Changes} from '../../observe/changes'
 import type {Feed} from '../../observe/feed'
 import type {Observer} from '../../observe/observer'
 import {formatDuration} from '../../text/duration'
 import {referenceTo} from '../session/job-names'
+import {isTimeUp, lastLook} from '../session/last-look'
 import type {Step} from '../session/reporter'
 import type {Session} from '../session/session'
 import {forceDelete} from './force-delete'
@@ -68,28 +71,11 @@ export async function waitUntilTerminated(
   const unsubscribe = observer.subscribe(() => changes.notify())
   const progress = new TerminationProgress(step, namesToFree)
   const forced = new Set<string>()
-  let remains = await survey(session, observer, namesToFree)
   let longestGraceMs = 0
-  const timeUp = (limit: string, codeInOutage: number): CommandError => {
-    const outage = outageOf(observer, namesToFree)
-    const errors = namesToFree.flatMap(({manifest}, place) =>
-      remains[place] && !isFree(remains[place])
-        ? stillThere(manifest, remains[place], limit, observer.cluster.now())
-        : [],
-    )
-    if (!outage && errors.length > 0)
-      return new CommandError(
-        EXIT.timeout,
-        errors.flatMap(({findings}) => findings),
-      )
-    const message = `The cluster has not confirmed that the old pods are gone after ${limit}${outage ? `: ${outage.message}` : ''}.`
-    return new CommandError(codeInOutage, [
-      finding(codeInOutage === EXIT.timeout ? 'timeout' : 'cluster-error', message),
-    ])
-  }
   let hasRenewed = false
   try {
     for (;;) {
+      const remains = await survey(session, observer, namesToFree)
       refuseObstructed(session, namesToFree, remains)
       const pods = remains.flatMap((each) => each.pods)
       const outage = outageOf(observer, namesToFree)
@@ -98,7 +84,9 @@ export async function waitUntilTerminated(
       const limitMs = options.terminateTimeoutMs ?? longestGraceMs + BEYOND_GRACE_MS
       progress.update(remains, limitMs, outage, observer.cluster.now())
       if (performance.now() - startedAt >= limitMs) {
-        if (hasRenewed) throw timeUp(`${formatDuration(limitMs)} (--terminate-timeout)`, EXIT.cluster)
+        const limit = `${formatDuration(limitMs)} (--terminate-timeout)`
+        if (hasRenewed && outage) throw unconfirmed(limit, EXIT.cluster, outage)
+        if (hasRenewed) throw stillHeld(namesToFree, remains, limit, observer.cluster.now())
         // The pods may have gone behind a connection that is silent.
         for (const feed of feedsFor(observer, namesToFree)) feed.renew()
         hasRenewed = true
@@ -110,15 +98,50 @@ export async function waitUntilTerminated(
           forced,
         )
       await changes.next(Math.min(1000, startedAt + limitMs - performance.now()))
-      remains = await survey(session, observer, namesToFree)
     }
   } catch (error) {
-    const isOverallLimit =
-      error === session.signal.reason && error instanceof CommandError && error.exitCode === EXIT.timeout
-    throw isOverallLimit ? timeUp('the limit of --timeout', EXIT.timeout) : error
+    if (error !== session.signal.reason || !isTimeUp(session)) throw error
+    const latest = await lastLook(session, namesToFree.length, (anew) =>
+      surveyAnew(session, observer, anew, namesToFree),
+    )
+    if (!latest) throw unconfirmed('the limit of --timeout', EXIT.timeout, outageOf(observer, namesToFree))
+    if (!latest.every(isFree)) throw stillHeld(namesToFree, latest, 'the limit of --timeout', observer.cluster.now())
+    // A name that was to be filled again is free too late.
+    if (!namesToFree.every(({staysEmpty}) => staysEmpty)) throw error
+    progress.finish()
   } finally {
     unsubscribe()
   }
+}
+
+/** A survey by a new observer. `undefined` unless the job, its parts and its pods could all be read. */
+async function surveyAnew(
+  session: Session,
+  old: Observer,
+  anew: Observer,
+  namesToFree: NameToFree[],
+): Promise<Remains[] | undefined> {
+  await survey(session, anew, namesToFree)
+  // A part that has gone may be all that ties a pod to the old job.
+  for (const object of namesToFree.flatMap(({oldUid}) => (oldUid ? descendantsOf(oldUid, old.index) : []))) {
+    if (anew.index.get(uidOf(object))) continue
+    anew.index.put(object)
+    anew.index.markDeleted(uidOf(object))
+  }
+  const remains = await survey(session, anew, namesToFree)
+  return outageOf(anew, namesToFree) ? undefined : remains
+}
+
+function stillHeld(namesToFree: NameToFree[], remains: Remains[], limit: string, now: number): CommandError {
+  const findings = namesToFree.flatMap(({manifest}, place) =>
+    remains[place] && !isFree(remains[place]) ? stillThere(manifest, remains[place], limit, now).findings : [],
+  )
+  return new CommandError(EXIT.timeout, findings)
+}
+
+function unconfirmed(limit: string, exitCode: number, outage: Error | undefined): CommandError {
+  const message = `The cluster has not confirmed that the old pods are gone after ${limit}${outage ? `: ${outage.message}` : ''}.`
+  return new CommandError(exitCode, [finding(exitCode === EXIT.timeout ? 'timeout' : 'cluster-error', message)])
 }
 
 function feedsFor(observer: Observer, namesToFree: NameToFree[]): Feed[] {

@@ -6,6 +6,7 @@ import type {LiveJob} from '../../observe/inspect'
 import {JobTracker} from '../../observe/job-tracker'
 import type {Observer} from '../../observe/observer'
 import {atMost} from '../session/concurrency'
+import {liveJobOf} from '../session/tracking'
 
 /** Follows the logs of the jobs while they are waited for. */
 export interface LogsOfWait {
@@ -28,7 +29,7 @@ export interface WaitContext {
 const EXPLANATION_MS = 5000
 
 /** These rest on nothing having happened, which is also how a silent connection looks, or a process that slept. */
-const LIMITS: number[] = [EXIT.stuck, EXIT.timeout]
+const LIMITS: number[] = [EXIT.stuck, EXIT.timeout, EXIT.cluster]
 
 /** The wait for one job, pinned to its UID. It is judged each time that `examine` is called. */
 export class JobWait {
@@ -42,6 +43,7 @@ export class JobWait {
   private resolve: (outcome: Outcome | undefined) => void = () => {}
   private reject: (error: unknown) => void = () => {}
   private isBusy = false
+  private isStopped = false
   /** Everything has just been read anew, and not been judged since. */
   private isRefreshed = false
   private logsFinished: Promise<void> | undefined
@@ -97,6 +99,25 @@ export class JobWait {
     this.resolve(undefined)
   }
 
+  /** Judges the job by what another observer reads now. Gives no ending unless the job and its pods could all be read. */
+  async lookAnew(observer: Observer): Promise<Ending | undefined> {
+    if (this.isStopped) return undefined
+    if (this.ending) return this.ending
+    const {connectionFlags, goal} = this.context
+    const {kind, job} = liveJobOf(this.tracker.assess())
+    const tracker = new JobTracker(observer, kind, job, {connectionFlags, depth: 'full'})
+    tracker.masker = this.tracker.masker
+    // Logs and objects that only explain are not worth the verdict.
+    const assessment = await tracker.settle().catch(() => tracker.assess())
+    tracker.stop()
+    if (!tracker.isFamilyRead || tracker.failure || tracker.isStale) return undefined
+    const now = Date.now()
+    const ending = endingOf(assessment, goal, advance(this.clocks, assessment, now, false), now)
+    // The wait's own picture is the fuller one while it holds: it remembers pods that have gone.
+    if (ending || assessment.report.phase !== this.assessment?.report.phase) this.assessment = assessment
+    return ending
+  }
+
   async finishLogs(readsToEnd: boolean): Promise<void> {
     if (!readsToEnd) return this.context.waitLogs?.finish(this.tracker, false)
     this.logsFinished ??= this.context.waitLogs?.finish(this.tracker, this.latest.report.phase !== 'Terminating')
@@ -104,6 +125,7 @@ export class JobWait {
   }
 
   stop(): void {
+    this.isStopped = true
     this.tracker.stop()
     void this.finishLogs(false)
   }

@@ -1,5 +1,6 @@
 import {CommandError} from '../../contract/command-error'
 import {combineExitCodes, EXIT} from '../../contract/exit-codes'
+import {finding} from '../../contract/findings'
 import {uidOf} from '../../kubernetes/metadata'
 import type {Assessment} from '../../lifecycle/assess'
 import type {Ending, Goal} from '../../lifecycle/goal'
@@ -7,6 +8,7 @@ import {Changes} from '../../observe/changes'
 import type {LiveJob} from '../../observe/inspect'
 import type {Observer} from '../../observe/observer'
 import {atMost} from '../session/concurrency'
+import {isTimeUp, lastLook} from '../session/last-look'
 import type {JobProgress} from '../session/reporter'
 import {verdictLine} from '../session/result-lines'
 import type {Session} from '../session/session'
@@ -31,6 +33,10 @@ interface Member {
 
 const TICK_MS = 1000
 const LAST_LOGS_MS = 1000
+
+const LOGS_CUT_SHORT = finding('timeout', 'The last lines of the logs may be missing: --timeout passed first.', {
+  severity: 'warning',
+})
 
 /** Follows jobs until each has met the goal or cannot. Returns the command's exit code. */
 export function waitForJobs(
@@ -102,7 +108,8 @@ class Group {
 
   private async seeThrough(first: LiveJob, place: number, follow: Follow): Promise<void> {
     const fail = (error: unknown): void => {
-      this.failure ??= error
+      // The reason for an abort says less than the error of the work that it cut short.
+      if (!this.failure || this.failure === this.session.signal.reason) this.failure = error
       this.context.changes.notify(true)
     }
     await follow(first, (job, label) => {
@@ -127,6 +134,10 @@ class Group {
       return combineExitCodes(this.exitCodes)
     }
     const exitCode = error instanceof CommandError ? error.exitCode : EXIT.cluster
+    if (exitCode === EXIT.timeout && isTimeUp(this.session)) {
+      await this.closeThoseThatEnded()
+      if (this.open.length === 0) return combineExitCodes(this.exitCodes)
+    }
     for (const each of this.open) this.close(each, exitCode, noteOn(exitCode))
     // One job's failure still outranks the time limit that the others ran into.
     throw error instanceof CommandError
@@ -134,11 +145,20 @@ class Group {
       : error
   }
 
-  private closeWith(member: Member, {exitCode, note, finding}: Ending): void {
+  private async closeThoseThatEnded(): Promise<void> {
+    const {session, open} = this
+    const endings = await lastLook(session, open.length, (observer) =>
+      Promise.all(open.map(({wait}) => wait.lookAnew(observer))),
+    )
+    for (const [place, member] of open.entries()) if (endings?.[place]) this.closeWith(member, endings[place])
+    if (this.options.waitLogs && this.open.length < open.length) session.ledger.add(LOGS_CUT_SHORT)
+  }
+
+  private closeWith(member: Member, {exitCode, note, finding: why}: Ending): void {
     this.close(member, exitCode, note)
-    if (!finding) return
+    if (!why) return
     const subject = this.jobs.length > 1 && exitCode === EXIT.timeout ? `${member.wait.latest.report.name}: ` : ''
-    this.session.ledger.add({...finding, message: subject + finding.message})
+    this.session.ledger.add({...why, message: subject + why.message})
   }
 
   private close(member: Member, exitCode: number | null, note: string | undefined): void {

@@ -3,6 +3,7 @@ import {batchJob} from '../../../src/kinds/batch/adapter'
 import {assess} from '../../../src/lifecycle/assess'
 import {snapshotOf} from '../../../src/lifecycle/family'
 import {advance, endingOf, NEW_CLOCKS} from '../../../src/lifecycle/goal'
+import {reasonToGoAgain} from '../../../src/lifecycle/next-attempt'
 import {ObjectIndex} from '../../../src/lifecycle/object-index'
 import {at, exited, job, pod, running, waiting} from './built'
 
@@ -121,5 +122,23 @@ describe('stale facts', () => {
       exitCode: 7,
     })
     expect(play({startTimeoutMs: 10_000}, [0, PENDING], stale(5), stale(64), [65, RUNNING])).toBeUndefined()
+  })
+})
+
+describe('another attempt', () => {
+  const late = {exitCode: 3, missedStart: true}
+  const SUSPENDED = judged([{...job(1), spec: {...job(1).spec, suspend: true}}])
+  const hasRun = advance(NEW_CLOCKS, RUNNING, 0, false)
+
+  it.each([
+    ['follows a missed start', 2, PENDING, NEW_CLOCKS, late, 'did not start in time'],
+    ['does not follow the last one', 3, PENDING, NEW_CLOCKS, late, undefined],
+    ['is not for a job that once ran', 1, PENDING, hasRun, late, undefined],
+    ['is not for a suspended job', 1, SUSPENDED, NEW_CLOCKS, late, undefined],
+    ['is not for a job that its queue kept waiting', 1, QUEUED, NEW_CLOCKS, {exitCode: 3}, undefined],
+    ['is not for a stuck job', 1, BLOCKED, NEW_CLOCKS, {exitCode: 4}, undefined],
+    ['is not for a failure', 1, FAILED, NEW_CLOCKS, {exitCode: 1}, undefined],
+  ])('%s', (_, number, assessment, clocks, ending, reason) => {
+    expect(reasonToGoAgain({assessment, clocks, ending}, {number, of: 3})).toBe(reason)
   })
 })
