@@ -169,6 +169,8 @@ export const CHECK_FLAGS = {
   }),
 }
 
+export const IF_EXISTS = ['fail', 'skip', 'attach', 'recreate'] as const
+
 export const LAUNCH_FLAGS = {
   ...CHECK_FLAGS,
   ...DRY_RUN_FLAGS,

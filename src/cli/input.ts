@@ -6,7 +6,9 @@ import {finding} from '../contract/findings'
 import {hintOf} from '../contract/hints'
 import {kindNamed} from '../kinds/registry'
 import type {Manifest} from '../manifest/manifest'
-import type {Draft, DraftOptions} from '../submission/draft'
+import type {Draft} from '../submission/draft'
+import type {Overrides} from '../submission/overrides'
+import type {LocalFiles} from '../submission/shipped-files'
 import {listOf} from '../text/phrases'
 import type {Session} from '../workflows/session/session'
 import type {Invocation} from './base-command'
@@ -18,11 +20,10 @@ export async function readInput(inputs: string[], {signal}: Session): Promise<Ma
   return unlessAborted(readManifests(inputs, process.stdin), signal)
 }
 
-/** What the files on the command line hold, ready to send. */
+/** What the files on the command line hold. */
 export async function draftFrom(
   command: string,
-  {flags, positional, session}: Invocation<Parsed<typeof FILE_FLAGS & typeof OVERRIDE_FLAGS>>,
-  isRecreate = false,
+  {flags, positional, session}: Invocation<Parsed<typeof FILE_FLAGS>>,
 ): Promise<Draft> {
   const inputs = [...(flags.filename ?? []), ...positional]
   if (inputs.length === 0) {
@@ -34,12 +35,7 @@ export async function draftFrom(
   const {draftOf} = await import('../submission/draft')
   const manifests = await readInput(inputs, session)
   if (manifests.length === 0) throw emptyInput(inputs)
-  return finishDraft(
-    draftOf(manifests, {namespace: session.namespace, edit: await editFrom(flags)}),
-    flags,
-    session,
-    isRecreate,
-  )
+  return draftOf(manifests, {namespace: session.namespace})
 }
 
 /** Exit 0 with nothing run would pass for success in a pipeline. */
@@ -51,26 +47,22 @@ function emptyInput(inputs: string[]): CommandError {
   ])
 }
 
-export async function editFrom(flags: Parsed<typeof OVERRIDE_FLAGS>): Promise<DraftOptions['edit']> {
-  const {name, image, queue, env, label, replicas, set} = flags
-  if ([name, image, queue, env, label, replicas, set].every((each) => each === undefined)) return undefined
-  const {applyOverrides} = await import('../submission/overrides')
-  return (job, kind) => applyOverrides(job, kind, flags)
-}
-
-/** What can be done only once every job has its name. */
-export async function finishDraft(
-  draft: Draft,
+/** What the flags ask to have changed in each job. */
+export async function changesFrom(
   flags: Parsed<typeof OVERRIDE_FLAGS>,
-  session: Session,
-  isRecreate: boolean,
-): Promise<Draft> {
-  if (flags.name !== undefined && draft.jobs.length > 1)
-    throw usageError(`--name gives one name, and there are ${draft.jobs.length} jobs.`, 'Give one job at a time.')
-  if (!isRecreate && flags.files === undefined && flags['files-path'] === undefined) return draft
-  const {attachFiles} = await import('../workflows/launch/job-files')
-  await attachFiles(session, draft, {folder: flags.files, mountPath: flags['files-path']}, isRecreate)
-  return draft
+): Promise<{overrides?: Overrides; files?: LocalFiles}> {
+  const {name, image, queue, env, label, replicas, set, files: folder, 'files-path': mountPath} = flags
+  const given = {name, image, queue, env, label, replicas, set}
+  const overrides = Object.values(given).some((each) => each !== undefined) ? given : undefined
+  if (mountPath !== undefined && (folder === undefined || !/^\/[^:]+$/.test(mountPath))) {
+    throw usageError(
+      '--files-path takes an absolute path in the container, and needs --files.',
+      'As in --files src --files-path /app.',
+    )
+  }
+  if (folder === undefined) return {overrides}
+  const {readLocalFiles} = await import('../submission/local-files')
+  return {overrides, files: {folder, mountPath, ...(await readLocalFiles(folder))}}
 }
 
 /** Where a word may name a file or a job. A job's name could end like this, and can then be given as `KIND/NAME`. */

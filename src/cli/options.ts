@@ -47,8 +47,7 @@ export function waitOptionsFrom({flags, waitLogs}: Invocation<Parsed<typeof WAIT
 
 export function submitOptionsFrom(
   invocation: Invocation<Parsed<typeof LAUNCH_FLAGS>>,
-  ifExists: SubmitOptions['ifExists'],
-): SubmitOptions {
+): Omit<SubmitOptions, 'ifExists'> {
   const {flags} = invocation
   const implying = IMPLY_WAIT.filter((name) => flags[name] !== undefined && flags[name] !== false)
   // --timeout still bounds a command that does not wait for its job.
@@ -69,7 +68,6 @@ export function submitOptionsFrom(
   if (flags.output === 'yaml' && !dryRun)
     throw usageError('-o yaml prints what a dry run would send.', 'Add --dry-run, or use -o json for the result.')
   return {
-    ifExists,
     dryRun,
     wait: (flags.wait ?? implying.length > 0) ? waitOptionsFrom(invocation) : undefined,
     strict: flags.strict ?? false,

@@ -1,11 +1,19 @@
+import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
-import {FILE_FLAGS, LAUNCH_FLAGS, type Parsed, PHASE_FLAGS, SELECTION_FLAGS} from '../cli/flags'
-import {draftFrom, editFrom, finishDraft, looksLikeFile} from '../cli/input'
+import {FILE_FLAGS, IF_EXISTS, LAUNCH_FLAGS, type Parsed, PHASE_FLAGS, SELECTION_FLAGS} from '../cli/flags'
+import {changesFrom, draftFrom, looksLikeFile} from '../cli/input'
 import {submitOptionsFrom} from '../cli/options'
 import {phasesFrom, targetsToChange} from '../cli/targets'
-import type {Draft} from '../submission/draft'
 
-const FLAGS = {...FILE_FLAGS, ...SELECTION_FLAGS, ...PHASE_FLAGS, ...LAUNCH_FLAGS}
+const FLAGS = {
+  ...FILE_FLAGS,
+  ...SELECTION_FLAGS,
+  ...PHASE_FLAGS,
+  'if-exists': Flags.option({options: IF_EXISTS})({
+    summary: 'What to do when the name is taken: recreate, but fail for a copy of a job under another name',
+  }),
+  ...LAUNCH_FLAGS,
+}
 
 export class Recreate extends BaseCommand<typeof FLAGS> {
   static override summary = 'Delete a job, wait until every old pod is gone, and create it again'
@@ -29,23 +37,15 @@ export class Recreate extends BaseCommand<typeof FLAGS> {
   static override flags = FLAGS
 
   protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
-    const options = submitOptionsFrom(invocation, 'recreate')
-    const draft = await this.replacements(invocation)
-    const {submit} = await import('../workflows/launch/submit')
-    // A selector has asked already.
-    return submit(invocation.session, draft, {...options, yes: options.yes || invocation.flags.selector !== undefined})
-  }
-
-  private async replacements(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<Draft> {
     const {flags, positional, session} = invocation
+    const options = submitOptionsFrom(invocation)
     const namesFiles = (flags.filename !== undefined || positional.length > 0) && positional.every(looksLikeFile)
-    if (namesFiles && flags.selector === undefined && !flags.phase) return draftFrom('recreate', invocation, true)
-    const {draftFromNames, draftFromSelector} = await import('../workflows/launch/recreate')
-    const [targets, edit] = [await targetsToChange('recreate', invocation), await editFrom(flags)]
-    const isConfirmed = Boolean(flags.yes) || flags['dry-run'] === 'server'
-    const draft = targets.selector
-      ? await draftFromSelector(session, targets, phasesFrom(flags.phase), isConfirmed, edit)
-      : await draftFromNames(session, targets, edit)
-    return finishDraft(draft, flags, session, true)
+    const source =
+      namesFiles && flags.selector === undefined && !flags.phase
+        ? await draftFrom('recreate', invocation)
+        : {targets: await targetsToChange('recreate', invocation), phases: phasesFrom(flags.phase)}
+    const changes = await changesFrom(flags)
+    const {recreate} = await import('../workflows/launch/recreate')
+    return recreate(session, source, {...options, ...changes, ifExists: flags['if-exists']})
   }
 }

@@ -1,12 +1,12 @@
 import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
-import {FILE_FLAGS, LAUNCH_FLAGS, type Parsed} from '../cli/flags'
-import {draftFrom} from '../cli/input'
+import {FILE_FLAGS, IF_EXISTS, LAUNCH_FLAGS, type Parsed} from '../cli/flags'
+import {changesFrom, draftFrom} from '../cli/input'
 import {submitOptionsFrom} from '../cli/options'
 
 const FLAGS = {
   ...FILE_FLAGS,
-  'if-exists': Flags.option({options: ['fail', 'skip', 'attach', 'recreate'] as const})({
+  'if-exists': Flags.option({options: IF_EXISTS})({
     summary: 'What to do when the name is taken',
     default: 'fail',
   }),
@@ -32,9 +32,10 @@ export class Submit extends BaseCommand<typeof FLAGS> {
   static override flags = FLAGS
 
   protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
-    const options = submitOptionsFrom(invocation, invocation.flags['if-exists'])
-    const draft = await draftFrom('submit', invocation, options.ifExists === 'recreate')
+    const options = submitOptionsFrom(invocation)
+    const draft = await draftFrom('submit', invocation)
+    const changes = await changesFrom(invocation.flags)
     const {submit} = await import('../workflows/launch/submit')
-    return submit(invocation.session, draft, options)
+    return submit(invocation.session, draft, {...options, ...changes, ifExists: invocation.flags['if-exists']})
   }
 }

@@ -1,7 +1,7 @@
 import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {CHECK_FLAGS, FILE_FLAGS, OVERRIDE_FLAGS, type Parsed} from '../cli/flags'
-import {draftFrom} from '../cli/input'
+import {changesFrom, draftFrom} from '../cli/input'
 import {EXIT} from '../contract/exit-codes'
 import {finding} from '../contract/findings'
 
@@ -40,6 +40,7 @@ export class Validate extends BaseCommand<typeof FLAGS> {
       offline: flags.offline ?? false,
       strict: flags.strict ?? false,
       preflight: flags.preflight,
+      ...(await changesFrom(flags)),
     })
   }
 }

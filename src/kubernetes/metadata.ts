@@ -58,6 +58,10 @@ export function namespaceOf({metadata}: KubeObject): string {
   return metadata.namespace ?? 'default'
 }
 
+export function inNamespace(object: KubeObject, namespace: string | undefined): KubeObject {
+  return {...object, metadata: {...object.metadata, namespace}}
+}
+
 export function namesOf(objects: KubeObject[] = []): string[] {
   return objects.map(({metadata}) => metadata.name)
 }

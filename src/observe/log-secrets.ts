@@ -3,7 +3,7 @@ import type {KubeObject, Pod} from '../kubernetes/objects'
 import {referencesOf} from '../kubernetes/references'
 import {SECRET} from '../kubernetes/resources'
 import type {Masker} from '../manifest/masker'
-import {isFilesSecret} from '../submission/shipped-files'
+import {isMadeByTrainctl} from '../submission/ownership'
 
 type Secret = KubeObject & {data?: Record<string, string>}
 
@@ -33,7 +33,7 @@ export class PodSecrets {
       this.secrets.set(key, reading)
       const secret = await reading
       // Shipped files are the job's code, which a traceback must be free to quote.
-      if (secret && !isFilesSecret(secret)) this.masker.learnSecret(secret, keys)
+      if (secret && !isMadeByTrainctl(secret)) this.masker.learnSecret(secret, keys)
     }
   }
 }

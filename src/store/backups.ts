@@ -19,7 +19,9 @@ export interface Backup {
   /** The replacement, ready to create. */
   job: KubeObject
   companions: KubeObject[]
-  /** Secrets and ConfigMaps that went with the old job, and that the new one must own in turn. */
+  /** For each companion, what the cluster held under its name: a hash, or null if that is not known or was nothing. */
+  fingerprints?: (string | null)[]
+  /** Secrets, ConfigMaps and Services that went with the old job, and that the new one must own in turn. */
   carried: KubeObject[]
 }
 
@@ -44,11 +46,11 @@ function clusterFolder(server: string): string {
 /** The file is also a Kubernetes `List`, so that kubectl can restore the job where trainctl is not at hand. */
 export async function saveBackup(
   address: BackupAddress,
-  {oldUid, savedAt, job, companions, carried}: Backup,
+  {oldUid, savedAt, job, companions, fingerprints, carried}: Backup,
 ): Promise<string> {
   const path = backupPath(address)
   const header = {format: FORMAT, version: VERSION, server: address.server, oldUid, savedAt, carried: carried.length}
-  const list = {...header, apiVersion: 'v1', kind: 'List', items: [...companions, ...carried, job]}
+  const list = {...header, fingerprints, apiVersion: 'v1', kind: 'List', items: [...companions, ...carried, job]}
   try {
     await writePrivateFile(path, `${JSON.stringify(list, null, 2)}\n`)
     return path
@@ -97,7 +99,7 @@ export async function removeBackup(address: BackupAddress): Promise<void> {
   await removePrivateFile(backupPath(address)).catch(() => undefined)
 }
 
-function fromVersion1({items, oldUid, savedAt, carried}: Record<string, unknown>): Backup | undefined {
+function fromVersion1({items, oldUid, savedAt, fingerprints, carried}: Record<string, unknown>): Backup | undefined {
   const isObject = (item: unknown): item is KubeObject =>
     isRecord(item) &&
     isRecord(item.metadata) &&
@@ -113,6 +115,7 @@ function fromVersion1({items, oldUid, savedAt, carried}: Record<string, unknown>
       savedAt: String(savedAt),
       job,
       companions: items.slice(0, firstCarried),
+      ...(Array.isArray(fingerprints) && {fingerprints}),
       carried: items.slice(firstCarried, -1),
     }
   )

@@ -12,30 +12,29 @@ import {cameFromServer, freshCopy} from './fresh-copy'
 import {generatedName, manifestHash, stamped} from './identity'
 
 /** A manifest whose `object` is ready to send, and whose places still point into the user's file. */
-export interface JobDraft extends Manifest {
-  kind: JobKind
-  /** Secrets and ConfigMaps of a predecessor, which this job must own in turn. */
-  carried: KubeObject[]
-  /** The UID of the job that this is a copy of. No other job may be deleted in its favour. */
-  replaces?: string
-  /** The Secret that holds the files of `--files`. It is made just before the job, which then owns it. */
-  files?: KubeObject
-  /** Which files the job gets, in words. */
-  filesNote?: string
+export interface JobDraft extends Readonly<Manifest> {
+  readonly kind: JobKind
+  /** The job that this was made from, where it is no written manifest: a live job, a saved one or an export. */
+  readonly original?: KubeObject
+  /** The UID of the job that this stands in for. No other job may be deleted in its favour. */
+  readonly replaces?: string
+  /** This job's own copies of what the original owns. */
+  readonly owned: readonly KubeObject[]
+  /** Which files the job gets, in words, and the objects that hold them if they are yet to be made. */
+  readonly files?: {note: string; objects: KubeObject[]}
 }
 
+/** What a command is asked to run. Each step returns a new one. */
 export interface Draft {
-  jobs: JobDraft[]
-  companions: Manifest[]
+  readonly jobs: JobDraft[]
+  readonly companions: Manifest[]
   /** What is worth saying about the input, short of refusing it. */
-  notes: Finding[]
+  readonly notes: Finding[]
 }
 
 export interface DraftOptions {
   /** As given with `-n`. An object with no namespace from here or from its manifest gets one on connecting. */
   namespace: string | undefined
-  /** Changes a job in place, as the command line asks. */
-  edit?: (job: KubeObject, kind: JobKind) => void
 }
 
 /** Sorts the input into jobs and companions, and makes each what will be sent. It needs no cluster. */
@@ -49,19 +48,27 @@ export function draftOf(manifests: Manifest[], options: DraftOptions): Draft {
   for (const manifest of manifests) {
     const kind = kindOf(manifest.object)
     const {object, locate} = manifest
+    const original = cameFromServer(object) ? object : undefined
     if (!kind) {
-      const clean = cameFromServer(object) ? withoutServerFields(object) : object
-      draft.companions.push({locate, object: placed(clean, options.namespace)})
+      draft.companions.push({
+        locate,
+        object: placed(original ? withoutServerFields(object) : object, options.namespace),
+      })
       continue
     }
-    const {job, notes} = cameFromServer(object)
-      ? freshCopy({job: object, parts: [], pods: []}, kind)
-      : {job: structuredClone(object), notes: []}
-    options.edit?.(job, kind)
+    const {job, notes} = original ? freshCopy({job: object, parts: [], pods: []}, kind) : {job: object, notes: []}
+    const ready = placed(stamped(job, manifestHash(job)), options.namespace)
     draft.notes.push(...notes)
-    draft.jobs.push({locate, kind, carried: [], object: placed(stamped(job, manifestHash(job)), options.namespace)})
+    draft.jobs.push({locate, kind, original, owned: [], object: ready})
   }
   return draft
+}
+
+/** A job that will stand beside its original, and not in its place. */
+export function isCopy({original, object: {metadata}}: JobDraft): boolean {
+  if (!original) return false
+  const {name, namespace = metadata.namespace} = original.metadata
+  return name !== metadata.name || namespace !== metadata.namespace
 }
 
 /** Exit 0 with nothing run would pass for success in a pipeline. */
@@ -100,7 +107,7 @@ export function repeatedNames(manifests: Manifest[]): Finding[] {
   })
 }
 
-function placed(object: KubeObject, namespaceFlag: string | undefined): KubeObject {
+export function placed(object: KubeObject, namespaceFlag: string | undefined): KubeObject {
   const {name, generateName = '', namespace} = object.metadata
   return {
     ...object,

@@ -6,6 +6,7 @@ import {entriesOf} from '../manifest/field-path'
 import {listOf} from '../text/phrases'
 import type {Field, Following} from './following'
 import {withHostsRenamed} from './host-names'
+import {usesIn} from './uses'
 
 /** The labels in which controllers put a job's name on its pods. */
 const NAME_LABEL = /(^|\/)(job-name|jobset-name|originated-from-cr-name)$/
@@ -17,7 +18,7 @@ interface Rename {
   to: string
 }
 
-/** Follows a job's new name into its Services, its labels and the host names that its pods call. */
+/** Follows a job's new name into its Services, what it owns, its labels and the host names that its pods call. */
 export function followName(following: Following): void {
   const {original, job, kind} = following
   const [from, to] = [original.object.metadata.name, job.metadata.name]
@@ -28,6 +29,7 @@ export function followName(following: Following): void {
     made.filter((each) => each.kind === SERVICE.kind).map(({name}) => [name, serviceName(name, rename)]),
   )
   const labels = followServices(following, rename, services)
+  followOwned(following, rename, services)
   for (const field of following.fields()) {
     const {object, path, text} = field
     const key = labelKeyOf(field)
@@ -89,6 +91,22 @@ function followServices(following: Following, rename: Rename, services: Map<stri
   return labels
 }
 
+/** The original keeps what it owns, so each copy needs a name of its own. */
+function followOwned(following: Following, rename: Rename, services: Map<string, string>): void {
+  const named = usesIn(following.job)
+  for (const object of following.owned) {
+    const {name} = object.metadata
+    const isService = isKind(object, SERVICE)
+    if (isService && [...services].some(([old, next]) => next === name && old !== next)) continue
+    const next = isService ? serviceName(name, rename) : ownName(name, rename)
+    following.write(object, ['metadata', 'name'], next, [`${object.kind} ${name} -> ${next}`])
+    if (isService) services.set(name, next)
+    else
+      for (const use of named)
+        if (use.kind === object.kind && use.name === name) following.write(following.job, use.path, next, [])
+  }
+}
+
 function followSubdomain(following: Following, field: Field, services: Map<string, string>): void {
   const {text} = field
   const next = services.get(text)
@@ -129,8 +147,11 @@ function renamed(name: string, {from, to}: Rename): string {
   return `-${name}-`.replace(`-${from}-`, () => `-${to}-`).slice(1, -1)
 }
 
+function ownName(name: string, rename: Rename): string {
+  return renamed(name, rename) === name ? `${rename.to}-${name}` : renamed(name, rename)
+}
+
 /** A Service's name may hold less than a job's: no dot, and no digit in front. */
 function serviceName(name: string, rename: Rename): string {
-  const next = renamed(name, rename) === name ? `${rename.to}-${name}` : renamed(name, rename)
-  return next.replaceAll('.', '-').replace(/^\d/, 'job-$&')
+  return ownName(name, rename).replaceAll('.', '-').replace(/^\d/, 'job-$&')
 }

@@ -26,12 +26,13 @@ export class Following {
   private readonly followed = new Set<string>()
   private readonly warnings = new Map<string, Finding>()
 
-  /** `given` are the fields that a flag has set. They stay as they were typed. */
+  /** `owned` are those of `related` that no other job uses. `given` are the fields that a flag has set. They stay as they were typed. */
   constructor(
     readonly original: Manifest,
     readonly job: KubeObject,
     readonly kind: JobKind,
     readonly related: KubeObject[],
+    readonly owned: KubeObject[],
     private readonly given: FieldPath[],
   ) {}
 
@@ -53,10 +54,11 @@ export class Following {
     })
   }
 
-  /** Changes a field of the job. Another object is also the original job's, so it only gets a warning. */
+  /** Changes a field of the job, or of what it owns. A companion is also the original job's, so it only gets a warning. */
   change(field: Field, text: string, changes: string[]): void {
     if (text === field.text) return
-    if (field.object === this.job) this.write(field.object, field.path, text, changes)
+    if (field.object === this.job || this.owned.includes(field.object))
+      this.write(field.object, field.path, text, changes)
     else this.warn(field, `This is left as it is, since other jobs may use it. This job needs ${listOf(changes)}.`)
   }
 

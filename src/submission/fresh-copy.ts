@@ -4,11 +4,13 @@ import {QUEUE_SYSTEMS} from '../kinds/queues/registry'
 import {dropKeys} from '../kubernetes/fields'
 import {withoutServerFields} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
+import {CONFIG_HASHES} from './identity'
 
 /** A live job as its author would have written it: without what the server, its controller and its queue added. */
 export function freshCopy(family: Family, kind: JobKind): {job: KubeObject; notes: Finding[]} {
   const job = withoutServerFields(family.job)
   dropKeys(job, ['metadata'], ['finalizers'])
+  dropKeys(job, ['metadata', 'annotations'], [CONFIG_HASHES])
   const notes = QUEUE_SYSTEMS.flatMap((system) => system.restore(job, family, kind))
   kind.strip(job)
   return {job, notes}

@@ -1,6 +1,6 @@
 import {createHash, randomInt, randomUUID} from 'node:crypto'
 import {dropKeys, isRecord} from '../kubernetes/fields'
-import {LAST_APPLIED} from '../kubernetes/metadata'
+import {LAST_APPLIED, withoutServerFields} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
 
 /** Tells whether a create whose reply was lost made this job, or someone else did. */
@@ -8,6 +8,9 @@ export const SUBMISSION_ID = 'trainctl.dev/submission-id'
 
 /** Tells whether a live job was made from this manifest. */
 export const MANIFEST_HASH = 'trainctl.dev/manifest-hash'
+
+/** Tells whether the ConfigMaps that came with a live job were these. Secrets are left out: a hash can be guessed. */
+export const CONFIG_HASHES = 'trainctl.dev/config-hashes'
 
 /** The API server's own alphabet, which cannot spell words. */
 const SUFFIX_ALPHABET = 'bcdfghjklmnpqrstvwxz2456789'
@@ -24,7 +27,7 @@ export function generatedName(prefix: string): string {
 export function manifestHash(object: KubeObject): string {
   const copy = structuredClone(object)
   dropKeys(copy, ['metadata'], ['namespace'])
-  dropKeys(copy, ['metadata', 'annotations'], [SUBMISSION_ID, MANIFEST_HASH, LAST_APPLIED])
+  dropKeys(copy, ['metadata', 'annotations'], [SUBMISSION_ID, MANIFEST_HASH, CONFIG_HASHES, LAST_APPLIED])
   if (Object.keys(copy.metadata.annotations ?? {}).length === 0) dropKeys(copy, ['metadata'], ['annotations'])
   const inKeyOrder = (_: string, value: unknown): unknown =>
     isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value
@@ -44,12 +47,20 @@ export function submissionIdOf(job: KubeObject): string | undefined {
   return job.metadata.annotations?.[SUBMISSION_ID]
 }
 
-/** A copy with trainctl's two annotations, under a submission id of its own. */
-export function stamped(job: KubeObject, hash = hashOf(job) ?? manifestHash(job)): KubeObject {
+/** Tells whether a live object has changed, whatever the server has written into it meanwhile. */
+export function fingerprintOf(object: KubeObject): string {
+  return manifestHash(withoutServerFields(object))
+}
+
+export function annotated(job: KubeObject, more: Record<string, string>): KubeObject {
   // Annotations of the wrong shape go as they are, for the server to refuse.
   if (job.metadata.annotations && !isRecord(job.metadata.annotations)) return job
-  const annotations = {...job.metadata.annotations, [SUBMISSION_ID]: randomUUID(), [MANIFEST_HASH]: hash}
-  return {...job, metadata: {...job.metadata, annotations}}
+  return {...job, metadata: {...job.metadata, annotations: {...job.metadata.annotations, ...more}}}
+}
+
+/** A copy with trainctl's two annotations, under a submission id of its own. */
+export function stamped(job: KubeObject, hash = hashOf(job) ?? manifestHash(job)): KubeObject {
+  return annotated(job, {[SUBMISSION_ID]: randomUUID(), [MANIFEST_HASH]: hash})
 }
 
 export function hashOf(job: KubeObject): string | undefined {

@@ -30,21 +30,22 @@ interface FlagField {
 
 /**
  * The job as the flags ask, with a new name or size followed into the fields that certainly repeat it.
- * `related` are the objects that come with the job. They are returned in their order.
+ * `companions` come with the job, and `owned` are its alone. They are returned in that order.
  */
 export function withOverrides(
   job: Manifest,
   kind: JobKind,
-  related: readonly KubeObject[],
+  companions: readonly KubeObject[],
   overrides: Overrides,
+  owned: readonly KubeObject[] = [],
 ): {job: Manifest; related: KubeObject[]; notes: Finding[]} {
   const object = structuredClone(job.object)
-  const copies = related.map((each) => structuredClone(each))
+  const copies = [...companions, ...owned].map((each) => structuredClone(each))
   const fields = applyOverrides(object, kind, overrides)
   if (fields.length === 0) return {job: {...job, object}, related: copies, notes: []}
   const given = fields.map(({path}) => path)
   const notes = [followSize, followName].flatMap((follow) => {
-    const following = new Following(job, object, kind, copies, given)
+    const following = new Following(job, object, kind, copies, copies.slice(companions.length), given)
     follow(following)
     return following.notes()
   })

@@ -1,15 +1,17 @@
 import {createHash} from 'node:crypto'
 import {usageError} from '../contract/command-error'
+import type {Finding} from '../contract/findings'
 import type {JobKind} from '../kinds/job-kind'
 import {controlsOf} from '../kinds/registry'
 import {listAt, mapAt, putNamed, valueAt} from '../kubernetes/fields'
 import type {KubeObject, PodSpec, Volume} from '../kubernetes/objects'
-import type {JobDraft} from './draft'
-import {MANIFEST_HASH} from './identity'
+import {count} from '../text/phrases'
+import type {Draft, JobDraft} from './draft'
+import {annotated, hashOf, MANIFEST_HASH} from './identity'
+import {MADE_BY} from './ownership'
 
-export const DEFAULT_FILES_PATH = '/mnt/files'
+const DEFAULT_FILES_PATH = '/mnt/files'
 const VOLUME = 'trainctl-files'
-const MADE_BY = 'app.kubernetes.io/managed-by'
 
 export interface ShippedFile {
   path: string
@@ -18,22 +20,48 @@ export interface ShippedFile {
 }
 
 /** How a job has its files mounted. */
-export interface FilesMount {
+interface FilesMount {
   volume: Volume
   secretName: string
   mountPath: string
   fileCount: number
 }
 
-type FilesSecret = KubeObject & {data?: Record<string, string>}
+/** What `--files` has read. */
+export interface LocalFiles {
+  folder: string
+  files: ShippedFile[]
+  /** As given with `--files-path`. */
+  mountPath?: string
+  notes: Finding[]
+}
+
+/** Gives each job its files: the local ones, or else those that it has, or those of the job that it replaces. */
+export function withFiles(
+  draft: Draft,
+  local: LocalFiles | undefined,
+  predecessors: (KubeObject | undefined)[] = [],
+): Draft {
+  const jobs = draft.jobs.map((job, place) => jobWithFiles(job, local, predecessors[place]))
+  return {...draft, jobs, notes: [...draft.notes, ...(local?.notes ?? [])]}
+}
+
+function jobWithFiles(job: JobDraft, local: LocalFiles | undefined, predecessor?: KubeObject): JobDraft {
+  const own = filesMountOf(job.object, job.kind)
+  const kept = own ?? (predecessor && !job.replaces ? filesMountOf(predecessor, job.kind) : undefined)
+  if (local) return shipped(job, local, local.mountPath ?? kept?.mountPath ?? DEFAULT_FILES_PATH)
+  if (!kept || job.files || !(job.original || predecessor)) return job
+  const note = `keeping the ${count(kept.fileCount, 'file')} of the old job, at ${kept.mountPath}; --files ships new ones`
+  return {...job, object: own ? job.object : mounted(job, kept), files: {note, objects: []}}
+}
 
 /** Puts the files in a Secret of the job's own, and mounts it in every training container. */
-export function shipFiles(draft: JobDraft, files: ShippedFile[], mountPath: string): void {
+function shipped(job: JobDraft, {folder, files}: LocalFiles, mountPath: string): JobDraft {
   const digest = createHash('sha256')
   for (const {path, content, isExecutable} of files)
     digest.update(`${path}\0${isExecutable}\0${content.length}\0`).update(content)
   const contentHash = digest.digest('hex')
-  const {name, namespace} = draft.object.metadata
+  const {name, namespace} = job.object.metadata
   // Named after its content, so that new files never meet the old job's Secret, and a rerun finds its own.
   const secretName = `${name}-files-${contentHash.slice(0, 10)}`
   // A Secret's keys cannot hold a "/", so the paths are in the volume.
@@ -42,35 +70,39 @@ export function shipFiles(draft: JobDraft, files: ShippedFile[], mountPath: stri
     path,
     ...(isExecutable && {mode: 0o755}),
   }))
-  const data = Object.fromEntries(files.map(({content}, place) => [`f${place}`, content.toString('base64')]))
-  mountFiles(draft, {volume: {name: VOLUME, secret: {secretName, items}}, mountPath})
   const secret = {
     apiVersion: 'v1',
     kind: 'Secret',
     metadata: {name: secretName, namespace, labels: {[MADE_BY]: 'trainctl'}},
-    data,
+    data: Object.fromEntries(files.map(({content}, place) => [`f${place}`, content.toString('base64')])),
   }
-  draft.files = secret
   // The same manifest with other files is another job to attach to.
-  const annotations = mapAt(draft.object, ['metadata', 'annotations'])
-  annotations[MANIFEST_HASH] = createHash('sha256')
-    .update(`${annotations[MANIFEST_HASH]} ${contentHash} ${mountPath}`)
+  const hash = createHash('sha256')
+    .update(`${hashOf(job.object)} ${contentHash} ${mountPath}`)
     .digest('hex')
     .slice(0, 32)
+  const object = mounted(job, {volume: {name: VOLUME, secret: {secretName, items}}, mountPath})
+  const note = `using ${count(files.length, 'file')} from ${folder}, at ${mountPath}`
+  return {...job, object: annotated(object, {[MANIFEST_HASH]: hash}), files: {note, objects: [secret]}}
 }
 
-export function mountFiles(
-  {object, kind}: JobDraft,
-  {volume, mountPath}: Pick<FilesMount, 'volume' | 'mountPath'>,
-): void {
-  if (mountEverywhere(object, kind, volume, mountPath) > 0) return
+/** `--files` writes its volume anew, without the server's defaults. The same Secret means the same files. */
+export function withFilesAsStored(job: JobDraft, live: KubeObject): KubeObject {
+  const [own, stored] = [job.object, live].map((each) => filesMountOf(each, job.kind))
+  if (!own || own.secretName !== stored?.secretName) return job.object
+  return mounted(job, {volume: stored.volume, mountPath: own.mountPath})
+}
+
+function mounted({object, kind}: JobDraft, {volume, mountPath}: Pick<FilesMount, 'volume' | 'mountPath'>): KubeObject {
+  const copy = structuredClone(object)
+  if (mountEverywhere(copy, kind, volume, mountPath) > 0) return copy
   throw usageError(
     `${kind.id}/${object.metadata.name} has no container of its own to mount the files in.`,
     'Leave out --files.',
   )
 }
 
-export function filesMountOf(job: KubeObject, kind: JobKind): FilesMount | undefined {
+function filesMountOf(job: KubeObject, kind: JobKind): FilesMount | undefined {
   const copy = structuredClone(job)
   for (const {podSpec, container} of controlsOf(kind).mountPoints(copy, kind)) {
     const spec = valueAt(copy, podSpec) as PodSpec | undefined
@@ -81,19 +113,6 @@ export function filesMountOf(job: KubeObject, kind: JobKind): FilesMount | undef
     if (volume && mountPath && secretName) return {volume, mountPath, secretName, fileCount: items.length}
   }
   return undefined
-}
-
-/** The files back out of their Secret. */
-export function filesIn(secret: FilesSecret, {volume}: FilesMount): ShippedFile[] {
-  return (volume.secret?.items ?? []).map(({key, path, mode}) => ({
-    path,
-    content: Buffer.from(secret.data?.[key] ?? '', 'base64'),
-    isExecutable: mode === 0o755,
-  }))
-}
-
-export function isFilesSecret({kind, metadata}: KubeObject): boolean {
-  return kind === 'Secret' && metadata.labels?.[MADE_BY] === 'trainctl'
 }
 
 /** Mounts a volume read-only in every training container, in place of any volume of its name. */

@@ -1,5 +1,3 @@
-import type {Cluster} from '../../cluster/cluster'
-import {isPassing} from '../../cluster/errors'
 import {CommandError} from '../../contract/command-error'
 import {combineExitCodes, EXIT} from '../../contract/exit-codes'
 import type {Finding} from '../../contract/findings'
@@ -8,9 +6,7 @@ import {SUBDOMAIN} from '../../kinds/checks/names'
 import {checksOf} from '../../kinds/registry'
 import {isTerminating} from '../../kubernetes/metadata'
 import type {KubeObject} from '../../kubernetes/objects'
-import {queryFor} from '../../kubernetes/query'
 import type {Manifest} from '../../manifest/manifest'
-import {Observer} from '../../observe/observer'
 import {type ClusterReport, checkInCluster} from '../../preflight/live/cluster-checks'
 import {Inventory} from '../../preflight/live/inventory'
 import {reconcile, type ServerAnswer} from '../../preflight/live/reconcile'
@@ -21,7 +17,7 @@ import {type Draft, type JobDraft, repeatedNames} from '../../submission/draft'
 import {asCommandError} from '../session/command-errors'
 import {mapInParallel} from '../session/concurrency'
 import type {Session} from '../session/session'
-import {askServer, placeInCluster} from './server-check'
+import {askServer} from './server-check'
 
 export interface PreflightOptions {
   strict: boolean
@@ -31,27 +27,29 @@ export interface PreflightOptions {
   isOnlyAsking?: boolean
   /** A job whose name is taken will be left alone, so what the cluster lacks for it does not matter. */
   leavesTakenNames?: boolean
-  /** What an interrupted recreate saved for a job, and this command will put back. */
-  restores?(job: JobDraft): Promise<KubeObject[]>
+  /** The job that has the name now. */
+  holderOf(job: JobDraft): Promise<KubeObject | undefined>
+  /** What this command makes for a job, besides the companions. */
+  alsoMade(job: JobDraft): Promise<KubeObject[]>
 }
 
 export interface Checked extends CheckResults {
-  /** The job that has each name now. */
-  holders: Map<Manifest, KubeObject | undefined>
-  /** To be checked again once the predecessors are gone and the companions made. */
-  deferred: Manifest[]
+  answers: Map<Manifest, ServerAnswer>
 }
 
 type Answered = Judged & {answer: ServerAnswer}
 
-/** Every check of a submission, changing nothing. Warnings and notes go to the ledger; errors come back as `refusal`. */
-export async function preflight(session: Session, draft: Draft, options: PreflightOptions): Promise<Checked> {
+/** What is wrong with the manifest need not wait until the cluster answers: a failure to ask it says that too. */
+export async function withOfflineErrors<T>(
+  draft: Draft,
+  options: Pick<PreflightOptions, 'preflight'>,
+  askCluster: () => Promise<T>,
+): Promise<T> {
   try {
-    return await checkWithCluster(session, await session.cluster(), draft, options)
+    return await askCluster()
   } catch (error) {
     const {exitCode, findings} = asCommandError(error)
     if (exitCode !== EXIT.cluster || !options.preflight) throw error
-    // What is wrong with the manifest need not wait until the cluster answers.
     const errors = withoutRepeats(checkOffline(draft).flatMap((each) => each.findings.filter(isError)))
     // No cluster serves a kind that is misspelt.
     if (errors.some(({field}) => field === 'kind' || field === 'apiVersion'))
@@ -60,26 +58,21 @@ export async function preflight(session: Session, draft: Draft, options: Preflig
   }
 }
 
-async function checkWithCluster(
-  session: Session,
-  cluster: Cluster,
-  draft: Draft,
-  options: PreflightOptions,
-): Promise<Checked> {
-  await placeInCluster(cluster, draft)
+/** Every check of a placed draft, changing nothing. Warnings and notes go to the ledger; errors come back as `refusal`. */
+export async function preflight(session: Session, draft: Draft, options: PreflightOptions): Promise<Checked> {
+  const cluster = await session.cluster()
   for (const job of draft.jobs) session.ledger.notePlace(job)
   const inventory = new Inventory(cluster, suppliesOf(draft))
-  const holding = holdersOf(cluster, draft.jobs)
-  const holderOf = (manifest: Manifest) => async (): Promise<KubeObject | undefined> => (await holding).get(manifest)
-  const ask = (manifest: Manifest): Promise<ServerAnswer> => askServer(cluster, manifest, draft, holderOf(manifest))
-  const [companions, jobs, holders] = await Promise.all([
+  const [companions, jobs] = await Promise.all([
     mapInParallel(draft.companions, async (manifest): Promise<Answered> => {
-      const answer = await ask(manifest)
+      const answer = await askServer(cluster, manifest, draft, async () => undefined)
       const review = options.preflight ? reviewForm(manifest.object) : undefined
       return {manifest, answer, findings: findingsOf(manifest, reconcile(manifest.object, review, answer))}
     }),
-    mapInParallel(draft.jobs, (job) => checkJob(inventory, job, ask(job), holderOf(job), options)),
-    holding,
+    mapInParallel(draft.jobs, (job) => {
+      const asking = askServer(cluster, job, draft, () => options.holderOf(job))
+      return checkJob(inventory, job, asking, options)
+    }),
   ])
   const all = [...companions, ...jobs]
   const obstacles = all.flatMap((each) => obstacleOf(each, inventory, options))
@@ -87,9 +80,8 @@ async function checkWithCluster(
   const {refusal, findings} = tell(session.ledger, all, general, options.strict)
   const errors = [...(refusal ? [refusal] : []), ...obstacles]
   return {
-    holders,
     findings,
-    deferred: all.filter(({answer}) => answer.outcome === 'deferred').map(({manifest}) => manifest),
+    answers: new Map(all.map(({manifest, answer}) => [manifest, answer])),
     refusal: errors.length > 0 ? together(errors) : undefined,
   }
 }
@@ -98,10 +90,9 @@ async function checkJob(
   inventory: Inventory,
   manifest: JobDraft,
   asking: Promise<ServerAnswer>,
-  holder: () => Promise<KubeObject | undefined>,
   options: PreflightOptions,
 ): Promise<Answered> {
-  const {object, kind, carried, files} = manifest
+  const {object, kind} = manifest
   const own = async (): Promise<Partial<{review: Review; report: ClusterReport}>> => {
     const form = reviewForm(object, kind)
     const named = checksOf(kind).runtimeOf?.(form.object)
@@ -110,9 +101,9 @@ async function checkJob(
       SUBDOMAIN.pattern.test(named.name) &&
       (await inventory.find(named, object.metadata.namespace, named.name))
     const review = reviewJob(form, kind, typeof runtime === 'object' ? runtime : undefined)
-    const taken = options.leavesTakenNames ? await holder() : undefined
+    const taken = options.leavesTakenNames ? await options.holderOf(manifest) : undefined
     if (taken && !isTerminating(taken)) return {review}
-    const alsoMade = [...carried, ...(files ? [files] : []), ...((await options.restores?.(manifest)) ?? [])]
+    const alsoMade = await options.alsoMade(manifest)
     const stored = asking.then(
       (answer) => answer.object,
       () => undefined,
@@ -145,18 +136,4 @@ function together(errors: CommandError[]): CommandError {
   const codes = errors.map(({exitCode}) => exitCode)
   const findings = new Map(errors.flatMap((error) => error.findings).map((each) => [JSON.stringify(each), each]))
   return new CommandError(codes.includes(EXIT.invalid) ? EXIT.invalid : combineExitCodes(codes), [...findings.values()])
-}
-
-async function holdersOf(cluster: Cluster, jobs: JobDraft[]): Promise<Map<Manifest, KubeObject | undefined>> {
-  const observer = new Observer(cluster, 'once', jobs.length)
-  const queries = jobs.map(({kind, object: {metadata}}) =>
-    queryFor(kind, {namespace: metadata.namespace, name: metadata.name}),
-  )
-  const feeds = queries.map((query) => observer.gather(query))
-  await observer.answers(feeds)
-  // An outage must not pass for a free name.
-  const outage = feeds.find(({error}) => isPassing(error))
-  if (outage) throw outage.error
-  // A name that may not be looked up is judged by the dry run and the create, which say why in the server's words.
-  return new Map(jobs.map((job, place) => [job, queries[place] && observer.index.find(queries[place])[0]]))
 }

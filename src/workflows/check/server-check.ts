@@ -4,6 +4,7 @@ import {ApiError, hasStatus} from '../../cluster/errors'
 import type {CommandError} from '../../contract/command-error'
 import {finding} from '../../contract/findings'
 import {kindOf} from '../../kinds/registry'
+import {inNamespace} from '../../kubernetes/metadata'
 import type {KubeObject} from '../../kubernetes/objects'
 import {isKind, NAMESPACE} from '../../kubernetes/resources'
 import type {Manifest} from '../../manifest/manifest'
@@ -21,17 +22,22 @@ import {
 } from '../../submission/refusals'
 import {typeOf} from '../find/served-kinds'
 import {asCommandError} from '../session/command-errors'
+import {mapInParallel} from '../session/concurrency'
 import type {Session} from '../session/session'
 
 /** A quota's count and a webhook's cache trail the change that lifts their refusal. */
 const CATCH_UP_MS = 20_000
 
 /** Gives each object its namespace, or none where its kind has none. A kind that the cluster lacks is exit 7. */
-export async function placeInCluster(cluster: Cluster, {jobs, companions}: Draft): Promise<void> {
-  for (const {object} of [...jobs, ...companions]) {
+export async function placeInCluster(cluster: Cluster, draft: Draft): Promise<Draft> {
+  const place = async <T extends Manifest>(manifest: T): Promise<T> => {
+    const {object} = manifest
     const {namespaced} = await typeOf(cluster, object, kindOf(object))
-    object.metadata.namespace = namespaced ? (object.metadata.namespace ?? cluster.namespace) : undefined
+    const namespace = namespaced ? (object.metadata.namespace ?? cluster.namespace) : undefined
+    return {...manifest, object: inNamespace(object, namespace)}
   }
+  const jobs = await mapInParallel(draft.jobs, place)
+  return {...draft, jobs, companions: await mapInParallel(draft.companions, place)}
 }
 
 /** A strict dry run of one object. What says nothing of the object, such as a lost connection, is thrown. */
@@ -112,7 +118,7 @@ function bringsNamespace({companions}: Draft, {object}: Manifest): boolean {
 /** The fields of an object bound for a namespace that is yet to be made can be checked in any other. */
 async function checkElsewhere(cluster: Cluster, object: KubeObject): Promise<RefusedField[]> {
   try {
-    await dryRun(cluster, {...object, metadata: {...object.metadata, namespace: 'default'}})
+    await dryRun(cluster, inNamespace(object, 'default'))
     return []
   } catch (error) {
     const isAboutFields = hasStatus(error, 400, 422, 500) && !/denied|immutable/.test(error.message)

@@ -4,6 +4,9 @@ import {EXIT} from '../../contract/exit-codes'
 import {type Finding, finding, isError} from '../../contract/findings'
 import {type CheckResults, checkOffline, tell} from '../../preflight/offline/offline'
 import {type Draft, repeatedNames} from '../../submission/draft'
+import {overridden} from '../../submission/overridden'
+import type {Overrides} from '../../submission/overrides'
+import {type LocalFiles, withFiles} from '../../submission/shipped-files'
 import {count} from '../../text/phrases'
 import {referenceTo} from '../session/job-names'
 import {absentJobReport} from '../session/result-lines'
@@ -13,15 +16,22 @@ export interface ValidateOptions {
   offline: boolean
   strict: boolean
   preflight: boolean
+  overrides?: Overrides
+  files?: LocalFiles
 }
 
+type CheckedDraft = CheckResults & {draft: Draft}
+
 /** The checks of `submit`, changing nothing. A taken name is no fault here, and neither is input with no job. */
-export async function validate(session: Session, draft: Draft, options: ValidateOptions): Promise<number> {
+export async function validate(session: Session, input: Draft, options: ValidateOptions): Promise<number> {
   if (options.offline && !options.preflight)
     throw usageError('--offline with --no-preflight leaves nothing to check.', 'Leave out one of the two.')
-  const {findings, refusal} = options.offline
-    ? tell(session.ledger, checkOffline(draft), [...repeatedInOneFile(draft), ...draft.notes], options.strict)
-    : await checkWithCluster(session, draft, options)
+  const asked = options.overrides ? overridden(input, options.overrides) : input
+  const {draft, findings, refusal} = await (options.offline ? checkWithoutCluster : checkWithCluster)(
+    session,
+    asked,
+    options,
+  )
   if (draft.jobs.length === 0) {
     const message = `The input holds no job. ${count(draft.companions.length, 'other object was', 'other objects were')} checked.`
     session.ledger.add(finding('usage', message, {severity: 'info'}))
@@ -47,9 +57,30 @@ export async function validate(session: Session, draft: Draft, options: Validate
   return EXIT.done
 }
 
-async function checkWithCluster(session: Session, draft: Draft, options: ValidateOptions): Promise<CheckResults> {
-  const {preflight} = await import('./preflight')
-  return preflight(session, draft, {...options, isOnlyAsking: true})
+function checkWithoutCluster(session: Session, asked: Draft, {files, strict}: ValidateOptions): CheckedDraft {
+  const draft = withFiles(asked, files)
+  return {draft, ...tell(session.ledger, checkOffline(draft), [...repeatedInOneFile(draft), ...draft.notes], strict)}
+}
+
+async function checkWithCluster(session: Session, asked: Draft, options: ValidateOptions): Promise<CheckedDraft> {
+  const [{preflight, withOfflineErrors}, {placeInCluster}, {holdersOf}] = await Promise.all([
+    import('./preflight'),
+    import('./server-check'),
+    import('../find/holders'),
+  ])
+  return withOfflineErrors(asked, options, async () => {
+    const cluster = await session.cluster()
+    const draft = withFiles(await placeInCluster(cluster, asked), options.files)
+    const holders = holdersOf(cluster, draft.jobs)
+    const checking = preflight(session, draft, {
+      ...options,
+      isOnlyAsking: true,
+      holderOf: async (job) => (await holders)[draft.jobs.indexOf(job)],
+      alsoMade: async ({files}) => files?.objects ?? [],
+    })
+    const [checked] = await Promise.all([checking, holders])
+    return {draft, ...checked}
+  })
 }
 
 /** A hook passes whichever files changed, and two of them may be variants of one job that are never submitted together. */

@@ -1,13 +1,18 @@
 import {usageError} from '../../contract/command-error'
+import {finding} from '../../contract/findings'
+import {hintOf} from '../../contract/hints'
 import type {JobKind} from '../../kinds/job-kind'
 import {JOB_KINDS, kindOf} from '../../kinds/registry'
 import {satisfies} from '../../kubernetes/label-selector'
 import {type Backup, type BackupAddress, loadBackup, loadBackups} from '../../store/backups'
 import {listOf} from '../../text/phrases'
-import {referenceTo} from '../session/job-names'
+import {parseTime} from '../../text/time'
+import {commandFor, referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 import type {Targets} from './find-jobs'
 import type {JobReference} from './job-references'
+
+const STALE_AFTER_MS = 24 * 3600_000
 
 /** A job that an interrupted recreate left in its backup. */
 export interface SavedJob {
@@ -26,6 +31,7 @@ export async function savedJob(session: Session, {name, namespace, kind}: JobRef
   throw usageError(`There are backups of ${listOf(spellings)}.`, `Say which one, as in ${spellings[0]}.`)
 }
 
+/** An old backup is more likely abandoned than awaited, so a selector only names it. */
 export async function savedJobsMatching(
   session: Session,
   {selector = '', kinds, allNamespaces}: Targets,
@@ -35,10 +41,17 @@ export async function savedJobsMatching(
     cluster.server,
     allNamespaces ? undefined : (session.namespace ?? cluster.namespace),
   )
-  return withKinds(backups).filter(
+  const matching = withKinds(backups).filter(
     ({kind, backup}) =>
       satisfies(backup.job.metadata.labels ?? {}, selector) && (kinds?.some(({id}) => id === kind.id) ?? true),
   )
+  return matching.filter(({backup: {job, savedAt}}) => {
+    if (cluster.now() - (parseTime(savedAt) ?? 0) <= STALE_AFTER_MS) return true
+    const message = `${referenceTo(job)} has a backup from a recreate that was interrupted at ${savedAt}. That is over a day ago, so the backup was left alone.`
+    const hint = hintOf('To finish that recreate:', commandFor(session, 'recreate', job))
+    session.ledger.add(finding('usage', message, {severity: 'info', hint}))
+    return false
+  })
 }
 
 function withKinds(backups: Backup[]): SavedJob[] {

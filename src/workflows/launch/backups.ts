@@ -12,20 +12,20 @@ import {typeOf} from '../find/served-kinds'
 import {mapInParallel} from '../session/concurrency'
 import {commandFor, referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
-import {areInPlace} from './carried-objects'
-import type {JobPlan, LaunchPlan} from './plan'
+import {areInPlace} from './owned/own'
+import {type JobPlan, type LaunchPlan, ownedObjectsOf} from './plan/plan'
 
 const MOST_LISTED = 10
 
 /** The winner of a race makes the job first, and its Secrets a moment later. */
-const HAND_OVER_MS = 2000
+const WINNER_LAG_MS = 2000
 
 export function isRecreate({action, backup}: JobPlan): boolean {
   return action === 'replace' || Boolean(backup?.oldUid)
 }
 
 /** The backups of one launch. One is removed only on proof that the cluster holds its job. */
-export class Safekeeping {
+export class LaunchBackups {
   private readonly saved = new Set<JobPlan>()
   /** Jobs that may exist only in their backups. */
   private readonly exposed = new Set<JobPlan>()
@@ -42,10 +42,12 @@ export class Safekeeping {
   /** A job that replaces nothing is saved along with those that do: its backup shows that the run is unfinished. */
   async save(fresh: JobPlan[]): Promise<void> {
     if (!this.plan.jobs.some((job) => job.action === 'replace' || job.backup)) return
-    const companions = this.plan.companions.map(({object}) => object)
+    const savedAt = formatTime((await this.session.cluster()).now())
+    const companions = this.plan.companions.map(({manifest}) => manifest.object)
+    const fingerprints = this.plan.companions.map(({fingerprint}) => fingerprint ?? null)
     await mapInParallel(fresh, async (job) => {
-      const backup = {oldUid: job.nameToFree.oldUid ?? '', savedAt: formatTime(Date.now()), job: job.draft.object}
-      await saveBackup(await this.addressOf(job), {...backup, companions, carried: belongingsToKeep(job)})
+      const backup = {oldUid: job.nameToFree.oldUid ?? '', savedAt, job: job.draft.object, companions, fingerprints}
+      await saveBackup(await this.addressOf(job), {...backup, carried: ownedObjectsOf(job)})
       this.saved.add(job)
     })
   }
@@ -86,8 +88,8 @@ export class Safekeeping {
     const kept = await mapInParallel([...new Set([...this.saved, ...this.exposed])], async (job) => {
       const live = await this.liveJob(job)
       if (!live || uidOf(live) === job.nameToFree.oldUid) return []
-      const isWhole = (): Promise<boolean> => areInPlace(cluster, job.draft.carried, live).catch(() => false)
-      if (!(await isWhole()) && !(await sleep(HAND_OVER_MS).then(isWhole))) return [job]
+      const isWhole = (): Promise<boolean> => areInPlace(cluster, job.carried, live).catch(() => false)
+      if (!(await isWhole()) && !(await sleep(WINNER_LAG_MS).then(isWhole))) return [job]
       await this.remove(job)
       return []
     })
@@ -130,7 +132,7 @@ export class Safekeeping {
 
   private async whatIsKept([job]: JobPlan[]): Promise<Hint | undefined> {
     if (!job) return undefined
-    const names = listOf(job.draft.carried.map(referenceTo))
+    const names = listOf(job.carried.map(referenceTo))
     return `The old job's ${names} went with it, and a copy stays in the backup ${backupPath(await this.addressOf(job))}.`
   }
 
@@ -141,9 +143,4 @@ export class Safekeeping {
 
 function hasItsOldJob({nameToFree: {old}, backup}: JobPlan): boolean {
   return old !== undefined && !isTerminating(old) && uidOf(old) === backup?.oldUid
-}
-
-/** What the new job is to own: its predecessor's Secrets and ConfigMaps, and the Secret of `--files`. */
-export function belongingsToKeep({draft: {carried, files}}: JobPlan): KubeObject[] {
-  return files ? [...carried.filter((each) => each.metadata.name !== files.metadata.name), files] : carried
 }

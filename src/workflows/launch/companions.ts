@@ -1,23 +1,23 @@
 import {isKind, NAMESPACE} from '../../kubernetes/resources'
-import type {Manifest} from '../../manifest/manifest'
+import type {CompanionPlan} from '../../submission/companion-changes'
 import {refusalOf} from '../../submission/refusals'
 import {count, listOf} from '../../text/phrases'
 import {checkAgain, reportWarnings} from '../check/server-check'
 import {typeOf} from '../find/served-kinds'
 import {referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
-import type {LaunchPlan} from './plan'
+import type {LaunchPlan} from './plan/plan'
 
 /** Applies what came with the jobs. Namespaces go first, since the rest may be in them. */
 export async function applyCompanions(session: Session, plan: LaunchPlan): Promise<void> {
-  const isNamespace = ({object}: Manifest): boolean => isKind(object, NAMESPACE)
+  const isNamespace = ({manifest}: CompanionPlan): boolean => isKind(manifest.object, NAMESPACE)
   const companions = [...plan.companions.filter(isNamespace), ...plan.companions.filter((each) => !isNamespace(each))]
   if (companions.length === 0) return
   const cluster = await session.cluster()
   const what = count(companions.length, 'companion object')
   await session.reporter.step({doing: `Applying ${what}`, done: `Applied ${what}`}, async (step) => {
-    for (const manifest of companions) {
-      if (plan.deferred.includes(manifest)) await checkAgain(session, manifest)
+    for (const {manifest, isDeferred} of companions) {
+      if (isDeferred) await checkAgain(session, manifest)
       const {warnings} = await cluster
         .apply(await typeOf(cluster, manifest.object), manifest.object)
         .catch((error: unknown) => {
@@ -28,7 +28,7 @@ export async function applyCompanions(session: Session, plan: LaunchPlan): Promi
     }
     step.note(
       listOf(
-        companions.map(({object}) => referenceTo(object)),
+        companions.map(({manifest}) => referenceTo(manifest.object)),
         3,
       ),
     )

@@ -6,11 +6,13 @@ import {refuseObstructed, survey} from '../remove/wait-terminated'
 import {referenceTo} from '../session/job-names'
 import {absentJobReport, phaseWithTime} from '../session/result-lines'
 import type {Session} from '../session/session'
-import type {JobPlan, LaunchPlan} from './plan'
+import {isFresh, type JobPlan, type LaunchPlan} from './plan/plan'
 
 /** Says what a plan would delete and create. */
-export async function reportDryRun(session: Session, {jobs, companions}: LaunchPlan): Promise<number> {
-  const fresh = jobs.filter(({action}) => action === 'create' || action === 'replace')
+export async function reportDryRun(session: Session, launch: LaunchPlan): Promise<number> {
+  const {jobs} = launch
+  const companions = launch.companions.map(({manifest}) => manifest)
+  const fresh = jobs.filter(isFresh)
   const namesToFree = fresh.map(({nameToFree}) => nameToFree)
   const remains = await survey(session, new Observer(await session.cluster(), 'once', fresh.length), namesToFree)
   refuseObstructed(session, namesToFree, remains)
@@ -26,10 +28,12 @@ export async function reportDryRun(session: Session, {jobs, companions}: LaunchP
   return EXIT.done
 }
 
-function intention({action, existing, changes, draft}: JobPlan, oldPods: number): string {
-  if (action === 'create') return `would be created${oldPods > 0 ? `, once ${count(oldPods, 'old pod')} had gone` : ''}`
+function intention({action, existing, changes, carried}: JobPlan, oldPods: number): string {
+  const names = listOf(carried.map(referenceTo))
+  if (action === 'create')
+    return `would be created${names && ` with ${names}`}${oldPods > 0 ? `, once ${count(oldPods, 'old pod')} had gone` : ''}`
   if (action !== 'replace' || !existing) return 'already exists, and would be left as it is'
-  const kept = draft.carried.length > 0 ? `, keeping ${listOf(draft.carried.map(referenceTo))}` : ''
+  const kept = names && `, keeping ${names}`
   const difference = !changes
     ? '; the fields that the manifest sets are unchanged'
     : changes.length === 0

@@ -5,7 +5,8 @@ import {isFinal} from '../../lifecycle/phase'
 import {isFree} from '../../lifecycle/remains'
 import type {LiveJob} from '../../observe/inspect'
 import {Observer} from '../../observe/observer'
-import {isFilesSecret} from '../../submission/shipped-files'
+import {isCopy} from '../../submission/draft'
+import {isMadeByTrainctl} from '../../submission/ownership'
 import {formatDuration} from '../../text/duration'
 import {count, listOf} from '../../text/phrases'
 import {checkAgain} from '../check/server-check'
@@ -25,12 +26,10 @@ import {mapInParallel} from '../session/concurrency'
 import {commandFor, referenceTo} from '../session/job-names'
 import {absentJobReport, newJobReport, phaseWithTime} from '../session/result-lines'
 import type {Session} from '../session/session'
-import {belongingsToKeep, isRecreate, Safekeeping} from './backups'
-import {handOver} from './carried-objects'
+import {isRecreate, LaunchBackups} from './backups'
 import {applyCompanions} from './companions'
 import {createJob} from './create-job'
-import {placeFilesSecret, settleFilesSecret} from './job-files'
-import type {JobPlan, LaunchPlan} from './plan'
+import {isFresh, type JobPlan, type LaunchPlan, ownedObjectsOf} from './plan/plan'
 
 export interface LaunchOptions extends TerminationOptions {
   /** A wait follows, so each name is watched from before its job exists. */
@@ -50,10 +49,10 @@ const KEPT = {
 export class Launch {
   private readonly startedAt = Date.now()
   private readonly fresh: JobPlan[]
-  private readonly safekeeping: Safekeeping
+  private readonly backups: LaunchBackups
   /** The job whose create has been sent and not answered. */
   private inDoubt: JobPlan | undefined
-  /** The job that exists, and does not own its Secrets and ConfigMaps yet. */
+  /** The job that exists, and does not own all that it should yet. */
   private incomplete: JobPlan | undefined
   private readonly launched = new Map<JobPlan, LiveJob>()
 
@@ -63,8 +62,8 @@ export class Launch {
     private readonly plan: LaunchPlan,
     private readonly options: LaunchOptions,
   ) {
-    this.fresh = plan.jobs.filter(({action}) => action === 'create' || action === 'replace')
-    this.safekeeping = new Safekeeping(session, plan)
+    this.fresh = plan.jobs.filter(isFresh)
+    this.backups = new LaunchBackups(session, plan)
   }
 
   /** The jobs that now have the names, in the order of the input. */
@@ -96,7 +95,7 @@ export class Launch {
       refuseObstructed(session, namesToFree, remains)
       warnOfRisks(session, options)
       if (replaced.length > 0) await this.readyToDelete(observer, replaced)
-      await this.safekeeping.save(fresh)
+      await this.backups.save(fresh)
       if (replaced.length > 0) await this.deleteOld(replaced)
       if (replaced.length === 0 && remains.every(isFree)) return
       const what = options.waitTerminated ? 'the old pods to terminate' : 'the old job to go'
@@ -124,7 +123,7 @@ export class Launch {
         await mapInParallel(jobs, async (plan) => {
           const {draft, existing} = plan
           if (!existing) return
-          this.safekeeping.expose(plan)
+          this.backups.expose(plan)
           try {
             await deleteJob(
               cluster,
@@ -132,7 +131,7 @@ export class Launch {
               this.options.waitTerminated ? undefined : 'Background',
             )
           } catch (error) {
-            if (hasStatus(error, 400, 401, 403, 422)) this.safekeeping.noteRefusal(plan)
+            if (hasStatus(error, 400, 401, 403, 422)) this.backups.noteRefusal(plan)
             throw hasStatus(error, 409) ? lostTheRace(this.session, draft.object) : error
           }
           const was = `${isFinal(existing.report.phase) ? 'had' : 'had been'} ${phaseWithTime(existing)}`
@@ -144,42 +143,49 @@ export class Launch {
   }
 
   private async createJobs(): Promise<void> {
-    const {session, observer, fresh} = this
+    const {session, fresh} = this
     if (fresh.length === 0) return
     const what = fresh.length > 1 ? count(fresh.length, 'job') : `the ${fresh.some(isRecreate) ? 'new ' : ''}job`
     await session.reporter.step(
       {doing: `Creating ${what}`, done: `Created ${what}`, subject: this.subject},
       async (step) => {
-        for (const {draft} of fresh) if (this.plan.deferred.includes(draft)) await checkAgain(session, draft)
+        for (const {draft, isDeferred} of fresh) if (isDeferred) await checkAgain(session, draft)
         for (const [place, plan] of fresh.entries()) {
-          const {kind, object, carried, files, filesNote} = plan.draft
-          const {namespace, name} = object.metadata
-          const {willWait} = this.options
-          if (willWait) await observer.answers([observer.gather(queryFor(kind, {namespace, name}))])
-          this.options.onCreating(plan)
-          if (filesNote) session.reporter.say(filesNote, name)
-          try {
-            if (files) await placeFilesSecret(observer.cluster, files)
-            const onDoubt = (isInDoubt: boolean): void => {
-              this.inDoubt = isInDoubt ? plan : undefined
-            }
-            const job = await createJob(session, plan.draft, {willWait, onDoubt})
-            await this.recordCreated(plan, {kind, job})
-            this.incomplete = plan
-            await handOver(observer.cluster, belongingsToKeep(plan), job)
-            this.incomplete = undefined
-          } catch (error) {
-            await settleFilesSecret(session, plan.draft)
-            throw error
-          }
-          await this.safekeeping.release(plan)
-          const untold = carried.filter((each) => !(filesNote && isFilesSecret(each)))
-          const kept = untold.length > 0 ? `kept ${listOf(untold.map(referenceTo))}` : ''
-          if (kept) session.reporter.record(kept, name)
+          const {object, files} = plan.draft
+          await this.create(plan)
+          await this.backups.release(plan)
+          // The note on the files has told of trainctl's own objects.
+          const untold = listOf(plan.carried.filter((each) => !(files && isMadeByTrainctl(each))).map(referenceTo))
+          const kept = untold && `${isCopy(plan.draft) ? 'made its own' : 'kept'} ${untold}`
+          if (kept) session.reporter.record(kept, object.metadata.name)
           step.note(fresh.length > 1 ? `${place + 1} of ${fresh.length}` : kept)
         }
       },
     )
+  }
+
+  private async create(plan: JobPlan): Promise<void> {
+    const {session, observer} = this
+    const {kind, object, files} = plan.draft
+    const {namespace, name} = object.metadata
+    const {willWait} = this.options
+    if (willWait) await observer.answers([observer.gather(queryFor(kind, {namespace, name}))])
+    this.options.onCreating(plan)
+    if (files) session.reporter.say(files.note, name)
+    try {
+      for (const each of plan.owned) await each.beforeCreate?.()
+      const onDoubt = (isInDoubt: boolean): void => {
+        this.inDoubt = isInDoubt ? plan : undefined
+      }
+      const job = await createJob(session, plan.draft, {willWait, onDoubt})
+      await this.recordCreated(plan, {kind, job})
+      this.incomplete = plan
+      for (const each of plan.owned) await each.afterCreate(job)
+      this.incomplete = undefined
+    } catch (error) {
+      for (const each of plan.owned) await each.rollBack?.()
+      throw error
+    }
   }
 
   private async recordCreated(plan: JobPlan, live: LiveJob): Promise<void> {
@@ -204,8 +210,8 @@ export class Launch {
     const {job} = existing.situation.snapshot
     // A backup of this very job belongs to a recreate that has yet to delete it.
     if (plan.backup && plan.backup.oldUid !== uidOf(job)) {
-      await handOver(this.observer.cluster, belongingsToKeep(plan), job)
-      await this.safekeeping.release(plan)
+      for (const each of plan.owned) await each.afterCreate(job)
+      await this.backups.release(plan)
     }
     const [reported, outcome] = KEPT[action === 'skip' || action === 'attach' ? action : 'adopt']
     const report = {...existing.report, action: reported}
@@ -231,11 +237,11 @@ export class Launch {
     }
     const entry = this.incomplete && this.session.ledger.entryFor(this.incomplete.draft.object)
     if (this.incomplete && entry) {
-      const lacking = listOf(belongingsToKeep(this.incomplete).map(referenceTo))
+      const lacking = listOf(ownedObjectsOf(this.incomplete).map(referenceTo))
       const line = `${referenceTo(this.incomplete.draft.object)} created, but may lack ${lacking}; exit ${exitCode}`
       this.session.ledger.record({report: {...entry.report, exitCode}, line})
     }
-    const advice = await this.safekeeping.settle(exitCode)
+    const advice = await this.backups.settle(exitCode)
     return advice ? withAdvice(error, advice) : asCommandError(error)
   }
 

@@ -4,25 +4,52 @@ import {isTerminating, uidOf} from '../../kubernetes/metadata'
 import type {KubeObject} from '../../kubernetes/objects'
 import type {Assessment} from '../../lifecycle/assess'
 import {unlocated} from '../../manifest/manifest'
-import {loadBackup} from '../../store/backups'
-import type {Draft, DraftOptions, JobDraft} from '../../submission/draft'
+import {type Draft, isCopy, type JobDraft} from '../../submission/draft'
 import {freshCopy} from '../../submission/fresh-copy'
 import {manifestHash, originHash, stamped} from '../../submission/identity'
+import {overridden} from '../../submission/overridden'
 import {confirmMatches} from '../find/confirmation'
 import {lookForJobs, type Targets} from '../find/find-jobs'
 import type {JobReference} from '../find/job-references'
 import {noMatch, notFound} from '../find/not-found'
 import {parentOf, refuseParts} from '../find/parts'
-import {backupAddress, type SavedJob, savedJob, savedJobsMatching} from '../find/saved-jobs'
+import {type SavedJob, savedJob, savedJobsMatching} from '../find/saved-jobs'
 import {jobKey} from '../session/job-names'
 import type {Session} from '../session/session'
 import {inspectJobs} from '../session/tracking'
-import {isOfRun} from './resumption'
+import {savedCompanions} from './plan/companions'
+import type {IfExists} from './plan/conflicts'
+import {Predecessors} from './plan/predecessors'
+import {isOfRun} from './plan/resumption'
+import {type SubmitOptions, submit} from './submit'
 
-type Edit = DraftOptions['edit']
+export interface RecreateOptions extends Omit<SubmitOptions, 'ifExists'> {
+  ifExists?: IfExists
+}
+
+/** Jobs in the cluster, by name or by selector. */
+interface Selection {
+  targets: Targets
+  phases?: Phase[]
+}
+
+/** The whole of `recreate`: it finds the replacements, and submits them in place of the old jobs. */
+export async function recreate(session: Session, source: Draft | Selection, options: RecreateOptions): Promise<number> {
+  if ('jobs' in source) return submit(session, source, {...options, ifExists: options.ifExists ?? 'recreate'})
+  const predecessors = new Predecessors(session)
+  const hasSelector = Boolean(source.targets.selector)
+  const draft = hasSelector
+    ? await draftFromSelector(session, predecessors, source, options.yes || options.dryRun)
+    : await draftFromNames(session, predecessors, source.targets)
+  // Whoever names a job asks for that job to be deleted, and not for one that has the name of its copy.
+  const makesCopy = options.overrides !== undefined && overridden(draft, options.overrides).jobs.some(isCopy)
+  const ifExists = options.ifExists ?? (makesCopy ? 'fail' : 'recreate')
+  // A selector has asked already.
+  return submit(session, draft, {...options, ifExists, yes: options.yes || (hasSelector && !makesCopy)}, predecessors)
+}
 
 /** The replacements for jobs named on the command line: copies of the live ones, or what an interrupted run saved. */
-export async function draftFromNames(session: Session, targets: Targets, edit: Edit): Promise<Draft> {
+async function draftFromNames(session: Session, predecessors: Predecessors, targets: Targets): Promise<Draft> {
   const {found, missing} = await lookForJobs(session, targets)
   // An owner that was deleted a moment ago leaves parts of its name behind, and they are not what is meant.
   const parts = found.filter(({job}) => parentOf(job))
@@ -39,24 +66,24 @@ export async function draftFromNames(session: Session, targets: Targets, edit: E
     parts.filter((_, place) => !saved[missing.length + place]),
   )
   const wholes = found.filter((each) => !parts.includes(each))
-  const live = await inspectJobs(session, wholes, 'family')
   return draftOfCopies(
     session,
-    live,
+    predecessors,
+    await predecessors.inspect(wholes),
     saved.flatMap((each) => each ?? []),
-    edit,
   )
 }
 
 /** The same for a selector. Jobs that an interrupted run had deleted no longer match anything, and are taken too. */
-export async function draftFromSelector(
+async function draftFromSelector(
   session: Session,
-  targets: Targets,
-  phases: Phase[] | undefined,
+  predecessors: Predecessors,
+  {targets, phases}: Selection,
   yes: boolean,
-  edit: Edit,
 ): Promise<Draft> {
-  const [{found}, backups] = await Promise.all([lookForJobs(session, targets), savedJobsMatching(session, targets)])
+  const {found} = await lookForJobs(session, targets)
+  // After an answer, which tells the server's time.
+  const backups = await savedJobsMatching(session, targets)
   const assessed = await inspectJobs(session, found, 'brief')
 
   const present = new Set(found.filter(({job}) => !isTerminating(job)).map(({job}) => jobKey(job)))
@@ -71,45 +98,38 @@ export async function draftFromSelector(
   })
   if (live.length + saved.length === 0) throw await noMatch(session, targets, phases)
   await confirmMatches(session, 'recreate', live, yes, saved)
-  return draftOfCopies(session, live, saved, edit)
+  return draftOfCopies(session, predecessors, live, saved)
 }
 
 async function draftOfCopies(
   session: Session,
+  predecessors: Predecessors,
   live: Assessment[],
   alreadySaved: SavedJob[],
-  edit: Edit,
 ): Promise<Draft> {
   const draft: Draft = {jobs: [], companions: [], notes: []}
   const saved = [...alreadySaved]
   for (const {situation} of live) {
     const {kind, snapshot} = situation
-    const backup = await loadBackup(await backupAddress(session, kind.id, snapshot.job.metadata))
+    const backup = await predecessors.backupOf(kind, snapshot.job)
     if (backup && backup.oldUid === uidOf(snapshot.job) && isTerminating(snapshot.job)) {
       saved.push({kind, backup})
       continue
     }
     const {job, notes} = freshCopy(snapshot, kind)
     draft.notes.push(...notes)
-    draft.jobs.push(edited(kind, job, originHash(snapshot.job), uidOf(snapshot.job), edit))
+    draft.jobs.push(replacement(kind, job, snapshot.job, uidOf(snapshot.job)))
   }
   for (const {kind, backup} of saved) {
-    draft.jobs.push(edited(kind, backup.job, originHash(backup.job), backup.oldUid, edit))
-    draft.companions.push(...backup.companions.map(unlocated))
+    const {companions, notes} = await savedCompanions(await session.cluster(), backup)
+    draft.jobs.push(replacement(kind, backup.job, backup.job, backup.oldUid))
+    draft.companions.push(...companions)
+    draft.notes.push(...notes)
   }
   return draft
 }
 
-/** An unchanged copy keeps its manifest's hash, so that `--if-exists attach` still knows it. */
-function edited(kind: JobKind, copy: KubeObject, hash: string | undefined, replaces: string, edit: Edit): JobDraft {
-  const job = structuredClone(copy)
-  edit?.(job, kind)
-  const isUnchanged = manifestHash(job) === manifestHash(copy)
-  const isRenamed = job.metadata.name !== copy.metadata.name
-  return {
-    ...unlocated(stamped(job, (isUnchanged && hash) || manifestHash(job))),
-    kind,
-    carried: [],
-    replaces: isRenamed ? undefined : replaces,
-  }
+/** It keeps the hash of the original's manifest, so that `--if-exists attach` still knows it. */
+function replacement(kind: JobKind, copy: KubeObject, original: KubeObject, replaces: string): JobDraft {
+  return {...unlocated(stamped(copy, originHash(original) ?? manifestHash(copy))), kind, original, replaces, owned: []}
 }

@@ -4,22 +4,22 @@ import type {LiveJob} from '../../observe/inspect'
 import {Observer} from '../../observe/observer'
 import {type Draft, type JobDraft, requireJob} from '../../submission/draft'
 import {stamped, submissionIdOf} from '../../submission/identity'
+import {overridden} from '../../submission/overridden'
 import {formatChange} from '../../submission/spec-changes'
 import {count, listOf} from '../../text/phrases'
 import {confirmStopping} from '../find/confirmation'
 import type {TerminationOptions} from '../remove/wait-terminated'
 import {asCommandError, withAdvice} from '../session/command-errors'
-import {mapInParallel} from '../session/concurrency'
-import {announce, jobKey} from '../session/job-names'
+import {announce, jobKey, referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 import type {WaitOptions} from '../wait/wait'
 import {waitWithAttempts} from './attempts'
 import {type Cleanup, cleanUp} from './cleanup'
 import {reportDryRun} from './dry-run'
 import {awaitFirstReaction} from './first-reaction'
-import {checkFilesSecret} from './job-files'
 import {Launch} from './launch'
-import {type JobPlan, type LaunchPlan, type PlanOptions, planLaunch} from './plan'
+import {type JobPlan, type LaunchPlan, type PlanOptions, planLaunch} from './plan/plan'
+import {Predecessors} from './plan/predecessors'
 
 export interface SubmitOptions extends PlanOptions, TerminationOptions {
   dryRun: boolean
@@ -32,9 +32,14 @@ export interface SubmitOptions extends PlanOptions, TerminationOptions {
 }
 
 /** The whole of `submit`, and of `recreate` once it has its manifests. Returns the exit code. */
-export async function submit(session: Session, draft: Draft, options: SubmitOptions): Promise<number> {
+export async function submit(
+  session: Session,
+  draft: Draft,
+  options: SubmitOptions,
+  predecessors = new Predecessors(session),
+): Promise<number> {
   requireJob(draft)
-  const plan = await validate(session, draft, options).catch((error: unknown) => {
+  const plan = await validate(session, predecessors, draft, options).catch((error: unknown) => {
     throw error === session.signal.reason ? withAdvice(error, 'Nothing was created or deleted.') : error
   })
   if (options.dryRun) return reportDryRun(session, plan)
@@ -57,7 +62,8 @@ export async function submit(session: Session, draft: Draft, options: SubmitOpti
       notes: [],
     }
     // Claims that a job made and never ran with hold nothing.
-    return planLaunch(session, again, {...options, ifExists: 'recreate', strict: false, deleteVolumes: true})
+    const asBefore = {overrides: undefined, files: undefined, strict: false, deleteVolumes: true}
+    return planLaunch(session, new Predecessors(session), again, {...options, ...asBefore, ifExists: 'recreate'})
       .then(launch)
       .then(([next]) => next ?? live)
   }
@@ -79,18 +85,23 @@ export async function submit(session: Session, draft: Draft, options: SubmitOpti
   }
 }
 
-async function validate(session: Session, draft: Draft, options: PlanOptions): Promise<LaunchPlan> {
-  const cluster = await session.cluster()
+async function validate(
+  session: Session,
+  predecessors: Predecessors,
+  draft: Draft,
+  options: PlanOptions,
+): Promise<LaunchPlan> {
   const {jobs, companions} = draft
-  const subject = await announce(
+  const named = options.overrides ? overridden(draft, options.overrides) : draft
+  await announce(
     session,
-    jobs.map(({object}) => object),
+    named.jobs.map(({object}) => object),
   )
+  const subject = jobs[0] && jobs.length === 1 ? referenceTo(jobs[0].object) : count(jobs.length, 'job')
   const files = [...new Set([...jobs, ...companions].flatMap(({locate}) => locate().file ?? []))]
   const what = files.length > 2 ? count(files.length, 'file') : listOf(files) || `a copy of ${subject}`
   return session.reporter.step({doing: `Validating ${what}`, done: `Validated ${what}`}, async (step) => {
-    const plan = await planLaunch(session, draft, options)
-    await mapInParallel(jobs, (job) => checkFilesSecret(cluster, job))
+    const plan = await planLaunch(session, predecessors, draft, options)
     const [only] = plan.jobs
     if (plan.jobs.length === 1 && only?.changes) step.note(summariseChanges(only.changes.map(formatChange)))
     for (const {backup, action, draft: each} of plan.jobs) {

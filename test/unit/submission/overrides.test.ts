@@ -5,7 +5,8 @@ import {parseAllDocuments} from 'yaml'
 import type {JobKind} from '../../../src/kinds/job-kind'
 import {controlsOf, JOB_KINDS, kindOf} from '../../../src/kinds/registry'
 import {applyOverrides, type Overrides} from '../../../src/submission/overrides'
-import {filesIn, filesMountOf, shipFiles} from '../../../src/submission/shipped-files'
+import {withFiles} from '../../../src/submission/shipped-files'
+import {uses} from '../../../src/submission/uses'
 import {ROOT} from '../../support/paths'
 import type {Json} from '../../support/test-cluster'
 
@@ -56,17 +57,22 @@ describe.each(FILES)('%s', (file) => {
     expect(kind.templates(job).find((each) => each.role === role)?.replicas ?? job.spec.trainer.numNodes).toBe(6)
   })
 
-  test('--files are mounted once, however often they are shipped, and can be read back', () => {
-    const draft: Json = {kind, object: example(file)}
+  test('--files are mounted once, however often they are shipped', () => {
+    const ship = (draft: Json, files: Json, mountPath: string) =>
+      withFiles(draft, {folder: 'src', files, mountPath, notes: []})
     const files = [{path: 'bin/run', content: Buffer.of(0, 255), isExecutable: true}]
-    shipFiles(draft, [{path: 'old', content: Buffer.of(), isExecutable: false}], '/old')
-    shipFiles(draft, files, '/app')
+    const input = {jobs: [{kind, object: example(file)}], notes: []}
+    const first = ship(input, [{path: 'old', content: Buffer.of(), isExecutable: false}], '/old')
+    const [draft]: Json = ship(first, files, '/app').jobs
     const mounts = containersIn(draft.object).flatMap(({name, volumeMounts = []}) =>
       name ? [volumeMounts.filter((mount: Json) => mount.name === 'trainctl-files')] : [],
     )
     expect(mounts.length).toBeGreaterThan(0)
     for (const each of mounts) expect(each).toEqual([{name: 'trainctl-files', mountPath: '/app', readOnly: true}])
-    expect(filesIn(draft.files, filesMountOf(draft.object, kind) as Json)).toEqual(files)
+    const [secret] = draft.files.objects
+    expect(secret.data).toEqual({f0: 'AP8='})
+    expect(uses(draft.object, secret)).toBe(true)
+    expect(input.jobs[0].object).toEqual(example(file))
   })
 })
 

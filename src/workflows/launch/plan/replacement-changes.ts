@@ -1,12 +1,12 @@
-import {ClusterError} from '../../cluster/errors'
-import type {KubeObject} from '../../kubernetes/objects'
-import type {Assessment} from '../../lifecycle/assess'
-import type {JobDraft} from '../../submission/draft'
-import {freshCopy} from '../../submission/fresh-copy'
-import {generatedName, hashOf, originHash} from '../../submission/identity'
-import {type SpecChange, specChanges, writtenChanges} from '../../submission/spec-changes'
-import {typeOf} from '../find/served-kinds'
-import type {Session} from '../session/session'
+import {ClusterError} from '../../../cluster/errors'
+import type {KubeObject} from '../../../kubernetes/objects'
+import type {Assessment} from '../../../lifecycle/assess'
+import type {JobDraft} from '../../../submission/draft'
+import {freshCopy} from '../../../submission/fresh-copy'
+import {generatedName, hashOf, originHash} from '../../../submission/identity'
+import {type SpecChange, specChanges, writtenChanges} from '../../../submission/spec-changes'
+import {typeOf} from '../../find/served-kinds'
+import type {Session} from '../../session/session'
 
 /** Only a dry run under a free name shows the new spec with the server's defaults, as the live one has them. */
 export async function changesOf(
