@@ -1,4 +1,3 @@
-import {hasStatus} from '../../../cluster/errors'
 import {uniqueBy} from '../../../collections/groups'
 import {clusterError, usageError} from '../../../contract/command-error'
 import type {Family, JobKind} from '../../../kinds/job-kind'
@@ -11,6 +10,7 @@ import type {JobDraft} from '../../../submission/draft'
 import {goesWith, isSameObject, ownerless} from '../../../submission/ownership'
 import {uses} from '../../../submission/uses'
 import {listOf} from '../../../text/phrases'
+import {claimsGoingWith} from '../../remove/owned-claims'
 import {referenceTo} from '../../session/job-names'
 import type {Session} from '../../session/session'
 import type {Named, Predecessors} from './predecessors'
@@ -41,8 +41,8 @@ export async function carryOverFrom(
   const references = podReferences({...family, job: object}, kind).filter(
     (use) => use.kind !== VOLUME_CLAIM.kind && !remade.some((each) => each.kind === use.kind && each.name === use.name),
   )
-  const [claims, {objects, forbidden}] = await Promise.all([
-    doomedClaims(session, family, kind),
+  const [[claims = {names: [], objects: []}], {objects, forbidden}] = await Promise.all([
+    claimsGoingWith(session, [family]),
     predecessors.ownedAround(old, kind, references),
   ])
   const needed = forbidden.find((use) => !use.optional && !isSupplied(use, object, companions))
@@ -89,21 +89,4 @@ function podReferences(family: Family, kind: JobKind): Reference[] {
   // Where one use is optional and another is not, the required one must come last to win.
   const requiredLast = all.sort((a, b) => Number(b.optional) - Number(a.optional))
   return uniqueBy(requiredLast, ({kind, name}) => `${kind}/${name}`)
-}
-
-async function doomedClaims(
-  session: Session,
-  {job, parts}: Family,
-  kind: JobKind,
-): Promise<{names: string[]; objects: KubeObject[]}> {
-  const cluster = await session.cluster()
-  try {
-    const keep = (claim: KubeObject): KubeObject | undefined =>
-      [job, ...parts].some((owner) => goesWith(claim, owner)) ? claim : undefined
-    const {items} = await cluster.list(VOLUME_CLAIM, {namespace: job.metadata.namespace, keep})
-    return {names: items.map((claim) => claim.metadata.name), objects: items}
-  } catch (error) {
-    if (!hasStatus(error, 403)) throw error
-    return {names: kind.ownedClaims(job, parts), objects: []}
-  }
 }
