@@ -55,17 +55,10 @@ export async function submit(
     [...created.values()].find(({object}) => submissionIdOf(object) === submissionIdOf(job))
   const restart = (live: LiveJob): Promise<LiveJob> | undefined => {
     const last = draftOf(live)
-    if (!last) return undefined
-    const again: Draft = {
-      jobs: [{...last, object: stamped(last.object), replaces: uidOf(live.job)}],
-      companions: [],
-      notes: [],
-    }
-    // Claims that a job made and never ran with hold nothing.
-    const asBefore = {overrides: undefined, files: undefined, strict: false, deleteVolumes: true}
-    return planLaunch(session, new Predecessors(session), again, {...options, ...asBefore, ifExists: 'recreate'})
-      .then(launch)
-      .then(([next]) => next ?? live)
+    return (
+      last &&
+      planRestart(session, last, live, options).then(async (again) => (again && (await launch(again))[0]) ?? live)
+    )
   }
 
   let exitCode: number = EXIT.done
@@ -83,6 +76,26 @@ export async function submit(
     observer.stop()
     await cleanUp(session, options.cleanup, [...created.values()], exitCode)
   }
+}
+
+/** No plan for a job that has started or ended since it was last seen, as it can while a laptop sleeps. */
+async function planRestart(
+  session: Session,
+  last: JobDraft,
+  {job}: LiveJob,
+  options: PlanOptions,
+): Promise<LaunchPlan | undefined> {
+  const jobs = [{...last, object: stamped(last.object), replaces: uidOf(job)}]
+  // Claims that a job made and never ran with hold nothing.
+  const asBefore = {overrides: undefined, files: undefined, strict: false, deleteVolumes: true}
+  const draft = {jobs, companions: [], notes: []}
+  const plan = await planLaunch(session, new Predecessors(session), draft, {
+    ...options,
+    ...asBefore,
+    ifExists: 'recreate',
+  })
+  const now = plan.jobs[0]?.existing
+  return now && (now.verdict !== undefined || now.report.phase === 'Running') ? undefined : plan
 }
 
 async function validate(

@@ -37,6 +37,15 @@ it('finds and reads a version 1 backup, and writes the same', async () => {
   expect(JSON.parse(readFileSync(path, 'utf8'))).toEqual(JSON.parse(VERSION_1))
 })
 
+it('reads and writes the fingerprints that a version 1 backup may have', async () => {
+  const text = readFileSync(new URL('../../fixtures/formats/backup-v1-fingerprints.json', import.meta.url), 'utf8')
+  const path = put(text)
+  const backup = await loadBackup(ADDRESS)
+  expect(backup.fingerprints).toEqual(['5f1c0a9e7b3d42688c21d4e0a6b7f913'])
+  await saveBackup(ADDRESS, backup)
+  expect(JSON.parse(readFileSync(path, 'utf8'))).toEqual(JSON.parse(text))
+})
+
 it('keeps clusters, namespaces and kinds apart', async () => {
   put(VERSION_1)
   for (const other of [{server: 'https://other.example:6443'}, {namespace: 'dev'}, {kindId: 'jobset'}])
