@@ -11,8 +11,10 @@ interface FindingType {
   /** The usual severity and outlook. A rule that knows better overrides them. */
   severity: Severity
   outlook?: Outlook
-  /** How long the sign must last before it is reported. */
+  /** How long the sign must last before it is an alarm. */
   graceSeconds?: number
+  /** Until then it is shown as a note. Others are not shown, since their sign is usual for a moment. */
+  early?: true
   meaning: string
 }
 
@@ -33,7 +35,7 @@ export const FINDING_TYPES = {
   'server-warning': {stage: 'Manifest', severity: 'warning', meaning: 'The API server accepted the object with a warning'},
   'validation-failed': {stage: 'Manifest', severity: 'error', outlook: 'permanent', meaning: 'The controller refused the job after it was created'},
   'name-too-long': {stage: 'Manifest', severity: 'error', meaning: 'The name overflows 63 characters once the controller adds its suffixes'},
-  'missing-reference': {stage: 'Manifest', severity: 'error', outlook: 'permanent', graceSeconds: 10, meaning: 'A Secret, key, ConfigMap, claim or other object that the job names does not exist'},
+  'missing-reference': {stage: 'Manifest', severity: 'error', outlook: 'permanent', graceSeconds: 10, early: true, meaning: 'A Secret, key, ConfigMap, claim or other object that the job names does not exist'},
   'override-incomplete': {stage: 'Manifest', severity: 'warning', meaning: 'A field may still hold the name or the size that a flag has changed'},
   'shm-too-small': {stage: 'Manifest', severity: 'warning', meaning: 'Several GPUs or processes share the default 64 MB /dev/shm'},
 
@@ -46,12 +48,14 @@ export const FINDING_TYPES = {
   'preempted': {stage: 'Queue', severity: 'info', outlook: 'temporary', meaning: 'The job lost its place to another and waits again'},
   'topology-gate-stuck': {stage: 'Queue', severity: 'error', outlook: 'permanent', graceSeconds: 30, meaning: 'A pod stays gated although its place in the topology is free'},
 
+  'starting': {stage: 'Start', severity: 'info', outlook: 'uncertain', meaning: 'What the job waits on where nothing is known to be wrong: a node, an image, an init container'},
   'controller-silent': {stage: 'Start', severity: 'warning', outlook: 'uncertain', graceSeconds: 30, meaning: 'No controller acts on the job'},
   'controller-wedged': {stage: 'Start', severity: 'error', outlook: 'permanent', graceSeconds: 30, meaning: 'The controller is blocked on this job and must be restarted'},
-  'pod-create-rejected': {stage: 'Start', severity: 'error', outlook: 'permanent', graceSeconds: 5, meaning: "The API server refuses the job's pods"},
-  'gang-unschedulable': {stage: 'Start', severity: 'warning', outlook: 'uncertain', graceSeconds: 15, meaning: 'The pods must be placed together, and do not all fit'},
-  'unschedulable': {stage: 'Start', severity: 'warning', outlook: 'uncertain', graceSeconds: 15, meaning: 'No node takes a pod'},
+  'pod-create-rejected': {stage: 'Start', severity: 'error', outlook: 'permanent', graceSeconds: 5, early: true, meaning: "The API server refuses the job's pods"},
+  'gang-unschedulable': {stage: 'Start', severity: 'warning', outlook: 'uncertain', graceSeconds: 15, early: true, meaning: 'The pods must be placed together, and do not all fit'},
+  'unschedulable': {stage: 'Start', severity: 'warning', outlook: 'uncertain', graceSeconds: 15, early: true, meaning: 'No node takes a pod'},
   'image-pull': {stage: 'Start', severity: 'error', outlook: 'uncertain', meaning: 'An image cannot be pulled'},
+  'volume-in-use': {stage: 'Start', severity: 'warning', outlook: 'uncertain', graceSeconds: 15, early: true, meaning: 'A volume that serves one node at a time is held on another'},
   'leftover-pods': {stage: 'Start', severity: 'warning', outlook: 'temporary', meaning: 'Pods of an earlier job of this name still exist'},
 
   'container-failed': {stage: 'Run', severity: 'error', meaning: 'A container, or an init container, exited with an error'},
@@ -59,6 +63,7 @@ export const FINDING_TYPES = {
   'crash-loop': {stage: 'Run', severity: 'error', outlook: 'uncertain', meaning: 'A container fails each time it is restarted'},
   'evicted': {stage: 'Run', severity: 'error', meaning: 'A pod was evicted, preempted, deleted or rejected by its node'},
   'node-lost': {stage: 'Run', severity: 'error', meaning: "A pod's node stopped answering, or was removed"},
+  'rank-replaced': {stage: 'Run', severity: 'warning', meaning: 'One rank got a new pod while its peers ran on, in a job that is not elastic'},
   'deadline-exceeded': {stage: 'Run', severity: 'error', meaning: 'The job or a pod ran past its deadline'},
   'sidecar-blocks-completion': {stage: 'Run', severity: 'error', outlook: 'permanent', graceSeconds: 30, meaning: 'Training has ended, and another container keeps the pod running'},
 

@@ -61,6 +61,8 @@ export interface ControllerStatus {
   notRunningBecause?: string
   /** Further failures that the job survives; `Infinity` with no limit. */
   retriesLeft: number
+  /** How often the controller has started the whole job anew after a failure. */
+  restarts?: number
   /** The deadline that it failed by, in seconds. */
   missedDeadline?: number
   /** The cluster deletes the job by itself once it has ended. */
@@ -104,6 +106,8 @@ export interface Role {
    * `finish-if-started`: an elastic job can do without some. `not-fail`: the job's own policy stops them early.
    */
   expectedTo?: 'finish' | 'finish-if-started' | 'not-fail'
+  /** Its pods train as one group of a fixed size. Left out where only their commands can tell. */
+  fixedGroup?: boolean
   /** A pod of this role that fails is not replaced. */
   keepsFailedPods?: boolean
 }

@@ -11,7 +11,9 @@ import {formatTime, parseTime} from '../text/time'
 import {maskedSnapshot} from './masked-snapshot'
 import {isFinal, podsAreKnown, startTimeOf} from './phase'
 import {countRoles, isActive, isUp, newestRanks, podReport, ranksAtOnce} from './ranks'
+import {replacementsOf} from './replacements'
 import {RULES} from './rules'
+import {starting} from './rules/starting'
 import {unexplainedFailure} from './rules/unexplained-failure'
 import {warningEvents} from './rules/warning-event'
 import {type Diagnosis, type Situation, situationOf, type Wants} from './situation'
@@ -53,10 +55,12 @@ export function assess(
   const {phase, status, admission, roles, ranks} = situation
 
   const due = found.filter((each) => (isFinal(phase) ? isDueAfterEnd(each, now) : isDue(each, now)))
-  const diagnoses = [...due, ...unexplainedFailure(situation, due), ...warningEvents(situation, found)].sort(
+  const notes = isFinal(phase) ? [] : found.filter((each) => !isDue(each, now) && isShownEarly(each)).map(asNote)
+  const known = [...due, ...notes, ...unexplainedFailure(situation, due), ...warningEvents(situation, found)]
+  const diagnoses = [...starting(situation, known), ...known].sort(
     (a, b) => bySeverity(a, b) || Number(a.consequence ?? false) - Number(b.consequence ?? false),
   )
-  const startedAt = startTimeOf(situation, phase)
+  const startedAt = firstStartOf(situation)
   const endedAt = isFinal(phase) ? (parseTime(status.since) ?? diagnoses[0]?.happenedAt) : undefined
   const admittedAt = admission?.state === 'admitted' ? parseTime(admission.since) : undefined
   const counts = countRoles(roles, ranks, ranks.length > 0 || podsAreKnown(snapshot) ? undefined : status.counters)
@@ -96,6 +100,14 @@ export function assess(
   }
 }
 
+/** A pod that took another's place started later than the job did. */
+function firstStartOf(situation: Situation): number | undefined {
+  const ofAll = startTimeOf(situation, situation.phase)
+  const late = new Set(replacementsOf(situation).map(({rank}) => rank))
+  if (ofAll === undefined || late.size === 0) return ofAll
+  return startTimeOf({...situation, ranks: situation.ranks.filter((rank) => !late.has(rank))}, 'Running')
+}
+
 function readinessOf({phase, roles, ranks}: Situation, counts: RoleCounts[]): Assessment['ready'] {
   const up = ranks.length > 0 ? ranks.filter(isUp).length : sumOf(counts, ({running}) => running)
   const needed = sumOf(roles, (role) => role.neededNow)
@@ -116,6 +128,14 @@ function isDue({code, since}: Diagnosis, now: number): boolean {
   return since === undefined || now - since >= (findingType(code).graceSeconds ?? 0) * 1000
 }
 
+function isShownEarly({code, fromSilence}: Diagnosis): boolean {
+  return Boolean(findingType(code).early) && !fromSilence
+}
+
+function asNote(each: Diagnosis): Diagnosis {
+  return {...each, severity: 'info', outlook: each.outlook === 'permanent' ? 'uncertain' : each.outlook}
+}
+
 /** What a job failed of needs no more time to be sure. */
 function isDueAfterEnd(each: Diagnosis, now: number): boolean {
   return isError(each) || isDue(each, now)
@@ -124,6 +144,8 @@ function isDueAfterEnd(each: Diagnosis, now: number): boolean {
 function toFinding({
   headline,
   since,
+  fromSilence,
+  retrying,
   happenedAt,
   explains,
   failure,

@@ -4,6 +4,7 @@ import {hintOf} from '../contract/hints'
 import {formatDuration} from '../text/duration'
 import {parseTime} from '../text/time'
 import type {Assessment} from './assess'
+import {headwayOf} from './headway'
 import {isFinal} from './phase'
 import {hasUnsettledRanks} from './rules/controller/unearned-success'
 
@@ -23,6 +24,8 @@ export interface Clocks {
   queuedSince?: number
   startingSince?: number
   blockedSince?: number
+  /** The most headway that the job has made while it was blocked. */
+  headway?: number
   staleSince?: number
   verdictSince?: number
   /** The admission that the start clock belongs to. */
@@ -55,27 +58,39 @@ const OUTAGE_LIMIT_MS = 60_000
 /** A little longer than the finding about unfinished ranks takes to appear. */
 const LAST_RANKS_MS = 35_000
 
-export function advance(clocks: Clocks, {report, situation}: Assessment, now: number, isStale: boolean): Clocks {
+export function advance(clocks: Clocks, assessment: Assessment, now: number, isStale: boolean): Clocks {
+  const {report, situation} = assessment
   const awaitsAdmission = situation.admission !== undefined && situation.admission.state !== 'admitted'
   const isSameAdmission = !awaitsAdmission && (clocks.admittedAt ?? report.admittedAt) === report.admittedAt
   const startedAt = parseTime(report.startedAt)
   const hasRun =
     report.phase === 'Running' || (startedAt !== undefined && startedAt >= (parseTime(report.admittedAt) ?? 0))
   const hasRunSinceAdmission = !awaitsAdmission && (hasRun || (isSameAdmission && clocks.hasRunSinceAdmission))
-  const isBlocked = report.findings.some(({outlook}) => outlook === 'permanent')
   return {
     queuedSince: awaitsAdmission ? (clocks.queuedSince ?? now) : undefined,
     startingSince:
       awaitsAdmission || hasRunSinceAdmission
         ? undefined
         : ((isSameAdmission ? clocks.startingSince : undefined) ?? now),
-    blockedSince: isStale ? clocks.blockedSince : isBlocked ? (clocks.blockedSince ?? now) : undefined,
+    ...(isStale ? {blockedSince: clocks.blockedSince, headway: clocks.headway} : stuckClock(clocks, assessment, now)),
     staleSince: isStale ? (clocks.staleSince ?? now) : undefined,
     verdictSince: isFinal(report.phase) ? (clocks.verdictSince ?? now) : undefined,
     admittedAt: report.admittedAt,
     hasRunSinceAdmission,
     hasEverRun: clocks.hasEverRun || report.phase === 'Running' || startedAt !== undefined,
   }
+}
+
+/** It runs while a finding is permanent, and starts anew on any headway. */
+function stuckClock(clocks: Clocks, assessment: Assessment, now: number): Pick<Clocks, 'blockedSince' | 'headway'> {
+  const isRetrying = clocks.blockedSince !== undefined && assessment.diagnoses.some(({retrying}) => retrying)
+  if (!isBlocked(assessment) && !isRetrying) return {}
+  const headway = Math.max(headwayOf(assessment.situation), clocks.headway ?? 0)
+  return {headway, blockedSince: headway > (clocks.headway ?? headway) ? now : (clocks.blockedSince ?? now)}
+}
+
+function isBlocked({report}: Assessment): boolean {
+  return report.findings.some(({outlook}) => outlook === 'permanent')
 }
 
 /** Whether the wait for one job is over, and how. */
@@ -130,7 +145,8 @@ function isReached({report: {phase}, situation}: Assessment, {until}: Goal): boo
   return until === 'running' && phase === 'Running' && !situation.status.failing && !situation.status.doomed
 }
 
-function overdue({situation}: Assessment, goal: Goal, clocks: Clocks, now: number): Ending | undefined {
+function overdue(assessment: Assessment, goal: Goal, clocks: Clocks, now: number): Ending | undefined {
+  const {situation} = assessment
   const hasPassed = (since: number | undefined, limit: number | undefined): boolean =>
     since !== undefined && limit !== undefined && now - since >= limit
   const late = (what: string, flag: string, limit = 0): Ending => ({
@@ -138,7 +154,7 @@ function overdue({situation}: Assessment, goal: Goal, clocks: Clocks, now: numbe
     note: `${flag} ${formatDuration(limit)} passed`,
     finding: finding('timeout', `The job ${what} within ${formatDuration(limit)} (${flag}).`),
   })
-  if (hasPassed(clocks.blockedSince, goal.stuckAfterMs))
+  if (isBlocked(assessment) && hasPassed(clocks.blockedSince, goal.stuckAfterMs))
     return {exitCode: EXIT.stuck, note: 'stuck, waiting will not help'}
   if (hasPassed(clocks.queuedSince, goal.queueTimeoutMs)) {
     return late(`was not admitted by queue ${situation.admission?.queue}`, '--queue-timeout', goal.queueTimeoutMs)

@@ -1,4 +1,4 @@
-import {uniqueBy} from '../collections/groups'
+import {groupBy, uniqueBy} from '../collections/groups'
 import {sumOf} from '../collections/sums'
 import type {PodReport, RoleCounts} from '../contract/result'
 import type {ControllerStatus, JobKind, Position, Role} from '../kinds/job-kind'
@@ -104,6 +104,14 @@ export function newestRanks(ranks: Rank[]): Rank[] {
 
 export function ranksAtOnce(roles: Role[]): number {
   return sumOf(roles, ({atOnce}) => atOnce)
+}
+
+/** Roles with fewer pods than they need now, and by how many. */
+export function rolesLackingPods(roles: Role[], ranks: Rank[]): {role: Role; lacking: number}[] {
+  const made = groupBy(ranks.filter(isActive), ({role}) => role)
+  return roles
+    .map((role) => ({role, lacking: role.neededNow - (made.get(role.name)?.length ?? 0)}))
+    .filter(({lacking}) => lacking > 0)
 }
 
 export function containerNamesOf(ranks: Rank[]): string[] {

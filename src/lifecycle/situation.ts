@@ -13,6 +13,7 @@ import {matches, type Query, queryKey} from '../kubernetes/query'
 import {EVENT, isKind} from '../kubernetes/resources'
 import {shellLine} from '../text/shell'
 import {type Evidence, phaseOf} from './phase'
+import {type PodHistory, podHistories} from './pod-history'
 import {type Rank, ranksOf} from './ranks'
 import {type LogRequest, logKey, type Snapshot, sourceState} from './snapshot'
 
@@ -22,6 +23,10 @@ export interface Diagnosis extends Finding {
   headline: string
   /** When the sign began. The finding is held back until its grace time has passed since then. */
   since?: number
+  /** It rests on nothing having happened, so before its grace time it is not even a note. */
+  fromSilence?: boolean
+  /** It was permanent, and is being tried again. The stuck clock neither ends the wait nor starts anew. */
+  retrying?: boolean
   /** Puts the headline on the timeline. */
   happenedAt?: number
   /** Warning events that this accounts for, even while it is held back. */
@@ -59,6 +64,8 @@ export interface Situation extends Evidence {
   now: number
   kind: JobKind
   phase: Phase
+  /** What events tell of its pods, those that are gone included, by name. */
+  history: Map<string, PodHistory>
   eventsAbout(object: KubeObject): KubeEvent[]
   /** Objects beyond the family, or `undefined` until they are fetched, and where they may not be read. */
   lookUp<T extends KubeObject>(query: Query): T[] | undefined
@@ -95,6 +102,7 @@ export function situationOf(
     now,
     kind,
     phase: phaseOf(evidence),
+    history: podHistories(snapshot.events),
     eventsAbout: (object) => events.get(uidOf(object)) ?? [],
     lookUp<T extends KubeObject>(asked: Query): T[] | undefined {
       const query = {namespace, ...asked}

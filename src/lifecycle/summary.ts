@@ -1,5 +1,4 @@
 import {sumOf} from '../collections/sums'
-import type {Role} from '../kinds/job-kind'
 import {count} from '../text/phrases'
 import {isFinal, podsAreKnown} from './phase'
 import {isUp, type Rank} from './ranks'
@@ -14,7 +13,11 @@ export function summaryOf(situation: Situation, diagnoses: Diagnosis[], ready: {
   if (phase === 'Terminating') return progress
   if (phase === 'Succeeded' || phase === 'Running') return isAlarm ? `${progress}, but ${cause.headline}` : progress
   if (isAlarm) return cause.headline
-  return (!isFinal(phase) && diagnoses.find(({outlook}) => outlook)?.headline) || progress
+  const reason = isFinal(phase) ? undefined : diagnoses.find(({outlook}) => outlook)
+  if (!reason) return progress
+  return reason.code === 'starting' && ready.up > 0 && ready.up < ready.of
+    ? `${progress}; ${reason.headline}`
+    : reason.headline
 }
 
 function progressOf(
@@ -51,17 +54,6 @@ function progressOf(
       if (up >= of && up > 0 && status.notRunningBecause) return status.notRunningBecause
       if (ranks.length === 0)
         return wanted + of === 0 || roles.every(({atOnce}) => atOnce === 0) ? 'it asks for no pods' : 'waiting for pods'
-      return `${up} of ${count(of, 'rank')} started${soFar}${readinessAwaited(roles, ranks)}`
+      return `${up} of ${count(of, 'rank')} started${soFar}`
   }
-}
-
-/** A rank that runs and is not ready shows nowhere else, though it holds back the roles that come after it. */
-function readinessAwaited(roles: Role[], ranks: Rank[]): string {
-  const made = new Set(ranks.map(({role}) => role))
-  const unready = ranks.filter((rank) => isUp(rank) && !rank.status?.ready)
-  for (const {name, neededNow, after} of roles) {
-    const peer = neededNow > 0 && !made.has(name) && unready.find(({role}) => after?.includes(role))
-    if (peer) return `; ${name} waits for ${peer.name} to be ready`
-  }
-  return ''
 }

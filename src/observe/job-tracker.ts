@@ -1,6 +1,7 @@
 import {uniqueBy} from '../collections/groups'
 import {sumOf} from '../collections/sums'
 import type {JobKind} from '../kinds/job-kind'
+import {keysOnly} from '../kubernetes/keys-only'
 import {isTerminating, namespaceOf, uidOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
 import {hasEnded, isUntroubled} from '../kubernetes/pods'
@@ -185,7 +186,7 @@ export class JobTracker {
       ...snapshot,
       gone: this.fate(),
       sawFirst: this.sawFirst,
-      context: uniqueBy(context, uidOf),
+      context: uniqueBy(context, uidOf).map(keysOnly),
       logs: this.logs.lines,
       sources: this.sources(),
       unserved: this.feeds()

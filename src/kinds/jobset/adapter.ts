@@ -103,6 +103,7 @@ function status(family: Family<JobSet>): ControllerStatus {
     conditions,
     ...claimsOf(replicatedJobsStatus),
     retriesLeft: hasFailed ? 0 : replicatedRetriesLeft(family),
+    restarts: family.job.status?.restarts,
     failing: isFailing(family),
     missedDeadline: hasFailed ? jobs.find(ranOutOfTime)?.spec?.activeDeadlineSeconds : undefined,
     doubt: success && replicatedLostRanks(family),

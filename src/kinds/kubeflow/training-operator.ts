@@ -131,6 +131,9 @@ function status(framework: Framework, {job, pods}: Family<Job>): ControllerStatu
     return isMpi(framework) || policies.get(role) === 'Never' || (policies.get(role) === 'ExitCode' && exitCode < 128)
   }
   const lost = pods.filter((pod) => hasFailedForGood(pod) && isFinalFailure(pod))
+  // Before 1.8 the operator takes any failure under ExitCode for a restart, and never replaces the pod.
+  const isLeftRestarting = (pod: Pod): boolean =>
+    common.state === 'restarting' && !(job.spec?.elasticPolicy && roleOf(pod, job) === 'worker')
   const neverRetries = [...policies.values()].every((policy) => policy === 'Never')
   // Only restarts in place count toward the limit. Replaced pods never add up.
   const retries = (job.spec?.runPolicy?.backoffLimit ?? Number.POSITIVE_INFINITY) - restartsInPlace(pods)
@@ -138,7 +141,7 @@ function status(framework: Framework, {job, pods}: Family<Job>): ControllerStatu
     ...common,
     retriesLeft: common.state === 'failed' || lost.length > 0 || neverRetries ? 0 : Math.max(0, retries),
     failing: lost.length > 0,
-    doomed: isMpi(framework) && lost.some((pod) => roleOf(pod, job) === 'launcher'),
+    doomed: lost.some((pod) => (isMpi(framework) ? roleOf(pod, job) === 'launcher' : isLeftRestarting(pod))),
   }
 }
 
@@ -162,6 +165,8 @@ function roles(framework: Framework, {job, pods}: Family<Job>): Role[] {
       helper,
       expectedTo: helper || isDynamic ? undefined : duty,
       keepsFailedPods,
+      // Workers that talk only to parameter servers can come and go.
+      fixedGroup: isMpi(framework) ? undefined : !job.spec?.elasticPolicy && !isDynamic && !has('ps', 'server'),
     }
   })
 }

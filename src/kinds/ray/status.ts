@@ -34,6 +34,7 @@ export function rayStatus(job: RayJob, failedSubmitters: number): ControllerStat
     claimsPods: Boolean(status.rayClusterName || driver) && state !== 'suspended',
     notRunningBecause,
     retriesLeft: hasEnded ? 0 : retriesLeft(job, failedSubmitters),
+    restarts: status.failed,
     missedDeadline: state === 'failed' ? deadlines.get(reason ?? '') : undefined,
     // The operator can be set to delete the job along with its cluster.
     expires: Boolean(spec?.shutdownAfterJobFinishes || spec?.deletionStrategy),
@@ -50,6 +51,9 @@ function stateOf({spec, status}: RayJob): ControllerStatus['state'] {
   if (stage === 'Failed') return 'failed'
   // Complete is also written for a driver that someone stopped.
   if (stage === 'Complete') return status?.jobStatus === 'SUCCEEDED' ? 'succeeded' : 'failed'
+  // KubeRay 1.0 has no Failed, and writes Complete only when it deletes the cluster. Later ones set endTime with those.
+  if (stage === 'Running' && status?.endTime && ['SUCCEEDED', 'FAILED', 'STOPPED'].includes(status.jobStatus ?? ''))
+    return status.jobStatus === 'SUCCEEDED' ? 'succeeded' : 'failed'
   if (spec?.suspend) return 'suspended'
   if (stage === 'Retrying' || (status?.failed && stage !== 'Running')) return 'restarting'
   return stage ? 'active' : 'untouched'
@@ -109,10 +113,12 @@ function causeOf({status}: RayJob): FailureCause {
   const [headline, failure] =
     jobStatus === 'STOPPED'
       ? (['the Ray job was stopped before it finished', 'unknown'] as const)
-      : (FAILURES.get(reason || (jobStatus === 'FAILED' ? 'AppFailed' : '')) ?? [
-          'KubeRay ended the job without a success',
-          'unknown',
-        ])
+      : reason === 'SubmissionFailed' && jobStatus === 'RUNNING'
+        ? (['the submitter died while the Ray driver ran', 'unknown'] as const)
+        : (FAILURES.get(reason || (jobStatus === 'FAILED' ? 'AppFailed' : '')) ?? [
+            'KubeRay ended the job without a success',
+            'unknown',
+          ])
   const [first = '', ...log] = message.trimEnd().split('\n')
   const fields = [reason && `reason ${reason}`, jobStatus && `jobStatus ${jobStatus}`].filter(Boolean).join(', ')
   const lastError = log.findLast((line) => /^[\w.]*(Error|Exception)\b/.test(line))

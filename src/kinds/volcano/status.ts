@@ -54,6 +54,7 @@ export function volcanoStatus(family: Family<VolcanoJob>): ControllerStatus {
       }),
     ),
     retriesLeft: state === 'failed' || state === 'suspended' ? 0 : retriesLeft(family),
+    restarts: job.status?.retryCount,
     expires: job.spec?.ttlSecondsAfterFinished !== undefined,
     mayWithholdPods: phase === 'Pending',
     haltedByPolicy: state === 'suspended' ? haltedByPolicy(family) : undefined,
@@ -152,6 +153,7 @@ function haltedByPolicy(family: Family<VolcanoJob>): ControllerStatus['haltedByP
 /**
  * Volcano before 1.14 counts a pod as unknown when an older pod has its name. A restart clears that count, and then
  * the sign is a gang that was admitted and got no pods, under the PodGroup name that Volcano used before 1.6.
+ * The scheduler counts the older pods that were still going as Releasing.
  */
 function wedgeOf(family: Family<VolcanoJob>): Explanation | undefined {
   const {job, parts} = family
@@ -163,7 +165,8 @@ function wedgeOf(family: Family<VolcanoJob>): Explanation | undefined {
       part.metadata.name === job.metadata.name &&
       valueAt(part, ['status', 'phase']) === 'Inqueue',
   )
-  const isMarked = unknown > 0 ? hasOrder || retryCount > 0 : hasOrder && retryCount > 0 && isAdmitted
+  const sawOldPods = eventsOf(family).some(({message}) => /\d+ Releasing/.test(message ?? ''))
+  const isMarked = unknown > 0 ? hasOrder || retryCount > 0 : hasOrder && isAdmitted && (retryCount > 0 || sawOldPods)
   if (!isMarked || eventsOf(family).some(({reason = ''}) => /^(FailedCreate|PVCError|PluginError)$/.test(reason)))
     return undefined
   const signs = [

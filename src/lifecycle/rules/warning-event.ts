@@ -22,6 +22,9 @@ const HITCH_MS = 15_000
 const ROUTINE =
   /^(Pending|PodGroupPending|Set(ted)?PodTemplate\w+|\w+Restarting|\w+FailurePolicyAction|ErrorUpdatingStatus|FailedToUpdateEndpoint\w*)$/
 
+/** The kubelet repeats these for as long as a pod lives. Where one does harm, the failure that follows is reported. */
+const HARMLESS = /^(FailedToRetrieveImagePullSecret|DNSConfigForming|InvalidEnvironmentVariableNames)$/
+
 /** Reasons that tell of a hitch on the way to starting, which a start puts behind it. */
 const START_HITCH =
   /^(Failed|BackOff|Unschedulable|Err|.*CreationFailed$|.*BackOff$|.*Error$|.*JobFailed$|.*NotFound$|NetworkNotReady|InspectFailed|NotTriggerScaleUp|TaintManagerEviction)/
@@ -37,7 +40,7 @@ export function warningEvents(situation: Situation, found: Diagnosis[]): Diagnos
     if (phase === 'Succeeded' && reason === 'Unhealthy') return false
     if (reason === status.reason && status.state === 'failed') return false
     if (reason === 'FailedMount' && mended.has(event.message)) return false
-    if (!START_HITCH.test(reason)) return true
+    if (HARMLESS.test(reason) || !START_HITCH.test(reason)) return true
     if (isPast(event, rankByUid.get(event.involvedObject.uid ?? ''), situation)) return false
     return phase === 'Failed' || now - firstSeen(event) >= HITCH_MS
   }
@@ -54,6 +57,7 @@ export function warningEvents(situation: Situation, found: Diagnosis[]): Diagnos
       reason,
       severity: isHistory(latest, rank, situation) ? 'info' : 'warning',
       ...((rank ? isActive(rank) && !isUp(rank) : phase === 'Pending') &&
+        !HARMLESS.test(reason) &&
         START_HITCH.test(reason) && {outlook: 'uncertain'}),
       headline: `${reason} on ${subject}: ${oneLine(latest.message ?? '', 120).replace(/:$/, '')}`,
       message: `${reason} on ${subject} (${times}${formatDuration(now - lastSeen(latest))} ago): ${sentence(oneLine(latest.message ?? '').replace(/:$/, ''))}`,
@@ -86,7 +90,7 @@ function isPast(event: KubeEvent, rank: Rank | undefined, {phase, ranks}: Situat
 }
 
 function isHistory(event: KubeEvent, rank: Rank | undefined, {phase, now}: Situation): boolean {
-  if (phase === 'Succeeded') return true
+  if (phase === 'Succeeded' || HARMLESS.test(event.reason ?? '')) return true
   const isReady = rank?.pod.status?.conditions?.some(({type, status}) => type === 'Ready' && status === 'True')
   const age = now - lastSeen(event)
   if (event.reason === 'NodeNotReady') return Boolean(isReady)

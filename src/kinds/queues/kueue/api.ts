@@ -56,7 +56,12 @@ export type Workload = KubeObject<
   }
 >
 
-export type LocalQueue = KubeObject<{clusterQueue?: string; stopPolicy?: string}, {conditions?: Condition[]}>
+interface QueueStatus {
+  conditions?: Condition[]
+  flavorsReservation?: {name: string; resources?: {name: string; total?: Quantity}[]}[]
+}
+
+export type LocalQueue = KubeObject<{clusterQueue?: string; stopPolicy?: string}, QueueStatus>
 
 export interface Quota {
   name: string
@@ -72,7 +77,7 @@ export interface QuotaSpec {
 /** The cohort is `cohort` in v1beta1 and `cohortName` in v1beta2. */
 export type ClusterQueue = KubeObject<
   QuotaSpec & {cohort?: string; cohortName?: string; stopPolicy?: string; queueingStrategy?: string},
-  {conditions?: Condition[]; flavorsReservation?: {name: string; resources?: {name: string; total?: Quantity}[]}[]}
+  QueueStatus
 >
 
 export type Cohort = KubeObject<QuotaSpec & {parentName?: string; parent?: string}>

@@ -1,5 +1,5 @@
 import type {Rule} from '../../situation'
-import {controllerSilent, controllerWedged} from './idle-controller'
+import {controllerSilent, controllerWedged, neverResumed, roleNeverMade} from './idle-controller'
 import {invalidServiceName} from './invalid-service-name'
 import {nameClash} from './name-clash'
 import {haltedByPolicy, operatorFailure, operatorObstacle} from './operator-reports'
@@ -21,6 +21,8 @@ export const CONTROLLER_RULES: Rule[] = [
   unearnedSuccess,
   staleStatus,
   controllerSilent,
+  neverResumed,
+  roleNeverMade,
   podsOutliveJob,
   runningConditionMissing,
   routineEvents,

@@ -6,6 +6,7 @@ import {parseTime} from '../../../text/time'
 import type {Rank} from '../../ranks'
 import {newestRanks} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
+import {podsInEvents, stoppedAt} from '../pods/gone-pods'
 
 /** `unfinished` may yet turn out well: ranks seldom end in the same second as the one that decides. */
 type Fate = 'failed' | 'cut off' | 'unfinished'
@@ -75,11 +76,26 @@ export function hasUnsettledRanks(situation: Situation): boolean {
   return situation.phase === 'Succeeded' && fatesOf(situation).some(([, fate]) => fate === 'unfinished')
 }
 
-function fatesOf({roles, ranks, status, snapshot}: Situation): [Rank, Fate][] {
+/** Pods that the controller removed before anyone looked. The kubelet's event shows that one was still running. */
+function goneRanks(situation: Situation): Rank[] {
+  const {roles, history, ranks, status} = situation
+  const endedAt = parseTime(status.since)
+  if (endedAt === undefined || history.size === 0 || !roles.some(({expectedTo}) => expectedTo === 'finish')) return []
+  const present = new Set(ranks.map(({name}) => name))
+  return podsInEvents(situation)
+    .filter(({rank, events}) => {
+      const isLost = !rank.status && (stoppedAt(events) ?? 0) >= endedAt
+      return isLost && !present.has(rank.name) && roles.find(({name}) => name === rank.role)?.expectedTo === 'finish'
+    })
+    .map(({rank}) => rank)
+}
+
+function fatesOf(situation: Situation): [Rank, Fate][] {
+  const {roles, ranks, status, snapshot} = situation
   const byName = new Map(roles.map((role) => [role.name, role]))
   const endedAt = parseTime(status.since) ?? Number.POSITIVE_INFINITY
   const jobDeletedAt = parseTime(snapshot.job.metadata.deletionTimestamp)
-  return newestRanks(ranks).flatMap((rank): [Rank, Fate][] => {
+  return [...newestRanks(ranks), ...goneRanks(situation)].flatMap((rank): [Rank, Fate][] => {
     const role = byName.get(rank.role)
     // A pod past the count was scaled away.
     if (!role?.expectedTo || Number(rank.index) >= role.wanted) return []

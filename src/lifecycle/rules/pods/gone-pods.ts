@@ -1,9 +1,11 @@
-import {groupsOf} from '../../../collections/groups'
-import {lastSeen} from '../../../kubernetes/events'
-import {createdAt} from '../../../kubernetes/metadata'
-import type {KubeEvent} from '../../../kubernetes/objects'
+import {groupBy} from '../../../collections/groups'
+import {firstSeen, lastSeen} from '../../../kubernetes/events'
+import {createdAt, uidOf} from '../../../kubernetes/metadata'
+import type {KubeEvent, Pod} from '../../../kubernetes/objects'
 import {queryFor} from '../../../kubernetes/query'
 import {EVENT, isKind} from '../../../kubernetes/resources'
+import {formatTime} from '../../../text/time'
+import type {PodHistory} from '../../pod-history'
 import type {Rank} from '../../ranks'
 import type {Situation} from '../../situation'
 
@@ -17,47 +19,97 @@ export interface Witness {
 
 const MOST_ASKED = 4
 
-/** Pods of a failed job of which only events remain. Each stands as a deleted rank with no spec and no status. */
+/** Pods of a failed job of which only events remain. */
 export function gonePods(situation: Situation): Witness[] {
-  const {phase, snapshot, ranks} = situation
-  if (phase !== 'Failed') return []
-  const {job} = snapshot
-  const known = new Set(ranks.map(({pod}) => pod.metadata.name))
-  const created = new Set(snapshot.events.flatMap(({message}) => /^Created pod: (\S+)$/.exec(message ?? '')?.[1] ?? []))
-  const announced = announcedDeletions(situation)
-  // The last are asked for, and a pod that went with no word from its controller has the most to tell.
-  const gone = [...created]
-    .filter((name) => !known.has(name))
-    .sort((a, b) => Number(announced.has(b)) - Number(announced.has(a)))
-  for (const name of gone.slice(-MOST_ASKED)) askForEvents(situation, name)
+  return situation.phase === 'Failed' ? podsInEvents(situation) : []
+}
 
-  const prefix = `${job.metadata.name}-`
+/** Each stands as a deleted rank with no spec, and with no status but an exit that its controller saw. */
+export function podsInEvents(situation: Situation): Witness[] {
+  const {snapshot, ranks, history} = situation
+  const known = new Set(ranks.map(({pod}) => pod.metadata.name))
+  // The last are asked for, and a pod that went with no word from its controller has the most to tell.
+  const gone = [...history.values()]
+    .filter(({name}) => !known.has(name))
+    .sort((a, b) => Number(b.deletedAt !== undefined) - Number(a.deletedAt !== undefined))
+  for (const {name} of gone.filter(({exit}) => exit?.code !== 0).slice(-MOST_ASKED)) askForEvents(situation, name)
+
+  const prefix = `${snapshot.job.metadata.name}-`
   const isOurs = (name: string): boolean =>
-    created.size > 0
-      ? created.has(name)
+    history.size > 0
+      ? history.has(name)
       : ranks.length === 0 && name.startsWith(prefix) && /^(\d+-)?[a-z0-9]{5}$/.test(name.slice(prefix.length))
-  const events = ([...snapshot.events, ...snapshot.context.filter((each) => isKind(each, EVENT))] as KubeEvent[])
+  const events = groupBy(
+    podEvents(situation, (name) => !known.has(name) && isOurs(name)),
+    ({involvedObject}) => involvedObject.name ?? '',
+  )
+  const names = new Set([...events.keys(), ...gone.filter(({exit}) => exit).map(({name}) => name)])
+  return [...names].map((name) => witnessOf(situation, name, events.get(name) ?? []))
+}
+
+/** The pod that had this rank's name before it, as far as events tell. */
+export function predecessorOf(situation: Situation, rank: Rank): Witness {
+  const {name} = rank.pod.metadata
+  askForEvents(situation, name)
+  const events = podEvents(situation, (each) => each === name).filter(
+    ({involvedObject}) => involvedObject.uid !== uidOf(rank.pod),
+  )
+  const witness = witnessOf(situation, name, events)
+  return {...witness, rank: {...witness.rank, name: rank.name, role: rank.role}}
+}
+
+function podEvents({snapshot: {job, events, context}}: Situation, isWanted: (name: string) => boolean): KubeEvent[] {
+  return ([...events, ...context.filter((each) => isKind(each, EVENT))] as KubeEvent[])
     .filter((event) => {
       const {kind, name = '', namespace = job.metadata.namespace} = event.involvedObject ?? {}
-      const isAboutOurs = kind === 'Pod' && namespace === job.metadata.namespace && !known.has(name) && isOurs(name)
-      return isAboutOurs && lastSeen(event) >= createdAt(job)
+      return (
+        kind === 'Pod' && namespace === job.metadata.namespace && isWanted(name) && lastSeen(event) >= createdAt(job)
+      )
     })
     .sort((a, b) => lastSeen(a) - lastSeen(b))
-  return groupsOf(events, ({involvedObject}) => involvedObject.name ?? '').map((own) => {
-    const {name = '', uid, namespace} = own[0].involvedObject
-    const pod = {apiVersion: 'v1', kind: 'Pod', metadata: {name, uid, namespace}}
-    const rank = {name, pod, role: '', container: '', leader: false, helper: false, deleted: true, status: undefined}
-    return {rank, events: own}
-  })
+}
+
+function witnessOf({kind, snapshot, roles, history}: Situation, name: string, events: KubeEvent[]): Witness {
+  const {uid = name, namespace} = events.at(-1)?.involvedObject ?? {}
+  const pod: Pod = {apiVersion: 'v1', kind: 'Pod', metadata: {name, uid, namespace}}
+  const rest = name.slice(snapshot.job.metadata.name.length + 1)
+  const role = roles.find((each) => rest.startsWith(`${each.name}-`) && /^\d+$/.test(rest.slice(each.name.length + 1)))
+  const {exit, deletedAt} = history.get(name) ?? ({} as Partial<PodHistory>)
+  const container = (role && kind.position(pod, snapshot).container) || exit?.container || ''
+  const terminated = exit && {exitCode: exit.code, finishedAt: formatTime(exit.at)}
+  const status = terminated && {
+    name: container,
+    state: {terminated},
+    restartCount: 0,
+    ready: false,
+    image: '',
+    imageID: '',
+  }
+  const place = {name: role ? rest : name, role: role?.name ?? '', helper: role?.helper ?? false}
+  return {
+    rank: {
+      ...place,
+      pod: status ? {...pod, status: {containerStatuses: [status]}} : pod,
+      container,
+      leader: false,
+      deleted: true,
+      status,
+    },
+    events,
+    ...(exit && {deletedAt: stoppedAt(events) ?? deletedAt}),
+  }
+}
+
+/** The kubelet says this only of a container that still runs. */
+export function stoppedAt(events: KubeEvent[]): number | undefined {
+  const stop = events.find(({reason, message}) => reason === 'Killing' && message?.startsWith('Stopping container'))
+  return stop && firstSeen(stop)
 }
 
 /** When the job's controllers say that they deleted each pod, by its name. */
-export function announcedDeletions({snapshot}: Situation): Map<string, number> {
+export function announcedDeletions({history}: Situation): Map<string, number> {
   return new Map(
-    snapshot.events.flatMap((event) => {
-      const name = /^Deleted pod:? (\S+)$/.exec(event.message ?? '')?.[1]
-      return name ? [[name, lastSeen(event)]] : []
-    }),
+    [...history.values()].flatMap(({name, deletedAt}) => (deletedAt === undefined ? [] : [[name, deletedAt]])),
   )
 }
 

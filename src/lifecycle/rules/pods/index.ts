@@ -3,6 +3,8 @@ import {deadlineExceeded} from './death/deadline'
 import {nodesOf} from './death/disruptions'
 import {endlessRestarts} from './death/endless-restarts'
 import {failures} from './death/failures'
+import {withReplacementLoop} from './death/replaced-again'
+import {rankReplaced} from './death/replaced-ranks'
 import {sidecarBlocksCompletion} from './death/sidecar'
 import {stuckTerminating} from './death/stuck-terminating'
 import {foreignGates} from './start/foreign-gates'
@@ -20,15 +22,17 @@ function podFindings(situation: Situation): Diagnosis[] {
   if (phase === 'Suspended' || phase === 'Queued' || phase === 'Terminating') return stuck
   const deaths = failures(situation, nodes)
   if (phase === 'Succeeded') return [...deaths, ...stuck]
-  const found = [...deaths, ...startBlockers(situation)]
   if (phase !== 'Failed')
     return [
-      ...found,
+      ...withReplacementLoop(situation, deaths),
+      ...startBlockers(situation),
+      ...rankReplaced(situation),
       ...endlessRestarts(situation),
       ...sidecarBlocksCompletion(situation),
       ...foreignGates(situation),
       ...stuck,
     ]
+  const found = [...deaths, ...startBlockers(situation)]
   const obstacle = found.find(({severity, consequence}) => severity === 'error' && !consequence)
   return [...deadlineExceeded(situation, obstacle), ...found, ...stuck]
 }

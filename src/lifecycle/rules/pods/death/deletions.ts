@@ -1,17 +1,15 @@
-import {firstSeen} from '../../../../kubernetes/events'
 import {createdAt, isTerminating, ownerOf, uidOf} from '../../../../kubernetes/metadata'
-import type {KubeEvent} from '../../../../kubernetes/objects'
 import {earliest, latest, parseTime} from '../../../../text/time'
 import {isUp, newestRanks, type Rank} from '../../../ranks'
 import type {Situation} from '../../../situation'
-import {announcedDeletions, askForEvents, gonePods, type Witness} from '../gone-pods'
+import {announcedDeletions, askForEvents, gonePods, stoppedAt, type Witness} from '../gone-pods'
 import type {Disruption} from './disruptions'
 import type {Incident} from './pod-failure'
 
 const MOST_ASKED = 3
 const KUBELET_LAG_MS = 5000
 /** A deletion longer than this before the trouble did not bring it on. It outlasts the usual collective timeout. */
-const LONGEST_FUSE_MS = 35 * 60_000
+export const LONGEST_FUSE_MS = 35 * 60_000
 
 /**
  * Gives each rank its events and the time that its deletion was asked for. The pod's own timestamp is the end of its
@@ -30,11 +28,6 @@ export function witnessesIn(situation: Situation): (rank: Rank) => Witness {
     const told = [announced.get(metadata.name), stoppedAt(events)].filter((time = 0) => time >= createdAt(rank.pod))
     return {rank, events, deletedAt: earliest([due - grace * 1000, ...told])}
   }
-}
-
-function stoppedAt(events: KubeEvent[]): number | undefined {
-  const stop = events.find(({reason, message}) => reason === 'Killing' && message?.startsWith('Stopping container'))
-  return stop && firstSeen(stop)
 }
 
 /**
@@ -59,8 +52,8 @@ export function strayDeletions(situation: Situation, open: Incident[]): Incident
   const winsTie = announced.size > 0 || (newest.length === 1 && status.reason === 'BackoffLimitExceeded')
   const present = unexplained.filter((rank) => !failed.has(rank) && owners.has(ownerOf(rank.pod)?.uid ?? ''))
   const explained = new Set(open.map(({rank}) => rank.pod.metadata.name))
-  const gone = (status.reason === 'BackoffLimitExceeded' ? gonePods(situation) : [])
-    .filter(({rank: {name}}) => !announced.has(name) && !explained.has(name))
+  const gone = (status.reason === 'BackoffLimitExceeded' || open.length > 0 ? gonePods(situation) : [])
+    .filter(({rank: {pod}}) => !announced.has(pod.metadata.name) && !explained.has(pod.metadata.name))
     .map((witness) => ({...witness, deletedAt: stoppedAt(witness.events)}))
   return [...present.map(witnessesIn(situation)), ...gone].flatMap((witness): Incident[] => {
     const {rank, deletedAt: at = 0} = witness

@@ -14,6 +14,7 @@ import {inquestOf, isStartError, type Suspect, suspectOf} from './first-failure'
 import {incidentsOf} from './incidents'
 import {peerless} from './peerless'
 import type {Incident} from './pod-failure'
+import {lostPredecessors} from './replaced-ranks'
 import {retriesOf, weightOf} from './retries'
 import {vanishedCrashLoop} from './vanished-crash-loop'
 
@@ -24,7 +25,11 @@ const FAILURE_EVENTS =
 /** Every way that a pod dies: the cause first, then what followed from it, then what a retry has made good. */
 export function failures(situation: Situation, nodes: Map<string, Node>): Diagnosis[] {
   const {open, past} = incidentsOf(situation, nodes)
-  const inquest = inquestOf(situation, [...open, ...strayDeletions(situation, open)])
+  const inquest = inquestOf(situation, [
+    ...open,
+    ...strayDeletions(situation, open),
+    ...lostPredecessors(situation, open, nodes),
+  ])
   if (!inquest) return [...vanishedCrashLoop(situation), ...history(situation, past)]
   const {first, others, followers} = inquest
   const cause = first[0].suspectedAs === 'victim' ? peerless(situation, inquest) : causeOf(situation, first, followers)
@@ -51,6 +56,7 @@ function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect
   const {isLoop, ...weight} = weightOf(situation, lead)
   const times = lead.failures > 1 ? `; ${lead.failures} ${isLoop ? 'crashes in a loop' : 'failures in all'}` : ''
   const what = `${subjectOf(group)} ${ending.verb}${times}`
+  const isFinalWord = situation.status.doomed && weight.outlook === 'permanent'
   const after =
     followers.length > 0 ? `; ${othersOf(situation, group, followers)} failed after ${group[1] ? 'them' : 'it'}` : ''
   const isBlind = lead.suspectedAs === 'unclear' && !log
@@ -64,7 +70,7 @@ function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect
       ? 'With no log to read, only exit codes and times point to this rank, and they can mislead.'
       : ''
   return diagnosis(isLoop && ending.code === 'container-failed' ? 'crash-loop' : ending.code, {
-    headline: `${what}${after}`,
+    headline: `${what}${after}${isFinalWord ? ', so the job cannot succeed' : ''}`,
     message: [
       sentence(what.replace(/^(init )?container /, (words) => words[0]?.toUpperCase() + words.slice(1))),
       `${factsOf(lead)}.`,
@@ -107,6 +113,7 @@ function factsOf({rank: {pod}, container, run, disruption, at, previous}: Suspec
     return `Container ${container} of pod ${where} was restarted${when}, and the kubelet no longer has its exit code`
   if (!run)
     return `Container ${container} of pod ${where} logged the error${when} and had not yet exited when its peers failed`
+  if (!pod.spec) return `Its controller saw pod ${where} exit${when}`
   return `Container ${container} of pod ${where} ended${when} (${run.reason ?? 'Error'}, exit ${run.exitCode})`
 }
 

@@ -13,6 +13,9 @@ import {type Disruption, disruptionOf} from './disruptions'
 
 type Run = NonNullable<NonNullable<ContainerStatus['state']>['terminated']>
 
+/** How long a trainer may take to notice that a sidecar has gone. */
+const KNOCK_ON_MS = 60_000
+
 /** How one pod failed: a container's run that ended badly, or a disruption. */
 export interface Incident extends Witness {
   container: string
@@ -47,6 +50,8 @@ function failedRun(witness: Witness): Incident | undefined {
   const askedAt = witness.deletedAt ?? Number.POSITIVE_INFINITY
   const isFailure = (run: Run | undefined): run is Run => {
     if (!run || (run.exitCode === 0 && run.reason !== 'OOMKilled')) return false
+    // The kubelet stops these to restart the whole pod in place, for another container's exit.
+    if (run.reason === 'RestartingAllContainers') return false
     if (run.reason === 'ContainerStatusUnknown') return !isTerminating(pod) && pod.status?.phase === 'Failed'
     // What follows a deletion is the deletion's doing.
     const endedAt = parseTime(run.finishedAt) ?? 0
@@ -61,7 +66,12 @@ function failedRun(witness: Witness): Incident | undefined {
     const before = lastState?.terminated
     const run = [now, before].find(isFailure)
     // The kubelet can forget the run before a restart. Under OnFailure, the restart itself shows that it failed.
-    const isForgotten = restartCount > 0 && pod.spec?.restartPolicy === 'OnFailure' && !isSidecar && !before?.finishedAt
+    const isForgotten =
+      restartCount > 0 &&
+      pod.spec?.restartPolicy === 'OnFailure' &&
+      !isSidecar &&
+      !before?.finishedAt &&
+      before?.reason !== 'RestartingAllContainers'
     if (!run && !isForgotten) return []
     const isCurrent = run !== undefined && run === now
     const failures = Math.max(1, restartCount + (isCurrent || state?.waiting ? 1 : 0))
@@ -79,5 +89,19 @@ function failedRun(witness: Witness): Incident | undefined {
     (isOver(each) ? 4 : 0) +
     (each.run?.reason === 'ContainerStatusUnknown' ? 2 : 0) +
     (each.container === trainer ? 0 : 1)
-  return found.sort((a, b) => weight(a) - weight(b))[0]
+  const [first] = found.sort((a, b) => weight(a) - weight(b))
+  return first && (starvedSidecar(first) ?? first)
+}
+
+/** A native sidecar that serves the trainer, as a FUSE mount does, takes it along when it runs out of memory. */
+function starvedSidecar(incident: Incident): Incident | undefined {
+  const {pod, container: trainer} = incident.rank
+  if (incident.container !== trainer || incident.run?.reason === 'OOMKilled') return undefined
+  for (const {name, state, lastState} of pod.status?.initContainerStatuses ?? []) {
+    const run = [state?.terminated, lastState?.terminated].find((each) => each?.reason === 'OOMKilled')
+    const at = parseTime(run?.finishedAt) ?? 0
+    if (containerNamed(pod, name)?.restartPolicy === 'Always' && at <= incident.at && at >= incident.at - KNOCK_ON_MS)
+      return {...incident, container: name, run, previous: run !== state?.terminated, at}
+  }
+  return undefined
 }

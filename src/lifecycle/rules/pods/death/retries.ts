@@ -1,4 +1,4 @@
-import {containerStartTime, containerStatus} from '../../../../kubernetes/pods'
+import {containerNamed, containerStartTime, containerStatus} from '../../../../kubernetes/pods'
 import {count} from '../../../../text/phrases'
 import {isActive, type Rank} from '../../../ranks'
 import type {Diagnosis, Situation} from '../../../situation'
@@ -16,7 +16,20 @@ const VERDICT_MS = 30_000
 const AS_GOOD_AS_UNLIMITED = 1_000_000
 const PER_INDEX_FAILURES = 'batch.kubernetes.io/job-index-failure-count'
 
-function hasNoRetryLimit({status}: Situation, {rank}: Incident): boolean {
+/** Under the pod's restartPolicy Never, the controller counts only failed pods, and this pod never fails. */
+function restartsByOwnRule({rank: {pod}, container, run}: Incident): boolean {
+  const {restartPolicy, restartPolicyRules = []} = containerNamed(pod, container) ?? {}
+  if (!run || pod.spec?.restartPolicy !== 'Never') return false
+  const rule = restartPolicyRules.find(
+    ({exitCodes}) => (exitCodes?.operator === 'In') === (exitCodes?.values ?? []).includes(run.exitCode),
+  )
+  // Whatever restarts a whole pod in place, as JobSet does, keeps a count of its own.
+  return rule ? rule.action === 'Restart' : restartPolicy === 'OnFailure' || restartPolicy === 'Always'
+}
+
+function hasNoRetryLimit({status}: Situation, incident: Incident): boolean {
+  const {rank} = incident
+  if (restartsByOwnRule(incident)) return true
   return status.retriesLeft >= AS_GOOD_AS_UNLIMITED && rank.pod.metadata.annotations?.[PER_INDEX_FAILURES] === undefined
 }
 

@@ -16,6 +16,9 @@ export interface Complaint extends Witness {
   since: number
 }
 
+/** The default scheduler's reason, then KAI's, then YuniKorn's. */
+export const SCHEDULER_EVENT =
+  /^(FailedScheduling|Unschedulable|Scheduling|GangScheduling|PodUnschedulable|TaskRejected|ApplicationFailed)$/
 const PULL_REASON = /Image|^RegistryUnavailable$|^SignatureValidationFailed$/
 const CREATE_REASON = /^(CreateContainer(Config)?Error|Pre(Create|Start)HookError)$/
 const PULL_FAILURE = /^Failed to (pull|inspect|apply default) image|is not present with pull policy/
@@ -28,7 +31,10 @@ export function complaintsOf(situation: Situation): Complaint[] {
     phase === 'Failed'
       ? newestRanks(ranks).filter(({status}) => containerStartTime(status) === undefined)
       : ranks.filter(isActive)
-  const witnesses = [...held.map((rank) => ({rank, events: eventsAbout(rank.pod)})), ...gonePods(situation)]
+  const witnesses = [
+    ...held.map((rank) => ({rank, events: eventsAbout(rank.pod)})),
+    ...gonePods(situation).filter(({rank}) => !rank.status),
+  ]
   const complaints = witnesses.flatMap((witness) => (isPlaced(witness) ? ofKubelet(witness) : ofScheduler(witness)))
 
   const unmounted = witnesses.find(({events}) => events.some(isMountFailure))
@@ -57,8 +63,8 @@ function ofScheduler(witness: Witness): Complaint[] {
   const {pod} = witness.rank
   const condition = pod.status?.conditions?.find(({type}) => type === 'PodScheduled')
   if (pod.spec?.schedulingGates?.length || condition?.reason === 'SchedulingGated') return []
-  const refusals = witness.events.filter(({reason}) => reason === 'FailedScheduling')
-  const message = condition?.message ?? refusals.at(-1)?.message
+  const refusals = witness.events.filter(({reason}) => SCHEDULER_EVENT.test(reason ?? ''))
+  const message = (condition?.message || undefined) ?? refusals.at(-1)?.message
   if (!pod.spec && message === undefined) return []
   const since = parseTime(condition?.lastTransitionTime) ?? earliest(refusals.map(firstSeen)) ?? createdAt(pod)
   const reason = condition || message !== undefined ? 'Unschedulable' : 'Unseen'
@@ -89,7 +95,7 @@ function isPullFailure(event: KubeEvent, container: string): boolean {
 }
 
 function isMountFailure({reason}: KubeEvent): boolean {
-  return reason === 'FailedMount'
+  return reason === 'FailedMount' || reason === 'FailedAttachVolume'
 }
 
 /** Volumes come before the sandbox and the images, so a sign of either puts a failed mount in the past. */

@@ -1,11 +1,16 @@
 import {type Group, groupsOf} from '../../../../collections/groups'
 import type {Outlook} from '../../../../contract/findings'
 import {hintOf} from '../../../../contract/hints'
+import {lastSeen} from '../../../../kubernetes/events'
+import type {KubeEvent} from '../../../../kubernetes/objects'
 import {containerNamed} from '../../../../kubernetes/pods'
 import {oneLine, sentence} from '../../../../text/phrases'
+import {latest} from '../../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
+import {askForEvents} from '../gone-pods'
 import {explaining, placeOf, rankNames} from '../wording'
 import type {Complaint} from './complaints'
+import {pullUnderWay} from './stages'
 
 interface PullFailure {
   pattern: RegExp
@@ -21,6 +26,8 @@ interface PullFailure {
 const PULL_FAILURES: PullFailure[] = [
   {pattern: /InvalidImageName|invalid reference format|couldn't parse image/i, why: 'the name is not valid', outlook: 'permanent', fault: 'name', advice: 'Correct the image name. Look for capitals, spaces and variables that were not expanded.'},
   {pattern: /ErrImageNeverPull|pull policy of Never/, why: 'it is not on the node, and imagePullPolicy is Never', outlook: 'permanent', fault: 'name', advice: 'Load the image onto the node, or set imagePullPolicy to IfNotPresent.'},
+  {pattern: /short[- ]name (mode is enforcing|resolution enforced)|short-name .*did not resolve|returns ambiguous list/i, why: 'the node does not take a name without a registry', outlook: 'permanent', fault: 'name', advice: 'Write the name in full, as in docker.io/library/python:3.12.'},
+  {pattern: /failed to (extract layer|prepare extraction snapshot|commit snapshot|get reader from content store|unpack image on snapshotter)|(snapshot|content digest|lease|parent) .{0,120}(not found|does not exist)|layer not known|ref .{0,120} locked/i, why: "the node's store of images is at fault", outlook: 'uncertain', fault: 'cluster', advice: 'The kubelet tries again, which often mends it. If this lasts, show the message to an administrator.'},
   {pattern: /toomanyrequests|too many requests|rate limit|QPS exceeded/i, why: 'pulls are being rate-limited', outlook: 'uncertain', fault: 'cluster', advice: 'A pull Secret or a mirror usually raises the limit.'},
   {pattern: /no space left/i, why: "the node's disk is full", outlook: 'uncertain', fault: 'cluster', advice: 'The kubelet frees space and tries again. If this lasts, the image is too large for the node.'},
   {pattern: /x509|tls: |HTTP response to HTTPS/i, why: "the node does not trust the registry's connection", outlook: 'uncertain', fault: 'cluster', advice: "Check the registry's address, and ask an administrator whether the nodes have its certificate."},
@@ -30,6 +37,8 @@ const PULL_FAILURES: PullFailure[] = [
   {pattern: /not ?found|manifest unknown|name unknown|does not exist/i, why: 'the registry has no such image or tag', outlook: 'permanent', fault: 'name', advice: 'Correct the name or the tag, or push the image.'},
   {pattern: /SignatureValidationFailed/, why: 'its signature is refused', outlook: 'uncertain', fault: 'name', advice: "Sign the image as the cluster's policy requires."},
 ]
+
+const MOST_ASKED = 2
 
 export function imagePull(situation: Situation, complaints: Complaint[]): Diagnosis[] {
   const pulls = complaints.filter(({step}) => step === 'pull')
@@ -46,10 +55,36 @@ function classify({reason, message}: Complaint): PullFailure | undefined {
   return PULL_FAILURES.find(({pattern}) => pattern.test(words))
 }
 
-function describe({kubectl}: Situation, group: Group<Complaint>): Diagnosis {
+/** The pod's status repeats the last failure all through the next try, and while the kubelet backs off. */
+function wayOutOf(situation: Situation, group: Group<Complaint>): {words: string; retrying?: boolean} | undefined {
+  if (situation.phase === 'Failed') return undefined
+  for (const {rank} of group.slice(0, MOST_ASKED)) askForEvents(situation, rank.pod.metadata.name)
+  if (group.some(({events, container}) => pullUnderWay(events, container)))
+    return {words: 'It is trying again now.', retrying: true}
+  const failedAt = latest(group.flatMap(({events}) => events.filter(isPullError).map(lastSeen)))
+  const image = imageOf(group[0])
+  const peer = situation.ranks.find(({pod}) =>
+    situation
+      .eventsAbout(pod)
+      .some(
+        (event) =>
+          event.message?.startsWith(`Successfully pulled image "${image}"`) &&
+          lastSeen(event) > (failedAt ?? Number.POSITIVE_INFINITY),
+      ),
+  )
+  return peer && {words: `${peer.name} has pulled it since.`}
+}
+
+function isPullError({message}: KubeEvent): boolean {
+  return message?.startsWith('Failed to pull') ?? false
+}
+
+function describe(situation: Situation, group: Group<Complaint>): Diagnosis {
+  const {kubectl} = situation
   const first = group.find(classify) ?? group[0]
   const sort = classify(first)
   const image = imageOf(first)
+  const wayOut = sort?.outlook === 'permanent' ? wayOutOf(situation, group) : undefined
   const secrets = first.events.findLast(({reason}) => reason === 'FailedToRetrieveImagePullSecret')?.message
   const words = first.message
     .replace(/^(Back-off pulling|Failed to pull) image "[^"]*": (ErrImagePull: )?/, '')
@@ -61,8 +96,10 @@ function describe({kubectl}: Situation, group: Group<Complaint>): Diagnosis {
       `${rankNames(group)} cannot start: ${headline}.`,
       `The kubelet says: ${sentence(oneLine(words || first.reason))}`,
       ...(secrets ? [sentence(oneLine(secrets))] : []),
+      ...(wayOut ? [wayOut.words] : []),
     ].join(' '),
-    outlook: sort?.outlook ?? 'uncertain',
+    outlook: wayOut ? 'uncertain' : (sort?.outlook ?? 'uncertain'),
+    retrying: wayOut?.retrying,
     hint: !sort
       ? hintOf("The pod's events may say why:", kubectl('describe', 'pod', first.rank.pod.metadata.name))
       : sort.fault === 'credentials'

@@ -1,5 +1,9 @@
 import {groupsOf} from '../../../../collections/groups'
 import {type Hint, hintOf} from '../../../../contract/hints'
+import {valueAt} from '../../../../kubernetes/fields'
+import type {Pod} from '../../../../kubernetes/objects'
+import {queryFor} from '../../../../kubernetes/query'
+import {CONFIG_MAP, SECRET, SERVICE_ACCOUNT, VOLUME_CLAIM} from '../../../../kubernetes/resources'
 import {oneLine, sentence} from '../../../../text/phrases'
 import {earliest} from '../../../../text/time'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
@@ -21,6 +25,8 @@ const KINDS: Record<string, string> = {
   runtimeclass: 'RuntimeClass',
   resourceclaim: 'ResourceClaim',
 }
+
+const LOOKED_UP = [SECRET, CONFIG_MAP, SERVICE_ACCOUNT, VOLUME_CLAIM]
 
 /** Reads what is missing out of the words of the kubelet, the scheduler or the API server. */
 export function missingIn(message: string): Missing | undefined {
@@ -57,6 +63,23 @@ export function missingHint({kubectl}: Situation, {kind, name, key}: Missing): H
   return hintOf('Create it, or correct the name. To see what exists:', kubectl('get', resource))
 }
 
+/** Whoever complained tries again only after a back-off of minutes, and the object may have been made meanwhile. */
+export function madeSince({lookUp, phase}: Situation, {kind, name, key}: Missing): Partial<Diagnosis> | undefined {
+  const type = LOOKED_UP.find((each) => each.kind === kind)
+  if (!type || phase === 'Failed' || name.includes(' ')) return undefined
+  const [found] = lookUp(queryFor(type, {name})) ?? []
+  if (!found || (key && !['data', 'binaryData'].some((field) => valueAt(found, [field, key]) !== undefined)))
+    return undefined
+  const headline = `${key ? `key ${key} of ` : ''}${kind} ${name} was missing, and is there now`
+  const message = `The pods could not start: ${headline}. The next try should find it.`
+  return {headline, message, hint: undefined, severity: 'info', outlook: 'temporary'}
+}
+
+/** The Secrets Store driver makes a Secret only once a pod mounts its volume. */
+function maySyncSecret({spec}: Pod, {kind}: Missing): boolean {
+  return kind === 'Secret' && (spec?.volumes ?? []).some(({csi}) => csi?.driver.startsWith('secrets-store'))
+}
+
 export function missingReferences(situation: Situation, complaints: Complaint[]): Diagnosis[] {
   const lacks = complaints.flatMap((complaint) => {
     const missing = missingOf(complaint)
@@ -71,7 +94,8 @@ export function missingReferences(situation: Situation, complaints: Complaint[])
       message: `${rankNames(group)} cannot start: ${headline}. The ${speaker} says: ${sentence(oneLine(withoutPreemption(message)))}`,
       hint: missingHint(situation, missing),
       // The cluster itself puts this one into every namespace.
-      ...(missing.name === 'kube-root-ca.crt' && {outlook: 'uncertain'}),
+      ...((missing.name === 'kube-root-ca.crt' || maySyncSecret(rank.pod, missing)) && {outlook: 'uncertain'}),
+      ...madeSince(situation, missing),
       ...placeOf(rank, container),
       since: earliest(group.map(({since}) => since)),
       failure: 'workload',

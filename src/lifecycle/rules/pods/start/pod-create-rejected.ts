@@ -1,19 +1,29 @@
 import {sumOf} from '../../../../collections/sums'
 import {hintOf} from '../../../../contract/hints'
-import type {Amounts} from '../../../../kubernetes/amounts'
+import {type Amounts, parseAmounts} from '../../../../kubernetes/amounts'
 import {firstSeen, lastSeen} from '../../../../kubernetes/events'
+import {valueAt} from '../../../../kubernetes/fields'
 import {createdAt, isOwnedBy, uidOf} from '../../../../kubernetes/metadata'
 import type {KubeEvent} from '../../../../kubernetes/objects'
 import {formatQuantity} from '../../../../kubernetes/quantity'
+import {queryFor} from '../../../../kubernetes/query'
 import {quotaRefusalIn} from '../../../../kubernetes/quota-refusal'
+import {RESOURCE_QUOTA} from '../../../../kubernetes/resources'
 import {oneLine, sentence} from '../../../../text/phrases'
 import {earliest} from '../../../../text/time'
 import {podsAreKnown} from '../../../phase'
-import {isActive, ranksAtOnce} from '../../../ranks'
+import {isActive, ranksAtOnce, rolesLackingPods} from '../../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
-import {missingHeadline, missingHint, missingIn} from './missing-reference'
+import {madeSince, missingHeadline, missingHint, missingIn} from './missing-reference'
 
 type Reading = Partial<Diagnosis> & {headline: string}
+
+/** A webhook reports its own troubles as a denial too. */
+const PASSING =
+  /time(d )?out|deadline exceeded|connection re(fused|set)|not (yet )?ready|try again|internal error|unavailable|not yet/i
+const AWAITS_LEADER = /follower pod (node selector|owner)|leader pod not yet scheduled|expected 1 leader pod/
+/** The leader of an earlier attempt has gone by then, unless something holds it. */
+const OLD_LEADER_MS = 120_000
 
 /** Controllers name the event as they like, and all quote the API server. */
 function isRefusal({type, reason = '', message = '', involvedObject}: KubeEvent): boolean {
@@ -29,9 +39,7 @@ export function podCreateRejected(situation: Situation): Diagnosis[] {
   // Pods that cannot be seen are not pods that were never made.
   if (!last || (phase === 'Running' && !podsAreKnown(snapshot))) return []
   const active = ranks.filter(isActive)
-  const lacking = sumOf(roles, ({name, neededNow}) =>
-    Math.max(0, neededNow - active.filter(({role}) => role === name).length),
-  )
+  const lacking = sumOf(rolesLackingPods(roles, ranks), (each) => each.lacking)
   const made = phase === 'Failed' ? ranks.length : active.length
   const wanted = phase === 'Failed' ? ranksAtOnce(roles) : made + lacking
   if (made >= wanted && (made > 0 || status.state === 'succeeded')) return []
@@ -46,8 +54,9 @@ export function podCreateRejected(situation: Situation): Diagnosis[] {
         hint: missingHint(situation, missing),
         // The cluster makes this account by itself, a moment after the namespace.
         ...(missing.name === 'default' && {outlook: 'uncertain'}),
+        ...madeSince(situation, missing),
       }
-    : (readQuota(situation, words, wanted) ?? readRefusal(situation, words))
+    : (readFollower(situation, words, last) ?? readQuota(situation, words, wanted) ?? readRefusal(situation, words))
   const isQuoted = reading.headline.includes(words.slice(0, 60))
   return [
     diagnosis(missing ? 'missing-reference' : 'pod-create-rejected', {
@@ -73,10 +82,35 @@ function isOvercome(event: KubeEvent, {ranks, snapshot}: Situation): boolean {
   )
 }
 
-function readQuota({kubectl}: Situation, words: string, wanted: number): Reading | undefined {
+/** Under exclusive placement, JobSet's webhook turns a Job's other pods away until its first has a node. */
+function readFollower({ranks, now}: Situation, words: string, event: KubeEvent): Reading | undefined {
+  if (!AWAITS_LEADER.test(words)) return undefined
+  const leaders = Number(/expected 1 leader pod.*got (\d+)/.exec(words)?.[1] ?? 1)
+  if (leaders > 1 && now - firstSeen(event) >= OLD_LEADER_MS)
+    return {
+      headline: `JobSet finds ${leaders} leader pods for one Job, and refuses its other pods`,
+      outlook: 'uncertain',
+      hint: 'A leader pod of an earlier attempt is still there. The job goes on once that pod is deleted.',
+    }
+  const isPlaced = ranks.some(({pod}) => isOwnedBy(pod, event.involvedObject.uid ?? '') && pod.spec?.nodeName)
+  return {
+    headline: isPlaced
+      ? 'the other pods were refused until their leader had a node, and have yet to be tried again'
+      : 'the other pods wait for their leader to get a node (exclusive placement)',
+    severity: 'info',
+    outlook: 'temporary',
+    consequence: true,
+  }
+}
+
+function readQuota({kubectl, lookUp, ranks}: Situation, words: string, wanted: number): Reading | undefined {
   const refusal = quotaRefusalIn(words)
   if (!refusal) return undefined
-  const {quota, requested, used, limited} = refusal
+  const {quota, requested, used} = refusal
+  // The controller backs off for minutes, and the quota may have been raised meanwhile.
+  const [present] = lookUp(queryFor(RESOURCE_QUOTA, {name: quota})) ?? []
+  const hard = present && (valueAt(present, ['spec', 'hard']) as Record<string, unknown> | undefined)
+  const limited = {...refusal.limited, ...parseAmounts(hard)}
   const beyond = (pods: number): string | undefined =>
     Object.keys(requested).find((name) => (requested[name] ?? 0) * pods > (limited[name] ?? 0))
   const resource = beyond(1) ?? beyond(wanted) ?? Object.keys(requested)[0] ?? ''
@@ -94,11 +128,17 @@ function readQuota({kubectl}: Situation, words: string, wanted: number): Reading
       outlook: 'uncertain',
       hint: hintOf('Ranks that must run together never will. Ask for less, or have the quota raised:', look),
     }
+  // Two jobs that each hold a part of what they need wait for each other.
+  const holdsPart = ranks.some((rank) => isActive(rank) && !rank.pod.spec?.nodeName)
+  const deadlock = ' If those are jobs that wait in the same way, none will: delete one of them.'
   return {
     headline: `ResourceQuota ${quota} is full (${show(used)} of ${show(limited)} ${resource} used, and a pod needs ${show(requested)})`,
     severity: 'warning',
-    outlook: 'temporary',
-    hint: hintOf('The pods are created once others in the namespace end. To see the quota:', look),
+    outlook: holdsPart ? 'uncertain' : 'temporary',
+    hint: hintOf(
+      `The pods are created once others in the namespace end.${holdsPart ? deadlock : ''} To see the quota:`,
+      look,
+    ),
   }
 }
 
@@ -120,7 +160,7 @@ function readRefusal({kubectl}: Situation, words: string): Reading {
       headline: `a LimitRange refuses the pods: ${oneLine(words, 120)}`,
       hint: hintOf("Bring the pods' resources within the range:", kubectl('describe', 'limitrange')),
     }
-  if (/denied (the )?request|is invalid/.test(words))
+  if (/denied (the )?request|is invalid/.test(words) && !PASSING.test(words))
     return {
       headline: `the pods are refused: ${oneLine(words, 140)}`,
       hint: 'Change the pod template as the server asks, then recreate the job from its manifest.',

@@ -5,6 +5,7 @@ import {imagePull} from './image-pull'
 import {missingReferences, uncreatableContainers} from './missing-reference'
 import {podCreateRejected} from './pod-create-rejected'
 import {unschedulable} from './unschedulable'
+import {volumeInUse} from './volume-in-use'
 
 /** A pod that had waited less than this when the job failed, and less than half a deadline, was only starting. */
 const STARTING_MS = 15_000
@@ -17,6 +18,7 @@ export function startBlockers(situation: Situation): Diagnosis[] {
     ...missingReferences(situation, complaints),
     ...podCreateRejected(situation),
     ...imagePull(situation, complaints),
+    ...volumeInUse(situation, complaints),
     ...uncreatableContainers(situation, complaints),
     ...unschedulable(situation, complaints),
   ]

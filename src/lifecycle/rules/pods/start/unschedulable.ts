@@ -1,58 +1,94 @@
 import {type Group, groupsOf} from '../../../../collections/groups'
 import {hintOf} from '../../../../contract/hints'
 import {isPodGroup} from '../../../../kinds/queues/gangs/api'
-import type {Node, Pod} from '../../../../kubernetes/objects'
+import type {KubeEvent, Node, Pod} from '../../../../kubernetes/objects'
 import {queryFor} from '../../../../kubernetes/query'
 import {NODE} from '../../../../kubernetes/resources'
 import {count, oneLine, sentence} from '../../../../text/phrases'
 import {earliest} from '../../../../text/time'
-import {isUp} from '../../../ranks'
+import {isActive, isUp, type Rank} from '../../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {GANG_VERDICT} from '../../queue/gangs/gang-unschedulable'
 import {askForEvents} from '../gone-pods'
 import {explaining, rankNames} from '../wording'
-import type {Complaint} from './complaints'
+import {type Complaint, SCHEDULER_EVENT} from './complaints'
 import {missingOf, withoutPreemption} from './missing-reference'
 import {unplacedReasonOf} from './node-fit'
+import {readSchedulerWords} from './queueing-schedulers'
 
 /** The default scheduler is seldom down, and on a busy cluster often this far behind. */
 const BACKLOG_MS = 30_000
 const POD_GROUP = /pod-?group|group-name/
 const GANG_WORDS = /gang|pod ?group|min(Available|Member)|coscheduling|can possibly be assigned/i
 
+const PLACEMENT_EVENT = new RegExp(`${SCHEDULER_EVENT.source}|^(NotTrigger|Failed)ScaleUp$`)
+
 export function unschedulable(situation: Situation, complaints: Complaint[]): Diagnosis[] {
   // A gang scheduler says nothing on the pods of a group that it has seen and holds back.
   const isGangSeen = situation.snapshot.parts.some(
     (part) => isPodGroup(part) && /"(conditions|Inqueue|Scheduling)"/.test(JSON.stringify(part.status ?? {})),
   )
-  const waiting = complaints.filter((complaint) => {
-    const {step, rank, reason, message} = complaint
-    if (step !== 'schedule' || missingOf(complaint)) return false
-    return !(
-      (isInGang(rank.pod) || GANG_VERDICT.test(message)) &&
-      (reason === 'Unseen' ? isGangSeen : GANG_WORDS.test(message))
-    )
-  })
+  const unplaced = complaints.filter((complaint) => complaint.step === 'schedule' && !missingOf(complaint))
+  const ofQueue = inQueueingScheduler(situation, unplaced)
+  if (ofQueue) return [ofQueue]
+  const waiting = unplaced.filter(
+    ({rank, reason, message}) =>
+      !(
+        (isInGang(rank.pod) || GANG_VERDICT.test(message)) &&
+        (reason === 'Unseen' ? isGangSeen : GANG_WORDS.test(message))
+      ),
+  )
   return groupsOf(waiting, ({reason, rank}) => `${reason} ${reason === 'Unseen' ? '' : rank.role}`).map((group) =>
     diagnosis('unschedulable', {
       since: earliest(group.map(({since}) => since)),
-      ...(group[0].reason === 'Unseen' ? unseen(group) : refused(situation, group)),
+      ...(group[0].reason === 'Unseen' ? unseen(situation, group) : refused(situation, group)),
       pod: group[0].rank.pod.metadata.name,
-      explains: explaining(group, /^(FailedScheduling|NotTriggerScaleUp|FailedScaleUp)$/),
+      explains: explaining(group, PLACEMENT_EVENT),
     }),
   )
+}
+
+function inQueueingScheduler(situation: Situation, unplaced: Complaint[]): Diagnosis | undefined {
+  const [first] = unplaced
+  if (!first || isDefaultScheduler(first.rank.pod)) return undefined
+  // YuniKorn speaks in Normal events.
+  if (!isPodGroupScheduled(situation)) askForEvents(situation, first.rank.pod.metadata.name)
+  const said = new Set(unplaced.map(({message}) => message))
+  // Once YuniKorn has refused a pod for want of a node, its earlier word that the pod is queued is past.
+  const ofGang = first.events.filter(({reason}) => reason === 'GangScheduling').map(({message = ''}) => message)
+  const isPartPlaced = situation.ranks.some((rank) => isActive(rank) && rank.pod.spec?.nodeName)
+  const found = readSchedulerWords([...said, ...ofGang.slice(-1)], isPartPlaced)
+  const since = earliest(unplaced.map((each) => each.since))
+  return found && {...found, since, pod: first.rank.pod.metadata.name, explains: explaining(unplaced, PLACEMENT_EVENT)}
+}
+
+function isPodGroupScheduled({snapshot}: Situation): boolean {
+  return snapshot.parts.some(isPodGroup)
+}
+
+function isDefaultScheduler({spec}: Pod): boolean {
+  return (spec?.schedulerName ?? 'default-scheduler') === 'default-scheduler'
 }
 
 function isInGang({metadata}: Pod): boolean {
   return Object.keys({...metadata.labels, ...metadata.annotations}).some((key) => POD_GROUP.test(key))
 }
 
-type Words = Pick<Diagnosis, 'headline' | 'message' | 'hint' | 'details' | 'since'>
+type Words = Pick<Diagnosis, 'headline' | 'message' | 'hint' | 'details' | 'since' | 'fromSilence'>
 
-function unseen(group: Group<Complaint>): Words {
-  const scheduler = group[0].rank.pod.spec?.schedulerName ?? 'default-scheduler'
-  const isDefault = scheduler === 'default-scheduler'
+function unseen({snapshot, ranks}: Situation, group: Group<Complaint>): Words {
+  const {pod} = group[0].rank
+  const scheduler = pod.spec?.schedulerName ?? 'default-scheduler'
+  const isDefault = isDefaultScheduler(pod)
+  const hasSpoken = ({source, reportingComponent}: KubeEvent): boolean =>
+    [source?.component, reportingComponent].includes(scheduler)
+  const hasPlaced = ({pod: {spec}}: Rank): boolean => Boolean(spec?.nodeName) && spec?.schedulerName === scheduler
+  if (!isDefault && ([...snapshot.events, ...group[0].events].some(hasSpoken) || ranks.some(hasPlaced))) {
+    const headline = `scheduler ${scheduler} has not placed ${rankNames(group)}, and gives no reason`
+    return {fromSilence: true, headline, message: `The job cannot start: ${headline}.`}
+  }
   return {
+    fromSilence: true,
     ...(isDefault && {since: (earliest(group.map(({since}) => since)) ?? 0) + BACKLOG_MS}),
     headline: `scheduler ${scheduler} has not looked at the pods; it may not be ${isDefault ? 'running' : 'installed'}`,
     message: `${rankNames(group)} cannot start: scheduler ${scheduler} has neither placed nor refused ${group.length === 1 ? 'the pod' : 'the pods'}, so it is probably ${isDefault ? 'down or far behind' : 'not installed, or not running'}.`,

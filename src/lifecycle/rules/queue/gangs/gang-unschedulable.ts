@@ -113,6 +113,9 @@ function doesNotFit(situation: Situation, group: PodGroup | undefined, unplaced:
         unplaced.length > 0
           ? unplaced.reduce((first, pod) => Math.min(first, createdAt(pod)), Number.POSITIVE_INFINITY)
           : createdAt(group ?? snapshot.job),
+      // Whatever keeps the rest of the gang from being made comes first.
+      consequence: unplaced.length > 0 && placed + unplaced.length < wanted,
+      fromSilence: placed + unplaced.length < wanted || why === undefined,
       explains: isAboutPlacement,
     }),
   ]

@@ -149,9 +149,15 @@ function waiting(situation: Situation, {group, queueName, queue, needs}: Gang, {
   const held = holders.map(({object, amounts}) => ({object, amount: amounts[resource ?? ''] ?? 0}))
   const message = `${wants.length > 0 ? 'The gang' : 'Volcano'} ${headline}. Its pods start together, once there is room for all of them.`
   if (!short && isPassingThrough(situation)) return diagnosis('waiting-for-quota', {headline, message})
+  // With nobody in the queue, nobody's end makes room in it.
+  const allocated = queue?.status?.allocated
+  const isEmpty = !short && holders.length === 0 && allocated && resourcesIn(parseAmounts(allocated)).length === 0
   return diagnosis('waiting-for-quota', {
-    headline,
-    message,
+    headline: isEmpty ? `${headline}, although the queue is empty` : headline,
+    message: isEmpty
+      ? `${message} The queue holds nothing, so it waits on other queues, on its share of the cluster, or on nodes.`
+      : message,
+    ...(isEmpty && {outlook: 'uncertain'}),
     details: [
       ...rows('Queue', `${queueName} (Volcano)`),
       ...rows('Needs', listAmounts(needs)),

@@ -9,6 +9,7 @@ import {listOf, oneLine, sentence} from '../../../../text/phrases'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {rows} from '../figures'
 import type {QueueEntry} from './queue-entry'
+import {hasWayOut, leastDemands} from './way-out'
 
 const REFUSED_OUTRIGHT =
   /namespace doesn't match ClusterQueue selector|resources validation failed|LimitRange constraints/
@@ -17,6 +18,7 @@ const ASK_FOR_LESS = "Ask for less or use another queue, and recreate the job; o
 /** Requests that the queue, as it is set up now, would refuse even if it were idle. */
 export function neverFits(situation: Situation, entry: QueueEntry): Diagnosis | undefined {
   const {queue, words, reason, lasting, demands, clusterQueue} = entry
+  if (hasWayOut(entry)) return aboveCeiling(situation, entry)
   const [large] = lasting
     .filter(({type}) => type === 'too-big' || type === 'uncovered')
     .sort((a, b) => byScarcity(a.resource ?? '', b.resource ?? '') || (b.capacity ?? 0) - (a.capacity ?? 0))
@@ -37,9 +39,9 @@ export function neverFits(situation: Situation, entry: QueueEntry): Diagnosis | 
 
 /** Kueue stops at the first pod set that has to wait, and may try only the head of a queue. Sums show the rest. */
 function aboveCeiling(situation: Situation, entry: QueueEntry): Diagnosis | undefined {
-  const {workload, clusterQueue, demands, obstacles} = entry
-  const canShrink = workload?.spec?.podSets?.some(({minCount}) => minCount !== undefined)
-  if (!workload || !clusterQueue || canShrink || holdsQuota(workload)) return undefined
+  const {workload, clusterQueue, obstacles} = entry
+  const demands = leastDemands(entry)
+  if (!workload || !clusterQueue || holdsQuota(workload)) return undefined
   // A Kueue that tells "not now" from "never" has done the cohort's sums itself.
   const isVouchedFor = obstacles.some(({type, isVague}) => type === 'short' && !isVague)
   const tree = cohortOf(clusterQueue) && !isVouchedFor ? quotaTree(situation) : undefined

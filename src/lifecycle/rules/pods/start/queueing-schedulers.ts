@@ -1,0 +1,52 @@
+import type {FindingCode} from '../../../../contract/findings'
+import {oneLine, sentence} from '../../../../text/phrases'
+import {type Diagnosis, diagnosis} from '../../../situation'
+
+interface SchedulerMessage {
+  pattern: RegExp
+  read(groups: Record<string, string>): {code: FindingCode; headline: string} & Partial<Diagnosis>
+}
+
+const ASK_FOR_LESS = "Ask for less or use another queue, and recreate the job; or have the queue's quota raised."
+const WHEN_ROOM = 'It starts when enough nodes are free or added. Otherwise ask for less, and recreate the job.'
+
+/** KAI and YuniKorn keep their queues and gangs to themselves, and speak only on the pods. The first match wins. */
+// biome-ignore format: one row per message
+const MESSAGES: SchedulerMessage[] = [
+  {pattern: /(?<queue>\S+) quota has reached the allowable limit of (?<unit>[\w ]+)\. Limit is (?<most>[\d.]+).*?requested (?<needs>[\d.]+)/, read: (groups) => overQuota(groups, 'limit')},
+  {pattern: /Non-preemptible workload is over quota\. Workload requested (?<needs>[\d.]+) (?<unit>[\w ]+), but (?<queue>\S+) quota is (?<most>[\d.]+)/, read: (groups) => overQuota(groups, 'quota for work that cannot be preempted')},
+  {pattern: /Resources were found for (?<room>\d+) pods while (?<size>\d+) are required/, read: ({room, size}) => ({code: 'gang-unschedulable', headline: `its gang of ${size} pods does not fit: there is room for ${room}`, hint: WHEN_ROOM})},
+  {pattern: /QueueDoesNotExist|[Qq]ueue ['"]?(?<queue>[^\s'"]+)['"]? does not exist/, read: ({queue}) => ({code: 'queue-not-found', outlook: 'uncertain', headline: `${queue ? `queue ${queue}` : 'its queue'} does not exist`, hint: 'Name a queue that exists, and recreate the job.'})},
+  {pattern: /Job is not ready for scheduling/, read: () => ({code: 'gang-unschedulable', consequence: true, fromSilence: true, headline: 'its gang does not have all its pods yet'})},
+  {pattern: /application .{0,200}(rejected|failed to place)|failed to place application/i, read: () => ({code: 'queue-inactive', headline: 'YuniKorn has rejected it', hint: "Check the pods' queue label, and that you may submit to that queue."})},
+  {pattern: /placeholders? .{0,100}tim(ed|ing) ?out|ResourceReservationTimeout/i, read: () => ({code: 'gang-unschedulable', headline: 'YuniKorn ran out of time reserving room for its gang', hint: WHEN_ROOM})},
+  {pattern: /queue quota has been exceed|does not fit in queue/, read: () => ({code: 'waiting-for-quota', headline: 'its YuniKorn queue has no quota left for it'})},
+  {pattern: /scheduled as a gang member|placeholder/, read: () => ({code: 'gang-unschedulable', fromSilence: true, headline: 'YuniKorn has yet to reserve room for its whole gang', hint: `Its placeholder pods, named tg-…, show what does not fit. ${WHEN_ROOM}`})},
+  {pattern: /is queued and waiting for allocation/, read: () => ({code: 'waiting-for-quota', outlook: 'uncertain', headline: 'it waits its turn in its YuniKorn queue'})},
+]
+
+/** What these words of a scheduler mean, where they speak of a queue or a gang. The gravest of them decides. */
+export function readSchedulerWords(said: string[], isPartPlaced: boolean): Diagnosis | undefined {
+  for (const {pattern, read} of MESSAGES) {
+    const words = said.find((each) => pattern.test(each.slice(0, 2000)))
+    if (words === undefined) continue
+    const {code, ...parts} = read({...pattern.exec(words)?.groups})
+    const message = `The job cannot start: ${parts.headline}. The scheduler says: ${sentence(oneLine(words, 600))}`
+    // An elastic job runs on the pods that fit.
+    return diagnosis(code, {message, ...parts, ...(isPartPlaced && {outlook: 'uncertain'})})
+  }
+  return undefined
+}
+
+function overQuota(
+  {queue, unit, most, needs}: Record<string, string>,
+  limit: string,
+): ReturnType<SchedulerMessage['read']> {
+  return Number(needs) > Number(most)
+    ? {
+        code: 'quota-never-fits',
+        headline: `needs ${needs} ${unit}, and the ${limit} of queue ${queue} is ${most}`,
+        hint: ASK_FOR_LESS,
+      }
+    : {code: 'waiting-for-quota', headline: `needs ${needs} ${unit}, and queue ${queue} is at its ${limit} (${most})`}
+}
