@@ -67,6 +67,8 @@ export interface JobReport {
   changes?: {field: string; before?: string; after?: string}[]
   queue: string | null
   gpus: number
+  /** Every accelerator that the job asks for, GPUs included, by resource name. */
+  accelerators: Record<string, number>
   createdAt: string | null
   admittedAt: string | null
   startedAt: string | null

@@ -3,6 +3,7 @@ import type {FieldPath, KubeObject} from '../kubernetes/objects'
 import type {Explanation, Family, JobKind} from './job-kind'
 import {VOLCANO_QUEUE_LABEL} from './queues/gangs/api'
 import {QUEUE_LABEL} from './queues/kueue/api'
+import {trainingContainers} from './training-container'
 
 /** One write that suspends or resumes a job, or why there must be none. */
 export type Switch =
@@ -25,10 +26,12 @@ export interface Controls {
   /** What stands between the job's name and the index in its pods' host names: `-worker` for `bert-worker-0`. */
   hostInfixes(job: KubeObject, kind: JobKind): string[]
   enqueue(job: KubeObject, queue: string): void
-  /** Where `image` and `env` of each role's training container are. */
+  /** Where `image` and `env` of each role's training containers are. */
   trainers(job: KubeObject, kind: JobKind): FieldPath[]
   /** Where each role's pod spec is, with the container in it that trains. May add a place to the job to have one. */
-  mountPoints(job: KubeObject, kind: JobKind): {podSpec: FieldPath; container: number}[]
+  mountPoints(job: KubeObject, kind: JobKind, runtime?: KubeObject): {podSpec: FieldPath; container: number}[]
+  /** The field that those are under, where only later releases of the operator have it. */
+  mountField?: {path: FieldPath; since: string}
   switchTo(state: 'suspended' | 'resumed', family: Family): Switch
   /** The role to enter with `exec` and `port-forward`, where that is not the leader's. */
   execRole?: string
@@ -44,9 +47,13 @@ export const USUAL_CONTROLS: Omit<Controls, 'resize'> = {
     labels[VOLCANO_QUEUE_LABEL in labels && !(QUEUE_LABEL in labels) ? VOLCANO_QUEUE_LABEL : QUEUE_LABEL] = queue
   },
   trainers: (job, kind) =>
-    kind.templates(job).map(({path, containerIndex}) => [...path, 'spec', 'containers', containerIndex]),
+    kind
+      .templates(job)
+      .flatMap((role) => trainingContainers(role).map((place) => [...role.path, 'spec', 'containers', place])),
   mountPoints: (job, kind) =>
-    kind.templates(job).map(({path, containerIndex}) => ({podSpec: [...path, 'spec'], container: containerIndex})),
+    kind
+      .templates(job)
+      .flatMap((role) => trainingContainers(role).map((container) => ({podSpec: [...role.path, 'spec'], container}))),
   switchTo: (state, {job}) => ({patch: job, path: ['spec', 'suspend'], value: state === 'suspended'}),
 }
 

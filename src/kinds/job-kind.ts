@@ -29,6 +29,8 @@ export interface FailureCause extends Explanation {
   failure: FailureClass
   /** The program's last words, where the status keeps them. */
   excerpt?: string[]
+  /** It is the cause whatever the pods show, since their errors only follow from it. */
+  overrules?: boolean
 }
 
 /** What keeps a job from starting, where no pod shows it. */
@@ -181,6 +183,8 @@ export interface JobKind<Job extends KubeObject = KubeObject> extends GroupKind 
   nameQueries(name: string): Query[]
   /** The kinds between the job and its pods. */
   partKinds: GroupKind[]
+  /** A part that says only in its Normal events which pods it has replaced. */
+  replacesPods?: GroupKind
   /** Whether a pod, or a part, was made for some job of this name. */
   bearsName(object: KubeObject, name: string): boolean
   /** Whether a pod that bears the name was made for this very job, where the pod itself tells. */

@@ -1,4 +1,4 @@
-import {isGpu} from '../kubernetes/amounts'
+import {holdsAccelerator} from '../kubernetes/accelerators'
 import {isRecord, valueAt} from '../kubernetes/fields'
 import type {Container, FieldPath, KubeObject, Pod, PodTemplate} from '../kubernetes/objects'
 import type {RoleTemplate} from './job-kind'
@@ -6,7 +6,7 @@ import type {RoleTemplate} from './job-kind'
 const DEFAULT_CONTAINER = 'kubectl.kubernetes.io/default-container'
 const WELL_KNOWN_SIDECAR = /^(istio-proxy|linkerd-proxy|envoy|vault-agent|cloud-?sql-proxy|daprd)$|(^|-)sidecar($|-)/
 
-/** Which container trains: the one the operator insists on, else kubectl's default, else the first with a GPU. */
+/** Which container trains: the one the operator insists on, else kubectl's default, else the first with an accelerator. */
 function trainingContainerIndex(template: PodTemplate | undefined, requiredName?: string): number {
   const listed = template?.spec?.containers
   const containers: (Partial<Container> | null)[] = Array.isArray(listed) ? listed : []
@@ -14,10 +14,17 @@ function trainingContainerIndex(template: PodTemplate | undefined, requiredName?
   const candidates = [
     named(requiredName),
     named(template?.metadata?.annotations?.[DEFAULT_CONTAINER]),
-    containers.findIndex((each) => Object.keys(each?.resources?.limits ?? {}).some(isGpu)),
+    containers.findIndex(holdsAccelerator),
     containers.findIndex((each) => !WELL_KNOWN_SIDECAR.test(each?.name ?? '')),
   ]
   return candidates.find((index) => index >= 0) ?? 0
+}
+
+/** The training container, and every other that holds an accelerator. */
+export function trainingContainers({template, containerIndex}: RoleTemplate): number[] {
+  const listed = template.spec?.containers
+  const holders = (Array.isArray(listed) ? listed : []).flatMap((each, place) => (holdsAccelerator(each) ? place : []))
+  return [...new Set([containerIndex, ...holders])]
 }
 
 /** The template decides where it is known, since a webhook may put a sidecar first in the pod. */

@@ -1,16 +1,17 @@
 import {count} from '../text/phrases'
+import {acceleratorType} from './accelerators'
 import {formatQuantity, parseQuantity} from './quantity'
 
 /** `16 GPUs`, `1.5 CPUs`, `8Gi of memory`. */
 export function amountOf(resource: string, amount: number): string {
   const figure = formatQuantity(resource, amount)
-  const noun = isGpu(resource) ? 'GPU' : resource === 'cpu' ? 'CPU' : resource === 'pods' ? 'pod' : undefined
+  const noun = acceleratorType(resource)?.noun ?? (resource === 'cpu' ? 'CPU' : resource === 'pods' ? 'pod' : undefined)
   return noun ? count(Number(figure), noun) : `${figure} of ${resource}`
 }
 
-/** The order in which people think of what a job needs: GPUs, other devices, CPUs, the rest. */
+/** The order in which people think of what a job needs: accelerators, other devices, CPUs, the rest. */
 export function byScarcity(a: string, b: string): number {
-  const place = (name: string): number => (isGpu(name) ? 0 : name.includes('/') ? 1 : name === 'cpu' ? 2 : 3)
+  const place = (name: string): number => (acceleratorType(name) ? 0 : name.includes('/') ? 1 : name === 'cpu' ? 2 : 3)
   return place(a) - place(b)
 }
 
@@ -43,12 +44,4 @@ export function addAmounts(a: Amounts, b: Amounts, times = 1): Amounts {
   const sum = {...a}
   for (const [name, amount] of Object.entries(b)) sum[name] = (sum[name] ?? 0) + amount * times
   return sum
-}
-
-export function isGpu(resource: string): boolean {
-  return /\/(gpu|mig-.+|i915|xe)$/.test(resource)
-}
-
-export function gpusIn(amounts: Amounts): number {
-  return Object.entries(amounts).reduce((sum, [name, amount]) => (isGpu(name) ? sum + amount : sum), 0)
 }

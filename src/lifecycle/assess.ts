@@ -3,7 +3,8 @@ import {EXIT} from '../contract/exit-codes'
 import {bySeverity, type Finding, findingType, isError, reported} from '../contract/findings'
 import type {JobReport, Phase, RoleCounts} from '../contract/result'
 import type {JobKind} from '../kinds/job-kind'
-import {gpusIn} from '../kubernetes/amounts'
+import {acceleratorsIn, gpusIn} from '../kubernetes/accelerators'
+import {type Amounts, addAmounts} from '../kubernetes/amounts'
 import {createdAt, namespaceOf, uidOf} from '../kubernetes/metadata'
 import {podRequests} from '../kubernetes/requests'
 import {Masker} from '../manifest/masker'
@@ -66,6 +67,7 @@ export function assess(
   const counts = countRoles(roles, ranks, ranks.length > 0 || podsAreKnown(snapshot) ? undefined : status.counters)
   const ready = readinessOf(situation, counts)
   const {job} = snapshot
+  const accelerators = acceleratorsOf(situation)
 
   return {
     // Masking serves the words. A dump needs the tracker's own log tails, which may still grow.
@@ -86,7 +88,8 @@ export function assess(
       failure: phase === 'Failed' ? (diagnoses[0]?.failure ?? 'unknown') : null,
       summary: summaryOf(situation, diagnoses, ready),
       queue: admission?.queue ?? null,
-      gpus: gpusOf(situation),
+      gpus: gpusIn(accelerators),
+      accelerators,
       createdAt: job.metadata.creationTimestamp ?? null,
       admittedAt: timeOrNull(admittedAt),
       startedAt: timeOrNull(startedAt),
@@ -186,9 +189,12 @@ function conditionsOf({kind, status: {conditions}, phase}: Situation): JobReport
 }
 
 /** What the job asks for. A kind with no template of its own is judged by its pods. */
-function gpusOf({kind, snapshot, ranks}: Situation): number {
-  const templates = kind.templates(snapshot.job)
-  if (templates.length > 0)
-    return sumOf(templates, ({template, replicas}) => replicas * gpusIn(podRequests(template.spec)))
-  return sumOf(newestRanks(ranks), ({pod}) => gpusIn(podRequests(pod.spec)))
+function acceleratorsOf({kind, snapshot, ranks}: Situation): Amounts {
+  const templates = kind.templates(snapshot.job).map(({template: {spec}, replicas}) => ({spec, replicas}))
+  const pods = templates.length > 0 ? templates : newestRanks(ranks).map(({pod: {spec}}) => ({spec, replicas: 1}))
+  return pods.reduce(
+    (sum, {spec, replicas}) =>
+      replicas > 0 ? addAmounts(sum, acceleratorsIn(podRequests(spec), spec), replicas) : sum,
+    {},
+  )
 }

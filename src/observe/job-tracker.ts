@@ -2,16 +2,17 @@ import {uniqueBy} from '../collections/groups'
 import {sumOf} from '../collections/sums'
 import type {JobKind} from '../kinds/job-kind'
 import {keysOnly} from '../kubernetes/keys-only'
-import {isTerminating, namespaceOf, uidOf} from '../kubernetes/metadata'
-import type {KubeObject} from '../kubernetes/objects'
+import {createdAt, isTerminating, namespaceOf, uidOf} from '../kubernetes/metadata'
+import type {KubeObject, Pod} from '../kubernetes/objects'
 import {hasEnded, isUntroubled} from '../kubernetes/pods'
 import {matches, type Query, queryFor, queryKey} from '../kubernetes/query'
-import {EVENT, type GroupKind, groupKindKey, POD} from '../kubernetes/resources'
+import {EVENT, type GroupKind, groupKindKey, isKind, POD} from '../kubernetes/resources'
 import {type Assessment, assess} from '../lifecycle/assess'
 import {familyQueries, snapshotOf} from '../lifecycle/family'
 import {hasVerdict} from '../lifecycle/phase'
 import {LOGS, type Snapshot, type SourceState} from '../lifecycle/snapshot'
 import {Masker} from '../manifest/masker'
+import {earliest, latest} from '../text/time'
 import type {Feed} from './feed'
 import {LogTails} from './log-tails'
 import type {Observer} from './observer'
@@ -31,6 +32,14 @@ const PROBE_MS = 5000
 const MOST_UNPAGED = 500
 
 const WORST_FIRST: SourceState[] = ['forbidden', 'not-fetched', 'stale', 'partial', 'complete']
+
+/** A pod that is younger than the rest by more may have taken another's place, which only events tell. */
+const TOGETHER_MS = 10_000
+
+function wereMadeTogether(pods: Pod[]): boolean {
+  const times = pods.map(createdAt)
+  return (latest(times) ?? 0) - (earliest(times) ?? 0) <= TOGETHER_MS
+}
 
 /** Knows one job, pinned to its UID: asks the observer for what an assessment needs, and remembers what has gone. */
 export class JobTracker {
@@ -52,7 +61,7 @@ export class JobTracker {
     readonly observer: Observer,
     readonly kind: JobKind,
     private job: KubeObject,
-    private readonly options: TrackerOptions,
+    private options: TrackerOptions,
   ) {
     this.uid = uidOf(job)
     this.namespace = namespaceOf(job)
@@ -104,6 +113,11 @@ export class JobTracker {
       this.logs.fetch(assessment.wants.logs)
     }
     return assessment
+  }
+
+  /** From now on it also reads the logs and objects that rules ask for. */
+  deepen(): void {
+    this.options = {...this.options, depth: 'full'}
   }
 
   /** Assesses until the answer needs nothing more. */
@@ -207,9 +221,16 @@ export class JobTracker {
     const isCrowded = warnings.state === 'partial'
     // Each query makes the server read every event of the namespace. A job that simply runs needs no Normal ones.
     const runsPlainly = (): boolean =>
-      pods.length > 0 && pods.every(isUntroubled) && this.kind.status({job, parts, pods}).state === 'active'
+      pods.length > 0 &&
+      pods.every(isUntroubled) &&
+      wereMadeTogether(pods) &&
+      this.kind.status({job, parts, pods}).state === 'active'
     const needsOwn = this.observer.mode === 'live' || isCrowded || (this.isFamilyRead && !runsPlainly())
-    if (needsOwn && !this.observer.isBroad) this.gather(about(this.uid))
+    if (needsOwn && (!this.observer.isBroad || (this.options.depth === 'full' && this.observer.mode === 'once'))) {
+      const {replacesPods} = this.kind
+      const replacer = replacesPods && parts.findLast((part) => isKind(part, replacesPods))
+      for (const object of replacer ? [job, replacer] : [job]) this.gather(about(uidOf(object)))
+    }
     if (!isCrowded) return
     const troubled =
       pods.find((pod) => pod.status?.phase === 'Pending') ?? pods.find((pod) => pod.status?.phase === 'Failed')

@@ -20,6 +20,8 @@ export interface JobDraft extends Readonly<Manifest> {
   readonly replaces?: string
   /** This job's own copies of what the original owns. */
   readonly owned: readonly KubeObject[]
+  /** The object that holds its pod templates, for a kind that has none of its own. */
+  readonly runtime?: KubeObject
   /** Which files the job gets, in words, and the objects that hold them if they are yet to be made. */
   readonly files?: {note: string; objects: KubeObject[]}
 }

@@ -93,9 +93,12 @@ export function withFilesAsStored(job: JobDraft, live: KubeObject): KubeObject {
   return mounted(job, {volume: stored.volume, mountPath: own.mountPath})
 }
 
-function mounted({object, kind}: JobDraft, {volume, mountPath}: Pick<FilesMount, 'volume' | 'mountPath'>): KubeObject {
+function mounted(
+  {object, kind, runtime}: JobDraft,
+  {volume, mountPath}: Pick<FilesMount, 'volume' | 'mountPath'>,
+): KubeObject {
   const copy = structuredClone(object)
-  if (mountEverywhere(copy, kind, volume, mountPath) > 0) return copy
+  if (mountEverywhere(copy, kind, volume, mountPath, runtime) > 0) return copy
   throw usageError(
     `${kind.id}/${object.metadata.name} has no container of its own to mount the files in.`,
     'Leave out --files.',
@@ -116,9 +119,15 @@ function filesMountOf(job: KubeObject, kind: JobKind): FilesMount | undefined {
 }
 
 /** Mounts a volume read-only in every training container, in place of any volume of its name. */
-function mountEverywhere(job: KubeObject, kind: JobKind, volume: Volume, mountPath: string): number {
+function mountEverywhere(
+  job: KubeObject,
+  kind: JobKind,
+  volume: Volume,
+  mountPath: string,
+  runtime?: KubeObject,
+): number {
   const points = controlsOf(kind)
-    .mountPoints(job, kind)
+    .mountPoints(job, kind, runtime)
     .filter(({podSpec, container}) => valueAt(job, [...podSpec, 'containers', container]))
   for (const {podSpec, container} of points) {
     putNamed(listAt(mapAt(job, podSpec), 'volumes'), structuredClone(volume))

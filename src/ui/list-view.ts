@@ -42,7 +42,12 @@ export function jobsTable(
       cell: ({report, ready}) => (isFinal(report.phase) ? '-' : `${ready.up}/${ready.of}`),
       alignRight: true,
     },
-    {title: 'GPUS', cell: ({report}) => report.gpus, alignRight: true, expendable: 3},
+    {
+      title: 'GPUS',
+      cell: ({report}) => sumOf(Object.values(report.accelerators), Number),
+      alignRight: true,
+      expendable: 3,
+    },
     {title: 'QUEUE', cell: ({report}) => report.queue ?? '-', expendable: 4},
     {
       title: 'AGE',
@@ -51,14 +56,18 @@ export function jobsTable(
       expendable: 2,
     },
     ...(options.wide ? wide : []),
-    {title: 'REASON', cell: reasonOf},
+    {title: 'REASON', cell: (job) => reasonOf(job, screen.isTerminal && screen.width < ROOMY)},
   ]
   return table(screen, columns, jobs)
 }
 
+/** On a narrower terminal the code would leave no room for the words. */
+const ROOMY = 120
+
 /** Empty for a job with nothing wrong and nothing to wait for. */
-function reasonOf({diagnoses: [cause]}: Assessment): string {
-  return cause && (cause.severity !== 'info' || cause.outlook) ? `${cause.code}: ${cause.headline}` : ''
+function reasonOf({diagnoses}: Assessment, isNarrow: boolean): string {
+  const cause = diagnoses.find(({severity, outlook}) => severity !== 'info' || outlook)
+  return cause ? `${isNarrow ? '' : `${cause.code}: `}${cause.headline}` : ''
 }
 
 /** `list --watch`: a table that is redrawn on a terminal, and elsewhere a row for each change. */

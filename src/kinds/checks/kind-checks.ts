@@ -104,6 +104,15 @@ export function withAll(problems: Problems, more: Partial<Problem>): Problem[] {
   return [...problems].map((problem) => (isError(problem) ? {...more, ...problem} : problem))
 }
 
+/** Rules that the operator has had only since a release. Nothing tells which release runs, so they are warnings. */
+export function since(release: string, problems: Problems): Problem[] {
+  return [...problems].map((problem) => ({
+    ...problem,
+    severity: 'warning',
+    message: `${problem.message} ${release} and later refuse the job for this.`,
+  }))
+}
+
 /** The pods of a kind whose templates go to the API server much as they are written. */
 export function writtenPods(job: KubeObject, kind: JobKind): PlannedPod[] {
   return kind.templates(job).map(({role, path, template, containerIndex, replicas}) => ({

@@ -1,4 +1,5 @@
 import {groupBy} from '../../collections/groups'
+import {valueAt} from '../../kubernetes/fields'
 import {isTerminating, trueCondition} from '../../kubernetes/metadata'
 import type {Condition, KubeObject, Metadata, Pod} from '../../kubernetes/objects'
 import {BATCH_JOB, isKind} from '../../kubernetes/resources'
@@ -167,6 +168,9 @@ export function isFailing(family: Family<JobSet>): boolean {
 
 /** The retries of the Job that is nearest its limit, and then the restarts of the whole set. */
 export function replicatedRetriesLeft(family: Family<JobSet>): number {
+  // It needs the largest backoffLimit there is, and counts each restart in place itself.
+  if (valueAt(family.job, ['spec', 'failurePolicy', 'restartStrategy']) === 'InPlaceRestart')
+    return restartsLeft(family.job)
   const members = replicatedJobsOf(family.job).flatMap((each) => membersOf(each, family))
   const struggling = members.filter(
     ({job, pods}) => retriesLeft(job, pods) < (job.spec?.backoffLimit ?? 6) || hasFailure(pods),

@@ -69,6 +69,8 @@ export interface QueueSystem {
   webhooks?: RegExp
   /** Whether the job's queue exists, is open, and could ever admit it. */
   clusterProblems(candidate: Candidate, known: Known): QueueProblems
+  /** The value of `managedBy` under which it sends a job to another cluster. */
+  dispatcher?: string
   /** Whether admission may give the job's pods tolerations that the manifest lacks. */
   mayAddTolerations?(manifest: KubeObject): boolean
 }

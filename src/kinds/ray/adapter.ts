@@ -28,6 +28,7 @@ export const rayJob: JobKind<RayJob> = {
   validatesAfterCreation: true,
   propagation: 'Foreground',
   partKinds: [RAY_CLUSTER, BATCH_JOB],
+  replacesPods: RAY_CLUSTER,
   status,
   roles,
   position,

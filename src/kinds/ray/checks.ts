@@ -1,6 +1,15 @@
 import {isMap, parseDocument} from 'yaml'
 import {valueAt} from '../../kubernetes/fields'
-import {error, type KindChecks, type Problems, warning, withAll, withVolumes, writtenPods} from '../checks/kind-checks'
+import {
+  error,
+  type KindChecks,
+  type Problems,
+  since,
+  warning,
+  withAll,
+  withVolumes,
+  writtenPods,
+} from '../checks/kind-checks'
 import {HOST, jobName, nameFits} from '../checks/names'
 import {atLeast, oneOf, required} from '../checks/values'
 import {MULTI_KUEUE} from '../queues/kueue/api'
@@ -14,13 +23,17 @@ const LONGEST_PARSED = 100_000
 
 export const rayJobChecks: KindChecks<RayJob> = {
   *problems(job) {
-    yield* [...jobName(job, HOST, [])].filter(({code}) => code !== 'name-too-long')
-    yield* nameFits(job, LONGEST_NAME, 'KubeRay keeps the rest of 63 for the names of its cluster and Services')
+    yield* nameFits(job, 63, 'KubeRay puts it in labels')
+    yield* since('KubeRay 1.4', [
+      ...[...jobName(job, HOST, [])].filter(({code}) => code !== 'name-too-long'),
+      ...nameFits(job, LONGEST_NAME, 'KubeRay keeps the rest of 63 for the names of its cluster and Services'),
+      ...atLeast(job, ['spec'], 0, 'ttlSecondsAfterFinished'),
+    ])
     yield* clusterChoice(job)
     yield* modeProblems(job)
     yield* cleanupProblems(job)
     yield* runtimeEnvProblems(job.spec?.runtimeEnvYAML ?? '')
-    yield* atLeast(job, ['spec'], 0, 'backoffLimit', 'ttlSecondsAfterFinished')
+    yield* atLeast(job, ['spec'], 0, 'backoffLimit')
     yield* atLeast(job, ['spec'], 1, 'activeDeadlineSeconds', 'preRunningDeadlineSeconds')
     yield* oneOf(job, ['spec', 'managedBy'], ['ray.io/kuberay-operator', MULTI_KUEUE])
     if (job.spec?.rayClusterSpec) yield* rayClusterProblems(job, job.spec.rayClusterSpec)
@@ -64,7 +77,15 @@ function* clusterChoice(job: RayJob): Problems {
     return
   }
   yield* required(job, [...SELECTOR, CLUSTER_LABEL], `Name the cluster, as in ${CLUSTER_LABEL}: my-cluster.`)
-  const clashes = {suspend, backoffLimit: backoffLimit > 0, submissionMode: submissionMode === 'SidecarMode'}
+  if (backoffLimit > 0)
+    yield* since('KubeRay 1.5', [
+      error(
+        ['spec', 'backoffLimit'],
+        'A job with a clusterSelector cannot have this backoffLimit.',
+        'Remove it, or give the job a rayClusterSpec of its own.',
+      ),
+    ])
+  const clashes = {suspend, submissionMode: submissionMode === 'SidecarMode'}
   for (const [key] of Object.entries(clashes).filter(([, isSet]) => isSet))
     yield error(
       ['spec', key],
@@ -80,7 +101,10 @@ function* modeProblems(job: RayJob): Problems {
     isUnchecked: true,
   })
   if (submissionMode === 'InteractiveMode') {
-    if (backoffLimit > 0) yield error(['spec', 'backoffLimit'], 'InteractiveMode cannot retry.', 'Remove backoffLimit.')
+    if (backoffLimit > 0)
+      yield* since('KubeRay 1.4', [
+        error(['spec', 'backoffLimit'], 'InteractiveMode cannot retry.', 'Remove backoffLimit.'),
+      ])
   } else if (!entrypoint?.trim() && !submitterPodTemplate?.spec?.containers?.[0]?.command?.length)
     yield warning(
       ['spec', 'entrypoint'],

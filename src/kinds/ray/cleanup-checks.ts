@@ -1,6 +1,6 @@
 import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath} from '../../kubernetes/objects'
-import {error, type Problems} from '../checks/kind-checks'
+import {error, type Problems, since} from '../checks/kind-checks'
 import {atLeast, oneOf, required} from '../checks/values'
 import {itemsAt} from '../loose-fields'
 import {borrowsCluster, type DeletionRule, type RayJob} from './api'
@@ -23,7 +23,9 @@ export function* cleanupProblems(job: RayJob): Problems {
   if (suspend && !shutsDown && !borrowsCluster(job))
     yield error(['spec', 'suspend'], 'suspend needs shutdownAfterJobFinishes.', add)
   if (ttl > 0 && !shutsDown)
-    yield error(['spec', 'ttlSecondsAfterFinished'], 'ttlSecondsAfterFinished needs shutdownAfterJobFinishes.', add)
+    yield* since('KubeRay 1.4', [
+      error(['spec', 'ttlSecondsAfterFinished'], 'ttlSecondsAfterFinished needs shutdownAfterJobFinishes.', add),
+    ])
   if (!deletionStrategy) return
   const {onSuccess, onFailure, deletionRules = []} = deletionStrategy
   const hasRules = deletionRules.length > 0

@@ -1,7 +1,7 @@
 import type {Hint} from '../../contract/hints'
 import {valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
-import {error, type Problem, type Problems, withAll} from '../checks/kind-checks'
+import {error, type Problem, type Problems, since, withAll} from '../checks/kind-checks'
 import {validLabels} from '../checks/names'
 import {atLeast, defined, oneOf, required, unique} from '../checks/values'
 import type {RayClusterSpec, WorkerGroup} from './api'
@@ -58,12 +58,13 @@ function* groupProblems(job: KubeObject, at: FieldPath): Problems {
       'Keep one of the two.',
     )
   if (params.labels !== undefined)
-    yield error(
-      [...at, 'rayStartParams', 'labels'],
-      'KubeRay 1.5 and later refuse labels in rayStartParams.',
-      "Move them to the group's labels field.",
-      {ifAccepted: 'warn'},
-    )
+    yield* since('KubeRay 1.5', [
+      error(
+        [...at, 'rayStartParams', 'labels'],
+        'Labels are set in rayStartParams.',
+        "Move them to the group's labels field.",
+      ),
+    ])
 }
 
 /** The variables of a group's Ray container whose names match, each as a problem. */
@@ -81,7 +82,10 @@ function* autoscalerProblems(job: KubeObject, cluster: RayClusterSpec, groups: F
   const isSwitchedOn = /^(1|true)$/.test(switched?.value ?? '')
   const theSwitch = new RegExp(`^${V2_SWITCH}$`)
   if (!scales && isSwitchedOn)
-    yield* variables(job, HEAD, theSwitch, 'without autoscaling', 'Add enableInTreeAutoscaling: true, or remove it.')
+    yield* since(
+      'KubeRay 1.4',
+      variables(job, HEAD, theSwitch, 'without autoscaling', 'Add enableInTreeAutoscaling: true, or remove it.'),
+    )
   if (scales && options?.version)
     yield* variables(job, HEAD, theSwitch, 'beside autoscalerOptions.version', 'Remove the variable.')
   if (scales && options?.version === 'v2')
@@ -115,14 +119,17 @@ function* faultToleranceProblems(
   const {annotations = {}} = job.metadata
   const move = 'Set it under gcsFaultToleranceOptions instead.'
   const refused = ['redis-username', ...(options ? ['redis-password'] : [])]
-  for (const key of refused.filter((each) => headGroupSpec?.rayStartParams?.[each]))
-    yield error([...HEAD, 'rayStartParams', key], `${key} cannot be set in rayStartParams.`, move)
-  yield* variables(job, HEAD, /^REDIS_USERNAME$/, 'in the head', move)
-  if (!options) {
-    if (annotations['ray.io/ft-enabled']?.toLowerCase() !== 'true')
-      yield* variables(job, HEAD, /^RAY_REDIS_ADDRESS$/, 'without fault tolerance', move)
-    return
-  }
+  const isTolerant = options || annotations['ray.io/ft-enabled']?.toLowerCase() === 'true'
+  const misplaced = [
+    ...refused
+      .filter((key) => headGroupSpec?.rayStartParams?.[key])
+      .map((key) => error([...HEAD, 'rayStartParams', key], `${key} cannot be set in rayStartParams.`, move)),
+    ...variables(job, HEAD, /^REDIS_USERNAME$/, 'in the head', move),
+    ...(isTolerant ? [] : variables(job, HEAD, /^RAY_REDIS_ADDRESS$/, 'without fault tolerance', move)),
+  ]
+  // The options came with these rules, so a cluster that takes the one has the other.
+  if (!options) return yield* since('KubeRay 1.3', misplaced)
+  yield* misplaced
   yield* variables(job, HEAD, /^(REDIS_PASSWORD|RAY_REDIS_ADDRESS)$/, 'beside gcsFaultToleranceOptions', move)
   for (const key of ['ray.io/ft-enabled', 'ray.io/external-storage-namespace'].filter((each) => annotations[each]))
     yield error(

@@ -124,6 +124,8 @@ function causeOf({status}: RayJob): FailureCause {
   const lastError = log.findLast((line) => /^[\w.]*(Error|Exception)\b/.test(line))
   return {
     code: 'container-failed',
+    // Its retries are refused, since the submission exists already.
+    overrules: reason === 'SubmissionFailed' && jobStatus === 'RUNNING',
     failure: jobStatus === 'FAILED' ? 'workload' : failure === 'workload' ? 'unknown' : failure,
     headline: lastError ? `${headline}: ${oneLine(lastError, 120)}` : headline,
     message: sentence(

@@ -11,7 +11,7 @@ import {madeClaims} from '../jobset/claim-checks'
 import {type JobSet, replicatedJobsOf} from '../jobset/replicated-jobs'
 import {itemsAt} from '../loose-fields'
 import {MULTI_KUEUE} from '../queues/kueue/api'
-import {jobSetOf, overridesOf, type Runtime, type TrainJob, trainJobPods} from './planned-pods'
+import {jobSetOf, overridesOf, type Runtime, resourceReadingProblems, type TrainJob, trainJobPods} from './planned-pods'
 
 const GROUP = 'trainer.kubeflow.org'
 const RUNTIME_KINDS = ['ClusterTrainingRuntime', 'TrainingRuntime']
@@ -32,7 +32,9 @@ export const trainJobChecks: KindChecks<TrainJob> = {
     yield* jobSetName({...set, kind: job.kind})
     yield* ownProblems(job)
     yield* noNodeProblems(job, runtime as Runtime | undefined)
-    if (runtime) yield* problemsWith(job, runtime as Runtime, set)
+    if (!runtime) return
+    yield* problemsWith(job, runtime as Runtime, set)
+    yield* resourceReadingProblems(job, runtime as Runtime)
   },
   pods: (job, _, runtime) => trainJobPods(job, runtime as Runtime | undefined),
   runtimeOf,

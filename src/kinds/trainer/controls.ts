@@ -2,6 +2,7 @@ import {listAt, mapAt, valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import {type Controls, USUAL_CONTROLS} from '../controls'
 import {NODE_ROLE} from './adapter'
+import {type Runtime, trainingJobsOf} from './planned-pods'
 
 const PATCH_MANAGER = 'trainctl.dev/files'
 
@@ -19,15 +20,21 @@ export const trainJobControls: Controls = {
   },
   hostInfixes: () => [`-${NODE_ROLE}`, '-launcher'],
   trainers: () => [['spec', 'trainer']],
-  mountPoints: (job) => [{podSpec: ownPatch(job), container: 0}],
+  mountPoints: (job, _, runtime) =>
+    ownPatch(job, runtime as Runtime | undefined).map((podSpec) => ({podSpec, container: 0})),
+  mountField: {path: ['spec', 'runtimePatches'], since: 'Kubeflow Trainer 2.2'},
 }
 
-function ownPatch(job: KubeObject): FieldPath {
+/** The pod specs of trainctl's patch. Trainer refuses one for a job that the runtime lacks, such as a launcher. */
+function ownPatch(job: KubeObject, runtime: Runtime | undefined): FieldPath[] {
   const patches = listAt(mapAt(job, ['spec']), 'runtimePatches')
   const isOwn = (patch: unknown): boolean => valueAt(patch, ['manager']) === PATCH_MANAGER
-  const replicatedJobs = [{name: NODE_ROLE, template: {spec: {template: {spec: {containers: [{name: NODE_ROLE}]}}}}}]
-  if (!patches.some(isOwn))
-    patches.push({manager: PATCH_MANAGER, trainingRuntimeSpec: {template: {spec: {replicatedJobs}}}})
-  const jobTemplate = ['trainingRuntimeSpec', 'template', 'spec', 'replicatedJobs', 0, 'template']
-  return ['spec', 'runtimePatches', patches.findIndex(isOwn), ...jobTemplate, 'spec', 'template', 'spec']
+  if (!patches.some(isOwn)) patches.push({manager: PATCH_MANAGER})
+  const set = ['spec', 'runtimePatches', patches.findIndex(isOwn), 'trainingRuntimeSpec', 'template', 'spec']
+  const patched = listAt(mapAt(job, set), 'replicatedJobs')
+  const known = runtime ? trainingJobsOf(runtime).map(({name}) => name) : []
+  for (const name of known.length + patched.length > 0 ? known : [NODE_ROLE])
+    if (!patched.some((each) => valueAt(each, ['name']) === name))
+      patched.push({name, template: {spec: {template: {spec: {containers: [{name: NODE_ROLE}]}}}}})
+  return patched.map((_, place) => [...set, 'replicatedJobs', place, 'template', 'spec', 'template', 'spec'])
 }

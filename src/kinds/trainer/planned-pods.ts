@@ -1,11 +1,12 @@
 import {valueAt} from '../../kubernetes/fields'
 import type {Container, FieldPath, KubeObject, PodSpec, PodTemplate, Volume} from '../../kubernetes/objects'
-import {type PlannedPod, withVolumes} from '../checks/kind-checks'
+import {type PlannedPod, type Problems, warning, withVolumes} from '../checks/kind-checks'
 import {jobSet} from '../jobset/adapter'
 import {jobSetPods} from '../jobset/checks'
 import type {JobSet, ReplicatedJob} from '../jobset/replicated-jobs'
 import {itemsAt} from '../loose-fields'
 import {NODE_ROLE} from './adapter'
+import {nodeResources} from './node-resources'
 
 // A TrainJob's pods are its runtime's, with the job's own settings laid over them.
 
@@ -87,7 +88,7 @@ export function trainJobPods(job: TrainJob, runtime: Runtime | undefined): Plann
     const ancestor = set.spec?.replicatedJobs?.find((each) => each.name === pod.role)?.template?.metadata?.labels?.[
       ANCESTOR
     ]
-    const layers = layersFor(job, pod.role, ancestor, Boolean(mpi))
+    const layers = layersFor(job, pod.role, ancestor, Boolean(mpi?.runLauncherAsNode))
     const spec = layers.reduce((below, layer) => overlay(below, layer.spec), pod.template.spec as unknown) as PodSpec
     const template: PodTemplate = {...pod.template, spec}
     const trains = ancestor === 'trainer' || pod.role === NODE_ROLE
@@ -111,7 +112,7 @@ interface Layer {
   place(path: FieldPath): FieldPath
 }
 
-function layersFor(job: TrainJob, role: string, ancestor: string | undefined, isMpi: boolean): Layer[] {
+function layersFor(job: TrainJob, role: string, ancestor: string | undefined, launcherIsNode: boolean): Layer[] {
   const overrides = overridesOf(job)
     .filter(({target}) => target === role)
     .map(({path}): Layer => {
@@ -120,7 +121,8 @@ function layersFor(job: TrainJob, role: string, ancestor: string | undefined, is
     })
   const step = /^(dataset|model)-initializer$/.exec(ancestor ?? '')?.[1]
   const at = step ? ['spec', 'initializer', step] : ['spec', 'trainer']
-  const isWorker = isMpi && role === NODE_ROLE && ancestor !== 'trainer'
+  // Under MPI the workers get the job's env and resources only where the launcher is one of them.
+  const isWorker = launcherIsNode && role === NODE_ROLE && ancestor !== 'trainer'
   if (!step && ancestor !== 'trainer' && !isWorker) return overrides
   const {image, command, args, env, resourcesPerNode: resources, secretRef} = (valueAt(job, at) ?? {}) as Step
   const container = {
@@ -132,7 +134,32 @@ function layersFor(job: TrainJob, role: string, ancestor: string | undefined, is
   return [...overrides, {spec: {containers: [container]}, place}]
 }
 
-/** Items of the named lists are matched by name. A container that the runtime lacks is not added. */
+/** Mounts are matched by their path, so one volume can be mounted twice. The items of other lists go by name. */
+function isTwin(list: string, a: unknown, b: unknown): boolean {
+  const key = list === 'volumeMounts' ? 'mountPath' : 'name'
+  return valueAt(a, [key]) === valueAt(b, [key])
+}
+
+/** The runtime's replicated jobs that run the training, or launch it. */
+export function trainingJobsOf({spec}: Runtime): ReplicatedJob[] {
+  return (spec?.template?.spec?.replicatedJobs ?? []).filter(
+    ({name, template}) => name === NODE_ROLE || template?.metadata?.labels?.[ANCESTOR] === 'trainer',
+  )
+}
+
+export function* resourceReadingProblems(job: TrainJob, runtime: Runtime): Problems {
+  const own = job.spec?.trainer?.resourcesPerNode
+  const containers = trainingJobsOf(runtime).flatMap(({template}) => template?.spec?.template?.spec?.containers ?? [])
+  const {onlyUnder} = nodeResources(containers.find(({name}) => name === NODE_ROLE)?.resources, own)
+  if (own && onlyUnder)
+    yield warning(
+      ['spec', 'trainer', 'resourcesPerNode'],
+      `These resources make a valid pod only under ${onlyUnder}.`,
+      'Give both the requests and the limits here, and they work under either.',
+    )
+}
+
+/** A container that the runtime lacks is not added. */
 function overlay(below: unknown, above: unknown, key = ''): unknown {
   if (above === undefined) return below
   if (Array.isArray(above)) {
@@ -140,12 +167,15 @@ function overlay(below: unknown, above: unknown, key = ''): unknown {
     const items: {name?: string}[] = Array.isArray(below) ? below : []
     const isContainers = /ontainers$/.test(key)
     const merged = items.map((item) => {
-      const twin = above.find(({name}) => name === item.name)
+      const twin = above.find((each) => isTwin(key, each, item))
       return isContainers ? overlay(item, twin) : (twin ?? item)
     })
-    return isContainers ? merged : [...merged, ...above.filter(({name}) => !items.some((item) => item.name === name))]
+    return isContainers
+      ? merged
+      : [...merged, ...above.filter((each) => !items.some((item) => isTwin(key, each, item)))]
   }
-  if (typeof above !== 'object' || above === null || key === 'resources') return above
+  if (typeof above !== 'object' || above === null) return above
+  if (key === 'resources') return nodeResources(below as Container['resources'], above).resources
   const entries = Object.entries(above).map(([name, value]) => [name, overlay(valueAt(below, [name]), value, name)])
   return {...(below as object), ...Object.fromEntries(entries.filter(([, value]) => value !== undefined))}
 }
@@ -156,12 +186,12 @@ function placeIn(layers: Layer[], template: PodTemplate, path: FieldPath): Field
     const own: (string | number)[] = []
     for (const [depth, step] of path.slice(1).entries()) {
       const list = valueAt(layer.spec, own)
-      const name = valueAt(template, [...path.slice(0, depth + 2), 'name'])
+      const planned = valueAt(template, path.slice(0, depth + 2))
       const isNamed = Array.isArray(list) && NAMED_LISTS.includes(String(own.at(-1)))
-      own.push(isNamed ? list.findIndex((item) => item.name === name) : step)
+      own.push(isNamed ? list.findIndex((item) => isTwin(String(own.at(-1)), item, planned)) : step)
     }
     const isWhole = own.length === 0 || (/ontainers$/.test(String(own[0])) && own.length <= 2)
-    // The job's resources replace the runtime's as a whole, so what they lack is the job's fault too.
+    // The job's resources may replace the runtime's as a whole, so what they lack is the job's fault too.
     const deciding = own[2] === 'resources' ? own.slice(0, 3) : own
     if (!isWhole && valueAt(layer.spec, deciding) !== undefined) return layer.place(own)
   }

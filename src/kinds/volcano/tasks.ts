@@ -20,7 +20,9 @@ export interface Task extends TaskSpec {
 export function tasksOf(job: VolcanoJob): Task[] {
   return itemsAt<TaskSpec>(job, ['spec', 'tasks']).map(([place, task]) => {
     const replicas = countOr(task.replicas, 0)
-    const minAvailable = Math.min(replicas, countOr(task.minAvailable, replicas))
+    const partitioned = (field: string): number => countOr(valueAt(task, ['partitionPolicy', field]), 0)
+    const usual = partitioned('minPartitions') * partitioned('partitionSize') || replicas
+    const minAvailable = Math.min(replicas, countOr(task.minAvailable, usual))
     return {...task, name: textOr(task.name, `default${place}`), replicas, minAvailable, place}
   })
 }

@@ -1,3 +1,4 @@
+import {isDeepStrictEqual as isEqual} from 'node:util'
 import {setOwn} from '../../kubernetes/fields'
 import {duplicateKey, tooDeep, tooMany} from '../problems'
 import {integerOf, isUnsendable, sendableInteger, UNSENDABLE} from '../scalars'
@@ -48,16 +49,17 @@ export class JsonReader {
   }
 
   private mapping(position: TextPosition): unknown {
-    const mapping = {}
+    const mapping: Record<string, unknown> = {}
     this.each('}', () => {
       if (this.peek() !== '"') throw new JsonSyntaxError(this.offset, 'a key in double quotes')
       const child = {offset: this.offset}
       const key = this.string()
       const earlier = position.children?.get(key)
-      if (earlier)
-        this.source.report(child.offset, duplicateKey(key, this.source.lineAt(earlier.offset)), [...this.path, key])
       if (!this.take(':')) throw new JsonSyntaxError(this.offset, 'a colon')
-      setOwn(mapping, key, this.child(position, key, child))
+      const value = this.child(position, key, child)
+      if (earlier && !isEqual(mapping[key], value))
+        this.source.report(child.offset, duplicateKey(key, this.source.lineAt(earlier.offset)), [...this.path, key])
+      setOwn(mapping, key, value)
     })
     return mapping
   }

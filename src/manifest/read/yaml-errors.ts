@@ -11,6 +11,14 @@ export const TEMPLATE: TextProblem = {
   ),
 }
 
+const VARIABLE: TextProblem = {
+  message: 'This ${ } is a variable that was never filled in, and inside brackets its braces break the YAML.',
+  hint: hintOf(
+    'Fill it in first, or put the value in quotes if it is meant:',
+    'envsubst < FILE | trainctl submit -f -',
+  ),
+}
+
 const INDENTATION: TextProblem = {
   message: 'The indentation of this line does not match the lines around it.',
   hint: 'Keys of one mapping, and dashes of one list, must start in the same column.',
@@ -46,7 +54,8 @@ const BY_CODE: Partial<Record<ErrorCode, TextProblem>> = {
 
 /** A cause that shows in the line itself, and that a parser reports as something else. */
 export function visibleCause(line: string): TextProblem | undefined {
-  return /^[^"'#]*\{\{/.test(line) ? TEMPLATE : slipIn(line)
+  if (/^[^"'#]*\{\{/.test(line)) return TEMPLATE
+  return /^[^"'#$]*[[{][^"'#]*\$\{/.test(line) ? VARIABLE : slipIn(line)
 }
 
 /** Reports the first syntax error of a document. The parser's later ones mostly follow from it. */

@@ -1,4 +1,4 @@
-import {isDeepStrictEqual} from 'node:util'
+import {isDeepStrictEqual, isDeepStrictEqual as isEqual} from 'node:util'
 import {
   type Alias,
   isAlias,
@@ -140,8 +140,10 @@ export class ValueBuilder {
       const offset = this.offsetOf(pair.key)
       const earlier = written.get(key)
       if (earlier === undefined) written.set(key, offset)
-      else this.source.report(offset, duplicateKey(key, this.source.lineAt(earlier)), [...this.path, key])
       const built = this.child(key, pair.value)
+      // The same value twice loses nothing.
+      if (earlier !== undefined && !isEqual(value[key], built.value))
+        this.source.report(offset, duplicateKey(key, this.source.lineAt(earlier)), [...this.path, key])
       setOwn(value, key, built.value)
       children.set(key, {offset, children: built.children})
     }

@@ -1,6 +1,6 @@
 import type {Problem} from '../../kinds/checks/kind-checks'
 import type {JobKind} from '../../kinds/job-kind'
-import {QUEUE_SYSTEMS} from '../../kinds/queues/registry'
+import {QUEUE_SYSTEMS, runsElsewhere} from '../../kinds/queues/registry'
 import {checksOf} from '../../kinds/registry'
 import {trimNode} from '../../kubernetes/nodes'
 import type {KubeObject, Node} from '../../kubernetes/objects'
@@ -50,6 +50,12 @@ export async function checkInCluster(
     labelled.then((each) => queueProblems(inventory, {job: each, checks, pods: review.pods})),
     labelled.then((each) => QUEUE_SYSTEMS.some((system) => system.mayAddTolerations?.(each))),
   ])
+  // Its pods are made in another cluster, so this one's objects, policies and nodes say nothing about them.
+  if (runsElsewhere((await stored) ?? job, kind)) {
+    const runtime = await referenceProblems(inventory, namespace, [checks.runtimeOf?.(job) ?? []].flat())
+    const unjudged = pods.map(({pod, probe}) => ({pod, probe: {...probe, denied: [], warnings: []}}))
+    return {pods: unjudged, problems: [...runtime, ...queued]}
+  }
   const made = pods.filter(({pod}) => pod.replicas > 0)
   const misfits = await Promise.all(
     made.map(async (each) => {

@@ -1,5 +1,6 @@
+import {sumOf} from '../../collections/sums'
 import type {PlannedPod, Problems} from '../../kinds/checks/kind-checks'
-import {gpusIn} from '../../kubernetes/amounts'
+import {acceleratorsIn, acceleratorType, nameAccelerators} from '../../kubernetes/accelerators'
 import type {Container} from '../../kubernetes/objects'
 import {podRequests} from '../../kubernetes/requests'
 
@@ -13,11 +14,14 @@ const HINT = [
 export function* sharedMemoryProblems({template: {spec}, containerIndex, processes, ...pod}: PlannedPod): Problems {
   if (pod.bringsSharedMemory || pod.replicas === 0 || spec?.hostIPC) return
   for (const [place, container] of (spec?.containers ?? []).entries()) {
-    const gpus = gpusIn(podRequests({containers: [container]}))
+    // A TPU host runs one process for all its chips.
+    const devices = Object.entries(acceleratorsIn(podRequests({containers: [container]})))
+    const perProcess = devices.filter(([name]) => acceleratorType(name)?.noun !== 'TPU chip')
+    const gpus = sumOf(perProcess, ([, amount]) => amount)
     const ranks = processesOf(container) ?? (place === containerIndex ? processes : undefined) ?? 1
     const isMounted = container.volumeMounts?.some(({mountPath}) => /^\/dev(\/shm)?\/?$/.test(mountPath))
     if (isMounted || (gpus < 2 && ranks < 2)) continue
-    const sharers = gpus > 1 ? `${gpus} GPUs` : `${ranks} ranks`
+    const sharers = gpus > 1 ? nameAccelerators(Object.fromEntries(perProcess)) : `${ranks} ranks`
     yield {
       code: 'shm-too-small',
       severity: 'warning',

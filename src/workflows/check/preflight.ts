@@ -3,16 +3,17 @@ import {combineExitCodes, EXIT} from '../../contract/exit-codes'
 import type {Finding} from '../../contract/findings'
 import {isError} from '../../contract/findings'
 import {SUBDOMAIN} from '../../kinds/checks/names'
-import {checksOf} from '../../kinds/registry'
+import {checksOf, controlsOf} from '../../kinds/registry'
 import {isTerminating} from '../../kubernetes/metadata'
 import type {KubeObject} from '../../kubernetes/objects'
 import type {Manifest} from '../../manifest/manifest'
+import type {RefusedField} from '../../manifest/refusal/server-refusal'
 import {type ClusterReport, checkInCluster} from '../../preflight/live/cluster-checks'
 import {Inventory} from '../../preflight/live/inventory'
 import {reconcile, type ServerAnswer} from '../../preflight/live/reconcile'
 import {findingsOf, withoutRepeats} from '../../preflight/offline/findings'
 import {type CheckResults, checkOffline, type Judged, suppliesOf, tell} from '../../preflight/offline/offline'
-import {type Review, reviewForm, reviewJob} from '../../preflight/offline/review'
+import {type Review, reviewForm, reviewJob, startsWith} from '../../preflight/offline/review'
 import {type Draft, type JobDraft, repeatedNames} from '../../submission/draft'
 import {asCommandError} from '../session/command-errors'
 import {mapInParallel} from '../session/concurrency'
@@ -115,8 +116,26 @@ async function checkJob(
     options.preflight ? own() : {review: undefined, report: undefined},
   ])
   // In a namespace that does not exist, everything else is missing too.
-  const problems = reconcile(object, review, answer, answer.outcome === 'homeless' ? undefined : report)
+  const problems = reconcile(
+    object,
+    review,
+    withTooOld(manifest, answer),
+    answer.outcome === 'homeless' ? undefined : report,
+  )
   return {manifest, answer, findings: findingsOf(manifest, problems)}
+}
+
+/** The server calls the field that `--files` wrote unknown, and the user never typed it. */
+function withTooOld({kind, files}: JobDraft, answer: ServerAnswer): ServerAnswer {
+  const {mountField} = controlsOf(kind)
+  if (!files || !mountField) return answer
+  const plain = {
+    message: `--files needs ${mountField.since} or later, and this cluster's is older.`,
+    hint: 'Leave out --files, and put the code in the image or on a volume that the runtime mounts.',
+  }
+  const isOurs = ({reason, path}: RefusedField): boolean =>
+    reason === 'unknown-field' && startsWith(mountField.path, path)
+  return {...answer, refused: answer.refused.map((each) => (isOurs(each) ? {...each, ...plain} : each))}
 }
 
 /** Where it is no error, it becomes a note or a warning instead. */

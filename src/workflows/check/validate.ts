@@ -11,6 +11,7 @@ import {count} from '../../text/phrases'
 import {referenceTo} from '../session/job-names'
 import {absentJobReport} from '../session/result-lines'
 import type {Session} from '../session/session'
+import {withRuntimes} from './runtimes'
 
 export interface ValidateOptions {
   offline: boolean
@@ -70,7 +71,8 @@ async function checkWithCluster(session: Session, asked: Draft, options: Validat
   ])
   return withOfflineErrors(asked, options, async () => {
     const cluster = await session.cluster()
-    const draft = withFiles(await placeInCluster(cluster, asked), options.files)
+    const placed = await placeInCluster(cluster, asked)
+    const draft = withFiles(options.files ? await withRuntimes(cluster, placed) : placed, options.files)
     const holders = holdersOf(cluster, draft.jobs)
     const checking = preflight(session, draft, {
       ...options,

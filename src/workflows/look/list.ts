@@ -15,6 +15,9 @@ import {servedJobTypes} from '../find/served-kinds'
 import type {Session} from '../session/session'
 import {track} from '../session/tracking'
 
+const MOST_TROUBLED = 40
+const MOST_LOGS = 160
+
 export async function listJobs(session: Session, targets: Targets, phases: Phase[] | undefined): Promise<Assessment[]> {
   const jobs =
     targets.references.length > 0
@@ -22,7 +25,7 @@ export async function listJobs(session: Session, targets: Targets, phases: Phase
       : (await lookForJobs(session, targets, 'show')).found
   const observer = new Observer(await session.cluster(), 'once', breadthOf(targets))
   const trackers = jobs.map((job) => track(session, observer, job, 'brief'))
-  return inListOrder(await Promise.all(trackers.map((tracker) => tracker.settle())), phases)
+  return inListOrder(await settleAll(trackers, phases), phases)
 }
 
 /** Shows the list again whenever it may have changed, until the command is interrupted or its reader leaves. */
@@ -63,10 +66,7 @@ export async function watchList(
         if (!trackers.has(uidOf(job))) trackers.set(uidOf(job), track(session, observer, {kind, job}, 'brief'))
       }
       for (const [uid, tracker] of trackers) if (!present.has(uid) && trackers.delete(uid)) tracker.stop()
-      show(
-        inListOrder(await Promise.all([...trackers.values()].map((tracker) => tracker.settle())), phases),
-        observer.outage,
-      )
+      show(inListOrder(await settleAll([...trackers.values()], phases), phases), observer.outage)
     }
   } catch (error) {
     if (session.outputClosed.aborted) return EXIT.done
@@ -74,6 +74,30 @@ export async function watchList(
   } finally {
     observer.stop()
   }
+}
+
+/** A look at every job, then a closer one at the newest of those in trouble, so that their cause is the one that `describe` gives. */
+async function settleAll(trackers: JobTracker[], phases: Phase[] | undefined): Promise<Assessment[]> {
+  const looks = await Promise.all(trackers.map(async (tracker) => ({tracker, assessment: await tracker.settle()})))
+  const troubled = looks
+    .filter(({assessment}) => isTroubled(assessment) && (phases?.includes(assessment.report.phase) ?? true))
+    .sort((a, b) => createdAt(b.assessment.situation.snapshot.job) - createdAt(a.assessment.situation.snapshot.job))
+  let logs = 0
+  const chosen = troubled.slice(0, MOST_TROUBLED).filter(({assessment}) => {
+    logs += assessment.wants.logs.length
+    return logs <= MOST_LOGS
+  })
+  await Promise.all(
+    chosen.map(async (look) => {
+      look.tracker.deepen()
+      look.assessment = await look.tracker.settle()
+    }),
+  )
+  return looks.map(({assessment}) => assessment)
+}
+
+function isTroubled({report}: Assessment): boolean {
+  return report.findings.some(({severity, code}) => severity !== 'info' || code === 'starting')
 }
 
 function breadthOf({allNamespaces}: Targets): 'cluster' | 'namespace' {

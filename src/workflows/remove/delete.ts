@@ -20,6 +20,7 @@ import type {Session} from '../session/session'
 import {inspectJobs, liveJobOf} from '../session/tracking'
 import {deleteJob} from './delete-job'
 import {claimsGoingWith} from './owned-claims'
+import {warnOfRemotePods} from './remote-pods'
 import {lostTheRace} from './termination-errors'
 import {survey, type TerminationOptions, waitUntilTerminated, warnOfRisks} from './wait-terminated'
 
@@ -127,6 +128,7 @@ async function deleteAndWait(session: Session, jobs: Assessment[], options: Dele
     })
 
   warnOfRisks(session, options)
+  for (const job of jobs) warnOfRemotePods(session, job)
   try {
     if (options.wait) await survey(session, observer, namesToFree)
     await reporter.step({doing: `Deleting ${what}`, done: `Deleted ${what}`}, async (step) => {

@@ -45,5 +45,17 @@ export function absentJobReport(manifest: KubeObject, action: Action, summary: s
   const identity = {apiVersion, kind, namespace: namespaceOf(manifest), name: metadata.name, uid: null}
   const times = {createdAt: null, admittedAt: null, startedAt: null, endedAt: null}
   const lists = {conditions: [], roles: [], pods: [], findings: [], timeline: []}
-  return {...identity, phase: null, exitCode, failure: null, summary, action, queue: null, gpus: 0, ...times, ...lists}
+  return {
+    ...identity,
+    phase: null,
+    exitCode,
+    failure: null,
+    summary,
+    action,
+    queue: null,
+    gpus: 0,
+    accelerators: {},
+    ...times,
+    ...lists,
+  }
 }

@@ -4,7 +4,7 @@ import {groupKindKey} from '../../../kubernetes/resources'
 import type {JobKind} from '../../job-kind'
 import type {Admission, QueueSystem, Surroundings} from '../queue-system'
 import {admissionOf, bearsAdmission, canBeManaged, isSuspended} from './admission'
-import {JOB_UID_LABEL, QUEUE_LABEL, WORKLOAD} from './api'
+import {JOB_UID_LABEL, MULTI_KUEUE, QUEUE_LABEL, WORKLOAD} from './api'
 import {problems} from './checks'
 import {clusterProblems} from './cluster-checks'
 import {restore} from './restore'
@@ -25,6 +25,7 @@ export const kueue: QueueSystem = {
   switchTo,
   problems,
   webhooks: /kueue/,
+  dispatcher: MULTI_KUEUE,
   clusterProblems,
   mayAddTolerations: (manifest) => manifest.metadata.labels?.[QUEUE_LABEL] !== undefined,
 }

@@ -7,12 +7,13 @@ import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 /** The controller's own reason for failing the job. A pod that shows a cause still leads. */
 export function operatorFailure({phase, status: {cause}, ranks}: Situation): Diagnosis[] {
   if (phase !== 'Failed' || !cause) return []
-  const consequence = ranks.some(({pod}) => pod.status?.phase === 'Failed')
+  const {overrules, ...words} = cause
+  const consequence = !overrules && ranks.some(({pod}) => pod.status?.phase === 'Failed')
   // The pod's own finding says the same, and names the rank.
   if (cause.code === 'evicted' && ranks.some(({pod}) => pod.status?.reason === 'Evicted')) return []
   const isQuoted = ({message}: {message?: string}): boolean =>
     message !== undefined && message !== '' && cause.message.includes(message.slice(0, 80))
-  return [diagnosis(cause.code, {...cause, severity: 'error', outlook: undefined, consequence, explains: isQuoted})]
+  return [diagnosis(cause.code, {...words, severity: 'error', outlook: undefined, consequence, explains: isQuoted})]
 }
 
 export function operatorObstacle({phase, status: {obstacle}}: Situation): Diagnosis[] {

@@ -1,6 +1,6 @@
-import {sumOf} from '../../../collections/sums'
 import {hintOf} from '../../../contract/hints'
-import {gpusIn} from '../../../kubernetes/amounts'
+import {acceleratorsIn, nameAccelerators} from '../../../kubernetes/accelerators'
+import {addAmounts} from '../../../kubernetes/amounts'
 import {podRequests} from '../../../kubernetes/requests'
 import {formatDuration} from '../../../text/duration'
 import {count, listOf} from '../../../text/phrases'
@@ -9,7 +9,7 @@ import {isFinal} from '../../phase'
 import {isActive} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 
-/** Most operators leave pods running by default, so this is a warning only where it costs GPUs. */
+/** Most operators leave pods running by default, so this is a warning only where it costs accelerators. */
 export function podsOutliveJob({kind, phase, status, ranks, now, command}: Situation): Diagnosis[] {
   if (!isFinal(phase)) return []
   const left = ranks.filter(
@@ -17,17 +17,19 @@ export function podsOutliveJob({kind, phase, status, ranks, now, command}: Situa
   )
   const [first] = left
   if (!first) return []
-  const gpus = sumOf(left, ({pod}) => gpusIn(podRequests(pod.spec)))
+  const held = nameAccelerators(
+    left.reduce((sum, {pod: {spec}}) => addAmounts(sum, acceleratorsIn(podRequests(spec), spec)), {}),
+  )
   const endedAt = parseTime(status.since)
   const dueAt = endedAt === undefined ? undefined : endedAt + (status.lingerSeconds ?? 0) * 1000
   const isPlanned = dueAt !== undefined && status.lingerSeconds !== undefined && now < dueAt
   const s = left.length === 1 ? 's' : ''
-  const headline = `${count(left.length, 'pod')} still ${gpus > 0 ? `hold${s} ${count(gpus, 'GPU')}` : `run${s}`}`
+  const headline = `${count(left.length, 'pod')} still ${held ? `hold${s} ${held}` : `run${s}`}`
   const ago = endedAt === undefined ? 'has ended' : `ended ${formatDuration(now - endedAt)} ago`
   const plan = isPlanned ? ` The controller removes them in ${formatDuration(dueAt - now)}.` : ''
   return [
     diagnosis('pods-outlive-job', {
-      severity: gpus > 0 && !isPlanned ? 'warning' : 'info',
+      severity: held && !isPlanned ? 'warning' : 'info',
       headline,
       message: `The job ${ago}, and ${headline}: ${listOf(left.map(({name}) => name))}.${plan}`,
       hint: hintOf(

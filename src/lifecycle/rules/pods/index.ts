@@ -32,7 +32,12 @@ function podFindings(situation: Situation): Diagnosis[] {
       ...foreignGates(situation),
       ...stuck,
     ]
-  const found = [...deaths, ...startBlockers(situation)]
+  const follows = (each: Diagnosis): boolean =>
+    Boolean(situation.status.cause?.overrules) && each.code === 'container-failed'
+  const found = [
+    ...deaths.map((each) => (follows(each) ? {...each, consequence: true} : each)),
+    ...startBlockers(situation),
+  ]
   const obstacle = found.find(({severity, consequence}) => severity === 'error' && !consequence)
   return [...deadlineExceeded(situation, obstacle), ...found, ...stuck]
 }

@@ -10,8 +10,10 @@ import type {Overrides} from '../../../submission/overrides'
 import {type LocalFiles, withFiles} from '../../../submission/shipped-files'
 import type {SpecChange} from '../../../submission/spec-changes'
 import {preflight, withOfflineErrors} from '../../check/preflight'
+import {withRuntimes} from '../../check/runtimes'
 import {placeInCluster} from '../../check/server-check'
 import {refuseParts} from '../../find/parts'
+import {warnOfRemotePods} from '../../remove/remote-pods'
 import {lostTheRace} from '../../remove/termination-errors'
 import {mapInParallel} from '../../session/concurrency'
 import type {Session} from '../../session/session'
@@ -111,7 +113,9 @@ async function check(
   const known = isRecreate ? await predecessors.of(placed.jobs, true) : undefined
   const replaced = known?.map(({existing}) => existing?.situation.snapshot.job) ?? []
   const earlier = known?.map(({backup}, place) => replaced[place] ?? backup?.job)
-  const draft = withConfigHashes(withFiles(await withLivingOwners(cluster, placed, replaced), options.files, earlier))
+  const owned = await withLivingOwners(cluster, placed, replaced)
+  const mountable = options.files || isRecreate ? await withRuntimes(cluster, owned) : owned
+  const draft = withConfigHashes(withFiles(mountable, options.files, earlier))
   const reading = known ?? predecessors.of(draft.jobs, false)
   const predecessorOf = async (job: JobDraft): Promise<Predecessor> => (await reading)[draft.jobs.indexOf(job)] ?? {}
   const [found, held, {answers, refusal}] = await Promise.all([
@@ -170,6 +174,7 @@ async function planJob(
   let changes: SpecChange[] | undefined
   if (action === 'replace' && existing && old) {
     refuseParts(session, 'recreate', [liveJobOf(existing)])
+    warnOfRemotePods(session, existing)
     const deleteVolumes = options.deleteVolumes || isTerminating(old)
     ;[carryOver, changes] = await Promise.all([
       carryOverFrom(session, predecessors, existing.situation.snapshot, draft, companions, {...options, deleteVolumes}),

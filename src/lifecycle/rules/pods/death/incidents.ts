@@ -77,7 +77,7 @@ function settle(
     : incidents.filter(({at, rank}) => at >= lastFailedPodAt || isActive(rank))
   const exitOf = ({run, disruption}: Incident): string => `${run?.exitCode} ${disruption?.sort}`
   const alike = new Map(groupsOf(incidents, exitOf).map((group) => [exitOf(group[0]), group.length]))
-  const failed = new Set(incidents.filter(({previous}) => !previous).map(({rank}) => rank))
+  const failed = new Set(incidents.filter(({previous, tookTrainer}) => !previous || tookTrainer).map(({rank}) => rank))
   const successors = slot.filter((rank) => !failed.has(rank) && containerStartTime(rank.status) !== undefined)
   const newest = successors.reduce<Rank | undefined>(
     (best, rank) => (best && createdAt(best.pod) > createdAt(rank.pod) ? best : rank),
@@ -100,7 +100,7 @@ function settle(
       (isIndexed ? slot.indexOf(newest) > slot.indexOf(each.rank) : createdAt(newest.pod) > each.at)
     const retry = isReplaced
       ? newest.status
-      : each.previous
+      : each.previous && !each.tookTrainer
         ? containerStatuses(each.rank.pod).find(({name}) => name === each.container)
         : undefined
     const endedAt = parseTime(retry?.state?.terminated?.finishedAt)

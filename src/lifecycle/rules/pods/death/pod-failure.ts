@@ -23,6 +23,8 @@ export interface Incident extends Witness {
   disruption?: Disruption
   /** The run is the one that `lastState` tells of. */
   previous: boolean
+  /** A sidecar's failure that the trainer did not survive, so the sidecar's own restart makes nothing good. */
+  tookTrainer?: boolean
   /** To the second. */
   at: number
   /** How often this rank has failed, and how often of those in the same way, as far as that shows. */
@@ -96,12 +98,12 @@ function failedRun(witness: Witness): Incident | undefined {
 /** A native sidecar that serves the trainer, as a FUSE mount does, takes it along when it runs out of memory. */
 function starvedSidecar(incident: Incident): Incident | undefined {
   const {pod, container: trainer} = incident.rank
-  if (incident.container !== trainer || incident.run?.reason === 'OOMKilled') return undefined
+  if (incident.container !== trainer || incident.previous || incident.run?.reason === 'OOMKilled') return undefined
   for (const {name, state, lastState} of pod.status?.initContainerStatuses ?? []) {
     const run = [state?.terminated, lastState?.terminated].find((each) => each?.reason === 'OOMKilled')
     const at = parseTime(run?.finishedAt) ?? 0
     if (containerNamed(pod, name)?.restartPolicy === 'Always' && at <= incident.at && at >= incident.at - KNOCK_ON_MS)
-      return {...incident, container: name, run, previous: run !== state?.terminated, at}
+      return {...incident, container: name, run, previous: run !== state?.terminated, at, tookTrainer: true}
   }
   return undefined
 }
