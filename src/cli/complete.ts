@@ -2,7 +2,7 @@ import {homedir} from 'node:os'
 import type {Cluster} from '../cluster/cluster'
 import {COMMANDS, commandNamed} from '../commands'
 import {PHASES} from '../contract/result'
-import {JOB_KINDS, kindNamed, kindOf} from '../kinds/registry'
+import {KIND_IDS, kindAsJob, kindNamed} from '../kinds/registry'
 import type {KubeObject} from '../kubernetes/objects'
 import {NAMESPACE} from '../kubernetes/resources'
 import {containerNamesOf} from '../lifecycle/ranks'
@@ -56,7 +56,7 @@ async function valuesOf(option: string, table: FlagTable, given: Words): Promise
   if (option === 'context') return contextNames(flags)
   if (option === 'rank' || option === 'role' || option === 'container') return partNames(option, given)
   if (option === 'phase') return PHASES
-  if (option === 'kind') return JOB_KINDS.map(({id}) => id)
+  if (option === 'kind') return KIND_IDS
   if (option !== 'namespace') return table[option]?.options ?? []
   const {items} = await (await connection(flags)).list(NAMESPACE, {})
   return items.map(({metadata}) => metadata.name)
@@ -75,7 +75,7 @@ async function partNames(part: 'rank' | 'role' | 'container', {flags, positional
   const [first = '', second] = positional.flatMap((word) => word.split('/'))
   const [spelling, name] = second !== undefined && kindNamed(first) ? [first, second] : ['', first]
   const job = (await jobsOf(cluster, flags, spelling)).find(({metadata}) => metadata.name === name)
-  const kind = job && kindOf(job)
+  const kind = job && kindAsJob(job)
   if (!kind) return []
   const [assessment] = await inspect(cluster, [{kind, job}], {connectionFlags: [], depth: 'family'})
   const {ranks = [], roles = []} = assessment?.situation ?? {}

@@ -26,6 +26,8 @@ export interface Controls {
   /** What stands between the job's name and the index in its pods' host names: `-worker` for `bert-worker-0`. */
   hostInfixes(job: KubeObject, kind: JobKind): string[]
   enqueue(job: KubeObject, queue: string): void
+  /** Changes what else must follow the job's name. The job still has its old one. */
+  rename?(job: KubeObject, name: string): void
   /** Where `image` and `env` of each role's training containers are. */
   trainers(job: KubeObject, kind: JobKind): FieldPath[]
   /** Where each role's pod spec is, with the container in it that trains. May add a place to the job to have one. */

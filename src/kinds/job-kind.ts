@@ -196,3 +196,15 @@ export interface JobKind<Job extends KubeObject = KubeObject> extends GroupKind 
   /** Removes, from a copy of a live job, what the cluster wrote into it and a new job must not have. */
   strip(copy: Job): void
 }
+
+/** What holds for most kinds. An adapter starts from this, and says how it differs. */
+export const USUAL_KIND = {
+  shortNames: [],
+  reportsRunning: false,
+  validatesAfterCreation: false,
+  propagation: 'Foreground',
+  partKinds: [],
+  dependents: () => [],
+  ownedClaims: () => [],
+  strip: () => undefined,
+} satisfies Partial<JobKind>

@@ -1,5 +1,9 @@
-import {versionOf} from '../kubernetes/objects'
+import {type KubeObject, versionOf} from '../kubernetes/objects'
 import {isKind} from '../kubernetes/resources'
+import {appWrapperOf} from './appwrapper/adapter'
+import {appWrapperChecksOf} from './appwrapper/checks'
+import type {KindRow} from './appwrapper/components'
+import {appWrapperControlsOf} from './appwrapper/controls'
 import {batchJob} from './batch/adapter'
 import {batchJobChecks} from './batch/checks'
 import {batchControls} from './batch/controls'
@@ -14,6 +18,9 @@ import {mpiV1Checks, mpiV2Checks} from './kubeflow/mpi-checks'
 import {mpiJobV2} from './kubeflow/mpi-operator'
 import {jaxChecks, mxChecks, paddleChecks, pyTorchChecks, tfChecks, xgBoostChecks} from './kubeflow/training-checks'
 import {jaxJob, mpiJobV1, mxJob, paddleJob, pyTorchJob, tfJob, xgBoostJob} from './kubeflow/training-operator'
+import {lonePod} from './pod/adapter'
+import {lonePodChecks} from './pod/checks'
+import {lonePodControls} from './pod/controls'
 import {rayJob} from './ray/adapter'
 import {rayJobChecks} from './ray/checks'
 import {rayControls} from './ray/controls'
@@ -24,11 +31,8 @@ import {volcanoJob} from './volcano/adapter'
 import {volcanoChecks} from './volcano/checks'
 import {volcanoControls} from './volcano/controls'
 
-/** How a kind is read, how its manifest is checked, and how it is changed. */
-type Row = [adapter: JobKind, checks: KindChecks, controls: Controls]
-
 /** batch/v1 comes first, so that `job` never means Volcano's. The two MPIJobs differ by API version. */
-const ROWS: Row[] = [
+const PLAIN_ROWS: KindRow[] = [
   [batchJob, batchJobChecks, batchControls],
   [pyTorchJob, pyTorchChecks, kubeflowControls],
   [tfJob, tfChecks, kubeflowControls],
@@ -44,7 +48,30 @@ const ROWS: Row[] = [
   [rayJob, rayJobChecks, rayControls],
 ]
 
-export const JOB_KINDS: JobKind[] = ROWS.map(([adapter]) => adapter)
+const POD_ROW: KindRow = [lonePod, lonePodChecks, lonePodControls]
+
+const ROWS: KindRow[] = [
+  ...PLAIN_ROWS,
+  [
+    appWrapperOf(
+      wrappedRowOf,
+      PLAIN_ROWS.map(([adapter]) => adapter),
+    ),
+    appWrapperChecksOf(wrappedRowOf),
+    appWrapperControlsOf(wrappedRowOf),
+  ],
+  POD_ROW,
+]
+
+/** The kinds whose objects are always jobs. A Pod is one only where the user says so. */
+export const JOB_KINDS: JobKind[] = ROWS.filter((row) => row !== POD_ROW).map(([adapter]) => adapter)
+
+export const KIND_IDS = [...new Set(ROWS.map(([{id}]) => id))]
+
+function wrappedRowOf(object: KubeObject): KindRow | undefined {
+  const kind = kindAsJob(object)
+  return [...PLAIN_ROWS, POD_ROW].find(([adapter]) => adapter === kind)
+}
 
 export function checksOf(kind: JobKind): KindChecks {
   return rowOf(kind)[1]
@@ -54,7 +81,7 @@ export function controlsOf(kind: JobKind): Controls {
   return rowOf(kind)[2]
 }
 
-function rowOf(kind: JobKind): Row {
+function rowOf(kind: JobKind): KindRow {
   const row = ROWS.find(([adapter]) => adapter === kind)
   if (!row) throw new Error(`The kind ${kind.id} has no row in the registry`)
   return row
@@ -66,11 +93,21 @@ export function kindOf(object: {apiVersion: string; kind: string}): JobKind | un
   return candidates.find(({versions}) => versions.includes(versionOf(object.apiVersion))) ?? candidates[0]
 }
 
+/** For an object that is known to be meant as a job, as a Pod may be. */
+export function kindAsJob(object: {apiVersion: string; kind: string}): JobKind | undefined {
+  return kindOf(object) ?? (isKind(object, lonePod) ? lonePod : undefined)
+}
+
+/** The kind of each object of one input that is a job. Pods are its jobs only where it has no others. */
+export function jobKindsIn(objects: KubeObject[]): (JobKind | undefined)[] {
+  return objects.map(objects.some(kindOf) ? kindOf : kindAsJob)
+}
+
 /** Takes what kubectl takes: `job`, `Jobs`, `vcjob`, `jobs.batch`, `job.v1.batch`. The first kind listed wins a tie. */
 export function kindNamed(spelling: string): JobKind | undefined {
   const [name = '', ...rest] = spelling.toLowerCase().split('.')
   const qualifier = rest.join('.')
-  return JOB_KINDS.find(
+  return [...JOB_KINDS, lonePod].find(
     ({id, kind, plural, shortNames, group, versions}) =>
       [id, kind.toLowerCase(), plural, ...shortNames].includes(name) &&
       (`${group}.`.startsWith(qualifier && `${qualifier}.`) ||

@@ -33,7 +33,7 @@ export function snapshotOf(job: KubeObject, kind: JobKind, index: ObjectIndex): 
   const proven = new Set(descendants)
   const others = podsNamed(kind, namespace, name, index).filter((pod) => !proven.has(pod))
   const presumed = new Set(others.filter((pod) => isPresumedOwn(pod, job, kind, index)))
-  const everyPod = [...(descendants.filter((object) => isKind(object, POD)) as Pod[]), ...presumed]
+  const everyPod = [...([job, ...descendants].filter((object) => isKind(object, POD)) as Pod[]), ...presumed]
   const unseenOwners = [...presumed].flatMap((pod) => ownerOf(pod)?.uid ?? [])
   return {
     job,

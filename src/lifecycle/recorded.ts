@@ -1,8 +1,8 @@
 import type {JobKind} from '../kinds/job-kind'
-import {kindOf} from '../kinds/registry'
+import {jobKindsIn, kindOf} from '../kinds/registry'
 import {ownerOf} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
-import {groupKindKey, groupKindOf, POD} from '../kubernetes/resources'
+import {groupKindKey, groupKindOf, isKind, POD} from '../kubernetes/resources'
 import {snapshotOf} from './family'
 import {ObjectIndex} from './object-index'
 import type {Snapshot} from './snapshot'
@@ -20,9 +20,10 @@ export function recordedSubjects(objects: KubeObject[], index = new ObjectIndex(
   const sources: Snapshot['sources'] = {}
   for (const object of objects) sources[groupKindKey(groupKindOf(object))] = 'complete'
 
-  return objects.flatMap((job) => {
-    const kind = kindOf(job)
-    if (!kind || isPartOfJobIn(job, index)) return []
+  const kinds = jobKindsIn(objects)
+  return objects.flatMap((job, place) => {
+    const kind = kinds[place]
+    if (!kind || isPartOfJobIn(job, index) || (isKind(job, POD) && ownerOf(job))) return []
     const snapshot = {...snapshotOf(job, kind, index), context: objects, sources: {...sources}}
     // No pods in the file means that there were none only where the job agrees.
     if (!kind.status(snapshot).claimsPods) snapshot.sources[groupKindKey(POD)] = 'complete'

@@ -65,7 +65,8 @@ export function remainsOf(nameToFree: NameToFree, index: ObjectIndex): Remains {
   const isLeaving = (job: KubeObject): boolean =>
     uidOf(job) === oldUid || (!nameToFree.staysEmpty && isTerminating(job))
   // What has another owner as well outlives this one.
-  const proven = (oldUid ? descendantsOf(oldUid, index) : []).filter(
+  const itself = holders.filter((job) => isKind(job, POD) && uidOf(job) === oldUid)
+  const proven = (oldUid ? [...itself, ...descendantsOf(oldUid, index)] : []).filter(
     (object) =>
       !index.isDeleted(object) &&
       (isKind(object, POD) ? scope !== 'object' : object.metadata.ownerReferences?.length === 1),
@@ -93,7 +94,7 @@ export function remainsOf(nameToFree: NameToFree, index: ObjectIndex): Remains {
     provenPods,
     others: [
       ...new Set([
-        ...holders.filter(isLeaving),
+        ...holders.filter((job) => isLeaving(job) && !proven.includes(job)),
         ...proven.filter((object) => !isKind(object, POD)),
         ...dependents,
         ...impostors.filter(isTerminating),

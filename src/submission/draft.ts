@@ -2,7 +2,7 @@ import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {type Finding, finding} from '../contract/findings'
 import type {JobKind} from '../kinds/job-kind'
-import {JOB_KINDS, kindOf} from '../kinds/registry'
+import {JOB_KINDS, jobKindsIn, kindOf} from '../kinds/registry'
 import {withoutServerFields} from '../kubernetes/metadata'
 import {groupOf, type KubeObject, versionOf} from '../kubernetes/objects'
 import type {Manifest} from '../manifest/manifest'
@@ -47,8 +47,9 @@ export function draftOf(manifests: Manifest[], options: DraftOptions): Draft {
   ])
   if (problems.length > 0) throw new CommandError(EXIT.invalid, problems)
   const draft: Draft = {jobs: [], companions: [], notes: manifests.flatMap(({warnings}) => warnings ?? [])}
-  for (const manifest of manifests) {
-    const kind = kindOf(manifest.object)
+  const kinds = jobKindsIn(manifests.map(({object}) => object))
+  for (const [place, manifest] of manifests.entries()) {
+    const kind = kinds[place]
     const {object, locate} = manifest
     const original = cameFromServer(object) ? object : undefined
     if (!kind) {
@@ -81,7 +82,7 @@ export function requireJob({jobs, companions}: Draft): void {
     kinds.length === 0
       ? 'The input is empty: it holds no job.'
       : `The input holds no job, only ${count(companions.length, 'other object')} (${listOf(kinds)}).`
-  const hint = `A job is one of ${listOf([...new Set(JOB_KINDS.map(({kind}) => kind))], 20)}.${kinds.length > 0 ? ' Apply other objects with kubectl.' : ''}`
+  const hint = `A job is one of ${listOf([...new Set(JOB_KINDS.map(({kind}) => kind)), 'Pod'], 20)}.${kinds.length > 0 ? ' Apply other objects with kubectl.' : ''}`
   throw new CommandError(EXIT.invalid, [
     finding('invalid-manifest', message, {hint, file: companions[0]?.locate().file}),
   ])
@@ -90,7 +91,8 @@ export function requireJob({jobs, companions}: Draft): void {
 /** The second of two objects with one name would fail after the first was made. */
 export function repeatedNames(manifests: Manifest[]): Finding[] {
   const first = new Map<string, Manifest>()
-  return manifests.flatMap((manifest) => {
+  const kinds = jobKindsIn(manifests.map(({object}) => object))
+  return manifests.flatMap((manifest, place) => {
     const {apiVersion, kind, metadata} = manifest.object
     const key = [groupOf(apiVersion), kind, metadata.namespace, metadata.name].join('/')
     const earlier = first.get(key)
@@ -99,7 +101,7 @@ export function repeatedNames(manifests: Manifest[]): Finding[] {
       return []
     }
     // Each job of a sweep may bring the same ConfigMap along.
-    if (!kindOf(manifest.object) && manifestHash(earlier.object) === manifestHash(manifest.object)) return []
+    if (!kinds[place] && manifestHash(earlier.object) === manifestHash(manifest.object)) return []
     const {file, line} = earlier.locate()
     const message = `${kind} ${metadata.name} is in the input twice${file ? `; the first is at ${file}:${line}` : ''}.`
     return finding('invalid-manifest', message, {

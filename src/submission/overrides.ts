@@ -70,6 +70,7 @@ export function applyOverrides(
     if (value === '') throw usageError(`--${flag} is empty.`, 'Give it a value, or leave it out.')
   }
   if (name !== undefined) {
+    fields.push(...changedBy('--name', job, () => controls.rename?.(job, name)))
     job.metadata.name = name
     delete job.metadata.generateName
     fields.push({flag: '--name', path: ['metadata', 'name']})

@@ -1,6 +1,6 @@
 import type {ReportedFinding} from '../contract/findings'
 import {type JobReport, SCHEMA_VERSION} from '../contract/result'
-import {kindOf} from '../kinds/registry'
+import {kindAsJob} from '../kinds/registry'
 import {formatTime} from '../text/time'
 import type {Entry, Ledger} from '../workflows/session/ledger'
 import type {JobProgress, Reporter} from '../workflows/session/reporter'
@@ -106,5 +106,5 @@ export class Output {
 }
 
 function nameOf(report: JobReport): string {
-  return clean(`${kindOf(report)?.id}/${report.name}`)
+  return clean(`${kindAsJob(report)?.id}/${report.name}`)
 }

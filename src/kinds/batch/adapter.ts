@@ -7,6 +7,7 @@ import {type Query, queryFor} from '../../kubernetes/query'
 import {POD} from '../../kubernetes/resources'
 import {count, listOf, oneLine} from '../../text/phrases'
 import type {ControllerStatus, Explanation, Family, JobKind, Position, Role, RoleTemplate} from '../job-kind'
+import {USUAL_KIND} from '../job-kind'
 import {hasFailedForGood, restartsInPlace} from '../pod-tally'
 import {roleTemplate, trainingContainerOf} from '../training-container'
 
@@ -20,17 +21,13 @@ const BUILT_IN_CONTROLLER = 'kubernetes.io/job-controller'
 const ROLE = 'worker'
 
 export const batchJob: JobKind<BatchJob> = {
+  ...USUAL_KIND,
   id: 'job',
   group: 'batch',
   kind: 'Job',
   versions: ['v1'],
   plural: 'jobs',
-  shortNames: [],
   operator: 'Kubernetes itself',
-  reportsRunning: false,
-  validatesAfterCreation: false,
-  propagation: 'Foreground',
-  partKinds: [],
   status,
   roles,
   position,
@@ -38,8 +35,6 @@ export const batchJob: JobKind<BatchJob> = {
   familyQueries,
   nameQueries: (name) => [NAME_LABEL, LEGACY_NAME_LABEL].map((key) => queryFor(POD, {labels: {[key]: name}})),
   bearsName: ({metadata: {labels}}, name) => (labels?.[NAME_LABEL] ?? labels?.[LEGACY_NAME_LABEL]) === name,
-  dependents: () => [],
-  ownedClaims: () => [],
   strip,
 }
 

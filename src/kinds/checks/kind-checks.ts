@@ -77,6 +77,8 @@ export interface KindChecks<Job extends KubeObject = KubeObject> {
   pods(job: Job, kind: JobKind, runtime?: KubeObject): PlannedPod[]
   /** The object that holds its pod templates, for a kind that has none of its own. */
   runtimeOf?(job: Job): Need | undefined
+  /** Where it holds whole objects, whose form is checked as that of their own kind. */
+  wrapped?(job: Job): FieldPath[]
   /** Where it sets resources outside any pod template. */
   resourcePaths?: FieldPath[]
   needs?(job: Job): Need[]

@@ -3,6 +3,7 @@ import type {KubeEvent, Pod} from '../../kubernetes/objects'
 import {containerStatus} from '../../kubernetes/pods'
 import {CONFIG_MAP, SERVICE, SERVICE_ACCOUNT} from '../../kubernetes/resources'
 import type {ControllerStatus, Dependent, Family, JobKind, Position, Role} from '../job-kind'
+import {USUAL_KIND} from '../job-kind'
 import {countOr, entriesAt} from '../loose-fields'
 import {hasFailedForGood, restartsInPlace, splitPodName} from '../pod-tally'
 import {roleTemplate, trainingContainerOf} from '../training-container'
@@ -60,17 +61,15 @@ function adapterFor(framework: Framework): JobKind<Job> {
   const id = kind.toLowerCase()
   const operators = [`${id}-controller`, ...(isMpi(framework) ? ['mpi-operator'] : [])]
   return {
+    ...USUAL_KIND,
     id,
     group: 'kubeflow.org',
     kind,
     versions: ['v1'],
     plural: `${id}s`,
-    shortNames: [],
     operator: `the Kubeflow Training Operator${kind === 'MXJob' ? ', 1.8 or older' : kind === 'JAXJob' ? ', 1.9 or newer' : ''}`,
     reportsRunning: true,
     validatesAfterCreation: true,
-    propagation: 'Foreground',
-    partKinds: [],
     status: (family) => status(framework, family),
     roles: (family) => roles(framework, family),
     position: (pod, {job}) => position(framework, pod, job),
@@ -86,9 +85,6 @@ function adapterFor(framework: Framework): JobKind<Job> {
     nameQueries: (name) => [podsLabelled(name)],
     bearsName: (object, name) => isLabelledFor(object, name, operators),
     dependents: (job) => (isMpi(framework) ? mpiDependents(job) : dependents(framework, job)),
-    ownedClaims: () => [],
-    // The operator writes nothing but the status.
-    strip: () => undefined,
   }
 }
 

@@ -12,7 +12,7 @@ export const TEMPLATE: TextProblem = {
 }
 
 const VARIABLE: TextProblem = {
-  message: 'This ${ } is a variable that was never filled in, and inside brackets its braces break the YAML.',
+  message: 'A variable here was never filled in, and inside brackets its braces break the YAML.',
   hint: hintOf(
     'Fill it in first, or put the value in quotes if it is meant:',
     'envsubst < FILE | trainctl submit -f -',

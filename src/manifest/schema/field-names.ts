@@ -23,6 +23,7 @@ export const ROOT_SHAPES: Record<string, string> = {
   'kubeflow.org/v1 TFJob': 'tfJob',
   'kubeflow.org/v1 XGBoostJob': 'xgBoostJob',
   'batch.volcano.sh/v1alpha1 Job': 'volcanoJob',
+  'workload.codeflare.dev/v1beta2 AppWrapper': 'appWrapper',
 }
 
 /**
@@ -176,6 +177,12 @@ const SHAPES: Record<string, string> = {
   submitterConfig: 'backoffLimit',
   rayJobSpec: 'activeDeadlineSeconds backoffLimit clusterSelector deletionStrategy: entrypoint entrypointNumCpus entrypointNumGpus entrypointResources jobId managedBy metadata preRunningDeadlineSeconds rayClusterSpec: runtimeEnvYAML shutdownAfterJobFinishes submissionMode submitterConfig: submitterPodTemplate:podTemplate suspend ttlSecondsAfterFinished',
   rayJob: 'apiVersion kind metadata: spec:rayJobSpec',
+
+  // AppWrapper
+  wrappedPodSet: 'annotations path replicas',
+  component: 'annotations podSetInfos podSets:wrappedPodSet[] template',
+  appWrapperSpec: 'components:component[] managedBy suspend',
+  appWrapper: 'apiVersion kind metadata: spec:appWrapperSpec',
 
   // The MPI Operator, and what it shares with the Training Operator
   replicaSpec: 'replicas restartPolicy template:podTemplate',

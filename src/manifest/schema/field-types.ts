@@ -12,7 +12,7 @@ const NAMES_BY_TYPE: Record<string, string> = {
   'string[]': 'accessModes add args clusterIPs command containerNames dependsOn.name drop events except externalIPs finalizers hostnames hosts ipFamilies loadBalancerSourceRanges matchLabelKeys mismatchLabelKeys nameservers namespaces onJobFailureMessagePatterns onJobFailureReasons searches targetReplicatedJobs values workersToDelete',
   'string{}': 'annotations binaryData clusterSelector data headServiceAnnotations labels matchLabels metadata nodeSelector rayStartParams resources selector stringData userAnnotations volumeAttributes',
   'string[]{}': 'plugins',
-  'any': 'awsElasticBlockStore azureDisk azureFile cephfs cinder creationTimestamp deletionGracePeriodSeconds deletionTimestamp ephemeralContainers fc flexVolume flocker gcePersistentDisk generation gitRepo glusterfs iscsi jax managedFields numProcPerNode ownerReferences photonPersistentDisk port portworxVolume quobyte rbd scaleIO schedulingGroup storageos targetPort vsphereVolume workloadRef xgboost',
+  'any': 'awsElasticBlockStore azureDisk azureFile cephfs cinder component.podSetInfos component.template creationTimestamp deletionGracePeriodSeconds deletionTimestamp ephemeralContainers fc flexVolume flocker gcePersistentDisk generation gitRepo glusterfs iscsi jax managedFields numProcPerNode ownerReferences photonPersistentDisk port portworxVolume quobyte rbd scaleIO schedulingGroup storageos targetPort vsphereVolume workloadRef xgboost',
 }
 
 const TYPES = new Map(

@@ -4,9 +4,10 @@ import {validLabels} from '../../kinds/checks/names'
 import {noPodProblems} from '../../kinds/checks/no-pods'
 import type {JobKind} from '../../kinds/job-kind'
 import {QUEUE_SYSTEMS} from '../../kinds/queues/registry'
-import {checksOf} from '../../kinds/registry'
-import {valueAt} from '../../kubernetes/fields'
+import {checksOf, kindAsJob} from '../../kinds/registry'
+import {mapAt, valueAt} from '../../kubernetes/fields'
 import type {Container, FieldPath, KubeObject} from '../../kubernetes/objects'
+import {versionOf} from '../../kubernetes/objects'
 import {isKind, SECRET} from '../../kubernetes/resources'
 import {MAX_PROBLEMS} from '../../manifest/limits'
 import {conform} from '../../manifest/schema/conform'
@@ -36,6 +37,21 @@ export interface Review {
 
 /** The rules for any object: types, spelling, labels and unfilled variables. */
 export function reviewForm(original: KubeObject, kind?: JobKind): Review {
+  const outer = reviewOwnForm(original, kind)
+  const paths = (kind && checksOf(kind).wrapped?.(outer.object)) ?? []
+  const review = paths.length > 0 ? {...outer, object: structuredClone(outer.object)} : outer
+  for (const path of paths) {
+    const wrapped = valueAt(review.object, path) as KubeObject
+    const inner = reviewOwnForm(wrapped, kindAsJob(wrapped))
+    mapAt(review.object, path.slice(0, -1))[String(path.at(-1))] = inner.object
+    // The server does not look inside, so its acceptance withdraws nothing.
+    review.problems.push(...inner.problems.map(({ifAccepted, ...each}) => ({...each, path: [...path, ...each.path]})))
+    review.accounted.push(...inner.accounted.map((inside) => [...path, ...inside]))
+  }
+  return {...review, problems: firstAtEachPath(review.problems)}
+}
+
+function reviewOwnForm(original: KubeObject, kind?: JobKind): Review {
   const {object, mistyped, unknown} = conform(original, kind && nearestVersion(original, kind))
   const guesses = unknown.slice(0, MAX_PROBLEMS).map((path) => ({path, ...guessField(original, path)}))
   // A newer API may have a field that trainctl does not know, but hardly one that is a slip away from another.
@@ -101,7 +117,7 @@ export function startsWith(path: FieldPath, start: FieldPath): boolean {
 
 /** A version that trainctl does not list is held against the kind's own, so that the rules meet no odd shape. */
 function nearestVersion({apiVersion}: KubeObject, {group, versions}: JobKind): string {
-  return versions.some((version) => apiVersion === `${group}/${version}`) ? apiVersion : `${group}/${versions[0]}`
+  return versions.includes(versionOf(apiVersion)) ? apiVersion : `${group}/${versions[0]}`
 }
 
 function* looseResourceProblems(job: KubeObject, {resourcePaths = []}: KindChecks): Iterable<Problem> {

@@ -49,12 +49,12 @@ export async function askServer(
 ): Promise<ServerAnswer> {
   const {object} = manifest
   try {
-    return {outcome: 'accepted', refused: [], ...(await dryRun(cluster, object))}
+    return {outcome: 'accepted', refused: [], ...(await dryRun(cluster, object, isJob(manifest)))}
   } catch (error) {
     if (!(error instanceof ApiError)) throw error
     const answer = {warnings: error.warnings, refused: []}
     if (isMissingNamespace(error) && bringsNamespace(draft, manifest))
-      return {...answer, outcome: 'deferred', refused: await checkElsewhere(cluster, object)}
+      return {...answer, outcome: 'deferred', refused: await checkElsewhere(cluster, manifest)}
     if (willPass(error, manifest, draft, await predecessor())) return {...answer, outcome: 'deferred'}
     if (blamesManifest(error)) return {...answer, outcome: 'refused', refused: fieldsIn(error, object)}
     if (isNotAllowed(error)) return {...answer, outcome: 'forbidden', obstacle: asCommandError(error)}
@@ -67,7 +67,11 @@ export async function checkAgain(session: Session, manifest: Manifest): Promise<
   const giveUpAt = Date.now() + CATCH_UP_MS
   for (let delay = 50; ; delay = Math.min(1000, delay * 2)) {
     try {
-      return reportWarnings(session, manifest, (await dryRun(await session.cluster(), manifest.object)).warnings)
+      return reportWarnings(
+        session,
+        manifest,
+        (await dryRun(await session.cluster(), manifest.object, isJob(manifest))).warnings,
+      )
     } catch (error) {
       const mayClear = isOverQuota(error) || (error instanceof ApiError && NOT_YET.test(error.message))
       if (!mayClear || Date.now() > giveUpAt) throw refusalOrThrow(error, manifest)
@@ -88,10 +92,18 @@ export function reportWarnings(session: Session, manifest: Manifest, warnings: s
   }
 }
 
-async function dryRun(cluster: Cluster, object: KubeObject): Promise<{object?: KubeObject; warnings: string[]}> {
+function isJob(manifest: Manifest): boolean {
+  return 'kind' in manifest
+}
+
+async function dryRun(
+  cluster: Cluster,
+  object: KubeObject,
+  isCreated: boolean,
+): Promise<{object?: KubeObject; warnings: string[]}> {
   const type = await typeOf(cluster, object)
   try {
-    return await cluster[kindOf(object) ? 'create' : 'apply'](type, object, {dryRun: true})
+    return await cluster[isCreated ? 'create' : 'apply'](type, object, {dryRun: true})
   } catch (error) {
     // The server looks at the name last, so this answer means that all else is in order.
     if (!hasStatus(error, 409) || error.reason !== 'AlreadyExists') throw error
@@ -116,9 +128,10 @@ function bringsNamespace({companions}: Draft, {object}: Manifest): boolean {
 }
 
 /** The fields of an object bound for a namespace that is yet to be made can be checked in any other. */
-async function checkElsewhere(cluster: Cluster, object: KubeObject): Promise<RefusedField[]> {
+async function checkElsewhere(cluster: Cluster, manifest: Manifest): Promise<RefusedField[]> {
+  const {object} = manifest
   try {
-    await dryRun(cluster, inNamespace(object, 'default'))
+    await dryRun(cluster, inNamespace(object, 'default'), isJob(manifest))
     return []
   } catch (error) {
     const isAboutFields = hasStatus(error, 400, 422, 500) && !/denied|immutable/.test(error.message)

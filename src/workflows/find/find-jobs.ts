@@ -5,7 +5,7 @@ import {clusterError, usageError} from '../../contract/command-error'
 import {finding} from '../../contract/findings'
 import {hintOf} from '../../contract/hints'
 import type {JobKind} from '../../kinds/job-kind'
-import {kindOf} from '../../kinds/registry'
+import {kindAsJob} from '../../kinds/registry'
 import {uidOf} from '../../kubernetes/metadata'
 import type {KubeObject, ResourceType} from '../../kubernetes/objects'
 import {fieldSelectorOf, queryFor} from '../../kubernetes/query'
@@ -137,7 +137,7 @@ async function acrossKinds(
   if (forbidden.length > 0 && (needs !== 'one' || objects.length === 0))
     session.ledger.add(finding('access-limited', `You may not read ${listOf(forbidden)}, so they were not searched.`))
   return objects.flatMap((job) => {
-    const kind = kindOf(job)
+    const kind = kindAsJob(job)
     return kind ? [{kind, job}] : []
   })
 }

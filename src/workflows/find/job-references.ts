@@ -2,7 +2,7 @@ import {CommandError, usageError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {hintOf} from '../../contract/hints'
 import type {JobKind} from '../../kinds/job-kind'
-import {JOB_KINDS, kindNamed, kindOf} from '../../kinds/registry'
+import {jobKindsIn, KIND_IDS, kindNamed} from '../../kinds/registry'
 import type {Manifest} from '../../manifest/manifest'
 import {namespaceClash} from '../../submission/draft'
 import {listOf, shorten} from '../../text/phrases'
@@ -36,10 +36,9 @@ function parseReference(word: string): JobReference {
 export function knownKind(spelling: string): JobKind {
   const kind = kindNamed(spelling)
   if (kind) return kind
-  const ids = [...new Set(JOB_KINDS.map(({id}) => id))]
   throw usageError(
     `"${shorten(spelling, 60)}" is not a kind of job that trainctl knows.`,
-    `The kinds are ${listOf(ids, ids.length)}.`,
+    `The kinds are ${listOf(KIND_IDS, KIND_IDS.length)}.`,
   )
 }
 
@@ -53,8 +52,9 @@ function checked(name: string): string {
 
 /** The jobs that files name. */
 export function referencesIn(manifests: Manifest[], namespaceFlag: string | undefined): JobReference[] {
-  const references = manifests.flatMap((manifest) => {
-    const kind = kindOf(manifest.object)
+  const kinds = jobKindsIn(manifests.map(({object}) => object))
+  const references = manifests.flatMap((manifest, place) => {
+    const kind = kinds[place]
     if (!kind) return []
     const {name, generateName} = manifest.object.metadata
     if (!name) {

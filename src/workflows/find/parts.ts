@@ -8,10 +8,10 @@ import {shellLine} from '../../text/shell'
 import {referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 
-/** The job that this one is a part of. */
+/** The job that this one is a part of. A Pod is a part of whatever controls it. */
 export function parentOf(job: KubeObject): string | undefined {
   const owner = ownerOf(job)
-  return owner && kindOf(owner) ? referenceTo({...owner, metadata: owner}) : undefined
+  return owner && (kindOf(owner) || !kindOf(job)) ? referenceTo({...owner, metadata: owner}) : undefined
 }
 
 /** A part belongs to its owner's controller, which would undo the change or fail of it. */
@@ -22,7 +22,7 @@ export function refuseParts(session: Session, verb: string, jobs: LiveJob[]): vo
     const line = shellLine('trainctl', verb, parent, '-n', job.metadata.namespace ?? '', ...session.connectionFlags)
     throw usageError(
       `${referenceTo(job)} is a part of ${parent}, so trainctl will not ${verb} it alone.`,
-      hintOf('Use its owner:', line),
+      kindOf(ownerOf(job) ?? job) ? hintOf('Use its owner:', line) : 'Change its owner with kubectl.',
     )
   }
 }

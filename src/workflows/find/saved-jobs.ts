@@ -2,7 +2,7 @@ import {usageError} from '../../contract/command-error'
 import {finding} from '../../contract/findings'
 import {hintOf} from '../../contract/hints'
 import type {JobKind} from '../../kinds/job-kind'
-import {JOB_KINDS, kindOf} from '../../kinds/registry'
+import {KIND_IDS, kindAsJob} from '../../kinds/registry'
 import {satisfies} from '../../kubernetes/label-selector'
 import {type Backup, type BackupAddress, loadBackup, loadBackups} from '../../store/backups'
 import {listOf} from '../../text/phrases'
@@ -21,7 +21,7 @@ export interface SavedJob {
 }
 
 export async function savedJob(session: Session, {name, namespace, kind}: JobReference): Promise<SavedJob | undefined> {
-  const ids = kind ? [kind.id] : [...new Set(JOB_KINDS.map(({id}) => id))]
+  const ids = kind ? [kind.id] : KIND_IDS
   const backups = await Promise.all(
     ids.map(async (id) => loadBackup(await backupAddress(session, id, {namespace, name}))),
   )
@@ -56,7 +56,7 @@ export async function savedJobsMatching(
 
 function withKinds(backups: Backup[]): SavedJob[] {
   return backups.flatMap((backup) => {
-    const kind = kindOf(backup.job)
+    const kind = kindAsJob(backup.job)
     return kind ? {kind, backup} : []
   })
 }

@@ -1,6 +1,6 @@
 import {unlessAborted} from '../../cluster/cancellation'
 import {type CommandError, notFoundError, usageError} from '../../contract/command-error'
-import {kindOf} from '../../kinds/registry'
+import {kindAsJob} from '../../kinds/registry'
 import {assess} from '../../lifecycle/assess'
 import {noteLastLogs} from '../../lifecycle/last-logs'
 import {recordedSubjects, type Subject} from '../../lifecycle/recorded'
@@ -28,7 +28,7 @@ export async function describeDump(
   try {
     const saved = dumps.flatMap((dump) =>
       dump.snapshots.flatMap((snapshot) => {
-        const kind = kindOf(snapshot.job)
+        const kind = kindAsJob(snapshot.job)
         return kind ? {kind, snapshot, savedAt: parseTime(dump.savedAt) ?? savedAt} : []
       }),
     )

@@ -1,6 +1,6 @@
 import {EXIT} from '../../contract/exit-codes'
 import type {Phase} from '../../contract/result'
-import {kindOf} from '../../kinds/registry'
+import {kindAsJob} from '../../kinds/registry'
 import {satisfies} from '../../kubernetes/label-selector'
 import {createdAt, uidOf} from '../../kubernetes/metadata'
 import {queryFor} from '../../kubernetes/query'
@@ -51,7 +51,7 @@ export async function watchList(
       if (feeds.every(({error, state}) => error && state !== 'stale')) throw feeds[0]?.error
       const present = new Set<string>()
       for (const job of feeds.flatMap(({objects}) => [...objects.values()])) {
-        const kind = kindOf(job)
+        const kind = kindAsJob(job)
         const isNamed =
           targets.references.length === 0 ||
           targets.references.some((each) => each.name === job.metadata.name && (each.kind ?? kind)?.id === kind?.id)

@@ -129,7 +129,7 @@ export function isKueueAbsent({unserved}: Surroundings): boolean {
 /** Only the topmost job gets a Workload, though its parts inherit the label. Kueue has no support for Volcano's Job. */
 export function canBeManaged(job: KubeObject): boolean {
   const owner = ownerOf(job)
-  const isPart = owner !== undefined && (kindOf(owner) !== undefined || owner.kind === 'AppWrapper')
+  const isPart = owner !== undefined && kindOf(owner) !== undefined
   return !isPart && !isKind(job, VOLCANO_JOB)
 }
 

@@ -1,7 +1,7 @@
 import type {Cluster} from '../../../cluster/cluster'
 import {ApiError, hasStatus} from '../../../cluster/errors'
 import {type Finding, finding} from '../../../contract/findings'
-import {kindOf} from '../../../kinds/registry'
+import {kindAsJob} from '../../../kinds/registry'
 import {valueAt} from '../../../kubernetes/fields'
 import {createdAt, isTerminating} from '../../../kubernetes/metadata'
 import type {KubeObject} from '../../../kubernetes/objects'
@@ -64,7 +64,7 @@ export async function warnOfOtherUsers(
 }
 
 function isLive(job: KubeObject): boolean {
-  const state = kindOf(job)?.status({job, parts: [], pods: []}).state
+  const state = kindAsJob(job)?.status({job, parts: [], pods: []}).state
   return !isTerminating(job) && state !== 'succeeded' && state !== 'failed' && state !== 'refused'
 }
 

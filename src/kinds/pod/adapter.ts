@@ -1,0 +1,68 @@
+import {dropKeys} from '../../kubernetes/fields'
+import {trueCondition} from '../../kubernetes/metadata'
+import type {Pod} from '../../kubernetes/objects'
+import {allContainers, containerStatuses, hasEnded} from '../../kubernetes/pods'
+import {queryFor} from '../../kubernetes/query'
+import {POD} from '../../kubernetes/resources'
+import {formatTime, latest, parseTime} from '../../text/time'
+import {type ControllerStatus, type JobKind, USUAL_KIND} from '../job-kind'
+import {roleTemplate, trainingContainerOf} from '../training-container'
+
+const ROLE = 'worker'
+const TOKEN_VOLUME = /^kube-api-access-/
+
+/** A Pod that nothing owns. It is its own only rank, and its own template. */
+export const lonePod: JobKind<Pod> = {
+  ...USUAL_KIND,
+  id: 'pod',
+  group: POD.group,
+  kind: POD.kind,
+  versions: ['v1'],
+  plural: 'pods',
+  shortNames: ['po'],
+  operator: 'Kubernetes itself',
+  status: ({job}) => status(job),
+  roles: ({job}) => [
+    {name: ROLE, wanted: 1, atOnce: 1, neededNow: hasEnded(job) ? 0 : 1, helper: false, keepsFailedPods: true},
+  ],
+  position: (pod) => ({role: ROLE, index: '0', container: trainingContainerOf(pod), leader: true}),
+  templates: (job) => roleTemplate(job, ROLE, [], 1),
+  familyQueries: ({metadata: {name}}) => [queryFor(POD, {name})],
+  nameQueries: () => [],
+  bearsName: ({metadata}, name) => metadata.name === name,
+  strip,
+}
+
+function status(pod: Pod): ControllerStatus {
+  const {phase, reason, message, conditions = []} = pod.status ?? {}
+  const disruption = trueCondition(conditions, 'DisruptionTarget')
+  const ends = containerStatuses(pod).map(({state}) => parseTime(state?.terminated?.finishedAt))
+  const endedAt = latest(ends) ?? latest(conditions.map(({lastTransitionTime}) => parseTime(lastTransitionTime)))
+  const {deletionTimestamp, deletionGracePeriodSeconds = 0} = pod.metadata
+  const deletedAt = (parseTime(deletionTimestamp) ?? Number.POSITIVE_INFINITY) - deletionGracePeriodSeconds * 1000
+  // A process that exits 0 when it is told to stop has not finished its work.
+  const wasStopped = (endedAt ?? 0) >= deletedAt
+  const verdict = phase === 'Succeeded' && !disruption ? 'succeeded' : 'failed'
+  const isOver = hasEnded(pod) && !wasStopped
+  return {
+    state: isOver ? verdict : 'active',
+    reason: reason ?? disruption?.reason,
+    message: message ?? disruption?.message,
+    since: isOver && endedAt ? formatTime(endedAt) : undefined,
+    conditions,
+    claimsRunning: phase === 'Running',
+    claimsPods: true,
+    retriesLeft: isOver || pod.spec?.restartPolicy === 'Never' ? 0 : Number.POSITIVE_INFINITY,
+    expires: false,
+  }
+}
+
+/** What the scheduler and admission wrote. Nothing tells a node that was chosen from one that was asked for. */
+function strip(copy: Pod): void {
+  dropKeys(copy, ['spec'], ['nodeName', 'priority', 'preemptionPolicy', 'overhead', 'ephemeralContainers'])
+  const {spec} = copy
+  if (!spec?.volumes) return
+  spec.volumes = spec.volumes.filter(({name}) => !TOKEN_VOLUME.test(name))
+  for (const container of allContainers(spec))
+    container.volumeMounts = container.volumeMounts?.filter(({name}) => !TOKEN_VOLUME.test(name))
+}
