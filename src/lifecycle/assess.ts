@@ -17,6 +17,7 @@ import {RULES} from './rules'
 import {starting} from './rules/starting'
 import {unexplainedFailure} from './rules/unexplained-failure'
 import {warningEvents} from './rules/warning-event'
+import {presentRanks} from './runs'
 import {type Diagnosis, type Situation, situationOf, type Wants} from './situation'
 import type {Snapshot} from './snapshot'
 import {summaryOf} from './summary'
@@ -61,11 +62,16 @@ export function assess(
   const diagnoses = [...starting(situation, known), ...known].sort(
     (a, b) => bySeverity(a, b) || Number(a.consequence ?? false) - Number(b.consequence ?? false),
   )
-  const startedAt = firstStartOf(situation)
+  const thisRun = {...situation, ranks: presentRanks(situation)}
+  const startedAt = firstStartOf(thisRun)
   const endedAt = isFinal(phase) ? (parseTime(status.since) ?? diagnoses[0]?.happenedAt) : undefined
   const admittedAt = admission?.state === 'admitted' ? parseTime(admission.since) : undefined
-  const counts = countRoles(roles, ranks, ranks.length > 0 || podsAreKnown(snapshot) ? undefined : status.counters)
-  const ready = readinessOf(situation, counts)
+  const counts = countRoles(
+    roles,
+    thisRun.ranks,
+    ranks.length > 0 || podsAreKnown(snapshot) ? undefined : status.counters,
+  )
+  const ready = readinessOf(thisRun, counts)
   const {job} = snapshot
   const accelerators = acceleratorsOf(situation)
 
@@ -86,7 +92,7 @@ export function assess(
       phase,
       exitCode: EXIT.done,
       failure: phase === 'Failed' ? (diagnoses[0]?.failure ?? 'unknown') : null,
-      summary: summaryOf(situation, diagnoses, ready),
+      summary: summaryOf(thisRun, diagnoses, ready),
       queue: admission?.queue ?? null,
       gpus: gpusIn(accelerators),
       accelerators,

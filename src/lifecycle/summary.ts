@@ -15,7 +15,7 @@ export function summaryOf(situation: Situation, diagnoses: Diagnosis[], ready: {
   if (isAlarm) return cause.headline
   const reason = isFinal(phase) ? undefined : diagnoses.find(({outlook}) => outlook)
   if (!reason) return progress
-  return reason.code === 'starting' && ready.up > 0 && ready.up < ready.of
+  return reason.code === 'starting' && situation.ranks.length > 0 && ready.up < ready.of
     ? `${progress}; ${reason.headline}`
     : reason.headline
 }

@@ -1,5 +1,6 @@
 import type {Moment} from '../contract/result'
 import {formatTime, parseTime} from '../text/time'
+import {earlierRuns, type TimedMoment} from './runs'
 import type {Diagnosis, Situation} from './situation'
 
 interface Milestones {
@@ -9,17 +10,15 @@ interface Milestones {
 }
 
 /** The few moments that tell the job's story, oldest first. Within one second they keep their natural order. */
-export function timelineOf(
-  {snapshot, phase, status, admission}: Situation,
-  diagnoses: Diagnosis[],
-  times: Milestones,
-): Moment[] {
+export function timelineOf(situation: Situation, diagnoses: Diagnosis[], times: Milestones): Moment[] {
+  const {snapshot, phase, status, admission} = situation
   const {creationTimestamp, deletionTimestamp} = snapshot.job.metadata
-  const moments: [number | undefined, string][] = [
+  const moments: TimedMoment[] = [
     [parseTime(creationTimestamp), 'Created'],
+    ...earlierRuns(situation, diagnoses),
     [times.admittedAt, `Admitted by queue ${admission?.queue}`],
     [times.startedAt, 'Started'],
-    ...diagnoses.map(({happenedAt, headline}): [number | undefined, string] => [happenedAt, headline]),
+    ...diagnoses.map(({happenedAt, headline}): TimedMoment => [happenedAt, headline]),
     [phase === 'Suspended' ? parseTime(admission?.since ?? status.since) : undefined, 'Suspended'],
     [times.endedAt, phase === 'Failed' && status.reason ? `Failed (${status.reason})` : phase],
     [parseTime(deletionTimestamp), 'Deletion requested'],

@@ -1,4 +1,5 @@
 import {groupBy} from '../../collections/groups'
+import {valueAt} from '../../kubernetes/fields'
 import type {Condition, Pod} from '../../kubernetes/objects'
 import {containerStatus} from '../../kubernetes/pods'
 import {type Query, queryFor} from '../../kubernetes/query'
@@ -120,8 +121,16 @@ function roles({job, pods}: Family<Job>): Role[] {
   const podsByRole = groupBy(pods, roleOf)
   const workers = workerCount(job)
   const launcherIsDone = countInPhase(podsByRole.get('launcher'), 'Succeeded') > 0
+  const after = valueAt(job, ['spec', 'launcherCreationPolicy']) === 'WaitForWorkersReady' ? ['worker'] : undefined
   // The launcher counts even while it waits for the workers: they only serve, so nothing trains without it.
-  const launcher: Role = {name: 'launcher', wanted: 1, atOnce: 1, neededNow: launcherIsDone ? 0 : 1, helper: false}
+  const launcher: Role = {
+    name: 'launcher',
+    wanted: 1,
+    atOnce: 1,
+    neededNow: launcherIsDone ? 0 : 1,
+    helper: false,
+    after,
+  }
   if (!job.spec?.mpiReplicaSpecs?.Worker) return [launcher]
   const neededNow = launcherIsDone ? 0 : Math.max(0, workers - placesSpent(job, podsByRole.get('worker'), true))
   return [launcher, {name: 'worker', wanted: workers, atOnce: workers, neededNow, helper: true, keepsFailedPods: true}]

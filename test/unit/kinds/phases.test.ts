@@ -66,7 +66,7 @@ describe('Kubeflow', () => {
       status: {conditions: [condition('Created')]},
     })
     const labels = {'training.kubeflow.org/job-role': 'worker', 'training.kubeflow.org/replica-index': '1'}
-    expect(judge([job, pod('train-worker-0', job, labels)])).toMatchObject({
+    expect(judge([job, pod('train-worker-0', job, labels)], 20)).toMatchObject({
       phase: 'Pending',
       alarms: [],
       pods: [{rank: 'worker-0'}],
@@ -108,7 +108,7 @@ describe('Volcano', () => {
     expect(judge([job, ...workers, event(job, 'Created', '', 1, 'Normal')], 900)).toMatchObject({
       phase: 'Pending',
       alarms: [],
-      summary: '2 of 3 ranks started; master waits for worker-0 to be ready',
+      summary: '2 of 3 ranks started; master waits for worker-0 to be ready, for 14m now',
     })
     const stuck = volcanoPod(job, 'master', 0, 'pending')
     stuck.status.containerStatuses[0].state.waiting.reason = 'ErrImageNeverPull'
@@ -229,7 +229,7 @@ describe('JobSet and TrainJob', () => {
     expect(judge([set, node, event(set, 'Created', '', 1, 'Normal')], 900)).toMatchObject({
       phase: 'Pending',
       alarms: [],
-      summary: '1 of 2 ranks started; launcher waits for node-0 to be ready',
+      summary: '1 of 2 ranks started; launcher waits for node-0 to be ready, for 14m now',
     })
     expect(judge([set, node, jobSetPod(unseenJob, 'launcher', 0)]).phase).toBe('Running')
   })

@@ -1,5 +1,5 @@
 import {expect, test} from 'vitest'
-import {gpusIn} from '../../../src/kubernetes/amounts'
+import {gpusIn} from '../../../src/kubernetes/accelerators'
 import {formatQuantity, parseQuantity} from '../../../src/kubernetes/quantity'
 import {podRequests} from '../../../src/kubernetes/requests'
 

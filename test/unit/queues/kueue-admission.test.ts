@@ -135,7 +135,7 @@ describe('with its Workload', () => {
   test('routine Warnings of a wait that is over are not repeated', () => {
     const own = workload(job, admitted())
     const warning = event(own, 'WaitingForQuota', short(), 1, 'Warning')
-    expect(judge([released, own, warning], 62).findings).toEqual([])
+    expect(judge([released, own, warning], 62).findings).toMatchObject([{code: 'starting'}])
   })
 
   test('a job that names no queue where Kueue holds all jobs is told so', () => {

@@ -74,6 +74,6 @@ test.each([
   expect(parseReferences(line.split(' ')).map(({kind, name}) => [kind?.id, name])).toEqual(expected)
 })
 
-test.each(['job/../secrets', 'job/', 'pod/x', 'a?b', '..'])('"%s" names no job', (word) => {
+test.each(['job/../secrets', 'job/', 'deployment/x', 'a?b', '..'])('"%s" names no job', (word) => {
   expect(() => parseReferences([word])).toThrow(expect.objectContaining({exitCode: 2}))
 })

@@ -32,7 +32,7 @@ test('a log has a line for each change of the job, not of each pod', () => {
     ...[0, 1, 2].map((index) => pod(index, index < count ? running() : waiting('ContainerCreating'))),
   ]
   expect(logOf([1, started(0)], [2, started(1)], [3, started(2)], [4, started(3)])).toEqual([
-    '10:00:01 train: Pending: 0 of 3 ranks started',
+    '10:00:01 train: Pending: 0 of 3 ranks started; worker-0, worker-1 and worker-2 are being set up by the kubelet',
     '10:00:04 train: Running: 3 of 3 ranks',
   ])
 })

@@ -196,7 +196,7 @@ describe('limits', {timeout: 300_000}, () => {
     ['16 MiB', ['a0: &a0 [x]', ...bomb].join('\n')],
     ['1,000,000 tokens', `[${'a,'.repeat(400_000)}]`],
     ['500,000 values', `{"a":[${'1,'.repeat(500_000)}1]}`],
-    ['50 problems', 'a: 1\n'.repeat(1000)],
+    ['50 problems', 'a: 1\na: 2\n'.repeat(500)],
   ])('%s', (limit, text) => expect(problemsOf(text).at(-1).message).toContain(limit))
 
   test('a YAML dump may be larger than one document may', () => {

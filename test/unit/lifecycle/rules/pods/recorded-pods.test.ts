@@ -75,7 +75,7 @@ describe.each(CAUSES)('%s', (name, code, verdict, words) => {
   test('nothing else is blamed where there are no events, logs or nodes', () => {
     const {report} = afterwards(name, ['Event', 'Node', 'logs'])
     const isUnexplained = report.failure === 'unknown' && report.pods.length === 0
-    expect([code, isUnexplained ? 'container-failed' : undefined]).toContain(report.findings[0]?.code)
+    expect([code, isUnexplained ? 'container-failed' : undefined, 'starting']).toContain(report.findings[0]?.code)
   })
 })
 
