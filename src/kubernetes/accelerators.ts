@@ -16,7 +16,7 @@ const CLAIMS = 'resource.k8s.io/claims'
 // biome-ignore format: one row per type
 const ACCELERATORS: AcceleratorType[] = [
   {resource: /\/(gpu|mig-.+|i915|xe)$/, noun: 'GPU', isGpu: true},
-  {resource: /^nvidia\.com\/(gpu[.-](?!mem|core).+|(?!gpu)[a-z_-]*\d{1,4}[\w.-]*|(tesla|rtx|geforce|quadro|titan).*)$/i, noun: 'GPU'},
+  {resource: /^nvidia\.com\/(gpu[.-](?!mem|core).+|(?!gpu|rdma|roce|ib|mlnx|sriov|hostdev|nic)[a-z_-]*\d{1,4}[\w.-]*|(tesla|rtx|geforce|quadro|titan).*)$/i, noun: 'GPU'},
   {resource: /^amd\.com\/(mi\d.*|[a-z]px_nps\d)$|^volcano\.sh\/vgpu-number$/i, noun: 'GPU'},
   {resource: /^(google\.com\/tpu|cloud-tpus\.google\.com\/.+)$/, noun: 'TPU chip'},
   {resource: /^habana\.ai\/gaudi\d*$|^intel\.com\/gaudi$/, noun: 'Gaudi card'},

@@ -45,6 +45,8 @@ export interface Column<Row> {
   alignRight?: boolean
   /** Left out when the table is too wide, highest first. */
   expendable?: number
+  /** Of the last column: other columns go before it is cut to less than this. */
+  narrowest?: number
 }
 
 const GAP = '   '
@@ -69,7 +71,7 @@ export function table<Row>(screen: Screen, columns: Column<Row>[], rows: Row[]):
   }
   const last = measured.at(-1)
   const lastWidth = last?.width ?? 0
-  narrow(last, NARROWEST_LAST)
+  narrow(last, last?.column.narrowest ?? NARROWEST_LAST)
   for (const entry of measured
     .filter(({column}) => column.expendable)
     .sort((a, b) => (b.column.expendable ?? 0) - (a.column.expendable ?? 0))) {

@@ -56,7 +56,7 @@ export function jobsTable(
       expendable: 2,
     },
     ...(options.wide ? wide : []),
-    {title: 'REASON', cell: (job) => reasonOf(job, screen.isTerminal && screen.width < ROOMY)},
+    {title: 'REASON', narrowest: 44, cell: (job) => reasonOf(job, screen.isTerminal && screen.width < ROOMY)},
   ]
   return table(screen, columns, jobs)
 }

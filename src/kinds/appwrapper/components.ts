@@ -43,7 +43,8 @@ export function componentsOf(wrapper: KubeObject): Component[] {
       isRecord(object) &&
       typeof object.apiVersion === 'string' &&
       typeof object.kind === 'string' &&
-      isRecord(object.metadata)
+      isRecord(object.metadata) &&
+      typeof (object.metadata.name ?? '') === 'string'
     return isObject ? [{object: object as unknown as KubeObject, path}] : []
   })
 }

@@ -19,7 +19,7 @@ import {readSchedulerWords} from './queueing-schedulers'
 /** The default scheduler is seldom down, and on a busy cluster often this far behind. */
 const BACKLOG_MS = 30_000
 const POD_GROUP = /pod-?group|group-name/
-const GANG_WORDS = /gang|pod ?group|min(Available|Member)|coscheduling|can possibly be assigned/i
+const GANG_WORDS = /gang|pod ?group|min(Available|Member)|coscheduling|sibling pods|can possibly be assigned/i
 
 const PLACEMENT_EVENT = new RegExp(`${SCHEDULER_EVENT.source}|^(NotTrigger|Failed)ScaleUp$`)
 

@@ -1,0 +1,89 @@
+import {expect, test} from 'vitest'
+import {controlsOf, kindOf} from '../../../src/kinds/registry'
+import {reviewForm, reviewJob} from '../../../src/preflight/offline/review'
+import {applyOverrides} from '../../../src/submission/overrides'
+import {condition, judge, kubeflowJob, kubeflowPod, object, template} from './objects'
+
+const written = () => ({
+  apiVersion: 'kubeflow.org/v1',
+  kind: 'PyTorchJob',
+  metadata: {name: 'train'},
+  spec: {pytorchReplicaSpecs: {Worker: {replicas: 2, template: template('pytorch')}}},
+})
+const wrapper = (status?, inner = written()) =>
+  object('workload.codeflare.dev/v1beta2', 'AppWrapper', 'train', {
+    spec: {
+      components: [
+        {template: inner, podSets: [{replicas: 2, path: 'template.spec.pytorchReplicaSpecs.Worker.template'}]},
+      ],
+    },
+    status,
+  })
+
+function family(status, ...states) {
+  const outer = wrapper(status, {
+    ...written(),
+    spec: kubeflowJob('PyTorchJob', 'pytorchReplicaSpecs', {Worker: 2}).spec,
+  })
+  const inner = object('kubeflow.org/v1', 'PyTorchJob', 'train', {spec: outer.spec.components[0].template.spec}, outer)
+  const pods = states.map((state, index) => kubeflowPod(inner, 'worker', index, state))
+  for (const pod of pods) pod.spec.containers[0].name = pod.status.containerStatuses[0].name = 'main'
+  return [outer, inner, ...pods]
+}
+
+test("an AppWrapper's ranks are its job's, and its verdict is its own", () => {
+  expect(judge(family({phase: 'Running'}, 'running', 'running'))).toMatchObject({
+    phase: 'Running',
+    summary: '2 of 2 ranks',
+    alarms: [],
+  })
+  expect(judge(family({phase: 'Resetting', resettingCount: 1}, 7))).toMatchObject({
+    phase: 'Restarting',
+    verdict: undefined,
+  })
+  expect(judge(family({phase: 'Failed', conditions: [condition('Unhealthy', 60)]}, 'running', 7))).toMatchObject({
+    verdict: 1,
+    summary: 'worker-1 exited 7',
+  })
+})
+
+test('a component that cannot be created is a refusal', () => {
+  const conditions = [condition('Unhealthy', 1, {reason: 'CreateFailed', message: 'denied the request'})]
+  expect(judge([wrapper({phase: 'Failed', conditions})])).toMatchObject({verdict: 2, alarms: ['validation-failed']})
+})
+
+test('a slip inside it is found at its place', () => {
+  const inner = written()
+  Object.assign(inner.spec.pytorchReplicaSpecs.Worker, {replicas: 'two'})
+  const job = wrapper(undefined, inner)
+  const {problems} = reviewJob(reviewForm(job, kindOf(job)), kindOf(job))
+  expect(problems.map(({path}) => path.join('.'))).toEqual([
+    'spec.components.0.template.spec.pytorchReplicaSpecs.Worker.replicas',
+  ])
+})
+
+test('overrides reach the job inside, its name and the count of its pod set', () => {
+  const job = wrapper()
+  applyOverrides(job, kindOf(job), {name: 'again', image: 'new', replicas: ['4']})
+  expect(job.spec.components).toMatchObject([
+    {
+      podSets: [{replicas: 4}],
+      template: {
+        metadata: {name: 'again'},
+        spec: {pytorchReplicaSpecs: {Worker: {replicas: 4, template: {spec: {containers: [{image: 'new'}]}}}}},
+      },
+    },
+  ])
+})
+
+test('files reach the launcher of a TrainJob only where its runtime has one', () => {
+  const patched = (...names) => {
+    const job = object('trainer.kubeflow.org/v1alpha1', 'TrainJob', 'train', {spec: {}})
+    const labels = {'trainer.kubeflow.org/trainjob-ancestor-step': 'trainer'}
+    const replicatedJobs = names.map((name) => ({name, template: {metadata: name === 'launcher' ? {labels} : {}}}))
+    controlsOf(kindOf(job)).mountPoints(job, kindOf(job), {spec: {template: {spec: {replicatedJobs}}}})
+    return job.spec.runtimePatches[0].trainingRuntimeSpec.template.spec.replicatedJobs.map(({name}) => name)
+  }
+  expect(patched('dataset-initializer', 'node')).toEqual(['node'])
+  expect(patched('launcher', 'node')).toEqual(['launcher', 'node'])
+})
