@@ -22,7 +22,7 @@ test('a Secret that a rule has looked for leaves no value in a dump', async ({sa
     (await sandbox.trainctl('describe train')).stdout.includes('no key absent'),
   )
   await sandbox.trainctl('watch train --timeout 2s --artifacts out')
-  const {stdout} = await sandbox.spawn(['sh', '-c', 'find out -type f -exec cat {} +']).finished
+  const {stdout} = await sandbox.spawn(['sh', '-c', 'find out -type f -exec cat {} +']).done
   expect(stdout).toContain('"present"')
   expect(stdout).not.toMatch(/hunter2|aHVudGVy/)
 })

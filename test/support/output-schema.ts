@@ -48,6 +48,7 @@ export function outputSchema({closed = false} = {}) {
       summary: text,
       queue: orNull(text),
       gpus: {type: 'number'},
+      accelerators: {type: 'object', additionalProperties: {type: 'number'}},
       createdAt: orNull(time),
       admittedAt: orNull(time),
       startedAt: orNull(time),
