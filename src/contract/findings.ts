@@ -92,6 +92,11 @@ export interface Finding {
   pod?: string
   container?: string
   node?: string
+  /** The id of the known error that the log shows. */
+  signature?: string
+  /** The process, as PyTorch numbers it in the job and in its pod. */
+  globalRank?: number
+  localRank?: number
   file?: string
   line?: number
   field?: string

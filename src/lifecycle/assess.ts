@@ -158,6 +158,7 @@ function toFinding({
   happenedAt,
   explains,
   failure,
+  nodeFault,
   consequence,
   reason,
   ...finding

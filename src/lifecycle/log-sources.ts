@@ -4,6 +4,7 @@ import {isTerminating, namespaceOf} from '../kubernetes/metadata'
 import type {ContainerStatus, Pod} from '../kubernetes/objects'
 import {containerStatus, containerStatuses} from '../kubernetes/pods'
 import {listOf} from '../text/phrases'
+import {holdsGlobalRank} from './processes'
 import type {Rank} from './ranks'
 import {containerNamesOf} from './ranks'
 import {logRequest, type Situation} from './situation'
@@ -40,11 +41,19 @@ export interface LogSource extends LogRequest {
 export function isChosen(rank: Rank, {ranks, roles}: RankChoice, situation: Situation): boolean {
   const names = [rank.name, rank.pod.metadata.name, situation.roles.length === 1 ? rank.index : undefined]
   const isOnlyOfRole = situation.roles.some(({name, wanted}) => name === rank.role && wanted === 1)
-  const isNamed = (asked: string): boolean => names.includes(asked) || (isOnlyOfRole && asked === rank.role)
+  const isNamed = (asked: string): boolean =>
+    names.includes(asked) ||
+    (isOnlyOfRole && asked === rank.role) ||
+    (isGlobalRank(asked, situation) && holdsGlobalRank(rank, Number(asked)))
   return (
     (!ranks || ranks.map((each) => each.toLowerCase()).some(isNamed)) &&
     (!roles || roles.some((role) => role.toLowerCase() === rank.role.toLowerCase()))
   )
+}
+
+/** A number is PyTorch's rank of a process only where it is not the index of a pod. */
+function isGlobalRank(asked: string, {roles}: Situation): boolean {
+  return /^\d+$/.test(asked) && (roles.length > 1 || Number(asked) >= (roles[0]?.wanted ?? 0))
 }
 
 /** A choice that can never match is a slip, and following it would wait in silence. */

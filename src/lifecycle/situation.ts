@@ -33,6 +33,8 @@ export interface Diagnosis extends Finding {
   explains?: (event: KubeEvent) => boolean
   /** Whose fault it is, if the job failed of this. */
   failure?: FailureClass
+  /** Its node is to blame, so another attempt does well to avoid it. */
+  nodeFault?: 'certain' | 'likely'
   /** It follows from another finding, so it never leads while another of its severity is there. */
   consequence?: boolean
   /** Tells apart the findings of a code that stands for many troubles. */

@@ -116,7 +116,8 @@ export class JobTracker {
   }
 
   /** From now on it also reads the logs and objects that rules ask for. */
-  deepen(): void {
+  deepen(mostLogs: number): void {
+    this.logs.limit = mostLogs
     this.options = {...this.options, depth: 'full'}
   }
 

@@ -2,11 +2,11 @@ import type {Cluster} from '../cluster/cluster'
 import {hasStatus} from '../cluster/errors'
 import {readLogTail} from '../cluster/pods/log-tail'
 import type {LogLine} from '../kubernetes/log-line'
+import {condensed, LONG_TAIL_LINES, needsMore, TAIL_LINES} from '../lifecycle/logs/further-back'
 import {type LogRequest, logKey} from '../lifecycle/snapshot'
 
-export const TAIL_LINES = 200
-const MOST_PER_ASSESSMENT = 24
-const MOST_KEPT = 200
+const MOST_AT_ONCE = 24
+const MOST_KEPT = 1200
 const REFRESH_MS = 30_000
 
 /** After a failed read. It doubles with each further one, up to `REFRESH_MS`. */
@@ -26,6 +26,8 @@ interface Asked {
 export class LogTails {
   readonly lines: Record<string, LogLine[]> = {}
   forbidden = false
+  /** Of the logs that rules ask for, this many at most are read. */
+  limit = Number.POSITIVE_INFINITY
   private readonly asked = new Map<string, Asked>()
   private readonly pending = new Set<Promise<void>>()
 
@@ -45,7 +47,9 @@ export class LogTails {
 
   fetch(requests: LogRequest[]): void {
     const distinct = new Map(requests.map((request) => [logKey(request), request]))
-    for (const [key, request] of [...distinct].slice(0, MOST_PER_ASSESSMENT)) {
+    for (const [key, request] of [...distinct].slice(0, this.limit)) {
+      // The rules ask again when these have come, unless one of them has shown the cause.
+      if (this.pending.size >= MOST_AT_ONCE) return
       const last = this.asked.get(key)
       const isFresh = last && (last.ended || !request.ended) && performance.now() < last.againAt
       if (isFresh || this.forbidden) continue
@@ -60,17 +64,24 @@ export class LogTails {
   }
 
   keep(key: string, lines: LogLine[]): void {
+    if (lines.length < (this.lines[key]?.length ?? 0)) return
     this.lines[key] = lines
     // The first failures explain the most, and the latest are the ones in view, so the middle goes.
     const surplus = Object.keys(this.lines).slice(MOST_KEPT / 2, -MOST_KEPT / 2)
     for (const old of surplus) delete this.lines[old]
   }
 
-  private async read(key: string, {pod, container, previous}: LogRequest, asked: Asked): Promise<void> {
+  private async read(key: string, {pod, container, previous, ended}: LogRequest, asked: Asked): Promise<void> {
     try {
-      const options = {previous, tailLines: TAIL_LINES, signal: AbortSignal.timeout(DEADLINE_MS)}
-      const lines = await readLogTail(this.cluster, {namespace: this.namespace, pod, container}, options)
-      if (lines.length >= (this.lines[key]?.length ?? 0)) this.keep(key, lines)
+      const tailOf = (tailLines: number): Promise<LogLine[]> =>
+        readLogTail(
+          this.cluster,
+          {namespace: this.namespace, pod, container},
+          {previous, tailLines, signal: AbortSignal.timeout(DEADLINE_MS)},
+        )
+      const tail = await tailOf(TAIL_LINES)
+      const long = ended && needsMore(tail) ? await tailOf(LONG_TAIL_LINES).catch(() => undefined) : undefined
+      this.keep(key, long ? condensed(long) : tail)
       if (!asked.ended) asked.againAt = performance.now() + REFRESH_MS
     } catch (error) {
       // A log only adds to a finding. Without it the finding still stands.

@@ -7,8 +7,8 @@ import type {LogLine} from '../kubernetes/log-line'
 import type {LogSource} from '../lifecycle/log-sources'
 import {logKey, type Snapshot} from '../lifecycle/snapshot'
 import type {Masker} from '../manifest/masker'
-import {fileNameFor} from '../text/file-name'
 import {DUMP_FILE, DUMP_FORMAT, DUMP_VERSION, type Dump} from './dump-format'
+import {savedLogPath} from './saved-logs'
 
 /** The folder of `--artifacts`: logs as they stream, then the report and the dump. */
 export class Artifacts {
@@ -51,14 +51,8 @@ export class Artifacts {
     )
   }
 
-  /** The UID keeps apart two pods that had one name. */
-  private async createLog({job, pod, podUid, container, attempt}: LogSource): Promise<FileHandle> {
-    const path = join(
-      this.folder,
-      'logs',
-      fileNameFor(job),
-      `${fileNameFor(`${pod}.${podUid.slice(0, 8)}.${container}.${attempt}`)}.log`,
-    )
+  private async createLog(source: LogSource): Promise<FileHandle> {
+    const path = savedLogPath(this.folder, source)
     await mkdir(dirname(path), {recursive: true})
     return open(path, 'w')
   }

@@ -12,6 +12,7 @@ import {decodeText} from '../manifest/read/decode'
 import {parseObjects} from '../manifest/read/parse'
 import {parseTime} from '../text/time'
 import {DUMP_FILE, DUMP_FORMAT, DUMP_VERSION, type Dump} from './dump-format'
+import {lengthenTails} from './saved-logs'
 
 export interface Recording {
   /** What `--artifacts` saved. */
@@ -36,6 +37,7 @@ export async function readRecording(path: string): Promise<Recording> {
     const names = (await readdir(path)).filter((name) => /\.(json|ya?ml)$/i.test(name)).sort()
     // The other files of an `--artifacts` folder are reports.
     const saved = names.includes(DUMP_FILE) ? await readRecording(join(path, DUMP_FILE)) : undefined
+    for (const snapshot of saved?.dumps[0]?.snapshots ?? []) await lengthenTails(path, snapshot)
     if (saved?.dumps.length) return saved
     const others = names.filter((name) => name !== DUMP_FILE).map((name) => readRecording(join(path, name)))
     return combined([...(saved ? [saved] : []), ...(await Promise.all(others))])

@@ -5,6 +5,7 @@ import {satisfies} from '../../kubernetes/label-selector'
 import {createdAt, uidOf} from '../../kubernetes/metadata'
 import {queryFor} from '../../kubernetes/query'
 import type {Assessment} from '../../lifecycle/assess'
+import {logKey} from '../../lifecycle/snapshot'
 import {Changes} from '../../observe/changes'
 import type {JobTracker} from '../../observe/job-tracker'
 import {Observer} from '../../observe/observer'
@@ -17,6 +18,7 @@ import {track} from '../session/tracking'
 
 const MOST_TROUBLED = 40
 const MOST_LOGS = 160
+const MOST_LOGS_OF_ONE = 64
 
 export async function listJobs(session: Session, targets: Targets, phases: Phase[] | undefined): Promise<Assessment[]> {
   const jobs =
@@ -84,12 +86,12 @@ async function settleAll(trackers: JobTracker[], phases: Phase[] | undefined): P
     .sort((a, b) => createdAt(b.assessment.situation.snapshot.job) - createdAt(a.assessment.situation.snapshot.job))
   let logs = 0
   const chosen = troubled.slice(0, MOST_TROUBLED).filter(({assessment}) => {
-    logs += assessment.wants.logs.length
+    logs += Math.min(MOST_LOGS_OF_ONE, new Set(assessment.wants.logs.map(logKey)).size)
     return logs <= MOST_LOGS
   })
   await Promise.all(
     chosen.map(async (look) => {
-      look.tracker.deepen()
+      look.tracker.deepen(MOST_LOGS_OF_ONE)
       look.assessment = await look.tracker.settle()
     }),
   )

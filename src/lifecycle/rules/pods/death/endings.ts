@@ -4,6 +4,7 @@ import {lastSeen} from '../../../../kubernetes/events'
 import {containerNamed, isStopSignal} from '../../../../kubernetes/pods'
 import {formatDuration} from '../../../../text/duration'
 import {oneLine, sentence} from '../../../../text/phrases'
+import type {LogError} from '../../../logs/reading'
 import {containerOfEvent} from '../gone-pods'
 import type {Disruption} from './disruptions'
 import {isStartError, type Suspect} from './first-failure'
@@ -17,6 +18,7 @@ export interface RankEnding {
   more?: string
   advice?: string
   failure: FailureClass
+  nodeFault?: 'likely'
 }
 
 // biome-ignore format: one row per exit code
@@ -38,11 +40,15 @@ const EXITS: Record<number, {name: string; more?: string; failure?: FailureClass
 /** From a failed probe to the exit: the usual grace period, and as much again. */
 const KILL_DELAY_MS = 60_000
 
+const MOST_QUOTED = 140
+/** What NCCL, glog and C++ put before the message. */
+const LOGGER_PREFIX = /^.{0,160}?NCCL WARN |^\[?[EF]\d{3,4} [^\]]{1,120}\] |^what\(\): +|^\S+\.cu:\d+: /
+
 const RUN_AGAIN = 'Nothing points to a fault in the job, so a new run may succeed.'
 
 // biome-ignore format: one row per sort of disruption
 const DISRUPTIONS: Record<Disruption['sort'], (node: string, deadline: string) => RankEnding> = {
-  'node-lost': (node) => ({code: 'node-lost', verb: `lost contact with ${node}`, more: 'The node stopped answering or was removed, so what the pod last reported may no longer be true.', advice: RUN_AGAIN, failure: 'infrastructure'}),
+  'node-lost': (node) => ({code: 'node-lost', verb: `lost contact with ${node}`, more: 'The node stopped answering or was removed, so what the pod last reported may no longer be true.', advice: RUN_AGAIN, failure: 'infrastructure', nodeFault: 'likely'}),
   shutdown: (node) => ({code: 'node-lost', verb: `stopped when ${node} shut down`, advice: RUN_AGAIN, failure: 'infrastructure'}),
   evicted: (node) => ({code: 'evicted', verb: `got evicted from ${node}`, advice: 'A node that runs short evicts first the pods that use more than they request. Check the requests, and run it again.', failure: 'infrastructure'}),
   overused: () => ({code: 'evicted', verb: 'got evicted for passing a local storage limit', advice: 'Write less to local disk, or raise the ephemeral-storage limit or the sizeLimit of the volume.', failure: 'workload'}),
@@ -78,15 +84,25 @@ export function rankEndingOf(suspect: Suspect): RankEnding {
   if (check) return check
   const exit = EXITS[run?.exitCode ?? 0]
   const exited = run ? `exited ${run.exitCode}${exit ? ` (${exit.name})` : ''}` : 'ended with an error'
-  const {signature, line} = log?.error ?? {}
-  const quoted = line && signature?.blame !== 'wrapper' ? `: ${oneLine(withoutSourcePath(line), 140)}` : ''
+  const {signature, blame, frame} = log?.error ?? {}
+  const quoted = log?.error && blame !== 'wrapper' && !signature?.isPlain ? `: ${wordsOf(log.error)}` : ''
   return {
     code,
-    verb: signature?.meaning ?? `${exited}${quoted}`,
+    verb: `${signature?.meaning ?? exited}${quoted}${frame ? ` (${frame})` : ''}`,
     more: signature?.meaning ? undefined : exit?.more,
     advice: signature?.advice,
-    failure: signature?.failure ?? (signature?.blame === 'own' ? 'workload' : (exit?.failure ?? 'workload')),
+    failure:
+      signature?.failure ??
+      (blame === 'own' ? 'workload' : blame && blame !== 'wrapper' ? 'unknown' : (exit?.failure ?? 'workload')),
   }
+}
+
+/** The line, or where it is long the part of it that matters. */
+function wordsOf({line, phrase}: LogError): string {
+  const bare = withoutSourcePath(line).replace(LOGGER_PREFIX, '')
+  const end = bare.indexOf(phrase) + Math.min(phrase.length, MOST_QUOTED / 2)
+  const from = end > MOST_QUOTED - 20 ? bare.lastIndexOf(' ', bare.indexOf(phrase) - 20) + 1 : 0
+  return `${from > 0 ? '...' : ''}${oneLine(bare.slice(from), MOST_QUOTED)}`
 }
 
 /** The kubelet itself stops a container whose probe or hook fails. */

@@ -4,12 +4,15 @@ import type {KubeEvent, Node} from '../../../../kubernetes/objects'
 import {formatDuration} from '../../../../text/duration'
 import {count, sentence} from '../../../../text/phrases'
 import {formatClock, latest} from '../../../../text/time'
+import type {Process} from '../../../logs/untangle'
+import {processIn, processName} from '../../../processes'
 import type {Rank} from '../../../ranks'
 import {ranksAtOnce} from '../../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {explaining, placeOf, rankNames} from '../wording'
 import {strayDeletions} from './deletions'
 import {rankEndingOf} from './endings'
+import {faultyNodeAmong, withNodeFault} from './faulty-nodes'
 import {inquestOf, isStartError, type Suspect, suspectOf} from './first-failure'
 import {incidentsOf} from './incidents'
 import {peerless} from './peerless'
@@ -19,6 +22,8 @@ import {retriesOf, weightOf} from './retries'
 import {vanishedCrashLoop} from './vanished-crash-loop'
 
 const MOST_OTHER_CAUSES = 3
+/** SIGABRT, SIGBUS and SIGSEGV, which failing hardware raises too. */
+const CRASHES = new Set<number | undefined>([134, 135, 139])
 const FAILURE_EVENTS =
   /^(BackOff|Failed|Unhealthy|Evict(ed)?|Preempt\w+|NodeNotReady|TaintManagerEviction|ExceededGracePeriod|FailedPostStartHook|OutOf.*|Node(Affinity|Ports)|\w+(Admission|Affinity)Error|DeadlineExceeded|OOMKilling)$/
 
@@ -69,7 +74,8 @@ function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect
     : isBlind && followers.some(({suspectedAs}) => suspectedAs === 'unclear')
       ? 'With no log to read, only exit codes and times point to this rank, and they can mislead.'
       : ''
-  return diagnosis(isLoop && ending.code === 'container-failed' ? 'crash-loop' : ending.code, {
+  const {signature} = log?.error ?? {}
+  const found = diagnosis(isLoop && ending.code === 'container-failed' ? 'crash-loop' : ending.code, {
     headline: `${what}${after}${isFinalWord ? ', so the job cannot succeed' : ''}`,
     message: [
       sentence(what.replace(/^(init )?container /, (words) => words[0]?.toUpperCase() + words.slice(1))),
@@ -86,11 +92,24 @@ function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect
     ...weight,
     happenedAt: Math.min(lead.troubleAt, lead.at) || undefined,
     failure: ending.failure,
+    ...(ending.code !== 'oom-killed' && {signature: signature?.id, ...processOf(lead)}),
+    // A fault that several nodes share is in the image, the fabric or the cluster's set-up.
+    nodeFault: group.every((each) => each.rank.pod.spec?.nodeName === rank.pod.spec?.nodeName)
+      ? (ending.nodeFault ?? signature?.node)
+      : undefined,
   })
+  const isOpen = ending.failure !== 'workload' || signature?.isSymptom || CRASHES.has(lead.run?.exitCode)
+  const faulty = isOpen && !disruption ? faultyNodeAmong(situation, [rank], lead.troubleAt) : undefined
+  return faulty ? withNodeFault(found, faulty) : found
+}
+
+function processOf({rank, log}: Suspect): Process {
+  return log?.error ? processIn(rank, log.error) : {}
 }
 
 function subjectOf(group: Group<Suspect>): string {
   const [{rank, container, disruption}] = group
+  if (!disruption && container === rank.container && !group[1]) return processName(rank, processOf(group[0]))
   if (disruption || container === rank.container) return rankNames(group)
   return `${isInit(rank, container) ? 'init container' : 'container'} ${container} of ${rankNames(group)}`
 }

@@ -3,13 +3,14 @@ import type {LogLine} from '../../../../kubernetes/log-line'
 import {uidOf} from '../../../../kubernetes/metadata'
 import {containerStartTime, containerStatus} from '../../../../kubernetes/pods'
 import {earliest} from '../../../../text/time'
+import {type LogReading, readLog} from '../../../logs/reading'
+import {pointsElsewhere} from '../../../logs/signatures/signature'
 import type {Rank} from '../../../ranks'
 import {newestRanks, ranksAtOnce} from '../../../ranks'
 import type {Situation} from '../../../situation'
 import {logKey} from '../../../snapshot'
 import {gonePods} from '../gone-pods'
-import {type LogReading, readLog} from '../logs/log-reading'
-import {pointsElsewhere} from '../logs/signatures'
+import {inContext} from './context'
 import type {Incident} from './pod-failure'
 
 /** An incident with what its log adds. */
@@ -29,9 +30,13 @@ export interface Inquest {
   followers: Suspect[]
   /** Where every failed rank blames a peer: the one rank that they name, or that made no complaint. */
   absentee?: Rank
+  /** Ranks that had started, and have not failed or succeeded. */
+  bystanders: Rank[]
 }
 
+/** Read at first. While they show no cause the rest are read too, up to `ALL_LOGS`. */
 const MOST_LOGS = 24
+const ALL_LOGS = 1024
 /** The kubelet sends these as if they were the log, once it has removed the container. */
 const NO_LOG = /^(unable to retrieve container logs|failed to (try resolving symlinks|open log file))/
 /** A process that is killed can take this long to be seen to have exited. */
@@ -57,7 +62,13 @@ export function inquestOf(situation: Situation, incidents: Incident[]): Inquest 
     const named = bystanders.filter((rank) => accused.has(rank))
     const absent = [...bystanders, ...gonePods(situation).map(({rank}) => rank)]
     const [absentee, ...more] = named.length > 0 ? named : absent
-    return {first: [lead, ...suspects.slice(1)], others: [], followers: [], absentee: more[0] ? undefined : absentee}
+    return {
+      first: [lead, ...suspects.slice(1)],
+      others: [],
+      followers: [],
+      bystanders,
+      absentee: more[0] ? undefined : absentee,
+    }
   }
   // With nothing but exit times to go by, only ranks that exited together failed in the same way.
   const isLike = (each: Suspect): boolean =>
@@ -67,6 +78,7 @@ export function inquestOf(situation: Situation, incidents: Incident[]): Inquest 
   const unlike = rest.filter((each) => !isLike(each))
   return {
     first: [lead, ...rest.filter(isLike)],
+    bystanders,
     others: groupsOf(
       unlike.filter(({suspectedAs}) => suspectedAs === 'cause'),
       mannerOf,
@@ -102,11 +114,11 @@ export function suspectOf(situation: Situation, incident: Incident, hasPeers: bo
   const {run, disruption, at, container} = incident
   if (disruption) return {...incident, suspectedAs: 'cause', troubleAt: at}
   const tail = tailOf(situation, incident)
-  const whole = tail && readLog(tail)
+  const whole = tail && inContext(readLog(tail), incident)
   const isKilled = run?.reason === 'OOMKilled' || CRASH_EXITS.has(run?.exitCode ?? 0)
   // A process that went on working after an error did not die of it.
   const log = whole?.error && isKilled && whole.error.linesAfter > 2 ? withoutError(whole, tail) : whole
-  const blame = log?.error?.signature.blame
+  const blame = log?.error?.blame
   const troubleAt = log?.error?.at ?? Math.max(at, log?.lastAt ?? 0)
   const isWaiter = container !== incident.rank.container && /^init-pytorch$|^wait/.test(container)
   const suspectedAs =
@@ -152,7 +164,7 @@ function accusedBy(suspects: Suspect[], ranks: Rank[]): Set<Rank> {
 }
 
 /** Most promising first: ranks that others name, sure causes, then the first and the last to exit in turn. */
-function askForLogs({logOf}: Situation, suspects: Suspect[], bystanders: Rank[], accused: Set<Rank>): void {
+function askForLogs({logOf, phase}: Situation, suspects: Suspect[], bystanders: Rank[], accused: Set<Rank>): void {
   const byExit = suspects
     .filter((each) => each.run && !each.rank.deleted && !isStartError(each))
     .sort((a, b) => a.at - b.at)
@@ -169,6 +181,10 @@ function askForLogs({logOf}: Situation, suspects: Suspect[], bystanders: Rank[],
   for (const {rank, container, previous} of [...asked].slice(0, MOST_LOGS - peers.length))
     logOf(rank, container, previous)
   for (const rank of peers) logOf(rank)
+  if (isSolved) return
+  for (const {rank, container, previous} of byExit.slice(0, ALL_LOGS)) logOf(rank, container, previous)
+  // The logs of ranks that still run would have to be read again and again.
+  if (phase === 'Failed') for (const rank of bystanders.slice(0, Math.max(0, ALL_LOGS - byExit.length))) logOf(rank)
 }
 
 /** Ranks that logged an error of their own before their peers lost them, and were still on their way out. */

@@ -1,0 +1,53 @@
+import {createReadStream} from 'node:fs'
+import {stat} from 'node:fs/promises'
+import {join} from 'node:path'
+import {LogSplitter} from '../cluster/pods/log-lines'
+import type {LogLine} from '../kubernetes/log-line'
+import {uidOf} from '../kubernetes/metadata'
+import {condensed, LONG_TAIL_LINES, needsMore} from '../lifecycle/logs/further-back'
+import type {Snapshot} from '../lifecycle/snapshot'
+import {fileNameFor} from '../text/file-name'
+
+const MOST_BYTES = 8 << 20
+
+interface SavedRun {
+  job: string
+  pod: string
+  podUid: string
+  container: string
+  attempt: number | string
+}
+
+/** The UID keeps apart two pods that had one name. */
+export function savedLogPath(folder: string, {job, pod, podUid, container, attempt}: SavedRun): string {
+  const file = `${fileNameFor(`${pod}.${podUid.slice(0, 8)}.${container}.${attempt}`)}.log`
+  return join(folder, 'logs', fileNameFor(job), file)
+}
+
+/** Where a tail in a dump may have lost the first error, reads further back in the log that was saved beside it. */
+export async function lengthenTails(folder: string, {job, pods, deletedPods, logs}: Snapshot): Promise<void> {
+  const names = new Map([...pods, ...deletedPods].map((pod) => [uidOf(pod), pod.metadata.name]))
+  for (const [key, tail] of Object.entries(logs)) {
+    const [podUid = '', container = '', attempt = ''] = key.split('/')
+    if (!needsMore(tail)) continue
+    const path = savedLogPath(folder, {
+      job: job.metadata.name,
+      pod: names.get(podUid) ?? '',
+      podUid,
+      container,
+      attempt,
+    })
+    const long = await endOf(path).catch(() => [])
+    if (long.length > tail.length) logs[key] = condensed(long)
+  }
+}
+
+async function endOf(path: string): Promise<LogLine[]> {
+  const info = await stat(path)
+  if (!info.isFile()) return []
+  const splitter = new LogSplitter()
+  let lines: LogLine[] = []
+  for await (const chunk of createReadStream(path, {start: Math.max(0, info.size - MOST_BYTES)}))
+    lines = lines.concat(splitter.push(chunk)).slice(-LONG_TAIL_LINES)
+  return lines.concat(splitter.end().line ?? [])
+}
