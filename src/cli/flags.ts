@@ -2,6 +2,7 @@ import type {Interfaces} from '@oclif/core'
 import * as Flags from '@oclif/core/flags'
 import {usageError} from '../contract/command-error'
 import {UNTIL} from '../lifecycle/goal'
+import {RETRY_ON} from '../lifecycle/next-attempt'
 import {parseDuration} from '../text/duration'
 import type {Format} from '../ui/output'
 
@@ -89,6 +90,12 @@ export const OVERRIDE_FLAGS = {
   }),
   replicas: Flags.string({summary: 'Give a role this many pods', helpValue: 'ROLE=N', multiple: true, ...inOverriding}),
   queue: Flags.string({summary: 'Kueue LocalQueue, or the queue of a Volcano job', helpValue: 'NAME', ...inOverriding}),
+  'avoid-node': Flags.string({
+    summary: 'Prefer any node to this one',
+    helpValue: 'NAME',
+    multiple: true,
+    ...inOverriding,
+  }),
   label: Flags.string({
     summary: 'Label the job, to select it later with -l',
     helpValue: 'K=V',
@@ -181,6 +188,16 @@ export const LAUNCH_FLAGS = {
     summary: 'Recreate a job that misses --start-timeout, up to N tries in all',
     helpValue: 'N',
     min: 1,
+    ...inWaiting,
+  }),
+  retries: Flags.integer({
+    summary: 'Recreate a job that the infrastructure failed, up to N times',
+    helpValue: 'N',
+    min: 0,
+    ...inWaiting,
+  }),
+  'retry-on': Flags.option({options: RETRY_ON, multiple: true, delimiter: ','})({
+    summary: 'What --retries is for, with commas between; infrastructure unless given',
     ...inWaiting,
   }),
   cleanup: Flags.option({options: ['never', 'on-abort', 'always'] as const})({

@@ -52,7 +52,7 @@ export async function changesFrom(
   flags: Parsed<typeof OVERRIDE_FLAGS>,
 ): Promise<{overrides?: Overrides; files?: LocalFiles}> {
   const {name, image, queue, env, label, replicas, set, files: folder, 'files-path': mountPath} = flags
-  const given = {name, image, queue, env, label, replicas, set}
+  const given = {name, image, queue, env, label, replicas, set, avoidNode: flags['avoid-node']}
   const overrides = Object.values(given).some((each) => each !== undefined) ? given : undefined
   if (mountPath !== undefined && (folder === undefined || !/^\/[^:]+$/.test(mountPath))) {
     throw usageError(

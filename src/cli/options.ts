@@ -20,6 +20,7 @@ const IMPLY_WAIT = [
   'artifacts',
   'junit',
   'start-attempts',
+  'retries',
   'cleanup',
 ] as const
 
@@ -59,6 +60,8 @@ export function submitOptionsFrom(
       'Add one, as in --start-timeout 10m.',
     )
   }
+  if (flags['retry-on'] && flags.retries === undefined)
+    throw usageError('--retry-on needs --retries, which says how often.', 'Add one, as in --retries 2.')
   if (flags['dry-run'] === 'client')
     throw usageError(
       'A dry run always asks the server.',
@@ -74,6 +77,8 @@ export function submitOptionsFrom(
     preflight: flags.preflight,
     yes: flags.yes ?? false,
     startAttempts: flags['start-attempts'] ?? 1,
+    retries: flags.retries ?? 0,
+    retryOn: flags['retry-on'] ?? ['infrastructure'],
     cleanup: flags.cleanup ?? 'never',
     ...terminationOptionsFrom(flags),
     deleteVolumes: flags['delete-volumes'] ?? false,

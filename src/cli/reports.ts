@@ -91,6 +91,11 @@ export class Reports {
     ])
     await artifacts.saveReport(result, `${text.join('\n')}\n`)
     await artifacts.saveDump({savedAt, snapshots})
+    for (const {report} of assessments)
+      for (const [place, earlier] of session.ledger.attemptsOf(report).slice(0, -1).entries()) {
+        const dump = {savedAt: formatTime(earlier.situation.now), snapshots: [earlier.situation.snapshot]}
+        await artifacts.saveAttempt(`${report.name}.${place + 1}`, dump)
+      }
     if (snapshots.length > 0)
       session.reporter.say(
         `saved logs, report and dump in ${artifacts.folder}; read with: ${shellLine('trainctl', 'describe', '--from', artifacts.folder)}`,

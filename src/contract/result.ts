@@ -78,6 +78,17 @@ export interface JobReport {
   pods: PodReport[]
   findings: ReportedFinding[]
   timeline: Moment[]
+  /** With `--retries` or `--start-attempts`: every attempt, the last included. */
+  attempts?: AttemptReport[]
+}
+
+export interface AttemptReport
+  extends Pick<
+    JobReport,
+    'uid' | 'createdAt' | 'startedAt' | 'endedAt' | 'phase' | 'failure' | 'summary' | 'findings'
+  > {
+  /** Where the cause of its failure was. */
+  node: string | null
 }
 
 /** The one document that `--json` prints. */

@@ -1,14 +1,36 @@
+import {EXIT} from '../contract/exit-codes'
 import type {Outcome} from './goal'
 
-export interface Attempt {
-  /** From 1. */
-  number: number
-  of: number
+export const RETRY_ON = ['infrastructure', 'unknown'] as const
+
+export interface RetryPolicy {
+  /** Tries in all for a job that misses its start. */
+  startAttempts: number
+  /** Further tries for a job that fails. */
+  retries: number
+  retryOn: (typeof RETRY_ON)[number][]
 }
 
-/** Why the job is to be created again, in words that follow "attempt 1/3". `undefined` where this outcome stands. */
-export function reasonToGoAgain(outcome: Outcome, {number, of}: Attempt): string | undefined {
-  return number < of && neverStarted(outcome) ? 'did not start in time' : undefined
+/** `start`: it did not start in time. `failure`: it failed, through no fault of its own. Each has a budget. */
+export type Reason = 'start' | 'failure'
+
+const FIRST_BACK_OFF_MS = 5000
+const LONGEST_BACK_OFF_MS = 300_000
+
+/** Why the job is to be created again, after the `earlier` reasons. `undefined` where this outcome stands. */
+export function reasonToGoAgain(outcome: Outcome, earlier: Reason[], policy: RetryPolicy): Reason | undefined {
+  const used = (reason: Reason): number => earlier.filter((each) => each === reason).length
+  if (neverStarted(outcome)) return used('start') + 1 < policy.startAttempts ? 'start' : undefined
+  const {failure} = outcome.assessment.report
+  const isRetried = outcome.ending.exitCode === EXIT.jobFailed && policy.retryOn.some((each) => each === failure)
+  return isRetried && used('failure') < policy.retries ? 'failure' : undefined
+}
+
+/** Before the attempt that the last of these reasons calls for. A missed start has waited long enough. */
+export function backOffMs(reasons: Reason[]): number {
+  if (reasons.at(-1) === 'start') return 0
+  const failures = reasons.filter((each) => each !== 'start').length
+  return Math.min(LONGEST_BACK_OFF_MS, FIRST_BACK_OFF_MS * 2 ** (failures - 1))
 }
 
 /** A job that once ran has work to lose, and a suspended one was stopped on purpose. */

@@ -19,6 +19,7 @@ interface Layout {
   first?: number
 }
 
+/** Nothing for a pod of several GPUs whose processes a script of the user's own starts. */
 function layoutOf({pod, container: name}: Pick<Rank, 'pod' | 'container'>): Layout | undefined {
   const container = containerNamed(pod, name)
   if (!container) return undefined
@@ -31,7 +32,9 @@ function layoutOf({pod, container: name}: Pick<Rank, 'pod' | 'container'>): Layo
   }
   const asked = setting('nproc[-_]per[-_]node', 'PET_NPROC_PER_NODE')
   const isLaunched = /torchrun|torch\.distributed\.(run|launch)/.test(line)
-  const processes = Number(asked) || (isLaunched && asked ? acceleratorCount(container) : 1)
+  const devices = acceleratorCount(container)
+  const isSingle = asked === undefined && (isLaunched || devices <= 1)
+  const processes = Number(asked) || (isSingle ? 1 : isLaunched ? devices : 0)
   if (!processes) return undefined
   const node = Number(setting('node[-_]rank', 'PET_NODE_RANK', 'RANK'))
   const isFixed =
@@ -50,6 +53,11 @@ function acceleratorCount(container: Container): number {
   return sumOf(Object.values(acceleratorsIn(podRequests({containers: [container]}))), Number)
 }
 
+function devicesOf({pod, container: name}: Rank): number {
+  const container = containerNamed(pod, name)
+  return container ? acceleratorCount(container) : 0
+}
+
 export function holdsGlobalRank(rank: Rank, globalRank: number): boolean {
   const {first, processes = 1} = layoutOf(rank) ?? {}
   return first !== undefined && globalRank >= first && globalRank < first + processes
@@ -57,7 +65,8 @@ export function holdsGlobalRank(rank: Rank, globalRank: number): boolean {
 
 /** Fills in whichever number the log left out. */
 export function processIn(rank: Rank, {globalRank, localRank}: Process): Process {
-  const {processes = 1, first} = layoutOf(rank) ?? {}
+  // A process of PyTorch that names its rank drives one GPU.
+  const {processes = devicesOf(rank), first} = layoutOf(rank) ?? {}
   if (globalRank === undefined)
     return {
       globalRank:
@@ -69,10 +78,9 @@ export function processIn(rank: Rank, {globalRank, localRank}: Process): Process
 
 /** `rank 22 (worker-1, GPU 6, node gpu-17)`. A pod with one process keeps its own name. */
 export function processName(rank: Rank, {globalRank, localRank}: Process): string {
-  const isOneOfSeveral = (layoutOf(rank)?.processes ?? 1) > 1 || Boolean(localRank)
+  const isOneOfSeveral = (layoutOf(rank)?.processes ?? devicesOf(rank)) > 1 || Boolean(localRank)
   if (globalRank === undefined || !isOneOfSeveral) return rank.name
-  const container = containerNamed(rank.pod, rank.container)
-  const device = container && acceleratorCount(container) > 0 ? 'GPU' : 'local rank'
+  const device = devicesOf(rank) > 0 ? 'GPU' : 'local rank'
   const node = rank.pod.spec?.nodeName
   const where = [rank.name, localRank !== undefined && `${device} ${localRank}`, node && `node ${node}`]
   return `rank ${globalRank} (${where.filter(Boolean).join(', ')})`

@@ -7,6 +7,7 @@ import type {LogLine} from '../kubernetes/log-line'
 import type {LogSource} from '../lifecycle/log-sources'
 import {logKey, type Snapshot} from '../lifecycle/snapshot'
 import type {Masker} from '../manifest/masker'
+import {fileNameFor} from '../text/file-name'
 import {DUMP_FILE, DUMP_FORMAT, DUMP_VERSION, type Dump} from './dump-format'
 import {savedLogPath} from './saved-logs'
 
@@ -43,10 +44,17 @@ export class Artifacts {
     await writeFile(join(this.folder, 'report.txt'), this.masker.text(text))
   }
 
-  async saveDump({savedAt, snapshots}: Dump): Promise<void> {
+  /** An earlier attempt has a dump of its own. Its logs are with the others, under their pods' UIDs. */
+  async saveAttempt(name: string, dump: Dump): Promise<void> {
+    const folder = join(this.folder, 'attempts', fileNameFor(name))
+    await mkdir(folder, {recursive: true})
+    await this.saveDump(dump, folder)
+  }
+
+  async saveDump({savedAt, snapshots}: Dump, folder = this.folder): Promise<void> {
     const jobs = snapshots.map((snapshot) => this.masked(snapshot))
     await writeFile(
-      join(this.folder, DUMP_FILE),
+      join(folder, DUMP_FILE),
       `${JSON.stringify({format: DUMP_FORMAT, version: DUMP_VERSION, savedAt, jobs})}\n`,
     )
   }

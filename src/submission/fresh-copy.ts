@@ -4,6 +4,7 @@ import {QUEUE_SYSTEMS} from '../kinds/queues/registry'
 import {dropKeys} from '../kubernetes/fields'
 import {withoutServerFields} from '../kubernetes/metadata'
 import type {KubeObject} from '../kubernetes/objects'
+import {renumbered} from './attempt-number'
 import {CONFIG_HASHES} from './identity'
 
 /** A live job as its author would have written it: without what the server, its controller and its queue added. */
@@ -13,7 +14,7 @@ export function freshCopy(family: Family, kind: JobKind): {job: KubeObject; note
   dropKeys(job, ['metadata', 'annotations'], [CONFIG_HASHES])
   const notes = QUEUE_SYSTEMS.flatMap((system) => system.restore(job, family, kind))
   kind.strip(job)
-  return {job, notes}
+  return {job: renumbered(job, kind), notes}
 }
 
 /** Output of `kubectl get`, rather than something a person wrote. */

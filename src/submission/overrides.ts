@@ -1,12 +1,15 @@
 import {usageError} from '../contract/command-error'
 import type {Finding} from '../contract/findings'
+import {hintOf, kubectl} from '../contract/hints'
+import {SUBDOMAIN} from '../kinds/checks/names'
 import type {JobKind} from '../kinds/job-kind'
 import {controlsOf} from '../kinds/registry'
 import {listAt, mapAt, putNamed, setOwn, valueAt} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
 import {formatFieldPath, leavesOf} from '../manifest/field-path'
 import type {Manifest} from '../manifest/manifest'
-import {listOf} from '../text/phrases'
+import {listOf, quoted} from '../text/phrases'
+import {avoidNode} from './avoid-nodes'
 import {followName} from './follow-name'
 import {followSize} from './follow-size'
 import {Following, isWithin} from './following'
@@ -20,6 +23,7 @@ export interface Overrides {
   label?: string[]
   replicas?: string[]
   set?: string[]
+  avoidNode?: string[]
 }
 
 /** A field whose value came from the command line. */
@@ -62,7 +66,7 @@ export function withOverrides(
 export function applyOverrides(
   job: KubeObject,
   kind: JobKind,
-  {name, image, queue, env = [], label = [], replicas = [], set = []}: Overrides,
+  {name, image, queue, env = [], label = [], replicas = [], set = [], avoidNode: avoided = []}: Overrides,
 ): FlagField[] {
   const controls = controlsOf(kind)
   const fields: FlagField[] = []
@@ -89,6 +93,14 @@ export function applyOverrides(
         'Use --set.',
       )
     for (const path of trainers) fields.push(...editContainer(job, path, image, env))
+  }
+  for (const node of avoided) {
+    if (!SUBDOMAIN.pattern.test(node))
+      throw usageError(
+        `--avoid-node ${quoted(node)} cannot be the name of a node.`,
+        hintOf('To see the names:', kubectl('get', 'nodes')),
+      )
+    fields.push(...changedBy('--avoid-node', job, () => avoidNode(job, kind, node)))
   }
   for (const each of set) {
     const path = setField(job, each)

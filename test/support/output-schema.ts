@@ -95,6 +95,19 @@ export function outputSchema({closed = false} = {}) {
       action: {
         enum: ['created', 'recreated', 'skipped', 'attached', 'deleted', 'suspended', 'resumed', 'validated', 'none'],
       },
+      attempts: listOf(
+        shape({
+          uid: orNull(text),
+          createdAt: orNull(time),
+          startedAt: orNull(time),
+          endedAt: orNull(time),
+          phase: orNull({enum: PHASES}),
+          failure: orNull({enum: ['workload', 'infrastructure', 'unknown']}),
+          summary: text,
+          node: orNull(text),
+          findings: listOf(named('finding')),
+        }),
+      ),
       changes: listOf(shape({field: text}, {before: text, after: text})),
     },
   )

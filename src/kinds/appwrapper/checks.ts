@@ -30,6 +30,10 @@ export function appWrapperChecksOf(rowOf: RowFinder): KindChecks<AppWrapper> {
       ),
     needs: (wrapper) => named(wrapper).flatMap(({checks, object, path}) => under(path, checks.needs?.(object) ?? [])),
     makes: (wrapper) => named(wrapper).flatMap(({checks, object}) => checks.makes?.(object) ?? []),
+    losesClaims: (wrapper) =>
+      named(wrapper).some(
+        ({kind, checks, object}) => kind.ownedClaims(object).length > 0 || checks.losesClaims?.(object),
+      ),
     webhooks: /appwrapper/,
   }
 }

@@ -44,7 +44,7 @@ export function componentsOf(wrapper: KubeObject): Component[] {
       typeof object.apiVersion === 'string' &&
       typeof object.kind === 'string' &&
       isRecord(object.metadata) &&
-      typeof (object.metadata.name ?? '') === 'string'
+      ['string', 'undefined'].includes(typeof object.metadata.name)
     return isObject ? [{object: object as unknown as KubeObject, path}] : []
   })
 }

@@ -84,6 +84,8 @@ export interface KindChecks<Job extends KubeObject = KubeObject> {
   needs?(job: Job): Need[]
   /** What the controller makes that pods may name, besides the kind's `dependents`. */
   makes?(job: Job, runtime?: KubeObject): {kind: string; name: string}[]
+  /** Whether a volume claim will go with the job that the manifest alone does not name, as `ownedClaims` does. */
+  losesClaims?(job: Job, runtime?: KubeObject): boolean
   /** The fewest pods, of any roles, that start together. */
   gangSize?(job: Job): number
   /** The Volcano queue that it names. With `mayComeLater`, only an operator that is set up for gangs reads it. */

@@ -6,6 +6,7 @@ import {error, type KindChecks, type Need, type Problems, warning} from '../chec
 import {validManager} from '../checks/names'
 import {makesNoPod} from '../checks/no-pods'
 import {atLeast, atMostItems, defined, oneOf, required} from '../checks/values'
+import {jobSet} from '../jobset/adapter'
 import {jobSetName} from '../jobset/checks'
 import {madeClaims} from '../jobset/claim-checks'
 import {type JobSet, replicatedJobsOf} from '../jobset/replicated-jobs'
@@ -39,6 +40,8 @@ export const trainJobChecks: KindChecks<TrainJob> = {
   pods: (job, _, runtime) => trainJobPods(job, runtime as Runtime | undefined),
   runtimeOf,
   webhooks: /kubeflow/,
+  losesClaims: (job, runtime) =>
+    runtime !== undefined && jobSet.ownedClaims(jobSetOf(job, runtime as Runtime)).length > 0,
   resourcePaths: [[...TRAINER, 'resourcesPerNode']],
   makes: (job, runtime) => (runtime ? madeClaims(jobSetOf(job, runtime as Runtime)) : []),
 }

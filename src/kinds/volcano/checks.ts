@@ -60,6 +60,8 @@ export const volcanoChecks: KindChecks<VolcanoJob> = {
     return {...VOLCANO_QUEUE, name: String(name), path: ['spec', 'queue']}
   },
   needs,
+  losesClaims: (job) =>
+    itemsAt<{volumeClaim?: unknown}>(job, ['spec', 'volumes']).some(([, {volumeClaim}]) => volumeClaim),
   webhooks: /volcano/,
 }
 

@@ -37,7 +37,11 @@ export function decisiveOf(
   const standing = classified.filter((each) => !isOutlived(each, steps, ordinary, lastFatal))
   const fatal = standing.filter((each) => each.error.form === 'fatal' && each.signature.blame !== 'wrapper')
   const mentions = standing.filter(({error}) => error.form === 'mention')
-  const lead = killedBy(report, fatal) ?? firstOf(fatal, report) ?? fromMentions(mentions, ordinary) ?? standing[0]
+  const lead =
+    killedBy(report, fatal) ??
+    firstOf(fatal, report) ??
+    fromMentions(mentions, ordinary) ??
+    standing.find((each) => !isTelling(each))
   return lead && (explanationOf(lead, standing) ?? lead)
 }
 

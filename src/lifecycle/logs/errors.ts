@@ -85,7 +85,7 @@ class StreamParser {
     for (let strays = 0; strays < MOST_STRAYS; ) {
       const line = this.lines[this.next++]
       if (!line) break
-      const isFrame = /^\s|^$/.test(line.text) || TRACEBACK.test(line.text)
+      const isFrame = /^\s|^$/.test(line.text) || /^(Original )?Traceback /.test(line.text)
       const isException =
         !isFrame &&
         AFTER_FRAMES.test(line.text) &&
@@ -109,12 +109,11 @@ class StreamParser {
       const isNew = [TRACEBACK, CHAINED, IGNORED, RECORD, EXCEPTION, DYING].some((start) => start.test(text))
       // A data loader and Ray quote their worker's whole traceback, whose exception is the real one.
       const isQuoted =
-        /^(Original )?Traceback /.test(text) &&
+        (/^(Original )?Traceback /.test(text) || FRAME.test(text)) &&
         /Caught \w+ in |RayTaskError|terminated with the following error/.test(
           error.statements.map((each) => each.text).join(),
         )
       if (isQuoted) {
-        this.next++
         const inner = this.readFrames(error)
         if (!inner) return
         error.statements.push(inner)

@@ -1,9 +1,10 @@
 import {EXIT} from '../../contract/exit-codes'
-import {uidOf} from '../../kubernetes/metadata'
+import type {RetryPolicy} from '../../lifecycle/next-attempt'
 import type {LiveJob} from '../../observe/inspect'
 import {Observer} from '../../observe/observer'
+import {numbered} from '../../submission/attempt-number'
 import {type Draft, type JobDraft, requireJob} from '../../submission/draft'
-import {stamped, submissionIdOf} from '../../submission/identity'
+import {submissionIdOf} from '../../submission/identity'
 import {overridden} from '../../submission/overridden'
 import {formatChange} from '../../submission/spec-changes'
 import {count, listOf} from '../../text/phrases'
@@ -12,7 +13,9 @@ import type {TerminationOptions} from '../remove/wait-terminated'
 import {asCommandError, withAdvice} from '../session/command-errors'
 import {announce, jobKey, referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
+import {liveJobOf} from '../session/tracking'
 import type {WaitOptions} from '../wait/wait'
+import type {Attempts} from './attempts'
 import {waitWithAttempts} from './attempts'
 import {type Cleanup, cleanUp} from './cleanup'
 import {reportDryRun} from './dry-run'
@@ -20,14 +23,14 @@ import {awaitFirstReaction} from './first-reaction'
 import {Launch} from './launch'
 import {type JobPlan, type LaunchPlan, type PlanOptions, planLaunch} from './plan/plan'
 import {Predecessors} from './plan/predecessors'
+import {planRestart, refuseClaimLoss} from './plan/restart'
 
-export interface SubmitOptions extends PlanOptions, TerminationOptions {
+export interface SubmitOptions extends Omit<PlanOptions, 'retries'>, TerminationOptions, RetryPolicy {
   dryRun: boolean
   /** Asks no questions. */
   yes: boolean
   /** Absent where the command ends once the jobs exist. */
   wait?: WaitOptions
-  startAttempts: number
   cleanup: Cleanup
 }
 
@@ -39,9 +42,12 @@ export async function submit(
   predecessors = new Predecessors(session),
 ): Promise<number> {
   requireJob(draft)
-  const plan = await validate(session, predecessors, draft, options).catch((error: unknown) => {
+  const first = (job: JobDraft): JobDraft => ({...job, object: numbered(job.object, job.kind, 1)})
+  const asked = options.retries > 0 ? {...draft, jobs: draft.jobs.map(first)} : draft
+  const plan = await validate(session, predecessors, asked, options).catch((error: unknown) => {
     throw error === session.signal.reason ? withAdvice(error, 'Nothing was created or deleted.') : error
   })
+  if (options.retries > 0) refuseClaimLoss(plan)
   if (options.dryRun) return reportDryRun(session, plan)
   const replaced = plan.jobs.flatMap(({action, existing}) => (action === 'replace' && existing) || [])
   if (!options.yes) await confirmStopping(session, 'recreate', replaced)
@@ -53,20 +59,21 @@ export async function submit(
     new Launch(session, observer, each, {...options, willWait: Boolean(options.wait), onCreating}).run()
   const draftOf = ({job}: LiveJob): JobDraft | undefined =>
     [...created.values()].find(({object}) => submissionIdOf(object) === submissionIdOf(job))
-  const restart = (live: LiveJob): Promise<LiveJob> | undefined => {
+  const restart: Attempts['restart'] = async (outcome, reason, attempt) => {
+    const live = liveJobOf(outcome.assessment)
     const last = draftOf(live)
-    return (
-      last &&
-      planRestart(session, last, live, options).then(async (again) => (again && (await launch(again))[0]) ?? live)
-    )
+    const again = last ? await planRestart(session, {last, outcome, reason, attempt}, options) : 'stop'
+    if (again === 'stop') return undefined
+    return again === 'keep-waiting' ? live : (await launch(again))[0]
   }
+  const attempts: Attempts = {policy: options, isOwn: (job) => draftOf(job) !== undefined, restart}
 
   let exitCode: number = EXIT.done
   try {
     const jobs = await launch(plan)
     if (!options.wait) exitCode = await awaitFirstReaction(session, observer, jobs.filter(draftOf))
     else {
-      exitCode = await waitWithAttempts(session, observer, jobs, options.wait, {of: options.startAttempts, restart})
+      exitCode = await waitWithAttempts(session, observer, jobs, options.wait, attempts)
     }
     return exitCode
   } catch (error) {
@@ -76,26 +83,6 @@ export async function submit(
     observer.stop()
     await cleanUp(session, options.cleanup, [...created.values()], exitCode)
   }
-}
-
-/** No plan for a job that has started or ended since it was last seen, as it can while a laptop sleeps. */
-async function planRestart(
-  session: Session,
-  last: JobDraft,
-  {job}: LiveJob,
-  options: PlanOptions,
-): Promise<LaunchPlan | undefined> {
-  const jobs = [{...last, object: stamped(last.object), replaces: uidOf(job)}]
-  // Claims that a job made and never ran with hold nothing.
-  const asBefore = {overrides: undefined, files: undefined, strict: false, deleteVolumes: true}
-  const draft = {jobs, companions: [], notes: []}
-  const plan = await planLaunch(session, new Predecessors(session), draft, {
-    ...options,
-    ...asBefore,
-    ifExists: 'recreate',
-  })
-  const now = plan.jobs[0]?.existing
-  return now && (now.verdict !== undefined || now.report.phase === 'Running') ? undefined : plan
 }
 
 async function validate(

@@ -1,4 +1,5 @@
 import {bySeverity, type Finding, type ReportedFinding, reported} from '../../contract/findings'
+import type {AttemptReport} from '../../contract/result'
 import {type JobReport, type Result, SCHEMA_VERSION} from '../../contract/result'
 import type {KubeObject} from '../../kubernetes/objects'
 import type {Assessment} from '../../lifecycle/assess'
@@ -24,6 +25,7 @@ export class Ledger {
   readonly objects: KubeObject[] = []
   private readonly places = new Map<string, Manifest['locate']>()
   private readonly byJob = new Map<string, Entry>()
+  private readonly attempts = new Map<string, Assessment[]>()
 
   constructor(
     private readonly reporter: Reporter,
@@ -48,8 +50,8 @@ export class Ledger {
     this.places.set(jobKey(object), locate)
   }
 
-  placeOf({apiVersion, kind, namespace, name}: JobReport): SourcePlace {
-    return this.places.get(jobKey({apiVersion, kind, metadata: {namespace, name}}))?.(['metadata', 'name']) ?? {}
+  placeOf(report: JobReport): SourcePlace {
+    return this.places.get(keyOf(report))?.(['metadata', 'name']) ?? {}
   }
 
   entryFor(job: KubeObject): Entry | undefined {
@@ -57,9 +59,20 @@ export class Ledger {
   }
 
   record(entry: Entry): void {
-    const {apiVersion, kind, namespace, name, action} = entry.report
-    const key = jobKey({apiVersion, kind, metadata: {namespace, name}})
-    this.byJob.set(key, {...entry, report: {...entry.report, action: action ?? this.byJob.get(key)?.report.action}})
+    const key = keyOf(entry.report)
+    const action = entry.report.action ?? this.byJob.get(key)?.report.action
+    const attempts = this.attempts.get(key)?.map(attemptReport)
+    this.byJob.set(key, {...entry, report: {...entry.report, action, ...(attempts && {attempts})}})
+  }
+
+  /** Keeps the last word on one attempt of a job that may have several. */
+  noteAttempt(assessment: Assessment): void {
+    const others = this.attemptsOf(assessment.report).filter(({report}) => report.uid !== assessment.report.uid)
+    this.attempts.set(keyOf(assessment.report), [...others, assessment])
+  }
+
+  attemptsOf(report: JobReport): Assessment[] {
+    return this.attempts.get(keyOf(report)) ?? []
   }
 
   /** Shows a finding about the command or the manifest, once, and keeps it for the result. */
@@ -71,4 +84,14 @@ export class Ledger {
     this.findings.push(shown)
     this.reporter.finding(shown)
   }
+}
+
+function keyOf({apiVersion, kind, namespace, name}: JobReport): string {
+  return jobKey({apiVersion, kind, metadata: {namespace, name}})
+}
+
+function attemptReport({report}: Assessment): AttemptReport {
+  const {uid, createdAt, startedAt, endedAt, phase, failure, summary, findings} = report
+  const node = (phase === 'Failed' && findings[0]?.node) || null
+  return {uid, createdAt, startedAt, endedAt, phase, failure, summary, node, findings}
 }

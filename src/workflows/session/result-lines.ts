@@ -22,12 +22,12 @@ export function phaseWithTime({report, situation, phaseSince}: Assessment): stri
 }
 
 /** Stands alone: it is the line that people paste into chat. */
-export function verdictLine(assessment: Assessment, exitCode: number | null, note?: string): string {
+export function verdictLine(assessment: Assessment, exitCode: number | null, note?: string, attempt = 1): string {
   const {report, situation} = assessment
   const state =
     report.phase === 'Terminating'
       ? `was ${situation.snapshot.gone ?? 'deleted'} before it ended`
-      : `${phaseWithTime(assessment)}: ${report.summary}`
+      : `${phaseWithTime(assessment).replace(/^\w+/, attempt > 1 ? `$& on attempt ${attempt},` : '$&')}: ${report.summary}`
   return [`${situation.kind.id}/${report.name} ${state}`, note, exitCode === null ? undefined : `exit ${exitCode}`]
     .filter(Boolean)
     .join('; ')

@@ -21,7 +21,11 @@ export interface WaitOptions {
 }
 
 /** Sees one job through. It may go on to wait for a job that takes its place: the last wait that it begins counts. */
-export type Follow = (job: LiveJob, beginWait: (job: LiveJob, label?: string) => JobWait) => Promise<unknown>
+export type Follow = (
+  job: LiveJob,
+  beginWait: (job: LiveJob, label?: string) => JobWait,
+  ended: AbortSignal,
+) => Promise<unknown>
 
 interface Member {
   wait: JobWait
@@ -53,7 +57,7 @@ export function waitForJobs(
 class Group {
   private readonly context: WaitContext
   private readonly members: Member[] = []
-  private hasEnded = false
+  private readonly ending = new AbortController()
   private failure: unknown
 
   constructor(
@@ -72,7 +76,7 @@ class Group {
     const following = this.jobs.map((job, place) => this.seeThrough(job, place, follow))
     try {
       const cause = await this.takeTurns().catch((error: unknown) => error)
-      this.hasEnded = true
+      this.ending.abort()
       for (const {wait} of this.members) wait.giveUp()
       // A job that is being replaced must not be left half way, nor come to exist after the cleanup.
       await Promise.all(following)
@@ -80,6 +84,10 @@ class Group {
     } finally {
       this.session.reporter.endProgress()
     }
+  }
+
+  private get hasEnded(): boolean {
+    return this.ending.signal.aborted
   }
 
   private get open(): Member[] {
@@ -112,12 +120,16 @@ class Group {
       if (!this.failure || this.failure === this.session.signal.reason) this.failure = error
       this.context.changes.notify(true)
     }
-    await follow(first, (job, label) => {
-      const wait = new JobWait(this.context, job)
-      this.members[place] = {wait, label, shown: this.members[place]?.shown}
-      if (this.hasEnded) wait.giveUp()
-      return wait
-    }).then(() => void this.conclude(this.members[place]).catch(fail), fail)
+    await follow(
+      first,
+      (job, label) => {
+        const wait = new JobWait(this.context, job)
+        this.members[place] = {wait, label, shown: this.members[place]?.shown}
+        if (this.hasEnded) wait.giveUp()
+        return wait
+      },
+      this.ending.signal,
+    ).then(() => void this.conclude(this.members[place]).catch(fail), fail)
   }
 
   private async conclude(member: Member | undefined): Promise<void> {
@@ -165,10 +177,11 @@ class Group {
     const assessment = member.wait.latest
     Object.assign(member, {exitCode, shown: assessment})
     member.wait.stop()
+    if (member.label) this.session.ledger.noteAttempt(assessment)
     const goesOn = assessment.verdict === undefined && assessment.report.phase !== 'Terminating'
     this.session.ledger.record({
       report: {...assessment.report, exitCode},
-      line: verdictLine(assessment, exitCode, note),
+      line: verdictLine(assessment, exitCode, note, this.session.ledger.attemptsOf(assessment.report).length),
       assessment,
       next: goesOn ? assessment.situation.command('watch') : undefined,
     })

@@ -131,14 +131,15 @@ describe('another attempt', () => {
   const hasRun = advance(NEW_CLOCKS, RUNNING, 0, false)
 
   it.each([
-    ['follows a missed start', 2, PENDING, NEW_CLOCKS, late, 'did not start in time'],
+    ['follows a missed start', 2, PENDING, NEW_CLOCKS, late, 'start'],
     ['does not follow the last one', 3, PENDING, NEW_CLOCKS, late, undefined],
     ['is not for a job that once ran', 1, PENDING, hasRun, late, undefined],
     ['is not for a suspended job', 1, SUSPENDED, NEW_CLOCKS, late, undefined],
     ['is not for a job that its queue kept waiting', 1, QUEUED, NEW_CLOCKS, {exitCode: 3}, undefined],
     ['is not for a stuck job', 1, BLOCKED, NEW_CLOCKS, {exitCode: 4}, undefined],
-    ['is not for a failure', 1, FAILED, NEW_CLOCKS, {exitCode: 1}, undefined],
+    ["is not for the job's own failure", 1, FAILED, NEW_CLOCKS, {exitCode: 1}, undefined],
   ])('%s', (_, number, assessment, clocks, ending, reason) => {
-    expect(reasonToGoAgain({assessment, clocks, ending}, {number, of: 3})).toBe(reason)
+    const policy = {startAttempts: 3, retries: 2, retryOn: ['infrastructure']}
+    expect(reasonToGoAgain({assessment, clocks, ending}, Array(number - 1).fill('start'), policy)).toBe(reason)
   })
 })

@@ -38,6 +38,7 @@ export interface PlanOptions extends CarryOverOptions {
   preflight: boolean
   overrides?: Overrides
   files?: LocalFiles
+  retries?: number
 }
 
 /** What will be done about one job. */
@@ -114,7 +115,7 @@ async function check(
   const replaced = known?.map(({existing}) => existing?.situation.snapshot.job) ?? []
   const earlier = known?.map(({backup}, place) => replaced[place] ?? backup?.job)
   const owned = await withLivingOwners(cluster, placed, replaced)
-  const mountable = options.files || isRecreate ? await withRuntimes(cluster, owned) : owned
+  const mountable = options.files || isRecreate || options.retries ? await withRuntimes(cluster, owned) : owned
   const draft = withConfigHashes(withFiles(mountable, options.files, earlier))
   const reading = known ?? predecessors.of(draft.jobs, false)
   const predecessorOf = async (job: JobDraft): Promise<Predecessor> => (await reading)[draft.jobs.indexOf(job)] ?? {}

@@ -29,6 +29,10 @@ export function peerless(situation: Situation, inquest: Inquest): Diagnosis {
   const collectives = first.flatMap(({log}) => log?.collectives ?? [])
   const isAllAlike = collectives.length > 1 && collectives.every(({entered}) => entered === collectives[0]?.entered)
   const words = lead.log?.error ? `: ${oneLine(withoutSourcePath(lead.log.error.line), 200)}` : ''
+  const host =
+    signature?.meaning &&
+    /addresses of \(([^,]+),|resolve (?:hostname )?'?([\w.-]+)/.exec(words)?.slice(1).find(Boolean)
+  const named = host ? `, ${host}` : ''
   const isWarmingUp = phase !== 'Failed' && blame === 'peer-absent' && lead.failures < 3
   const waiting = ranks
     .filter((rank) => hasNeverStarted(rank) && first.every((each) => each.rank !== rank))
@@ -36,7 +40,7 @@ export function peerless(situation: Situation, inquest: Inquest): Diagnosis {
   const found = diagnosis(isLoop ? 'crash-loop' : 'container-failed', {
     headline: culprit
       ? `${processName(culprit.rank, culprit)} ${culprit.verb}; ${rankNames(first.some(({rank}) => rank !== culprit.rank) ? first.filter(({rank}) => rank !== culprit.rank) : first)} ${verb}`
-      : `${rankNames(first)} ${verb}${blame === 'peer-absent' ? '' : '; no rank stands out as the cause'}`,
+      : `${rankNames(first)} ${verb}${blame === 'peer-absent' ? named : '; no rank stands out as the cause'}`,
     message: [
       sentence(`${rankNames(first)} ${verb} and exited ${lead.run?.exitCode}${words}`),
       culprit
