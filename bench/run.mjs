@@ -1,4 +1,5 @@
 // `npm run bench [-- NAME...]`: trainctl beside kubectl and stern, on the local cluster. Prints a Markdown table.
+import {hostileLogs} from './hostile-logs.mjs'
 import {cpus} from 'node:os'
 import {ApiClient} from '../test/cluster/api-client.mjs'
 import {startLocalCluster} from '../test/cluster/local-cluster.mjs'
@@ -7,7 +8,7 @@ import {Programs} from './measure.mjs'
 import {manyJobs, manyLines, manyPods} from './scale.mjs'
 
 // The large ones come last, since what they leave in the cluster slows it.
-const MEASUREMENTS = {startUp, describing, verdicts, recreating, idling, manyLines, manyJobs, manyPods}
+const MEASUREMENTS = {startUp, describing, verdicts, recreating, idling, hostileLogs, manyLines, manyJobs, manyPods}
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASUREMENTS)
 const unknown = names.find((name) => !Object.hasOwn(MEASUREMENTS, name))

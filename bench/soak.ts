@@ -1,4 +1,5 @@
 // `npm run soak`: seeded rounds of faults, signals and wrong clocks. docs/reliability.md explains it.
+import {retryRound} from '../test/support/soak/retry-round'
 import {afterAll} from 'vitest'
 import {expect, held, job, test} from '../test/support/harness'
 import {proxied, WATCH_JOB} from '../test/support/proxied'
@@ -14,7 +15,8 @@ import {waitRound} from '../test/support/soak/wait-round'
 const KINDS: {name: string; scenario: Scenario; share: number}[] = [
   {name: 'wait', scenario: waitRound, share: 3},
   {name: 'recreate', scenario: recreateRound, share: 2},
-  {name: 'owned job', scenario: ownedRound, share: 2},
+  {name: 'owned job', scenario: ownedRound, share: 1},
+  {name: 'retry', scenario: retryRound, share: 1},
   {name: 'stale backup', scenario: staleBackupRound, share: 1},
   {name: 'stopped process', scenario: stoppedRound, share: 1},
   {name: 'SIGHUP', scenario: hangUpRound, share: 1},

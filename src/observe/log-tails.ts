@@ -2,7 +2,7 @@ import type {Cluster} from '../cluster/cluster'
 import {hasStatus} from '../cluster/errors'
 import {readLogTail} from '../cluster/pods/log-tail'
 import type {LogLine} from '../kubernetes/log-line'
-import {condensed, LONG_TAIL_LINES, needsMore, TAIL_LINES} from '../lifecycle/logs/further-back'
+import {condensed, LONG_TAIL_BYTES, LONG_TAIL_LINES, needsMore, TAIL_LINES} from '../lifecycle/logs/further-back'
 import {type LogRequest, logKey} from '../lifecycle/snapshot'
 
 const MOST_AT_ONCE = 24
@@ -73,15 +73,17 @@ export class LogTails {
 
   private async read(key: string, {pod, container, previous, ended}: LogRequest, asked: Asked): Promise<void> {
     try {
-      const tailOf = (tailLines: number): Promise<LogLine[]> =>
+      const tailOf = (tailLines: number, limitBytes?: number): Promise<LogLine[]> =>
         readLogTail(
           this.cluster,
           {namespace: this.namespace, pod, container},
-          {previous, tailLines, signal: AbortSignal.timeout(DEADLINE_MS)},
+          {previous, tailLines, limitBytes, signal: AbortSignal.timeout(DEADLINE_MS)},
         )
       const tail = await tailOf(TAIL_LINES)
-      const long = ended && needsMore(tail) ? await tailOf(LONG_TAIL_LINES).catch(() => undefined) : undefined
-      this.keep(key, long ? condensed(long) : tail)
+      const long = ended && needsMore(tail) ? await tailOf(LONG_TAIL_LINES, LONG_TAIL_BYTES).catch(() => undefined) : undefined
+      // The limit on bytes cuts off the end.
+      const isCut = long?.at(-1)?.time !== tail.at(-1)?.time
+      this.keep(key, long ? condensed(isCut ? [...long, ...tail] : long) : tail)
       if (!asked.ended) asked.againAt = performance.now() + REFRESH_MS
     } catch (error) {
       // A log only adds to a finding. Without it the finding still stands.

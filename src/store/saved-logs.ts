@@ -4,11 +4,9 @@ import {join} from 'node:path'
 import {LogSplitter} from '../cluster/pods/log-lines'
 import type {LogLine} from '../kubernetes/log-line'
 import {uidOf} from '../kubernetes/metadata'
-import {condensed, LONG_TAIL_LINES, needsMore} from '../lifecycle/logs/further-back'
+import {condensed, LONG_TAIL_BYTES, LONG_TAIL_LINES, needsMore} from '../lifecycle/logs/further-back'
 import type {Snapshot} from '../lifecycle/snapshot'
 import {fileNameFor} from '../text/file-name'
-
-const MOST_BYTES = 8 << 20
 
 interface SavedRun {
   job: string
@@ -47,7 +45,7 @@ async function endOf(path: string): Promise<LogLine[]> {
   if (!info.isFile()) return []
   const splitter = new LogSplitter()
   let lines: LogLine[] = []
-  for await (const chunk of createReadStream(path, {start: Math.max(0, info.size - MOST_BYTES)}))
+  for await (const chunk of createReadStream(path, {start: Math.max(0, info.size - LONG_TAIL_BYTES)}))
     lines = lines.concat(splitter.push(chunk)).slice(-LONG_TAIL_LINES)
   return lines.concat(splitter.end().line ?? [])
 }

@@ -1,3 +1,4 @@
+import {countOr} from '../loose-fields'
 import type {V1JobSpec, V1JobStatus} from '@kubernetes/client-node'
 import {dropKeys} from '../../kubernetes/fields'
 import {namesOf, trueCondition} from '../../kubernetes/metadata'
@@ -39,7 +40,7 @@ export const batchJob: JobKind<BatchJob> = {
 }
 
 export function podsAtOnce(spec: BatchJob['spec']): number {
-  return Math.min(spec?.parallelism ?? 1, spec?.completions ?? Number.POSITIVE_INFINITY)
+  return Math.min(countOr(spec?.parallelism, 1), countOr(spec?.completions, Number.POSITIVE_INFINITY))
 }
 
 /** Where a Job is part of another job, that job's status tells what came of its failure. */

@@ -3,6 +3,7 @@ import {readLog} from './reading'
 
 export const TAIL_LINES = 200
 export const LONG_TAIL_LINES = 5000
+export const LONG_TAIL_BYTES = 8 << 20
 /** Kept from before an error: its own warnings come just before it. */
 const LEAD_IN = 20
 

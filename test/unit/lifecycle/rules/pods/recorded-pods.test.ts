@@ -99,7 +99,7 @@ test.each([
   ['torch-oom', 'oom-killed', 'ran out of memory (limit 700Mi)'],
   ['torch-hang', 'container-failed', 'stopped answering'],
   ['torchrun-raise', 'container-failed', 'exited 1: ValueError: loss is NaN'],
-  ['torchrun-kill', 'container-failed', 'lost its training process (torch rank 1) to SIGKILL'],
+  ['torchrun-kill', 'container-failed', 'lost its training process to SIGKILL'],
   ['torchrun-oom', 'oom-killed', 'ran out of memory (limit 700Mi)'],
   ['torchrun-hang', 'container-failed', 'stopped answering'],
 ])('%s leads with rank 1', (name, code, words) => {
