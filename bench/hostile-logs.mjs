@@ -3,7 +3,22 @@ import {mkdirSync, readFileSync, rmSync, writeFileSync} from 'node:fs'
 import {join} from 'node:path'
 
 const SAMPLE = new URL('../test/fixtures/logs/timeout-all-alike/dump.json', import.meta.url)
-const UNITS = ['a', 'a.', 'a ', ' ', '[', '[rank1]:', 'NCCL ', 'Xid ', 'gloo', 'it/s', '1', 'Error', 'Assertion `', '{"']
+const UNITS = [
+  'a',
+  'a.',
+  'a ',
+  ' ',
+  '[',
+  '[rank1]:',
+  'NCCL ',
+  'Xid ',
+  'gloo',
+  'it/s',
+  '1',
+  'Error',
+  'Assertion `',
+  '{"',
+]
 const [LINES, LINE_BYTES] = [5000, 1600]
 const MEGABYTES_PER_POD = (LINES * LINE_BYTES) / 1e6
 
@@ -11,14 +26,20 @@ function writeArtifacts(folder, podCount) {
   const dump = JSON.parse(readFileSync(SAMPLE, 'utf8'))
   const [snapshot] = dump.jobs
   const [model] = snapshot.pods
-  const lines = Array.from({length: LINES}, (_, place) => ({time: dump.savedAt, text: ''.padEnd(LINE_BYTES, UNITS[place % UNITS.length])}))
+  const lines = Array.from({length: LINES}, (_, place) => ({
+    time: dump.savedAt,
+    text: ''.padEnd(LINE_BYTES, UNITS[place % UNITS.length]),
+  }))
   mkdirSync(join(folder, 'logs/train'), {recursive: true})
   snapshot.logs = {}
   snapshot.pods = Array.from({length: podCount}, (_, index) => {
     const [name, uid] = [`train-worker-${index}`, `pod-${index}`]
     const labels = {...model.metadata.labels, 'training.kubeflow.org/replica-index': String(index)}
     snapshot.logs[`${uid}/pytorch/0`] = lines.slice(-200)
-    writeFileSync(join(folder, `logs/train/${name}.${uid}.pytorch.0.log`), lines.map(({time, text}) => `${time} ${text}\n`).join(''))
+    writeFileSync(
+      join(folder, `logs/train/${name}.${uid}.pytorch.0.log`),
+      lines.map(({time, text}) => `${time} ${text}\n`).join(''),
+    )
     return {...model, metadata: {...model.metadata, name, uid, labels}}
   })
   writeFileSync(join(folder, 'dump.json'), JSON.stringify(dump))
@@ -32,7 +53,11 @@ export async function* hostileLogs({programs}) {
     const {env, read} = programs.probe()
     const startedAt = performance.now()
     await programs.trainctl(`describe --from ${folder}`, {env}).done
-    runs.push({size: podCount * MEGABYTES_PER_POD, seconds: (performance.now() - startedAt) / 1000, memory: read().at(-1).megabytes})
+    runs.push({
+      size: podCount * MEGABYTES_PER_POD,
+      seconds: (performance.now() - startedAt) / 1000,
+      memory: read().at(-1).megabytes,
+    })
     rmSync(folder, {recursive: true})
   }
   const [small, large] = runs

@@ -1,8 +1,9 @@
 // `npm run bench [-- NAME...]`: trainctl beside kubectl and stern, on the local cluster. Prints a Markdown table.
-import {hostileLogs} from './hostile-logs.mjs'
+
 import {cpus} from 'node:os'
 import {ApiClient} from '../test/cluster/api-client.mjs'
 import {startLocalCluster} from '../test/cluster/local-cluster.mjs'
+import {hostileLogs} from './hostile-logs.mjs'
 import {describing, idling, recreating, startUp, verdicts} from './latency.mjs'
 import {Programs} from './measure.mjs'
 import {manyJobs, manyLines, manyPods} from './scale.mjs'

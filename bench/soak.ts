@@ -1,11 +1,12 @@
 // `npm run soak`: seeded rounds of faults, signals and wrong clocks. docs/reliability.md explains it.
-import {retryRound} from '../test/support/soak/retry-round'
+
 import {afterAll} from 'vitest'
 import {expect, held, job, test} from '../test/support/harness'
 import {proxied, WATCH_JOB} from '../test/support/proxied'
 import {hangUpRound} from '../test/support/soak/hang-up-round'
 import {ownedRound} from '../test/support/soak/owned-round'
 import {recreateRound} from '../test/support/soak/recreate-round'
+import {retryRound} from '../test/support/soak/retry-round'
 import {playRound, type Scenario, type Tally} from '../test/support/soak/round'
 import {staleBackupRound} from '../test/support/soak/stale-backup-round'
 import {stoppedRound} from '../test/support/soak/stopped-round'

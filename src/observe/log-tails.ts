@@ -80,7 +80,8 @@ export class LogTails {
           {previous, tailLines, limitBytes, signal: AbortSignal.timeout(DEADLINE_MS)},
         )
       const tail = await tailOf(TAIL_LINES)
-      const long = ended && needsMore(tail) ? await tailOf(LONG_TAIL_LINES, LONG_TAIL_BYTES).catch(() => undefined) : undefined
+      const long =
+        ended && needsMore(tail) ? await tailOf(LONG_TAIL_LINES, LONG_TAIL_BYTES).catch(() => undefined) : undefined
       // The limit on bytes cuts off the end.
       const isCut = long?.at(-1)?.time !== tail.at(-1)?.time
       this.keep(key, long ? condensed(isCut ? [...long, ...tail] : long) : tail)

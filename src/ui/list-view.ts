@@ -62,7 +62,7 @@ export function jobsTable(
 }
 
 /** On a narrower terminal the code would leave no room for the words. */
-const ROOMY = 120
+const ROOMY = 100
 
 /** Empty for a job with nothing wrong and nothing to wait for. */
 function reasonOf({diagnoses}: Assessment, isNarrow: boolean): string {

@@ -1,4 +1,3 @@
-import {countOr} from '../loose-fields'
 import type {V1JobSpec, V1JobStatus} from '@kubernetes/client-node'
 import {dropKeys} from '../../kubernetes/fields'
 import {namesOf, trueCondition} from '../../kubernetes/metadata'
@@ -9,6 +8,7 @@ import {POD} from '../../kubernetes/resources'
 import {count, listOf, oneLine} from '../../text/phrases'
 import type {ControllerStatus, Explanation, Family, JobKind, Position, Role, RoleTemplate} from '../job-kind'
 import {USUAL_KIND} from '../job-kind'
+import {countOr} from '../loose-fields'
 import {hasFailedForGood, restartsInPlace} from '../pod-tally'
 import {roleTemplate, trainingContainerOf} from '../training-container'
 
