@@ -1,5 +1,6 @@
 import type {Ora} from 'ora'
 import {sumOf} from '../collections/sums'
+import {findingType} from '../contract/findings'
 import {createdAt} from '../kubernetes/metadata'
 import type {Assessment} from '../lifecycle/assess'
 import {isFinal} from '../lifecycle/phase'
@@ -61,13 +62,15 @@ export function jobsTable(
   return table(screen, columns, jobs)
 }
 
-/** On a narrower terminal the code would leave no room for the words. */
+/** On a narrower terminal the code would leave no room for the rank and its error. */
 const ROOMY = 100
 
 /** Empty for a job with nothing wrong and nothing to wait for. */
 function reasonOf({diagnoses}: Assessment, isNarrow: boolean): string {
   const cause = diagnoses.find(({severity, outlook}) => severity !== 'info' || outlook)
-  return cause ? `${isNarrow ? '' : `${cause.code}: `}${cause.headline}` : ''
+  if (!cause) return ''
+  const namesRank = findingType(cause.code).stage === 'Run' || cause.code === 'starting'
+  return isNarrow && namesRank ? cause.headline : `${cause.code}: ${cause.headline}`
 }
 
 /** `list --watch`: a table that is redrawn on a terminal, and elsewhere a row for each change. */

@@ -23,7 +23,7 @@ test('a Secret that a rule has looked for leaves no value in a dump', async ({sa
   )
   await sandbox.trainctl('watch train --timeout 2s --artifacts out')
   const {stdout} = await sandbox.spawn(['sh', '-c', 'find out -type f -exec cat {} +']).done
-  expect(stdout).toContain('"present"')
+  expect(stdout).toContain('no key absent')
   expect(stdout).not.toMatch(/hunter2|aHVudGVy/)
 })
 

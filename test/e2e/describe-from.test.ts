@@ -55,7 +55,7 @@ test("judges kubectl's output as of --at, else as of the file's time", async ({s
   const codes = async (flags = '') =>
     findingCodes(documentOf(await sandbox.trainctl(`describe --from ${file} --json ${flags}`, NO_CLUSTER), 0))
   utimesSync(join(sandbox.cwd, file), new Date(), new Date(Date.parse(created) + 2000))
-  expect(await codes()).toEqual([])
+  expect(await codes()).toEqual(['starting'])
   expect(await codes('--at 2026-01-05T11:30+01:00')).toEqual(['controller-silent'])
 
   const piped = await sandbox.trainctl('describe --from - --json', {...NO_CLUSTER, stdin: JSON.stringify(untouched)})

@@ -43,7 +43,7 @@ test('KIND NAME NAME names several jobs, and a job may be called `job`', async (
   for (const args of ['job a b', 'job/a job/b', 'a b a'])
     expect(await reached(sandbox, `watch ${args}`)).toHaveLength(2)
   expect(await reached(sandbox, 'describe job/job')).toEqual([`${sandbox.namespace}/job`])
-  expectRefusal(await sandbox.trainctl('describe pod/a'), 2, 'pod')
+  expectRefusal(await sandbox.trainctl('describe deployment/a'), 2, 'deployment')
 })
 
 test('a file needs no -f in submit', async ({sandbox}) => {

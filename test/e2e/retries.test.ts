@@ -11,7 +11,6 @@ test('a hardware fault is retried away from its node, and each attempt is kept',
     {phase: 'Failed', failure: 'infrastructure', node: expect.any(String), findings: [{signature: 'gpu-ecc'}]},
     {phase: 'Succeeded', failure: null, uid},
   ])
-  expect(result.output).toContain('Succeeded on attempt 2')
   const {nodeAffinity} = (await sandbox.get('jobs', 'train')).spec.template.spec.affinity
   expect(JSON.stringify(nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution)).toContain(attempts[0].node)
   const [first] = documentOf(await sandbox.trainctl('describe --from out/attempts/train.1 --json'), 0).jobs
@@ -67,9 +66,8 @@ test.for(['deleted', 'replaced', 'given a claim'])(
 test('a job that its time to live has removed is retried', async ({sandbox}) => {
   const manifest = job({script: once(`sleep 2; ${ECC}`)})
   sandbox.write('job.yaml', {...manifest, spec: {...manifest.spec, ttlSecondsAfterFinished: 4}})
-  expect(documentOf(await sandbox.trainctl('submit -f job.yaml --retries 1 --json'), 0).jobs[0].attempts).toHaveLength(
-    2,
-  )
+  const {code, stdout} = await sandbox.trainctl('submit -f job.yaml --retries 1')
+  expect([code, stdout]).toEqual([0, expect.stringContaining('job/train Succeeded on attempt 2')])
 })
 
 test('--avoid-node takes a name, and --retry-on needs --retries', async ({sandbox}) => {

@@ -22,6 +22,8 @@ export interface ClusterReport {
 export interface Circumstances {
   /** What this command makes for the job, besides its companions. */
   alsoMade: KubeObject[]
+  /** The live job that this is a copy of. */
+  original?: KubeObject
   /** The job as the server's dry run gave it back. */
   stored: Promise<KubeObject | undefined>
 }
@@ -31,7 +33,7 @@ export async function checkInCluster(
   inventory: Inventory,
   review: Review,
   kind: JobKind,
-  {alsoMade, stored}: Circumstances,
+  {alsoMade, stored, original}: Circumstances,
 ): Promise<ClusterReport> {
   const {object: job} = review
   const {namespace = ''} = job.metadata
@@ -51,7 +53,7 @@ export async function checkInCluster(
     labelled.then((each) => QUEUE_SYSTEMS.some((system) => system.mayAddTolerations?.(each))),
   ])
   // Its pods are made in another cluster, so this one's objects, policies and nodes say nothing about them.
-  if (runsElsewhere((await stored) ?? job, kind)) {
+  if ([(await stored) ?? job, original].some((each) => each && runsElsewhere(each, kind))) {
     const runtime = await referenceProblems(inventory, namespace, [checks.runtimeOf?.(job) ?? []].flat())
     const unjudged = pods.map(({pod, probe}) => ({pod, probe: {...probe, denied: [], warnings: []}}))
     return {pods: unjudged, problems: [...runtime, ...queued]}

@@ -109,7 +109,10 @@ async function checkJob(
       (answer) => answer.object,
       () => undefined,
     )
-    return {review, report: await checkInCluster(inventory, review, kind, {alsoMade, stored})}
+    return {
+      review,
+      report: await checkInCluster(inventory, review, kind, {alsoMade, stored, original: manifest.original}),
+    }
   }
   const [answer, {review, report}] = await Promise.all([
     asking,
