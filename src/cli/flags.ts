@@ -122,6 +122,25 @@ export const OVERRIDE_FLAGS = {
 
 const inWaiting = {helpGroup: 'WAITING'}
 
+export const PROGRESS_FLAGS = {
+  'progress-pattern': Flags.custom<RegExp>({parse: async (text) => progressPattern(text)})({
+    summary: 'Only lines that match are progress; groups step and total, and any other is a metric',
+    helpValue: 'REGEX',
+  }),
+}
+
+function progressPattern(text: string): RegExp {
+  try {
+    // Python's way to name a group.
+    return new RegExp(text.replaceAll('(?P<', '(?<'))
+  } catch (error) {
+    throw usageError(
+      `--progress-pattern: ${(error as Error).message}.`,
+      String.raw`As in --progress-pattern 'it (?<step>\d+)/(?<total>\d+)'.`,
+    )
+  }
+}
+
 export const WAIT_FLAGS = {
   until: Flags.option({options: UNTIL})({summary: 'What to wait for', ...inWaiting}),
   ...TIMEOUT_FLAGS,
@@ -133,6 +152,8 @@ export const WAIT_FLAGS = {
     'WAITING',
     true,
   ),
+  'stall-timeout': duration('stall-timeout', 'Limit on a running job that makes no progress (exit 3)', 'WAITING'),
+  ...PROGRESS_FLAGS,
   logs: Flags.boolean({summary: "Stream every rank's log", ...inWaiting}),
   artifacts: Flags.string({
     summary: 'Save the logs, the report and a dump for describe --from',

@@ -15,6 +15,8 @@ const IMPLY_WAIT = [
   'queue-timeout',
   'start-timeout',
   'stuck-after',
+  'stall-timeout',
+  'progress-pattern',
   'fail-fast',
   'logs',
   'artifacts',
@@ -39,8 +41,10 @@ export function waitOptionsFrom({flags, waitLogs}: Invocation<Parsed<typeof WAIT
       queueTimeoutMs: flags['queue-timeout'],
       startTimeoutMs: flags['start-timeout'],
       stuckAfterMs: flags['stuck-after'] ?? STUCK_AFTER_MS,
+      stallTimeoutMs: flags['stall-timeout'],
       strict: flags.strict ?? false,
     },
+    progressPattern: flags['progress-pattern'],
     waitLogs,
     failFast: flags['fail-fast'] ?? false,
   }
@@ -62,6 +66,11 @@ export function submitOptionsFrom(
   }
   if (flags['retry-on'] && flags.retries === undefined)
     throw usageError('--retry-on needs --retries, which says how often.', 'Add one, as in --retries 2.')
+  if (flags['retry-on']?.includes('stall') && flags['stall-timeout'] === undefined)
+    throw usageError(
+      '--retry-on stall needs --stall-timeout, which says what a stall is.',
+      'Add one, as in --stall-timeout 20m.',
+    )
   if (flags['dry-run'] === 'client')
     throw usageError(
       'A dry run always asks the server.',

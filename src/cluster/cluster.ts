@@ -93,6 +93,8 @@ export interface ExecOptions {
   stderr: Writable
   /** Asks for a terminal, which takes this one's size and follows its `resize` events. */
   terminal?: NodeJS.WriteStream
+  /** Hangs up. */
+  signal?: AbortSignal
 }
 
 export interface Access {

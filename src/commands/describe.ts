@@ -1,6 +1,6 @@
 import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
-import {FILE_FLAGS, outputFlag, type Parsed, SELECTION_FLAGS} from '../cli/flags'
+import {FILE_FLAGS, outputFlag, type Parsed, PROGRESS_FLAGS, SELECTION_FLAGS} from '../cli/flags'
 import {targetsFrom} from '../cli/targets'
 import {usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
@@ -17,6 +17,7 @@ const FLAGS = {
     multiple: true,
   }),
   at: Flags.string({summary: "With --from: judge as of this time; by default the dump's own", helpValue: 'TIME'}),
+  ...PROGRESS_FLAGS,
   output: outputFlag('wide'),
 }
 
@@ -61,7 +62,7 @@ export class Describe extends BaseCommand<typeof FLAGS> {
         positional.length > 0 || flags.filename
           ? (await targetsFrom('describe', positional, flags, session)).references
           : []
-      return describeDump(session, flags.from, named, flags.at)
+      return describeDump(session, flags.from, named, flags.at, flags['progress-pattern'])
     }
     if (flags.at !== undefined)
       throw usageError('--at needs --from: a cluster shows only the present.', 'Add --from FILE, or leave out --at.')
@@ -70,6 +71,7 @@ export class Describe extends BaseCommand<typeof FLAGS> {
       session,
       await targetsFrom('describe', positional, flags, session),
       flags.output === 'wide' || output.format === 'wide',
+      flags['progress-pattern'],
     )
   }
 }

@@ -6,8 +6,10 @@ import {List} from './list'
 import {Logs} from './logs'
 import {PortForward} from './port-forward'
 import {Recreate} from './recreate'
+import {Stacks} from './stacks'
 import {Submit} from './submit'
 import {Resume, Suspend} from './suspend'
+import {Top} from './top'
 import {Validate} from './validate'
 import {Watch} from './watch'
 
@@ -19,6 +21,8 @@ export const COMMANDS = {
   validate: Validate,
   logs: Logs,
   list: List,
+  stacks: Stacks,
+  top: Top,
   delete: Delete,
   suspend: Suspend,
   resume: Resume,

@@ -66,13 +66,20 @@ export const FINDING_TYPES = {
   'rank-replaced': {stage: 'Run', severity: 'warning', meaning: 'One rank got a new pod while its peers ran on, in a job that is not elastic'},
   'deadline-exceeded': {stage: 'Run', severity: 'error', meaning: 'The job or a pod ran past its deadline'},
   'sidecar-blocks-completion': {stage: 'Run', severity: 'error', outlook: 'permanent', graceSeconds: 30, meaning: 'Training has ended, and another container keeps the pod running'},
+  'stalled': {stage: 'Run', severity: 'info', meaning: "No rank has made progress for far longer than the job's rhythm. A warning where the log only repeats a dead end"},
+  'loss-not-finite': {stage: 'Run', severity: 'warning', meaning: 'The loss has turned NaN or infinite, and stays so'},
+  'rank-stuck': {stage: 'Run', severity: 'warning', meaning: 'One process does not move, and the others wait for it. From `stacks` and `--stall-timeout`'},
+  'rank-slow': {stage: 'Run', severity: 'warning', meaning: 'One process moves, and the others always wait for it. From `stacks`'},
+  'no-rank-stands-out': {stage: 'Run', severity: 'info', meaning: 'The processes are all alike, or all moving. From `stacks`'},
+  'usage-outlier': {stage: 'Run', severity: 'warning', meaning: "A rank's GPU or memory differs from the rest, or shows a fault. From `top`"},
+  'sample-incomplete': {stage: 'Run', severity: 'info', meaning: 'Some ranks did not answer, or gave no Python stacks. From `stacks` and `top`'},
 
   'running-condition-missing': {stage: 'Status', severity: 'info', graceSeconds: 30, meaning: 'The controller never reported Running'},
   'status-contradicts-pods': {stage: 'Status', severity: 'warning', graceSeconds: 30, meaning: "The job's status and its pods tell different stories"},
   'warning-event': {stage: 'Status', severity: 'warning', meaning: 'A Warning event that no other finding explains'},
   'pod-stuck-terminating': {stage: 'Status', severity: 'warning', outlook: 'uncertain', graceSeconds: 30, meaning: 'A pod is still there well after its grace period'},
   'pods-outlive-job': {stage: 'Status', severity: 'warning', graceSeconds: 30, meaning: 'The job has ended, and its pods still run'},
-  'rank-quiet': {stage: 'Status', severity: 'info', meaning: 'A rank stopped logging before its peers. Only with `describe -o wide`'},
+  'rank-quiet': {stage: 'Status', severity: 'info', meaning: 'A rank stopped logging before its peers'},
   'access-limited': {stage: 'Status', severity: 'info', meaning: 'Your account may not read something that would add to the report'},
 } as const satisfies Record<string, FindingType>
 

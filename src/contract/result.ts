@@ -46,6 +46,52 @@ export interface Moment {
   message: string
 }
 
+/** What the logs say. Null stands for what they do not prove, and for a metric that is not finite. */
+export interface ProgressReport {
+  step: number | null
+  total: number | null
+  metrics: Record<string, number | null>
+  stepsPerSecond: number | null
+  secondsLeft: number | null
+  lastLine: string
+  lastOutputAt: string
+}
+
+/** Processes that are at the same place. */
+export interface StackReport {
+  processes: {pod: string; rank: string; pid: number; globalRank: number | null}[]
+  /** Innermost first. With no Python stack, the state that the kernel gives. */
+  frames: string[]
+  /** The same of their data loader workers and other children. */
+  childFrames: string[]
+  moved: boolean
+}
+
+export interface GpuReport {
+  index: number
+  name: string
+  utilization: number | null
+  memoryUsedMiB: number | null
+  memoryTotalMiB: number | null
+  powerWatts: number | null
+  powerLimitWatts: number | null
+  throttled: string[]
+  uncorrectedEccErrors: number | null
+}
+
+export interface UsageReport {
+  pod: string
+  rank: string
+  node: string | null
+  cpus: number | null
+  cpuLimit: number | null
+  memoryBytes: number | null
+  memoryLimitBytes: number | null
+  gpus: GpuReport[]
+  /** Why there are no figures of its GPUs. */
+  gpuError: string | null
+}
+
 /** What a command did to a job. */
 export type Action =
   'created' | 'recreated' | 'skipped' | 'attached' | 'deleted' | 'suspended' | 'resumed' | 'validated' | 'none'
@@ -78,6 +124,12 @@ export interface JobReport {
   pods: PodReport[]
   findings: ReportedFinding[]
   timeline: Moment[]
+  /** Null where no log was read, or it is empty. */
+  progress: ProgressReport | null
+  /** From `stacks`. */
+  stacks?: StackReport[]
+  /** From `top`. */
+  usage?: UsageReport[]
   /** With `--retries` or `--start-attempts`: every attempt, the last included. */
   attempts?: AttemptReport[]
 }

@@ -11,6 +11,7 @@ import {Masker} from '../manifest/masker'
 import {formatTime, parseTime} from '../text/time'
 import {maskedSnapshot} from './masked-snapshot'
 import {isFinal, podsAreKnown, startTimeOf} from './phase'
+import {progressReport, tellingLogs} from './progress/progress'
 import {countRoles, isActive, isUp, newestRanks, podReport, ranksAtOnce} from './ranks'
 import {replacementsOf} from './replacements'
 import {RULES} from './rules'
@@ -46,7 +47,7 @@ export function assess(
   masker = new Masker(),
 ): Assessment {
   const snapshot = maskedSnapshot(unmasked, masker)
-  const wants: Wants = {queries: [], logs: []}
+  const wants: Wants = {queries: [], logs: [], progress: []}
   const first = situationOf(snapshot, kind, now, connectionFlags, wants)
   const found = RULES.flatMap((rule) => rule(first))
   // Some controllers refuse a job with an event and no status. That ends it all the same.
@@ -74,6 +75,9 @@ export function assess(
   const ready = readinessOf(thisRun, counts)
   const {job} = snapshot
   const accelerators = acceleratorsOf(situation)
+  const hasProgress = phase === 'Running' || phase === 'Succeeded'
+  const progress = hasProgress ? progressReport(situation.progress, now) : null
+  if (hasProgress) wants.progress = tellingLogs(situation.progress)
 
   return {
     // Masking serves the words. A dump needs the tracker's own log tails, which may still grow.
@@ -92,7 +96,7 @@ export function assess(
       phase,
       exitCode: EXIT.done,
       failure: phase === 'Failed' ? (diagnoses[0]?.failure ?? 'unknown') : null,
-      summary: summaryOf(thisRun, diagnoses, ready),
+      summary: summaryOf(thisRun, diagnoses, ready, progress),
       queue: admission?.queue ?? null,
       gpus: gpusIn(accelerators),
       accelerators,
@@ -105,8 +109,18 @@ export function assess(
       pods: ranks.map(podReport),
       findings: diagnoses.map((each) => reported(toFinding(each), connectionFlags)),
       timeline: timelineOf(situation, diagnoses, {admittedAt, startedAt, endedAt}),
+      progress,
     },
   }
+}
+
+/** The same assessment, led by what was learnt from inside the pods. */
+export function withDiagnoses(assessment: Assessment, found: Diagnosis[], connectionFlags: string[]): Assessment {
+  const {report, situation, ready} = assessment
+  const diagnoses = [...found, ...assessment.diagnoses]
+  const findings = [...found.map((each) => reported(toFinding(each), connectionFlags)), ...report.findings]
+  const summary = summaryOf(situation, diagnoses.toSorted(bySeverity), ready, report.progress)
+  return {...assessment, diagnoses, report: {...report, findings, summary}}
 }
 
 /** A pod that took another's place started later than the job did. */

@@ -14,6 +14,7 @@ export interface Goal {
   until: (typeof UNTIL)[number]
   queueTimeoutMs?: number
   startTimeoutMs?: number
+  stallTimeoutMs?: number
   /** `Infinity` for never. */
   stuckAfterMs: number
   strict: boolean
@@ -26,6 +27,8 @@ export interface Clocks {
   blockedSince?: number
   /** The most headway that the job has made while it was blocked. */
   headway?: number
+  /** While the job runs: when its progress last changed, and the time on the line that showed that. */
+  quiet?: {since: number; progressAt: number}
   staleSince?: number
   verdictSince?: number
   /** The admission that the start clock belongs to. */
@@ -43,6 +46,7 @@ export interface Ending {
   /** A few words for the result line. */
   note?: string
   missedStart?: boolean
+  stalled?: boolean
 }
 
 /** How the wait for one job ended, and on what evidence. */
@@ -73,12 +77,18 @@ export function advance(clocks: Clocks, assessment: Assessment, now: number, isS
         ? undefined
         : ((isSameAdmission ? clocks.startingSince : undefined) ?? now),
     ...(isStale ? {blockedSince: clocks.blockedSince, headway: clocks.headway} : stuckClock(clocks, assessment, now)),
+    quiet:
+      report.phase === 'Running' && !isStale ? quietClock(clocks, now, situation.progress.lastProgressAt) : undefined,
     staleSince: isStale ? (clocks.staleSince ?? now) : undefined,
     verdictSince: isFinal(report.phase) ? (clocks.verdictSince ?? now) : undefined,
     admittedAt: report.admittedAt,
     hasRunSinceAdmission,
     hasEverRun: clocks.hasEverRun || report.phase === 'Running' || startedAt !== undefined,
   }
+}
+
+function quietClock({quiet}: Clocks, now: number, progressAt = 0): Clocks['quiet'] {
+  return quiet && progressAt <= quiet.progressAt ? quiet : {since: now, progressAt}
 }
 
 /** It runs while a finding is permanent, and starts anew on any headway. */
@@ -162,5 +172,7 @@ function overdue(assessment: Assessment, goal: Goal, clocks: Clocks, now: number
   if (hasPassed(clocks.startingSince, goal.startTimeoutMs)) {
     return {...late('did not start running', '--start-timeout', goal.startTimeoutMs), missedStart: true}
   }
+  if (hasPassed(clocks.quiet?.since, goal.stallTimeoutMs))
+    return {...late('made no progress', '--stall-timeout', goal.stallTimeoutMs), stalled: true}
   return undefined
 }

@@ -7,8 +7,9 @@ import {listOf} from '../text/phrases'
 import {holdsGlobalRank} from './processes'
 import type {Rank} from './ranks'
 import {containerNamesOf} from './ranks'
-import {logRequest, type Situation} from './situation'
+import type {Situation} from './situation'
 import type {LogRequest} from './snapshot'
+import {logRequest} from './snapshot'
 
 const LOST = 'ContainerStatusUnknown'
 

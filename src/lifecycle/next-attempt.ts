@@ -1,7 +1,7 @@
 import {EXIT} from '../contract/exit-codes'
 import type {Outcome} from './goal'
 
-export const RETRY_ON = ['infrastructure', 'unknown'] as const
+export const RETRY_ON = ['infrastructure', 'unknown', 'stall'] as const
 
 export interface RetryPolicy {
   /** Tries in all for a job that misses its start. */
@@ -11,7 +11,7 @@ export interface RetryPolicy {
   retryOn: (typeof RETRY_ON)[number][]
 }
 
-/** `start`: it did not start in time. `failure`: it failed, through no fault of its own. Each has a budget. */
+/** `start`: it did not start in time. `failure`: it failed or stalled, as `retryOn` allows. Each has a budget. */
 export type Reason = 'start' | 'failure'
 
 const FIRST_BACK_OFF_MS = 5000
@@ -21,8 +21,9 @@ const LONGEST_BACK_OFF_MS = 300_000
 export function reasonToGoAgain(outcome: Outcome, earlier: Reason[], policy: RetryPolicy): Reason | undefined {
   const used = (reason: Reason): number => earlier.filter((each) => each === reason).length
   if (neverStarted(outcome)) return used('start') + 1 < policy.startAttempts ? 'start' : undefined
-  const {failure} = outcome.assessment.report
-  const isRetried = outcome.ending.exitCode === EXIT.jobFailed && policy.retryOn.some((each) => each === failure)
+  const {ending, assessment} = outcome
+  const cause = ending.stalled ? 'stall' : ending.exitCode === EXIT.jobFailed && assessment.report.failure
+  const isRetried = policy.retryOn.some((each) => each === cause)
   return isRetried && used('failure') < policy.retries ? 'failure' : undefined
 }
 

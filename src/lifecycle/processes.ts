@@ -28,7 +28,7 @@ function layoutOf({pod, container: name}: Pick<Rank, 'pod' | 'container'>): Layo
     const typed = new RegExp(`--${flag}[= ]["']?([^\\s"']+)`).exec(line)?.[1]
     const variable = /^\$[({]?(\w+)/.exec(typed ?? '')?.[1]
     if (typed && !variable) return typed
-    return (variable ? [variable] : variables).map((each) => valueOf(pod, container, each)).find(Boolean)
+    return (variable ? [variable] : variables).map((each) => variableOf(pod, container, each)).find(Boolean)
   }
   const asked = setting('nproc[-_]per[-_]node', 'PET_NPROC_PER_NODE')
   const isLaunched = /torchrun|torch\.distributed\.(run|launch)/.test(line)
@@ -39,11 +39,11 @@ function layoutOf({pod, container: name}: Pick<Rank, 'pod' | 'container'>): Layo
   const node = Number(setting('node[-_]rank', 'PET_NODE_RANK', 'RANK'))
   const isFixed =
     Number.isInteger(node) &&
-    !NUMBERS_ITSELF.test(`${line} RDZV_BACKEND=${valueOf(pod, container, 'PET_RDZV_BACKEND')}`)
+    !NUMBERS_ITSELF.test(`${line} RDZV_BACKEND=${variableOf(pod, container, 'PET_RDZV_BACKEND')}`)
   return {processes, first: isFixed ? node * processes : undefined}
 }
 
-function valueOf({metadata}: Pod, {env = []}: Container, name: string): string | undefined {
+function variableOf({metadata}: Pod, {env = []}: Container, name: string): string | undefined {
   const {value, valueFrom} = env.findLast((each) => each.name === name) ?? {}
   const isIndex = name === 'JOB_COMPLETION_INDEX' || valueFrom?.fieldRef?.fieldPath.includes(INDEX)
   return isIndex ? (metadata.annotations?.[INDEX] ?? metadata.labels?.[INDEX]) : value

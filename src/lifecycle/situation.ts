@@ -8,14 +8,14 @@ import {lastSeen} from '../kubernetes/events'
 import type {LogLine} from '../kubernetes/log-line'
 import {namespaceOf, uidOf} from '../kubernetes/metadata'
 import type {KubeEvent, KubeObject} from '../kubernetes/objects'
-import {containerStatus} from '../kubernetes/pods'
 import {matches, type Query, queryKey} from '../kubernetes/query'
 import {EVENT, isKind} from '../kubernetes/resources'
 import {shellLine} from '../text/shell'
 import {type Evidence, phaseOf} from './phase'
 import {type PodHistory, podHistories} from './pod-history'
+import {type Progress, progressOf} from './progress/progress'
 import {type Rank, ranksOf} from './ranks'
-import {type LogRequest, logKey, type Snapshot, sourceState} from './snapshot'
+import {type LogRequest, logKey, logRequest, type Snapshot, sourceState} from './snapshot'
 
 /** A finding as a rule gives it, with what `assess` needs to rank it and to sum the job up. */
 export interface Diagnosis extends Finding {
@@ -59,6 +59,8 @@ export function routine(explains: (event: KubeEvent) => boolean): Diagnosis {
 export interface Wants {
   queries: Query[]
   logs: LogRequest[]
+  /** The logs that show its progress. A single look reads their ends, and a wait follows them. */
+  progress: LogRequest[]
 }
 
 /** A snapshot with what every rule needs worked out once. */
@@ -68,6 +70,7 @@ export interface Situation extends Evidence {
   phase: Phase
   /** What events tell of its pods, those that are gone included, by name. */
   history: Map<string, PodHistory>
+  progress: Progress
   eventsAbout(object: KubeObject): KubeEvent[]
   /** Objects beyond the family, or `undefined` until they are fetched, and where they may not be read. */
   lookUp<T extends KubeObject>(query: Query): T[] | undefined
@@ -104,6 +107,7 @@ export function situationOf(
     now,
     kind,
     phase: phaseOf(evidence),
+    progress: progressOf(evidence),
     history: podHistories(snapshot.events),
     eventsAbout: (object) => events.get(uidOf(object)) ?? [],
     lookUp<T extends KubeObject>(asked: Query): T[] | undefined {
@@ -129,16 +133,4 @@ function eventsBySubject({events, context}: Snapshot): Map<string | undefined, K
   const asked = context.filter((object) => isKind(object, EVENT) && !gathered.has(uidOf(object))) as KubeEvent[]
   const all = asked.length > 0 ? [...events, ...asked].sort((a, b) => lastSeen(a) - lastSeen(b)) : events
   return groupBy(all, (event) => event.involvedObject?.uid)
-}
-
-/** Names a run of a container the same way before and after the kubelet restarts it. */
-export function logRequest({pod}: Pick<Rank, 'pod'>, container: string, previous: boolean): LogRequest | undefined {
-  const status = containerStatus(pod, container)
-  if (!status) return undefined
-  const {state, lastState, restartCount = 0} = status
-  const address = {pod: pod.metadata.name, podUid: uidOf(pod), container}
-  // While it waits to restart, the count still belongs to the run that ended.
-  if (state?.waiting) return lastState?.terminated && {...address, attempt: restartCount, previous: true, ended: true}
-  if (previous) return lastState?.terminated && {...address, attempt: restartCount - 1, previous: true, ended: true}
-  return {...address, attempt: restartCount, previous: false, ended: state?.terminated !== undefined}
 }

@@ -1,6 +1,8 @@
 import type {Family} from '../kinds/job-kind'
 import type {LogLine} from '../kubernetes/log-line'
+import {uidOf} from '../kubernetes/metadata'
 import type {KubeEvent, KubeObject, Pod} from '../kubernetes/objects'
+import {containerStatus} from '../kubernetes/pods'
 import {type GroupKind, groupKindKey} from '../kubernetes/resources'
 
 /** `partial`: what is there is true, and something may be missing. */
@@ -37,6 +39,8 @@ export interface Snapshot extends Family {
   logs: Record<string, LogLine[]>
   /** By `groupKindKey` for a whole kind, by `queryKey` for one query, and `LOGS`. Anything absent was not fetched. */
   sources: Record<string, SourceState>
+  /** From `--progress-pattern`. It is not saved. */
+  progressPattern?: RegExp
   /** Kinds that the cluster is known not to have, by `groupKindKey`. */
   unserved?: string[]
 }
@@ -49,4 +53,16 @@ export function logKey({podUid, container, attempt}: Pick<LogRequest, 'podUid' |
 
 export function sourceState({sources}: Snapshot, kind: GroupKind): SourceState {
   return sources[groupKindKey(kind)] ?? 'not-fetched'
+}
+
+/** Names a run of a container the same way before and after the kubelet restarts it. */
+export function logRequest({pod}: {pod: Pod}, container: string, previous: boolean): LogRequest | undefined {
+  const status = containerStatus(pod, container)
+  if (!status) return undefined
+  const {state, lastState, restartCount = 0} = status
+  const address = {pod: pod.metadata.name, podUid: uidOf(pod), container}
+  // While it waits to restart, the count still belongs to the run that ended.
+  if (state?.waiting) return lastState?.terminated && {...address, attempt: restartCount, previous: true, ended: true}
+  if (previous) return lastState?.terminated && {...address, attempt: restartCount - 1, previous: true, ended: true}
+  return {...address, attempt: restartCount, previous: false, ended: state?.terminated !== undefined}
 }

@@ -1,17 +1,28 @@
 import {sumOf} from '../collections/sums'
+import type {ProgressReport} from '../contract/result'
+import {formatDuration} from '../text/duration'
 import {count} from '../text/phrases'
 import {isFinal, podsAreKnown} from './phase'
 import {isUp, type Rank} from './ranks'
 import type {Diagnosis, Situation} from './situation'
 
 /** One clause that follows the phase: the cause where something is wrong, else how far the job is. */
-export function summaryOf(situation: Situation, diagnoses: Diagnosis[], ready: {up: number; of: number}): string {
+export function summaryOf(
+  situation: Situation,
+  diagnoses: Diagnosis[],
+  ready: {up: number; of: number},
+  steps: ProgressReport | null,
+): string {
   const {phase} = situation
   const [cause] = diagnoses
-  const progress = progressOf(situation, ready)
+  const progress = stateOf(situation, ready)
   const isAlarm = cause !== undefined && cause.severity !== 'info'
   if (phase === 'Terminating') return progress
-  if (phase === 'Succeeded' || phase === 'Running') return isAlarm ? `${progress}, but ${cause.headline}` : progress
+  if (phase === 'Succeeded' || phase === 'Running') {
+    const soFar = phase === 'Running' && steps ? progress + stepWords(steps) : progress
+    const trouble = isAlarm ? cause : diagnoses.find(({code}) => code === 'stalled')
+    return trouble ? `${soFar}, but ${trouble.headline}` : soFar
+  }
   if (isAlarm) return cause.headline
   const reason = isFinal(phase) ? undefined : diagnoses.find(({outlook}) => outlook)
   if (!reason) return progress
@@ -20,7 +31,14 @@ export function summaryOf(situation: Situation, diagnoses: Diagnosis[], ready: {
     : reason.headline
 }
 
-function progressOf(
+function stepWords({step, total, secondsLeft}: ProgressReport): string {
+  if (step === null) return ''
+  const figure = (value: number): string => String(value).replace(/\B(?=(\d{3})+$)/g, ',')
+  const share = total ? ` of ${figure(total)} (${Math.floor((100 * step) / total)}%)` : ''
+  return `, step ${figure(step)}${share}${secondsLeft ? `, about ${formatDuration(secondsLeft * 1000)} left` : ''}`
+}
+
+function stateOf(
   {phase, snapshot, status, admission, roles, ranks}: Situation,
   {up, of}: {up: number; of: number},
 ): string {

@@ -9,18 +9,23 @@ import {matches, type Query, queryFor, queryKey} from '../kubernetes/query'
 import {EVENT, type GroupKind, groupKindKey, isKind, POD} from '../kubernetes/resources'
 import {type Assessment, assess} from '../lifecycle/assess'
 import {familyQueries, snapshotOf} from '../lifecycle/family'
+import {LONG_TAIL_LINES} from '../lifecycle/logs/further-back'
 import {hasVerdict} from '../lifecycle/phase'
-import {LOGS, type Snapshot, type SourceState} from '../lifecycle/snapshot'
+import {LOGS, logRequest, type Snapshot, type SourceState} from '../lifecycle/snapshot'
 import {Masker} from '../manifest/masker'
 import {earliest, latest} from '../text/time'
 import type {Feed} from './feed'
 import {LogTails} from './log-tails'
 import type {Observer} from './observer'
+import {ProgressLogs} from './progress-logs'
 
 export interface TrackerOptions {
   connectionFlags: string[]
   /** `family` reads pods and parts alone; `brief` adds events; `full` adds the logs and objects that rules ask for. */
   depth: 'family' | 'brief' | 'full'
+  /** Which logs of a job that runs are read: `few` that show its progress, or `all`. A wait follows the few. */
+  progress?: 'few' | 'all'
+  progressPattern?: RegExp
   /** Something has arrived that did not come through the observer. */
   onChange?: () => void
 }
@@ -30,6 +35,9 @@ const PROBE_MS = 5000
 
 /** Pods. A larger job is read in pages, to bound memory. */
 const MOST_UNPAGED = 500
+
+/** Each costs a request. */
+const [MOST_HEARD, MOST_LAST_LINES] = [24, 256]
 
 const WORST_FIRST: SourceState[] = ['forbidden', 'not-fetched', 'stale', 'partial', 'complete']
 
@@ -46,12 +54,16 @@ export class JobTracker {
   readonly uid: string
   readonly logs: LogTails
   masker = new Masker()
+  private readonly progressLogs: ProgressLogs
   private readonly namespace: string
   private readonly ownFeed: Feed | undefined
   private readonly gathered = new Set<Feed>()
   private borrowed: {query: Query; feed: Feed}[] = []
   private sawFirst: Snapshot['sawFirst']
   private wasMissed = false
+  private isStopped = false
+  /** The start of the last silence that other ranks' logs were read for. Once is enough. */
+  private doubtedSilence: number | undefined
   private readonly unsubscribe: (() => void) | undefined
   /** The feed's lists may predate the job, so that one of them lacking it is no sign of deletion. */
   private readonly feedIsOlder: boolean = false
@@ -66,6 +78,7 @@ export class JobTracker {
     this.uid = uidOf(job)
     this.namespace = namespaceOf(job)
     this.logs = new LogTails(observer.cluster, this.namespace, () => options.onChange?.())
+    this.progressLogs = new ProgressLogs(observer.cluster, this.namespace, this.logs, options.progressPattern)
     this.notice(job)
     if (observer.mode === 'once') return
     this.ownFeed = this.gather(queryFor(kind, {name: job.metadata.name}))
@@ -112,7 +125,34 @@ export class JobTracker {
       this.observer.release(this, this.feeds())
       this.logs.fetch(assessment.wants.logs)
     }
+    if (this.options.progress) this.readProgress(assessment)
     return assessment
+  }
+
+  private readProgress({wants, situation: {progress, ranks}, diagnoses}: Assessment): void {
+    // When a job seems stalled, more of its ranks are heard.
+    const more = diagnoses.some(({code}) => code === 'stalled')
+      ? progress.ranks.slice(0, MOST_HEARD).map(({log}) => log)
+      : []
+    if (this.observer.mode === 'live') {
+      if (this.isStopped) return
+      this.progressLogs.follow(wants.progress)
+      if (more.length === 0 || this.doubtedSilence === progress.quietSince) return
+      this.doubtedSilence = progress.quietSince
+      return void this.logs.readAnew(more)
+    }
+    const all = this.options.progress === 'all' ? ranks.filter(({deleted}) => !deleted).slice(0, MOST_LAST_LINES) : []
+    const ofAll = all.flatMap((rank) => logRequest(rank, rank.logContainer ?? rank.container, false) ?? [])
+    this.logs.fetch([...wants.progress, ...more, ...ofAll])
+  }
+
+  /** Reads every running rank's log anew. False where a silence proves nothing, since the log that matters cannot be read. */
+  async hearEveryRank({situation: {progress}}: Assessment): Promise<boolean> {
+    const running = progress.ranks.filter(({log}) => !log.ended).map(({log}) => log)
+    const lines = this.options.progressPattern && running.length <= MOST_HEARD ? LONG_TAIL_LINES : undefined
+    const read = await this.logs.readAnew(running, lines)
+    const lead = progress.lead?.log
+    return lead && !lead.ended ? read.includes(lead) : read.length > 0
   }
 
   /** From now on it also reads the logs and objects that rules ask for. */
@@ -148,6 +188,8 @@ export class JobTracker {
   }
 
   stop(): void {
+    this.isStopped = true
+    this.progressLogs.follow([])
     clearTimeout(this.probe)
     this.probe = undefined
     this.unsubscribe?.()
@@ -203,6 +245,7 @@ export class JobTracker {
       sawFirst: this.sawFirst,
       context: uniqueBy(context, uidOf).map(keysOnly),
       logs: this.logs.lines,
+      progressPattern: this.options.progressPattern,
       sources: this.sources(),
       unserved: this.feeds()
         .filter(({isUnserved}) => isUnserved)

@@ -1,12 +1,16 @@
 import type {Cluster} from '../cluster/cluster'
 import {hasStatus} from '../cluster/errors'
+import {mapInParallel} from '../cluster/parallel'
 import {readLogTail} from '../cluster/pods/log-tail'
 import type {LogLine} from '../kubernetes/log-line'
 import {condensed, LONG_TAIL_BYTES, LONG_TAIL_LINES, needsMore, TAIL_LINES} from '../lifecycle/logs/further-back'
 import {type LogRequest, logKey} from '../lifecycle/snapshot'
+import {parseTime} from '../text/time'
 
 const MOST_AT_ONCE = 24
 const MOST_KEPT = 1200
+/** Container runtimes write a line in pieces of 8 or 16 KiB, which may be a third as many characters. */
+const LEAST_PIECE = 2500
 const REFRESH_MS = 30_000
 
 /** After a failed read. It doubles with each further one, up to `REFRESH_MS`. */
@@ -63,25 +67,53 @@ export class LogTails {
     }
   }
 
+  /** Reads these now, whatever is known of them. Returns those that could be read. */
+  async readAnew(requests: LogRequest[], tailLines = TAIL_LINES): Promise<LogRequest[]> {
+    const read = await mapInParallel(
+      requests,
+      (request) =>
+        this.presentTailOf(request, tailLines).then(
+          (lines) => {
+            this.keep(logKey(request), lines)
+            return [request]
+          },
+          () => [],
+        ),
+      MOST_AT_ONCE,
+    )
+    return read.flat()
+  }
+
+  /** A progress bar never ends its line, and a line has the time of its first piece. The last piece has the present. */
+  private async presentTailOf(request: LogRequest, tailLines: number): Promise<LogLine[]> {
+    const tail = await this.tailOf(request, tailLines)
+    const last = tail.at(-1)?.text ?? ''
+    const isOpenBar = !request.ended && last.length >= LEAST_PIECE && last.includes('\r')
+    return isOpenBar ? [...tail, ...(await this.tailOf(request, 1))] : tail
+  }
+
+  private tailOf({pod, container, previous}: LogRequest, tailLines: number, limitBytes?: number): Promise<LogLine[]> {
+    const options = {previous, tailLines, limitBytes, signal: AbortSignal.timeout(DEADLINE_MS)}
+    return readLogTail(this.cluster, {namespace: this.namespace, pod, container}, options)
+  }
+
   keep(key: string, lines: LogLine[]): void {
-    if (lines.length < (this.lines[key]?.length ?? 0)) return
+    const known = this.lines[key] ?? []
+    const [end = 0, knownEnd = 0] = [lines, known].map((each) => parseTime(each.at(-1)?.time))
+    if (end < knownEnd || (end === knownEnd && lines.length < known.length)) return
     this.lines[key] = lines
     // The first failures explain the most, and the latest are the ones in view, so the middle goes.
     const surplus = Object.keys(this.lines).slice(MOST_KEPT / 2, -MOST_KEPT / 2)
     for (const old of surplus) delete this.lines[old]
   }
 
-  private async read(key: string, {pod, container, previous, ended}: LogRequest, asked: Asked): Promise<void> {
+  private async read(key: string, request: LogRequest, asked: Asked): Promise<void> {
     try {
-      const tailOf = (tailLines: number, limitBytes?: number): Promise<LogLine[]> =>
-        readLogTail(
-          this.cluster,
-          {namespace: this.namespace, pod, container},
-          {previous, tailLines, limitBytes, signal: AbortSignal.timeout(DEADLINE_MS)},
-        )
-      const tail = await tailOf(TAIL_LINES)
+      const tail = await this.presentTailOf(request, TAIL_LINES)
       const long =
-        ended && needsMore(tail) ? await tailOf(LONG_TAIL_LINES, LONG_TAIL_BYTES).catch(() => undefined) : undefined
+        request.ended && needsMore(tail)
+          ? await this.tailOf(request, LONG_TAIL_LINES, LONG_TAIL_BYTES).catch(() => undefined)
+          : undefined
       // The limit on bytes cuts off the end.
       const isCut = long?.at(-1)?.time !== tail.at(-1)?.time
       this.keep(key, long ? condensed(isCut ? [...long, ...tail] : long) : tail)

@@ -72,6 +72,7 @@ function isNews(
     severity !== 'info' ||
     code === 'running-condition-missing' ||
     code === 'access-limited' ||
+    code === 'stalled' ||
     (outlook && finding.details)
   if (!isWorthTelling) return false
   const kindOfNews = `${code} ${severity} ${outlook} ${reason}`

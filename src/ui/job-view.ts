@@ -8,6 +8,7 @@ import {phaseWithTime} from '../workflows/session/result-lines'
 import {clean} from './clean-text'
 import {findingBlock} from './finding-view'
 import {type Column, fitLine, PHASE_STYLES, paragraphs, SEVERITY_STYLES, table, wrap} from './layout'
+import {progressView} from './progress-view'
 import type {Screen} from './terminal'
 
 /** What keeps `describe` to one screen. `-o wide` and `--json` have everything. */
@@ -23,6 +24,7 @@ export function describeView(screen: Screen, assessment: Assessment, source: str
   return paragraphs([
     [headingLine(screen, `${situation.kind.id}/${report.name}`, report.namespace, source)],
     summaryLines(screen, assessment),
+    progressView(screen, assessment),
     findingsView(screen, assessment, wide),
     [...rolesTable(screen, report.roles, wide), ...conditionsLine(screen, report)],
     wide ? podsTable(screen, report.pods, situation.now) : [],

@@ -6,6 +6,7 @@ import type {JobProgress, Reporter, Step, StepTitles} from '../workflows/session
 import {clean} from './clean-text'
 import {findingLines} from './finding-view'
 import {JobChanges} from './job-changes'
+import {progressFigures} from './progress-view'
 import {progressWords} from './progress-words'
 import type {Screen} from './terminal'
 
@@ -85,7 +86,10 @@ export class PlainReporter implements Reporter {
     const waited = `after ${formatDuration(this.clock() - this.startedAt)}${this.isDisconnected ? ', and still reconnecting' : ''}`
     const [only] = open
     if (only && open.length === 1)
-      this.say(`still ${only.assessment.report.phase} ${waited}: ${progressWords(only)}`, only.assessment.report.name)
+      this.say(
+        `still ${only.assessment.report.phase} ${waited}: ${[progressWords(only), ...progressFigures(only.assessment, false)].join('; ')}`,
+        only.assessment.report.name,
+      )
     else this.say(`still waiting for ${count(open.length, 'job')} ${waited}`)
   }
 

@@ -4,6 +4,7 @@ import type {JobProgress} from '../workflows/session/reporter'
 import {phaseWithTime} from '../workflows/session/result-lines'
 import {findingsView, rolesTable} from './job-view'
 import {type Column, fitLine, PHASE_STYLES, paragraphs, table} from './layout'
+import {progressView} from './progress-view'
 import {progressWords} from './progress-words'
 import type {Screen} from './terminal'
 
@@ -27,6 +28,7 @@ function oneJob(screen: Screen, progress: JobProgress, now: number): string[] {
   const headline = fitLine(screen, `${phaseWithTime(assessment)}: ${progressWords(progress, now)}`, MARGIN)
   return paragraphs([
     [screen.paint(PHASE_STYLES[phase], phase) + headline.slice(phase.length)],
+    progressView(screen, assessment),
     rolesTable(screen, roles),
     findingsView(screen, assessment, false),
   ])

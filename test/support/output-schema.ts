@@ -38,6 +38,7 @@ export function outputSchema({closed = false} = {}) {
       field: text,
     },
   )
+  const figure = orNull({type: 'number'})
   const job = shape(
     {
       apiVersion: text,
@@ -90,11 +91,55 @@ export function outputSchema({closed = false} = {}) {
       ),
       findings: listOf(named('finding')),
       timeline: listOf(shape({time, message: text})),
+      progress: orNull(
+        shape({
+          step: figure,
+          total: figure,
+          metrics: {type: 'object', additionalProperties: figure},
+          stepsPerSecond: figure,
+          secondsLeft: figure,
+          lastLine: text,
+          lastOutputAt: time,
+        }),
+      ),
     },
     {
       action: {
         enum: ['created', 'recreated', 'skipped', 'attached', 'deleted', 'suspended', 'resumed', 'validated', 'none'],
       },
+      stacks: listOf(
+        shape({
+          processes: listOf(shape({pod: text, rank: text, pid: whole, globalRank: orNull(whole)})),
+          frames: listOf(text),
+          childFrames: listOf(text),
+          moved: {type: 'boolean'},
+        }),
+      ),
+      usage: listOf(
+        shape({
+          pod: text,
+          rank: text,
+          node: orNull(text),
+          cpus: figure,
+          cpuLimit: figure,
+          memoryBytes: figure,
+          memoryLimitBytes: figure,
+          gpus: listOf(
+            shape({
+              index: whole,
+              name: text,
+              utilization: figure,
+              memoryUsedMiB: figure,
+              memoryTotalMiB: figure,
+              powerWatts: figure,
+              powerLimitWatts: figure,
+              throttled: listOf(text),
+              uncorrectedEccErrors: figure,
+            }),
+          ),
+          gpuError: orNull(text),
+        }),
+      ),
       attempts: listOf(
         shape({
           uid: orNull(text),

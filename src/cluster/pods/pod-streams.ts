@@ -51,7 +51,7 @@ export async function execInPod(
   address: ContainerAddress,
   options: ExecOptions,
 ): Promise<number> {
-  const {command, stdin, stdout, stderr, terminal} = options
+  const {command, stdin, stdout, stderr, terminal, signal} = options
   const streams = {stdin: Boolean(stdin), stdout: true, stderr: !terminal, tty: Boolean(terminal)}
   const path = pathOf(podPart(address.namespace, address.pod, 'exec'), {
     container: address.container,
@@ -61,6 +61,8 @@ export async function execInPod(
   const channels = await Channels.open(requester, path, [V5, V4])
   const stops = [terminal && forwardSize(terminal, channels), stdin && forwardInput(stdin, channels)]
   return new Promise<number>((resolve, reject) => {
+    if (signal?.aborted) reject(signal.reason)
+    signal?.addEventListener('abort', () => reject(signal.reason), {once: true})
     let report = ''
     let unwritten = 0
     const write = (output: Writable, data: Buffer): void => {

@@ -117,7 +117,11 @@ function status(wrapper: AppWrapper, jobs: ControllerStatus[]): ControllerStatus
     message: state === 'failed' ? unhealthy?.message : undefined,
     since: changedAt === undefined ? undefined : formatTime(changedAt),
     conditions,
-    claimsRunning: phase === 'Running' && trueCondition(conditions, 'PodsReady') !== undefined,
+    // Its controller looks at a failed job only once a minute, so its own word is no claim against the job's.
+    claimsRunning:
+      phase === 'Running' &&
+      trueCondition(conditions, 'PodsReady') !== undefined &&
+      !jobs.some((job) => job.state === 'failed'),
     claimsPods: jobs.some(({claimsPods}) => claimsPods),
     notRunningBecause: phase === 'Running' ? first('notRunningBecause') : undefined,
     retriesLeft: state === 'failed' ? 0 : resets + sumOf(jobs, ({retriesLeft}) => retriesLeft),

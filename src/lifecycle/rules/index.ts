@@ -4,6 +4,7 @@ import {CONTROLLER_RULES} from './controller'
 import {idleManifest} from './idle-manifest'
 import {leftoverPods} from './leftover-pods'
 import {POD_RULES} from './pods'
+import {PROGRESS_RULES} from './progress'
 import {QUEUE_RULES} from './queue'
 
 /** Within one severity the earlier rule leads, so causes come before what they bring about. */
@@ -13,5 +14,6 @@ export const RULES: Rule[] = [
   ...POD_RULES,
   idleManifest,
   ...CONTROLLER_RULES,
+  ...PROGRESS_RULES,
   accessLimited,
 ]

@@ -79,7 +79,7 @@ function ofController({snapshot, status, admission, roles, ranks, phase}: Situat
   const since = latest([createdAt(snapshot.job), parseTime(admission?.since), parseTime(status.since)])
   const wanted = roles.filter(({neededNow}) => neededNow > 0).map(({name}) => name)
   if (status.state === 'suspended')
-    return {headline: `it is admitted by queue ${admission?.queue}, and still suspended`, since}
+    return {headline: `it is suspended until queue ${admission?.queue} resumes it`, since}
   if (status.managedBy && ranks.length === 0) return {headline: `it is managed by ${status.managedBy}`, since}
   if (status.notRunningBecause && (ranks.length > 0 || status.runsUnseen || !podsAreKnown(snapshot)))
     return {headline: status.notRunningBecause, since}
@@ -88,7 +88,7 @@ function ofController({snapshot, status, admission, roles, ranks, phase}: Situat
   if (roles.length > 0 && roles.every(({atOnce}) => atOnce === 0)) return {headline: 'it asks for no pods', since}
   if (status.failing || status.doomed) return {headline: 'its controller has yet to end it', since: undefined}
   if (ranks.length === 0 && phase === 'Pending')
-    return {headline: `waiting for pods${wanted.length > 0 ? ` of ${listOf(wanted)}` : ''} to be made`, since}
+    return {headline: `waiting for its ${wanted.length > 0 ? `${listOf(wanted)} ` : ''}pods to be made`, since}
   const lastEnd = latest(ranks.map(({status: own}) => parseTime(own?.state?.terminated?.finishedAt)))
   return {headline: 'its controller has yet to make the next pods', since: latest([since, lastEnd])}
 }

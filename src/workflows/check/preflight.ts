@@ -1,3 +1,4 @@
+import {mapInParallel} from '../../cluster/parallel'
 import {CommandError} from '../../contract/command-error'
 import {combineExitCodes, EXIT} from '../../contract/exit-codes'
 import type {Finding} from '../../contract/findings'
@@ -16,7 +17,6 @@ import {type CheckResults, checkOffline, type Judged, suppliesOf, tell} from '..
 import {type Review, reviewForm, reviewJob, startsWith} from '../../preflight/offline/review'
 import {type Draft, type JobDraft, repeatedNames} from '../../submission/draft'
 import {asCommandError} from '../session/command-errors'
-import {mapInParallel} from '../session/concurrency'
 import type {Session} from '../session/session'
 import {askServer} from './server-check'
 

@@ -1,11 +1,11 @@
 import type {Cluster} from '../../cluster/cluster'
+import {mapInParallel} from '../../cluster/parallel'
 import {SUBDOMAIN} from '../../kinds/checks/names'
 import {checksOf} from '../../kinds/registry'
 import type {KubeObject} from '../../kubernetes/objects'
 import {isKind} from '../../kubernetes/resources'
 import {conform} from '../../manifest/schema/conform'
 import type {Draft, JobDraft} from '../../submission/draft'
-import {mapInParallel} from '../session/concurrency'
 
 /** Gives each job the object that holds its pod templates, where it has one and that can be read. Files go by it. */
 export async function withRuntimes(cluster: Cluster, draft: Draft): Promise<Draft> {

@@ -1,6 +1,7 @@
 import {pause} from '../../cluster/cancellation'
 import type {Cluster} from '../../cluster/cluster'
 import {ApiError, hasStatus} from '../../cluster/errors'
+import {mapInParallel} from '../../cluster/parallel'
 import type {CommandError} from '../../contract/command-error'
 import {finding} from '../../contract/findings'
 import {kindOf} from '../../kinds/registry'
@@ -22,7 +23,6 @@ import {
 } from '../../submission/refusals'
 import {typeOf} from '../find/served-kinds'
 import {asCommandError} from '../session/command-errors'
-import {mapInParallel} from '../session/concurrency'
 import type {Session} from '../session/session'
 
 /** A quota's count and a webhook's cache trail the change that lifts their refusal. */

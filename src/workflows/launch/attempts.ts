@@ -37,7 +37,12 @@ export function waitWithAttempts(
       reasons.push(reason)
       const {name, summary, failure} = outcome.assessment.report
       const delay = backOffMs(reasons)
-      const what = reason === 'start' ? `did not start in time (${summary})` : `failed (${failure}: ${summary})`
+      const what =
+        reason === 'start'
+          ? `did not start in time (${summary})`
+          : failure
+            ? `failed (${failure}: ${summary})`
+            : `stalled (${summary})`
       const when = delay > 0 ? ` in ${formatDuration(delay)}` : ''
       session.reporter.say(`${attempt(number)} ${what}; recreating${when} for ${attempt(number + 1)}`, name)
       await pause(delay, ended).catch(() => undefined)

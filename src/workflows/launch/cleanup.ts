@@ -1,3 +1,4 @@
+import {mapInParallel} from '../../cluster/parallel'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
 import {hintOf} from '../../contract/hints'
@@ -6,7 +7,6 @@ import type {JobDraft} from '../../submission/draft'
 import {submissionIdOf} from '../../submission/identity'
 import {typeOf} from '../find/served-kinds'
 import {deleteJob} from '../remove/delete-job'
-import {mapInParallel} from '../session/concurrency'
 import {commandFor, referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 

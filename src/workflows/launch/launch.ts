@@ -1,4 +1,5 @@
 import {hasStatus} from '../../cluster/errors'
+import {mapInParallel} from '../../cluster/parallel'
 import {uidOf} from '../../kubernetes/metadata'
 import {queryFor} from '../../kubernetes/query'
 import {isFinal} from '../../lifecycle/phase'
@@ -22,7 +23,6 @@ import {
   warnOfRisks,
 } from '../remove/wait-terminated'
 import {asCommandError, withAdvice} from '../session/command-errors'
-import {mapInParallel} from '../session/concurrency'
 import {commandFor, referenceTo} from '../session/job-names'
 import {absentJobReport, newJobReport, phaseWithTime} from '../session/result-lines'
 import type {Session} from '../session/session'

@@ -20,6 +20,7 @@ export async function describeDump(
   paths: string[],
   named: JobReference[],
   at: string | undefined,
+  progressPattern?: RegExp,
 ): Promise<Description> {
   const asked = at === undefined ? undefined : timeFrom(at)
   const reading = Promise.all(paths.map(readRecording))
@@ -34,7 +35,7 @@ export async function describeDump(
     )
     const recorded = recordedSubjects(objects).map((subject) => ({...subject, savedAt}))
     const assessments = chosen([...saved, ...recorded], named, session.namespace, from).map((each) =>
-      assess(each.snapshot, each.kind, asked ?? each.savedAt),
+      assess({...each.snapshot, progressPattern}, each.kind, asked ?? each.savedAt),
     )
     const times = [...new Set(assessments.map(({situation}) => formatTime(situation.now)))]
     return {

@@ -1,11 +1,11 @@
 import {hasStatus, isPassing} from '../../cluster/errors'
+import {mapInParallel} from '../../cluster/parallel'
 import {clusterError} from '../../contract/command-error'
 import {uidOf} from '../../kubernetes/metadata'
 import type {Pod} from '../../kubernetes/objects'
 import {POD} from '../../kubernetes/resources'
 import type {NameToFree} from '../../lifecycle/remains'
 import {parseTime} from '../../text/time'
-import {mapInParallel} from '../session/concurrency'
 import type {Session} from '../session/session'
 import {whatHolds} from './termination-errors'
 

@@ -1,11 +1,11 @@
 import type {Cluster} from '../../cluster/cluster'
 import {hasStatus} from '../../cluster/errors'
+import {mapInParallel} from '../../cluster/parallel'
 import type {Family} from '../../kinds/job-kind'
 import {kindOf} from '../../kinds/registry'
 import {isOwnedBy, namespaceOf, uidOf} from '../../kubernetes/metadata'
 import type {KubeObject} from '../../kubernetes/objects'
 import {VOLUME_CLAIM} from '../../kubernetes/resources'
-import {mapInParallel} from '../session/concurrency'
 import type {Session} from '../session/session'
 
 export interface OwnedClaims {

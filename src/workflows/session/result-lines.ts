@@ -55,6 +55,7 @@ export function absentJobReport(manifest: KubeObject, action: Action, summary: s
     queue: null,
     gpus: 0,
     accelerators: {},
+    progress: null,
     ...times,
     ...lists,
   }

@@ -1,11 +1,13 @@
+import {atMost} from '../../cluster/parallel'
 import {EXIT} from '../../contract/exit-codes'
+import {finding} from '../../contract/findings'
 import type {Assessment} from '../../lifecycle/assess'
 import {advance, type Clocks, type Ending, endingOf, type Goal, NEW_CLOCKS, type Outcome} from '../../lifecycle/goal'
 import type {Changes} from '../../observe/changes'
 import type {LiveJob} from '../../observe/inspect'
 import {JobTracker} from '../../observe/job-tracker'
 import type {Observer} from '../../observe/observer'
-import {atMost} from '../session/concurrency'
+import type {Session} from '../session/session'
 import {liveJobOf} from '../session/tracking'
 
 /** Follows the logs of the jobs while they are waited for. */
@@ -17,9 +19,10 @@ export interface LogsOfWait {
 
 /** What the waits of one command share. */
 export interface WaitContext {
+  session: Session
   observer: Observer
   changes: Changes
-  connectionFlags: string[]
+  progressPattern?: RegExp
   goal: Goal
   jobCount: number
   waitLogs?: LogsOfWait
@@ -27,6 +30,11 @@ export interface WaitContext {
 
 /** How long a verdict waits for the logs and objects that would explain it. */
 const EXPLANATION_MS = 5000
+
+const STACKS_MS = 30_000
+
+/** With more jobs, no line shows one's progress, and each would hold two more connections. */
+const MOST_FOLLOWED = 4
 
 /** These rest on nothing having happened, which is also how a silent connection looks, or a process that slept. */
 const LIMITS: number[] = [EXIT.stuck, EXIT.timeout, EXIT.cluster]
@@ -52,14 +60,17 @@ export class JobWait {
     private readonly context: WaitContext,
     {kind, job}: LiveJob,
   ) {
-    const {observer, connectionFlags, changes} = context
+    const {observer, session, changes, goal, jobCount, progressPattern} = context
+    const showsProgress = goal.until === 'finished' && (jobCount <= MOST_FOLLOWED || goal.stallTimeoutMs !== undefined)
     this.outcome = new Promise((resolve, reject) => {
       this.resolve = resolve
       this.reject = reject
     })
     this.tracker = new JobTracker(observer, kind, job, {
-      connectionFlags,
+      connectionFlags: session.connectionFlags,
       depth: 'full',
+      progress: showsProgress ? 'few' : undefined,
+      progressPattern,
       onChange: () => changes.notify(),
     })
     this.busyWith(async () => {
@@ -90,6 +101,7 @@ export class JobWait {
     else
       this.busyWith(async () => {
         await tracker.refresh()
+        if (ending.stalled && !(await tracker.hearEveryRank(assessment))) this.cannotTell()
         this.isRefreshed = true
       })
   }
@@ -103,7 +115,10 @@ export class JobWait {
   async lookAnew(observer: Observer): Promise<Ending | undefined> {
     if (this.isStopped) return undefined
     if (this.ending) return this.ending
-    const {connectionFlags, goal} = this.context
+    const {
+      goal,
+      session: {connectionFlags},
+    } = this.context
     const {kind, job} = liveJobOf(this.tracker.assess())
     const tracker = new JobTracker(observer, kind, job, {connectionFlags, depth: 'full'})
     tracker.masker = this.tracker.masker
@@ -130,6 +145,13 @@ export class JobWait {
     void this.finishLogs(false)
   }
 
+  /** A log that cannot be read is not a silent one, so the stall clock starts anew. */
+  private cannotTell(): void {
+    this.clocks = {...this.clocks, quiet: undefined}
+    const message = `--stall-timeout cannot tell whether ${this.latest.report.name} makes progress, since its log cannot be read.`
+    this.context.session.ledger.add(finding('access-limited', message, {severity: 'warning'}))
+  }
+
   private busyWith(work: () => Promise<void>): void {
     this.isBusy = true
     void work()
@@ -144,11 +166,20 @@ export class JobWait {
     const {clocks} = this
     this.ending = firstEnding
     const hasEnded = first.verdict !== undefined || first.report.phase === 'Terminating'
-    const assessment = hasEnded ? await this.explained(first) : first
+    const assessment = hasEnded
+      ? await this.explained(first)
+      : firstEnding.stalled
+        ? await this.withStacks(first)
+        : first
     const ending = (hasEnded && endingOf(assessment, this.context.goal, clocks, Date.now())) || firstEnding
     this.assessment = assessment
     this.ending = ending
     this.resolve({assessment, clocks, ending})
+  }
+
+  private async withStacks(stalled: Assessment): Promise<Assessment> {
+    const {sampleStacks} = await import('../ranks/stacks')
+    return sampleStacks(this.context.session, stalled, {isAdvancing: false, limitMs: STACKS_MS})
   }
 
   /** The assessment of a job that has ended, once its pods and logs have caught up with it. */

@@ -1,3 +1,4 @@
+import {atMost} from '../../cluster/parallel'
 import {CommandError} from '../../contract/command-error'
 import {combineExitCodes, EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
@@ -7,7 +8,6 @@ import type {Ending, Goal} from '../../lifecycle/goal'
 import {Changes} from '../../observe/changes'
 import type {LiveJob} from '../../observe/inspect'
 import type {Observer} from '../../observe/observer'
-import {atMost} from '../session/concurrency'
 import {isTimeUp, lastLook} from '../session/last-look'
 import type {JobProgress} from '../session/reporter'
 import {verdictLine} from '../session/result-lines'
@@ -17,6 +17,7 @@ import {JobWait, type LogsOfWait, type WaitContext} from './job-wait'
 export interface WaitOptions {
   goal: Goal
   failFast: boolean
+  progressPattern?: RegExp
   waitLogs?: LogsOfWait
 }
 
@@ -66,9 +67,9 @@ class Group {
     private readonly jobs: LiveJob[],
     private readonly options: WaitOptions,
   ) {
-    const {signal, outputClosed, connectionFlags} = session
+    const {signal, outputClosed} = session
     const changes = new Changes(AbortSignal.any([signal, outputClosed]))
-    this.context = {...options, observer, changes, connectionFlags, jobCount: jobs.length}
+    this.context = {...options, session, observer, changes, jobCount: jobs.length}
   }
 
   async run(follow: Follow): Promise<number> {

@@ -1,5 +1,5 @@
 import {expect, test} from 'vitest'
-import {quietRanks} from '../../../src/lifecycle/quiet-rank'
+import {quietRanks} from '../../../src/lifecycle/progress/quiet-rank'
 
 const NOW = 10_000_000
 const after = (silences: number[]) =>

@@ -1,13 +1,13 @@
 import {pause} from '../../../cluster/cancellation'
 import type {Cluster} from '../../../cluster/cluster'
 import {hasStatus, isPassing} from '../../../cluster/errors'
+import {mapInParallel} from '../../../cluster/parallel'
 import {backoff} from '../../../cluster/timeouts'
 import {timeoutError} from '../../../contract/command-error'
 import {isOwnedBy, isTerminating, type OwnerReference, uidOf} from '../../../kubernetes/metadata'
 import type {KubeObject, ResourceType} from '../../../kubernetes/objects'
 import {builtIn} from '../../../kubernetes/resources'
 import {isMadeByTrainctl, isNamedLike, ownersOf} from '../../../submission/ownership'
-import {mapInParallel} from '../../session/concurrency'
 import {referenceTo} from '../../session/job-names'
 
 /** How long the old job's copy of an object may take to go, or the cluster to come back. */

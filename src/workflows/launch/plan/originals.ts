@@ -1,3 +1,4 @@
+import {mapInParallel} from '../../../cluster/parallel'
 import {uniqueBy} from '../../../collections/groups'
 import {type Finding, finding} from '../../../contract/findings'
 import type {KubeObject} from '../../../kubernetes/objects'
@@ -8,7 +9,6 @@ import type {Overrides} from '../../../submission/overrides'
 import {isMadeByTrainctl, isNamedLike, isSameObject, ownerless, ownersOf} from '../../../submission/ownership'
 import {usesIn} from '../../../submission/uses'
 import {listOf} from '../../../text/phrases'
-import {mapInParallel} from '../../session/concurrency'
 import {referenceTo} from '../../session/job-names'
 import type {Predecessors} from './predecessors'
 

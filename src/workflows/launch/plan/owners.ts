@@ -1,5 +1,6 @@
 import type {Cluster} from '../../../cluster/cluster'
 import {hasStatus} from '../../../cluster/errors'
+import {mapInParallel} from '../../../cluster/parallel'
 import {finding} from '../../../contract/findings'
 import {isOwnedBy, isTerminating, type OwnerReference, uidOf} from '../../../kubernetes/metadata'
 import type {KubeObject} from '../../../kubernetes/objects'
@@ -7,7 +8,6 @@ import {groupKindOf} from '../../../kubernetes/resources'
 import type {Manifest} from '../../../manifest/manifest'
 import type {Draft} from '../../../submission/draft'
 import {ownersOf, withoutOwners} from '../../../submission/ownership'
-import {mapInParallel} from '../../session/concurrency'
 import {referenceTo} from '../../session/job-names'
 
 const WHY_DROPPED = {

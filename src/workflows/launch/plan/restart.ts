@@ -80,6 +80,7 @@ export async function planRestart(
       return stop('someone else has deleted it')
     if (reason === 'start' && now && (now.verdict !== undefined || now.report.phase === 'Running'))
       return 'keep-waiting'
+    if (outcome.ending.stalled && now?.verdict !== undefined) return 'keep-waiting'
     if (elsewhere && JSON.stringify(plan.jobs[0]?.draft.object.spec).includes(elsewhere.node))
       session.reporter.say(`avoiding node ${elsewhere.node}`, job.metadata.name)
     return plan

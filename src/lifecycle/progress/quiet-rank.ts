@@ -1,5 +1,5 @@
-import {formatDuration} from '../text/duration'
-import {listOf} from '../text/phrases'
+import {formatDuration} from '../../text/duration'
+import {listOf} from '../../text/phrases'
 
 export interface LastLog {
   rank: string

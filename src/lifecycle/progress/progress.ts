@@ -1,0 +1,93 @@
+import type {ProgressReport} from '../../contract/result'
+import {containerStartTime} from '../../kubernetes/pods'
+import {shorten} from '../../text/phrases'
+import {formatTime, latest} from '../../text/time'
+import type {Evidence} from '../phase'
+import {isUp, newestRanks, type Rank} from '../ranks'
+import {type LogRequest, logKey, logRequest} from '../snapshot'
+import {type Pace, paceOf} from './pace'
+
+export interface RankPace {
+  rank: Rank
+  /** The present run of the container that holds its output. */
+  log: LogRequest
+  /** Its log has been read. It may be empty. */
+  isRead: boolean
+  pace?: Pace
+}
+
+export interface Progress {
+  /** Of each rank that trains now, or that has finished. */
+  ranks: RankPace[]
+  /** The one that says the most. */
+  lead?: RankPace & {pace: Pace}
+  lastProgressAt?: number
+  /** Since when no log that was read has shown progress. */
+  quietSince?: number
+}
+
+/** A shorter silence is nothing to speak of, and a longer one is, even beside a long pause in the past. */
+const [SHORTEST_STALL_MS, LONG_STALL_MS] = [30_000, 600_000]
+
+export function progressOf({snapshot, ranks}: Evidence): Progress {
+  const pattern = snapshot.progressPattern
+  const writers = newestRanks(ranks).filter((rank) => isUp(rank) || rank.pod.status?.phase === 'Succeeded')
+  const trainers = writers.filter(({helper, logContainer}) => !helper || logContainer)
+  const paces = (trainers.length > 0 ? trainers : writers).flatMap((rank): RankPace[] => {
+    const log = logRequest(rank, rank.logContainer ?? rank.container, false)
+    const tail = log && snapshot.logs[logKey(log)]
+    return log ? [{rank, log, isRead: tail !== undefined, pace: tail && paceOf(tail, pattern)}] : []
+  })
+  const known = paces.filter((each): each is RankPace & {pace: Pace} => each.pace !== undefined)
+  const weight = ({pace}: {pace: Pace}): number => Number(pace.step !== undefined) + Number(pace.losses.length > 0)
+  const [lead] = known.toSorted(
+    (a, b) => weight(b) - weight(a) || (weight(a) > 0 ? 0 : b.pace.lastOutputAt - a.pace.lastOutputAt),
+  )
+  const lastProgressAt = latest(known.map(({pace}) => pace.lastProgressAt))
+  const startedAt = latest(paces.map(({rank}) => containerStartTime(rank.status)))
+  return {ranks: paces, lead, lastProgressAt, quietSince: latest([lastProgressAt, startedAt])}
+}
+
+/** The few logs that stand for the job: most trainers write from the first rank, and Megatron from the last. */
+export function tellingLogs({ranks, lastProgressAt}: Progress): LogRequest[] {
+  const running = ranks.filter(({log}) => !log.ended)
+  const among = running.length > 0 ? running : ranks
+  const ends = [among.find(({rank}) => rank.leader) ?? among[0], among.at(-1)]
+  const latestWriter = among.find(({pace}) => pace && pace.lastProgressAt === lastProgressAt)
+  const areSilent = ends.every(
+    (each) => (each?.pace?.lastProgressAt ?? 0) < (lastProgressAt ?? 0) - SHORTEST_STALL_MS / 10,
+  )
+  return [...new Set([...ends, areSilent ? latestWriter : undefined])].flatMap((each) => each?.log ?? [])
+}
+
+/** Far longer than the job's own rhythm. A job with none is never called stalled. */
+export function isStalled({lead, quietSince}: Progress, now: number): boolean {
+  const {usualMs, longestMs} = lead?.pace.rhythm ?? {}
+  if (usualMs === undefined || longestMs === undefined || quietSince === undefined) return false
+  const limit = Math.max(SHORTEST_STALL_MS, 10 * usualMs, Math.min(3 * longestMs, LONG_STALL_MS))
+  return now - quietSince > limit
+}
+
+/** Its last progress is as recent as its rhythm would have it. */
+export function isAdvancing({lead, lastProgressAt = 0}: Progress, now: number): boolean {
+  const usualMs = lead?.pace.rhythm?.usualMs
+  return usualMs !== undefined && now - lastProgressAt <= 2 * usualMs + 2000
+}
+
+export function progressReport(progress: Progress, now: number): ProgressReport | null {
+  if (!progress.lead) return null
+  const {step, total, metrics, stepsPerSecond, isWithinEpoch, lastLine} = progress.lead.pace
+  const rate = isStalled(progress, now) ? undefined : stepsPerSecond
+  const left = rate && total !== undefined && step !== undefined && !isWithinEpoch ? (total - step) / rate : undefined
+  return {
+    step: step ?? null,
+    total: total ?? null,
+    metrics: Object.fromEntries(
+      Object.entries(metrics).map(([name, value]) => [name, Number.isFinite(value) ? value : null]),
+    ),
+    stepsPerSecond: rate ?? null,
+    secondsLeft: left === undefined ? null : Math.round(left),
+    lastLine: shorten(lastLine, 400),
+    lastOutputAt: formatTime(latest(progress.ranks.map(({pace}) => pace?.lastOutputAt)) ?? now),
+  }
+}

@@ -1,0 +1,90 @@
+import type {GpuReport, UsageReport} from '../contract/result'
+import type {Assessment} from '../lifecycle/assess'
+import {count} from '../text/phrases'
+import {findingBlock} from './finding-view'
+import {headingLine} from './job-view'
+import {type Column, paragraphs, table} from './layout'
+import type {Screen} from './terminal'
+
+interface Row {
+  usage: UsageReport
+  gpu?: GpuReport
+}
+
+const GIB = 2 ** 30
+
+/** A row for each GPU. Where `mostRows` cuts the table, the ranks that a finding names stay. */
+export function topView(
+  screen: Screen,
+  {report, situation}: Assessment,
+  source: string,
+  mostRows = Number.POSITIVE_INFINITY,
+): string[] {
+  const {usage = []} = report
+  const findings = report.findings.filter(({code}) => code === 'usage-outlier' || code === 'sample-incomplete')
+  const all = usage.flatMap((each): Row[] =>
+    each.gpus.length > 0 ? each.gpus.map((gpu) => ({usage: each, gpu})) : [{usage: each}],
+  )
+  const isNamed = (row: Row): number => Number(findings.some(({pod}) => pod === row.usage.pod))
+  const rows = all.length > mostRows ? all.toSorted((a, b) => isNamed(b) - isNamed(a)).slice(0, mostRows) : all
+  return paragraphs([
+    [headingLine(screen, `${situation.kind.id}/${report.name}`, report.namespace, source)],
+    [
+      ...table(screen, columnsFor(all), rows),
+      ...(all.length > rows.length ? [count(all.length - rows.length, 'more row')] : []),
+    ],
+    ...findings.slice(0, 3).map((each) => findingBlock(screen, each)),
+  ])
+}
+
+function columnsFor(rows: Row[]): Column<Row>[] {
+  const ofPod =
+    (text: (usage: UsageReport) => string) =>
+    (row: Row): string =>
+      row.gpu && row.gpu !== row.usage.gpus[0] ? '' : text(row.usage)
+  const ofGpus: Column<Row>[] = [
+    {title: 'GPU', cell: ({gpu}) => gpu?.index ?? '-', alignRight: true},
+    {title: 'USE', cell: ({gpu}) => share(gpu?.utilization, null, 1, 0, '%'), alignRight: true},
+    {
+      title: 'GPU MEMORY',
+      cell: ({gpu}) => share(gpu?.memoryUsedMiB, gpu?.memoryTotalMiB, 1024, 0, 'Gi'),
+      alignRight: true,
+    },
+    {title: 'POWER', cell: ({gpu}) => share(gpu?.powerWatts, gpu?.powerLimitWatts, 1, 0, 'W'), alignRight: true},
+  ]
+  return [
+    {title: 'RANK', cell: ofPod(({rank}) => rank)},
+    {title: 'NODE', cell: ofPod(({node}) => node ?? '-'), expendable: 1},
+    {title: 'CPU', cell: ofPod(({cpus, cpuLimit}) => share(cpus, cpuLimit, 1, 1, '')), alignRight: true},
+    {
+      title: 'MEMORY',
+      cell: ofPod(({memoryBytes, memoryLimitBytes}) => share(memoryBytes, memoryLimitBytes, GIB, 1, 'Gi')),
+      alignRight: true,
+    },
+    ...(rows.some(({gpu}) => gpu) ? ofGpus : []),
+    {
+      title: 'NOTES',
+      narrowest: 12,
+      cell: ({usage, gpu}) =>
+        [
+          gpu?.throttled.map((why) => `throttled (${why})`) ?? [],
+          gpu?.uncorrectedEccErrors ? `${gpu.uncorrectedEccErrors} ECC` : [],
+          usage.gpuError ?? [],
+        ]
+          .flat()
+          .join(', '),
+    },
+  ]
+}
+
+/** `19/80Gi`, without the limit where there is none. */
+function share(
+  used: number | null | undefined,
+  limit: number | null | undefined,
+  unit: number,
+  digits: number,
+  suffix: string,
+): string {
+  if (used === null || used === undefined) return '-'
+  return `${(used / unit).toFixed(digits)}${limit ? `/${Number((limit / unit).toFixed(digits))}` : ''}${suffix}`
+}
