@@ -17,7 +17,7 @@ export function stacksView(screen: Screen, {report, situation}: Assessment, sour
   return paragraphs([
     [headingLine(screen, `${situation.kind.id}/${report.name}`, report.namespace, source)],
     lead ? wrap(screen, lead.message).map((line) => screen.paint('bold', line)) : [],
-    ...shown.map((group) => groupLines(screen, group)),
+    ...shown.map((group, place) => groupLines(screen, place === 0 ? group : {...group, childFrames: []})),
     stacks.length > shown.length ? [`  ${count(stacks.length - shown.length, 'more group')} with --json`] : [],
     ...findings.filter(({code}) => code === 'sample-incomplete').map((each) => findingBlock(screen, each, 'Note')),
     (lead?.hint?.split('\n') ?? []).map((line) => `  ${line}`),

@@ -43,9 +43,10 @@ export function oddOneOut({command}: Situation, traced: Traced[], isAdvancing: b
   })
 }
 
-/** More samples could show it to be a straggler. */
-export function mayStraggle(traced: Traced[]): boolean {
-  return awaited(traced) !== undefined
+/** More samples could show a straggler. */
+export function mayStraggle(traced: Traced[], isAdvancing: boolean): boolean {
+  const waits = traced.some(({samples}) => samples.some(awaitedIn))
+  return waits && (isAdvancing || traced.some(({moved}) => moved))
 }
 
 function nameOf({rank, last}: Traced): string {

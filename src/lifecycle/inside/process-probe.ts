@@ -5,7 +5,7 @@ export const PROCESS_SCRIPT = String.raw`
 spy=$1; shift
 words() { if command -v tr >/dev/null; then tr '\0\n' '\n ' <"$1"; else while IFS= read -r -d '' w; do printf '%s\n' "$w"; done <"$1"; fi; }
 echo "self $$"
-read -r scope </proc/sys/kernel/yama/ptrace_scope && echo "yama $scope"
+yama=/proc/sys/kernel/yama/ptrace_scope; [ -r $yama ] && read -r scope <$yama && echo "yama $scope"
 command -v "$spy" >/dev/null && echo "spy"
 read -r group </proc/self/cgroup
 for p in /proc/[0-9]*; do

@@ -67,8 +67,7 @@ export async function sampleStacks(session: Session, assessment: Assessment, sam
   if (pods.some((pod) => toDump(pod).length > 0)) await round()
   await pause(pods.length > 0 ? GAP_MS : 0, session.signal)
   await round()
-  const isMoving = (traced: Traced[]): boolean => sampling.isAdvancing || traced.some(({moved}) => moved)
-  for (let taken = 2; taken < SAMPLES_FOR_SLOW && mayStraggle(tracedIn(pods)) && isMoving(tracedIn(pods)); taken++) {
+  for (let taken = 2; taken < SAMPLES_FOR_SLOW && mayStraggle(tracedIn(pods), sampling.isAdvancing); taken++) {
     await pause(LATER_GAP_MS, session.signal)
     await round()
   }
@@ -82,7 +81,15 @@ export async function sampleStacks(session: Session, assessment: Assessment, sam
     stacksNote(pods),
   ].flat()
   const led = withDiagnoses(assessment, found, session.connectionFlags)
-  return {...led, report: {...led.report, stacks: stackGroups(traced).reverse().map(stackReport)}}
+  return {
+    ...led,
+    report: {
+      ...led.report,
+      stacks: stackGroups(traced)
+        .reverse()
+        .map((group) => stackReport(group, sampling.isAdvancing)),
+    },
+  }
 }
 
 function toDump({samples}: RankSamples): number[] {
@@ -92,10 +99,10 @@ function toDump({samples}: RankSamples): number[] {
     process,
     ...children.filter(isPython).slice(0, MOST_CHILDREN),
   ])
-  return wanted.filter(isPython).map(({pid}) => pid)
+  return wanted.map(({pid}) => pid)
 }
 
-function stackReport(group: [Traced, ...Traced[]]): StackReport {
+function stackReport(group: [Traced, ...Traced[]], isAdvancing: boolean): StackReport {
   const [{last, children}] = group
   const child = children.find(({state}) => state === 'T') ?? children.find(({stack}) => stack)
   return {
@@ -107,6 +114,6 @@ function stackReport(group: [Traced, ...Traced[]]): StackReport {
     })),
     frames: framesOf(last),
     childFrames: child ? framesOf(child) : [],
-    moved: group.some(({moved}) => moved),
+    moved: isAdvancing || group.some(({moved}) => moved),
   }
 }
