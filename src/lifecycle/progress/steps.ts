@@ -70,7 +70,7 @@ function byFormat(text: string): StepReport | undefined {
     if (OTHER_WORK.test(label) || /B\/s|examples\/s/.test(rest)) return undefined
     // Hugging Face writes its dict behind the bar.
     const metrics = metricsIn(
-      `${label} ${rest.split(', ').slice(2).join(', ')} ${text.slice(bar.index + bar[0].length)}`,
+      `${label.replace(/: *$/, '')} ${rest.split(', ').slice(2).join(', ')} ${text.slice(bar.index + bar[0].length)}`,
     )
     const [, speed, isPerStep] = /([\d.]{1,12}) ?(?:(s\/\w)|\w{1,9}\/s)/.exec(rest) ?? []
     const stepsPerSecond = (isPerStep ? 1 / Number(speed) : Number(speed)) || undefined
