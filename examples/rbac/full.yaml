@@ -37,6 +37,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+  # `pods/exec` is for exec, stacks, top, and the stacks that --stall-timeout samples.
   - apiGroups: [""]
     resources: [pods/exec, pods/portforward]
     verbs: [get, create]

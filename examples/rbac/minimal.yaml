@@ -11,6 +11,8 @@
 #   RayJob                                        rayclusters.ray.io, jobs.batch
 #
 # `watch` may be left out: trainctl then polls.
+#
+# Causes from logs, progress and --stall-timeout need `get` on pods/log. stacks and top need `get` and `create` on pods/exec.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
