@@ -37,7 +37,7 @@ test('a job for MultiKueue is not refused for what only its worker needs, and it
   expect(
     documentOf(await sandbox.trainctl('submit -f job.yaml --json'), 0).findings.map(({code}) => code),
   ).not.toContain('missing-reference')
-  for (const line of ['recreate train --json', 'delete train --json'])
+  for (const line of ['recreate -f job.yaml --json', 'delete train --json'])
     expect(documentOf(await sandbox.trainctl(line), 0).findings).toContainEqual(
       expect.objectContaining({code: 'risky-action', message: expect.stringContaining('another cluster')}),
     )

@@ -13,7 +13,7 @@ const filesIn = (folder: string, names: RegExp) =>
 function commandsIn(file: string) {
   const text = readFileSync(join(ROOT, file), 'utf8').replace(/\\\n\s*/g, '')
   const code = text.match(file.endsWith('.md') ? /^```(sh|console|text)\n.*?^```/gms : /^# {3}.*/gm) ?? []
-  const lines = code.flatMap((block) => block.match(/(?<=^|[ (])trainctl [a-z].*?(?= [|>#&]|[;,)]|$)/gm) ?? [])
+  const lines = code.flatMap((block) => block.match(/(?<=^|[ (])trainctl [a-z](?:'[^'\n]*'|.)*?(?= [|>#&]|[;,)]|$)/gm) ?? [])
   // A synopsis has brackets, choices or capitals for the reader to fill in.
   return lines.filter((line) => !/[[|]|\b(JOB|FILE)\b/.test(line))
 }
@@ -29,6 +29,7 @@ test('the commands of the manual are found', () => {
 test.for(SHOWN)('each command in %s gets as far as needing a cluster', async ([, commands], {sandbox}) => {
   const manifest = job()
   for (const file of ['job.yaml', 'jobs/a.yaml', 'src/train.py']) sandbox.write(file, manifest)
+  sandbox.write('py-spy', '\x7fELF')
   cpSync(join(ROOT, 'examples'), join(sandbox.cwd, 'examples'), {recursive: true})
   for (const command of commands) {
     cpSync(join(ROOT, 'examples/dumps/out-of-memory'), join(sandbox.cwd, 'out'), {recursive: true})
