@@ -1,4 +1,7 @@
-#!/usr/bin/env node
+#!/bin/sh
+':' //; exec node -- "$0" "$@"
+// The line above is for sh. Without its "--", Node takes an --env-file among trainctl's arguments for its own.
+
 // Starts the bundle from a V8 code cache, which saves a good part of a short command's time. The cache is optional: no
 // failure to read or write it is an error.
 const {createHash} = require('node:crypto')
@@ -11,7 +14,7 @@ const {Script} = require('node:vm')
 const EXIT_BUG = 70
 const CACHES_KEPT = 16
 // A cache holds the functions that one run used, so each command that is run in loops has its own.
-const OWN_CACHE = /^(submit|watch|wait|describe|status|recreate|validate|logs|list|ls|get|__complete)$/
+const OWN_CACHE = /^(run|submit|watch|wait|describe|status|recreate|validate|logs|list|ls|get|__complete)$/
 const CHECKSUM_BYTES = 20
 const packageRoot = path.join(__dirname, '..')
 const bundle = path.join(packageRoot, 'dist', 'trainctl.cjs')

@@ -96,7 +96,10 @@ function truthOf(word: string, value: string): boolean {
   throw usageError(`${word} is neither true nor false.`, `Write ${word.replace(/=.*/s, '')} alone, or with =false.`)
 }
 
-const KUBECTL_FLAGS: Record<string, string> = {
+/** Other tools' flags, with what to do here. */
+const FOREIGN_FLAGS: Record<string, string> = {
+  '--env-file':
+    'To fill the $NAMEs of a manifest, use --var-file FILE. To set variables in the containers, use --env K=V, or a Secret.',
   '--for':
     'The exit code is the verdict, so there is no condition to name. To wait for less than the end, use --until running.',
   '--force': 'To delete a job and create it again, use recreate. For a pod that will not go, use --force-delete-pods.',
@@ -108,7 +111,7 @@ function unknownFlag(flag: string, names: string[], command: string): Error {
   const meant = flag.length > 3 ? nearest(flag, names) : undefined
   return usageError(
     `${command} has no flag ${flag}.`,
-    KUBECTL_FLAGS[flag] ?? hintOf(didYouMean(meant && `--${meant}`, 'To see its flags:'), `trainctl ${command} --help`),
+    FOREIGN_FLAGS[flag] ?? hintOf(didYouMean(meant && `--${meant}`, 'To see its flags:'), `trainctl ${command} --help`),
   )
 }
 

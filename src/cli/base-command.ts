@@ -42,6 +42,11 @@ export abstract class BaseCommand<Table> extends Command {
   /** Words after `--` mean something to this command. */
   protected readonly takesTrailing: boolean = false
 
+  /** For defaults that depend on other flags. */
+  protected withDefaults<Given extends Parsed<Table>>(flags: Given): Given {
+    return flags
+  }
+
   /** Returns the exit code. */
   protected abstract execute(invocation: Invocation<Parsed<Table>>): Promise<number>
 
@@ -82,7 +87,7 @@ export abstract class BaseCommand<Table> extends Command {
     const positional = this.takesTrailing ? words.positional : [...words.positional, ...words.trailing]
     try {
       const {flags} = await parse(words.flags, {flags: table})
-      return {...words, positional, flags: flags as Parsed<Table> & GlobalFlags}
+      return {...words, positional, flags: this.withDefaults(flags as Parsed<Table> & GlobalFlags)}
     } catch (error) {
       if (error instanceof CommandError || !(error instanceof CLIError)) throw error
       const reason = error.message.replace(/\s*See more help.*/s, '').replace(/\s+/g, ' ')

@@ -50,6 +50,15 @@ export const GLOBAL_FLAGS = {
   verbose: Flags.boolean({char: 'v', aliases: ['v'], summary: 'Log each request to stderr', ...inGlobal}),
 }
 
+export const VARIABLE_FLAGS = {
+  var: Flags.string({
+    summary: "Fill $K in the manifest; K alone takes the environment's value",
+    helpValue: 'K=V',
+    multiple: true,
+  }),
+  'var-file': Flags.string({summary: 'The same, from a file of K=V lines', helpValue: 'FILE', multiple: true}),
+}
+
 export const FILE_FLAGS = {
   filename: Flags.string({
     char: 'f',
@@ -57,6 +66,7 @@ export const FILE_FLAGS = {
     helpValue: 'FILE',
     multiple: true,
   }),
+  ...VARIABLE_FLAGS,
 }
 
 export const SELECTION_FLAGS = {
@@ -103,13 +113,13 @@ export const OVERRIDE_FLAGS = {
     ...inOverriding,
   }),
   set: Flags.string({
-    summary: 'Set any field; a list item goes by [index] or [name]',
+    summary: 'Set any field; a list item goes by [index], [name] or [*]',
     helpValue: 'PATH=VALUE',
     multiple: true,
     ...inOverriding,
   }),
   files: Flags.string({
-    summary: "Ship a folder's files, up to 1 MiB, into each training container",
+    summary: 'Ship a folder, up to 16 MiB compressed, into each training container',
     helpValue: 'DIR',
     ...inOverriding,
   }),

@@ -19,6 +19,7 @@ export interface FlagHelp {
 }
 
 const ROOT_EXAMPLES: [string, string][] = [
+  ['trainctl run --image IMAGE --files . -- python train.py', '# no manifest needed'],
   ['trainctl submit -f job.yaml --wait', '# run it; the exit code is the verdict'],
   ['trainctl describe bert', '# why is it stuck, or why did it fail?'],
   ['trainctl recreate -f job.yaml', '# run it again, once the old pods are gone'],

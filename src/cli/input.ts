@@ -7,23 +7,37 @@ import {hintOf} from '../contract/hints'
 import {kindNamed} from '../kinds/registry'
 import type {Manifest} from '../manifest/manifest'
 import type {Draft} from '../submission/draft'
+import type {LocalFiles} from '../submission/files/shipped-files'
 import type {Overrides} from '../submission/overrides'
-import type {LocalFiles} from '../submission/shipped-files'
 import {listOf} from '../text/phrases'
 import type {Session} from '../workflows/session/session'
 import type {Invocation} from './base-command'
-import type {FILE_FLAGS, OVERRIDE_FLAGS, Parsed} from './flags'
+import type {FILE_FLAGS, OVERRIDE_FLAGS, Parsed, VARIABLE_FLAGS} from './flags'
+import {refuseMisplacedCommand} from './misplaced-command'
 
 /** A pipe that never closes must not outlast `--timeout` or a signal. */
-export async function readInput(inputs: string[], {signal}: Session): Promise<Manifest[]> {
+export async function readInput(
+  inputs: string[],
+  flags: Partial<Parsed<typeof VARIABLE_FLAGS>>,
+  {signal}: Session,
+): Promise<Manifest[]> {
   const {readManifests} = await import('../manifest/read/read')
-  return unlessAborted(readManifests(inputs, process.stdin), signal)
+  const read = async (): Promise<Manifest[]> => {
+    if (!flags.var && !flags['var-file']) return readManifests(inputs, process.stdin)
+    const {readVariables} = await import('../manifest/read/variables')
+    return readManifests(
+      inputs,
+      process.stdin,
+      await readVariables(flags.var ?? [], flags['var-file'] ?? [], process.env),
+    )
+  }
+  return unlessAborted(read(), signal)
 }
 
 /** What the files on the command line hold. */
 export async function draftFrom(
   command: string,
-  {flags, positional, session}: Invocation<Parsed<typeof FILE_FLAGS>>,
+  {flags, positional, trailing, session}: Invocation<Parsed<typeof FILE_FLAGS>>,
 ): Promise<Draft> {
   const inputs = [...(flags.filename ?? []), ...positional]
   if (inputs.length === 0) {
@@ -32,8 +46,9 @@ export async function draftFrom(
       hintOf('Give a file, a folder, or - for stdin:', `trainctl ${command} -f job.yaml`),
     )
   }
+  refuseMisplacedCommand(command, inputs, trailing)
   const {draftOf} = await import('../submission/draft')
-  const manifests = await readInput(inputs, session)
+  const manifests = await readInput(inputs, flags, session)
   if (manifests.length === 0) throw emptyInput(inputs)
   return draftOf(manifests, {namespace: session.namespace})
 }
@@ -47,22 +62,30 @@ function emptyInput(inputs: string[]): CommandError {
   ])
 }
 
-/** What the flags ask to have changed in each job. */
+/** What the flags, and a command after them, ask to have changed in each job. */
 export async function changesFrom(
   flags: Parsed<typeof OVERRIDE_FLAGS>,
+  command?: string[],
 ): Promise<{overrides?: Overrides; files?: LocalFiles}> {
-  const {name, image, queue, env, label, replicas, set, files: folder, 'files-path': mountPath} = flags
-  const given = {name, image, queue, env, label, replicas, set, avoidNode: flags['avoid-node']}
+  const {name, image, queue, env, label, replicas, set} = flags
+  const given = {name, image, queue, env, label, replicas, set, avoidNode: flags['avoid-node'], command}
   const overrides = Object.values(given).some((each) => each !== undefined) ? given : undefined
+  return {overrides, files: await filesFrom(flags)}
+}
+
+export async function filesFrom(
+  {files: folder, 'files-path': mountPath}: {files?: string; 'files-path'?: string},
+  isWorkingFolder = false,
+): Promise<LocalFiles | undefined> {
   if (mountPath !== undefined && (folder === undefined || !/^\/[^:]+$/.test(mountPath))) {
     throw usageError(
       '--files-path takes an absolute path in the container, and needs --files.',
       'As in --files src --files-path /app.',
     )
   }
-  if (folder === undefined) return {overrides}
-  const {readLocalFiles} = await import('../submission/local-files')
-  return {overrides, files: {folder, mountPath, ...(await readLocalFiles(folder))}}
+  if (folder === undefined) return undefined
+  const {readLocalFiles} = await import('../submission/files/local-files')
+  return {...readLocalFiles(folder, isWorkingFolder), mountPath}
 }
 
 /** Where a word may name a file or a job. A job's name could end like this, and can then be given as `KIND/NAME`. */

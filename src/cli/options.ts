@@ -51,7 +51,7 @@ export function waitOptionsFrom({flags, waitLogs}: Invocation<Parsed<typeof WAIT
 }
 
 export function submitOptionsFrom(
-  invocation: Invocation<Parsed<typeof LAUNCH_FLAGS>>,
+  invocation: Invocation<Omit<Parsed<typeof LAUNCH_FLAGS>, 'replicas'>>,
 ): Omit<SubmitOptions, 'ifExists'> {
   const {flags} = invocation
   const implying = IMPLY_WAIT.filter((name) => flags[name] !== undefined && flags[name] !== false)

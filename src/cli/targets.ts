@@ -66,9 +66,15 @@ export async function targetsFrom(
       'Jobs are chosen by name, by -f or by -l, and only one of those.',
       hintOf('To see examples:', `trainctl ${command} --help`),
     )
+  if (filename.length === 0 && (flags.var || flags['var-file']))
+    throw usageError(
+      '--var and --var-file fill a manifest, and none is given.',
+      'Add -f FILE. To set a variable in a container, use --env.',
+    )
   if (selector) return {references: [], selector, kinds: kind && [kind], allNamespaces}
   return {
-    references: words.length > 0 ? parseReferences(words) : referencesIn(await readInput(filename, session), namespace),
+    references:
+      words.length > 0 ? parseReferences(words) : referencesIn(await readInput(filename, flags, session), namespace),
     allNamespaces,
   }
 }

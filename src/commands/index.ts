@@ -6,6 +6,7 @@ import {List} from './list'
 import {Logs} from './logs'
 import {PortForward} from './port-forward'
 import {Recreate} from './recreate'
+import {Run} from './run'
 import {Stacks} from './stacks'
 import {Submit} from './submit'
 import {Resume, Suspend} from './suspend'
@@ -14,6 +15,7 @@ import {Validate} from './validate'
 import {Watch} from './watch'
 
 export const COMMANDS = {
+  run: Run,
   submit: Submit,
   watch: Watch,
   describe: Describe,

@@ -1,6 +1,6 @@
 import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
-import {duration, type Parsed, SELECTION_FLAGS} from '../cli/flags'
+import {duration, type Parsed, SELECTION_FLAGS, VARIABLE_FLAGS} from '../cli/flags'
 import {targetsFrom} from '../cli/targets'
 import {usageError} from '../contract/command-error'
 import {formatTime, parseTime} from '../text/time'
@@ -29,6 +29,7 @@ const FLAGS = {
   }),
   timestamps: Flags.boolean({summary: 'Show the time of each line'}),
   filename: Flags.string({summary: 'The job that this manifest names', helpValue: 'FILE', multiple: true}),
+  ...VARIABLE_FLAGS,
   ...SELECTION_FLAGS,
 }
 

@@ -2,8 +2,10 @@ import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
 import {FILE_FLAGS, IF_EXISTS, LAUNCH_FLAGS, type Parsed, PHASE_FLAGS, SELECTION_FLAGS} from '../cli/flags'
 import {changesFrom, draftFrom, looksLikeFile} from '../cli/input'
+import {isManifestName} from '../cli/misplaced-command'
 import {submitOptionsFrom} from '../cli/options'
 import {phasesFrom, targetsToChange} from '../cli/targets'
+import {kindNamed} from '../kinds/registry'
 
 const FLAGS = {
   ...FILE_FLAGS,
@@ -21,7 +23,7 @@ export class Recreate extends BaseCommand<typeof FLAGS> {
     'The replacement is validated and saved as a backup before anything is deleted. If the command is interrupted, running it again finishes the work. With -f and no old job, it simply creates.'
   static override usage = [
     'recreate -f FILE... [FLAGS]',
-    'recreate JOB... [FLAGS]',
+    'recreate JOB... [FLAGS] [-- COMMAND...]',
     'recreate -l SELECTOR [--phase PHASE] [FLAGS]',
   ]
   static override examples = [
@@ -31,21 +33,36 @@ export class Recreate extends BaseCommand<typeof FLAGS> {
       command: 'trainctl recreate bert --wait',
     },
     {description: 'Rerun with one change:', command: 'trainctl recreate bert --env LR=3e-4'},
+    {description: 'Rerun with another command:', command: 'trainctl recreate bert -- torchrun train.py --resume'},
     {description: "Rerun a sweep's failures:", command: 'trainctl recreate -l sweep=lr --phase Failed'},
     {description: 'See what would change:', command: 'trainctl recreate -f job.yaml --dry-run'},
   ]
   static override flags = FLAGS
+  protected override readonly takesTrailing = true
 
-  protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
-    const {flags, positional, session} = invocation
+  protected async execute(typed: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
+    const {flags, trailing, session} = typed
+    const command = endsInCommand(typed) ? trailing : undefined
+    const positional = command ? typed.positional : [...typed.positional, ...trailing]
+    const invocation = {...typed, positional, trailing: []}
     const options = submitOptionsFrom(invocation)
     const namesFiles = (flags.filename !== undefined || positional.length > 0) && positional.every(looksLikeFile)
     const source =
       namesFiles && flags.selector === undefined && !flags.phase
         ? await draftFrom('recreate', invocation)
         : {targets: await targetsToChange('recreate', invocation), phases: phasesFrom(flags.phase)}
-    const changes = await changesFrom(flags)
+    const changes = await changesFrom(flags, command)
     const {recreate} = await import('../workflows/launch/recreate')
     return recreate(session, source, {...options, ...changes, ifExists: flags['if-exists']})
   }
+}
+
+/** Words after `--` are a command only where those before it have chosen the jobs. */
+function endsInCommand({flags, positional, trailing}: Invocation<Parsed<typeof FLAGS>>): boolean {
+  const [first = ''] = trailing
+  if (!first || isManifestName(first)) return false
+  if (flags.selector !== undefined) return trailing.length > 1 || !kindNamed(first)
+  // In `recreate job -- bert`, the first word is only a kind.
+  const isKindAlone = positional.length === 1 && kindNamed(positional[0] ?? '') !== undefined
+  return flags.filename !== undefined || (positional.length > 0 && !isKindAlone)
 }

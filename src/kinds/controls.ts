@@ -1,6 +1,7 @@
-import {mapAt} from '../kubernetes/fields'
+import {isRecord, mapAt} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
-import type {Explanation, Family, JobKind} from './job-kind'
+import {literal, prefixesOf} from './command-prefix'
+import type {Explanation, Family, JobKind, RoleTemplate} from './job-kind'
 import {VOLCANO_QUEUE_LABEL} from './queues/gangs/api'
 import {QUEUE_LABEL} from './queues/kueue/api'
 import {trainingContainers} from './training-container'
@@ -34,6 +35,10 @@ export interface Controls {
   mountPoints(job: KubeObject, kind: JobKind, runtime?: KubeObject): {podSpec: FieldPath; container: number}[]
   /** The field that those are under, where only later releases of the operator have it. */
   mountField?: {path: FieldPath; since: string}
+  /** For a kind that takes one command for its pods, and no init container or working folder: where, and what it is now. */
+  soleCommand?: {path: FieldPath; of(job: KubeObject, runtime?: KubeObject): string[]}
+  /** Has the job run another command. Returns whether it has a place for one. */
+  setCommand(job: KubeObject, words: string[], kind: JobKind): boolean
   switchTo(state: 'suspended' | 'resumed', family: Family): Switch
   /** The role to enter with `exec` and `port-forward`, where that is not the leader's. */
   execRole?: string
@@ -56,7 +61,35 @@ export const USUAL_CONTROLS: Omit<Controls, 'resize'> = {
     kind
       .templates(job)
       .flatMap((role) => trainingContainers(role).map((container) => ({podSpec: [...role.path, 'spec'], container}))),
+  setCommand(job, words, kind) {
+    const roles = commandRoles(job, kind)
+    for (const {path, containerIndex} of roles)
+      replaceCommand(mapAt(job, [...path, 'spec', 'containers', containerIndex]), words)
+    return roles.length > 0
+  },
   switchTo: (state, {job}) => ({patch: job, path: ['spec', 'suspend'], value: state === 'suspended'}),
+}
+
+/** The roles that run the user's program: a launcher alone, or else all but ssh servers and steps that come before. */
+function commandRoles(job: KubeObject, kind: JobKind): RoleTemplate[] {
+  const all = kind
+    .templates(job)
+    .filter(({template, containerIndex}) => isRecord(template.spec?.containers?.[containerIndex]))
+  const earlier = kind.roles({job, parts: [], pods: []}).flatMap(({after = []}) => after)
+  const servesSsh = ({template, containerIndex}: RoleTemplate): boolean => {
+    const {command, args} = template.spec?.containers[containerIndex] ?? {}
+    return /sshd/.test(`${command} ${args}`) && !/mpirun|mpiexec|horovodrun|deepspeed/.test(`${command} ${args}`)
+  }
+  const choices = [
+    all.filter(({role}) => /launcher|mpimaster/.test(role)),
+    all.filter((each) => !servesSsh(each) && !earlier.includes(each.role)),
+  ]
+  return choices.find(({length}) => length > 0) ?? all
+}
+
+export function replaceCommand(container: Record<string, unknown>, words: string[]): void {
+  container.command = [...prefixesOf(Array.isArray(container.command) ? container.command : []), ...words.map(literal)]
+  delete container.args
 }
 
 /** The map that holds a role's pod template, and with it the role's counts. */

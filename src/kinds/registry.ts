@@ -7,15 +7,18 @@ import {appWrapperControlsOf} from './appwrapper/controls'
 import {batchJob} from './batch/adapter'
 import {batchJobChecks} from './batch/checks'
 import {batchControls} from './batch/controls'
+import {batchRun} from './batch/run'
 import type {KindChecks} from './checks/kind-checks'
 import type {Controls} from './controls'
 import type {JobKind} from './job-kind'
 import {jobSet} from './jobset/adapter'
 import {jobSetChecks} from './jobset/checks'
 import {jobSetControls} from './jobset/controls'
+import {jobSetRun} from './jobset/run'
 import {kubeflowControls} from './kubeflow/controls'
 import {mpiV1Checks, mpiV2Checks} from './kubeflow/mpi-checks'
 import {mpiJobV2} from './kubeflow/mpi-operator'
+import {pyTorchRun} from './kubeflow/run'
 import {jaxChecks, mxChecks, paddleChecks, pyTorchChecks, tfChecks, xgBoostChecks} from './kubeflow/training-checks'
 import {jaxJob, mpiJobV1, mxJob, paddleJob, pyTorchJob, tfJob, xgBoostJob} from './kubeflow/training-operator'
 import {lonePod} from './pod/adapter'
@@ -27,9 +30,11 @@ import {rayControls} from './ray/controls'
 import {trainJob} from './trainer/adapter'
 import {trainJobChecks} from './trainer/checks'
 import {trainJobControls} from './trainer/controls'
+import {trainJobRun} from './trainer/run'
 import {volcanoJob} from './volcano/adapter'
 import {volcanoChecks} from './volcano/checks'
 import {volcanoControls} from './volcano/controls'
+import {volcanoRun} from './volcano/run'
 
 /** batch/v1 comes first, so that `job` never means Volcano's. The two MPIJobs differ by API version. */
 const PLAIN_ROWS: KindRow[] = [
@@ -67,6 +72,15 @@ const ROWS: KindRow[] = [
 export const JOB_KINDS: JobKind[] = ROWS.filter((row) => row !== POD_ROW).map(([adapter]) => adapter)
 
 export const KIND_IDS = [...new Set(ROWS.map(([{id}]) => id))]
+
+/** The kinds that `run` can write, the default first. */
+export const RUN_KINDS = {
+  job: batchRun,
+  jobset: jobSetRun,
+  pytorchjob: pyTorchRun,
+  trainjob: trainJobRun,
+  vcjob: volcanoRun,
+}
 
 function wrappedRowOf(object: KubeObject): KindRow | undefined {
   const kind = kindAsJob(object)

@@ -3,6 +3,7 @@ import type {FieldPath} from '../kubernetes/objects'
 import {quoted} from '../text/phrases'
 import {type Limits, mebibytes} from './limits'
 import type {TextProblem} from './source'
+import {variablesIn} from './template'
 
 // Problems that more than one reader reports.
 
@@ -21,8 +22,14 @@ export const KUSTOMIZATION: TextProblem = {
   hint: hintOf('Build its folder and pipe the result in:', 'kubectl kustomize FOLDER | trainctl submit -f -'),
 }
 
-export const FILL_IN =
-  'A template variable was left unfilled. Write the value in its place, or run the file through envsubst or helm template first.'
+/** For a text that has a placeholder in it. */
+export function fillIn(text: string): string {
+  const [name] = variablesIn(text)
+  const advice = name
+    ? `Give it with --var ${name}=VALUE, or in a file with --var-file.`
+    : 'Write the value in its place, or run the file through helm template first. --var fills only a plain $NAME, with or without braces.'
+  return `A template variable was left unfilled. ${advice}`
+}
 
 /** The first `${VAR}`, `$VAR`, `$(VAR)` or `{{ }}` in a text. */
 export function placeholderIn(text: string): string | undefined {

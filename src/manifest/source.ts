@@ -7,6 +7,7 @@ import {Excerpts} from './excerpt'
 import {formatFieldPath} from './field-path'
 import {type Limits, MAX_PROBLEMS} from './limits'
 import type {SourcePlace} from './manifest'
+import type {Template} from './template'
 
 /** Where a value is written, and where its parts are. For the value of a key, this is the key's offset. */
 export interface TextPosition {
@@ -36,6 +37,7 @@ export class Source {
     readonly limits: Limits,
     /** False for what a program wrote, where a smart quote or a no-break space is data and no slip. */
     readonly handWritten = true,
+    private readonly template?: Template,
   ) {}
 
   lineAt(offset: number): number {
@@ -50,6 +52,12 @@ export class Source {
     return low + 1
   }
 
+  /** The line to tell the user of, which in a template may be another. */
+  writtenLineAt(offset: number): number {
+    const line = this.lineAt(offset)
+    return this.template?.lines[line - 1] ?? line
+  }
+
   startOfLine(line: number): number {
     return this.indexed().starts[line - 1] ?? this.text.length
   }
@@ -59,14 +67,14 @@ export class Source {
   }
 
   place(offset: number, path: FieldPath = []): SourcePlace {
-    const line = this.lineAt(Math.min(offset, this.text.length - 1))
+    const line = this.writtenLineAt(Math.min(offset, this.text.length - 1))
     const excerpt = this.indexed().excerpts.around(line)
     return {file: this.file, line, ...(path.length > 0 && {field: formatFieldPath(path)}), excerpt}
   }
 
   report(offset: number, {message, hint}: TextProblem, path?: FieldPath): void {
     const last = this.problems.at(-1)
-    if (last?.message === message && last.line === this.lineAt(offset)) return
+    if (last?.message === message && last.line === this.writtenLineAt(offset)) return
     this.problems.push(finding('invalid-manifest', message, {hint, ...this.place(offset, path)}))
     if (this.problems.length < MAX_PROBLEMS) return
     this.abandon({message: `Reading stopped after ${MAX_PROBLEMS} problems.`, hint: 'Mend those above, and try again.'})
@@ -86,7 +94,7 @@ export class Source {
       next += length + 1
       return next - length - 1
     })
-    this.index = {starts, excerpts: new Excerpts(lines)}
+    this.index = {starts, excerpts: new Excerpts(this.template?.text.split('\n') ?? lines)}
     return this.index
   }
 }

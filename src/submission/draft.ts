@@ -10,6 +10,8 @@ import {count, listOf} from '../text/phrases'
 import {nearest} from '../text/suggestions'
 import {cameFromServer, freshCopy} from './fresh-copy'
 import {generatedName, manifestHash, stamped} from './identity'
+import {isMarkedAsOwned} from './ownership'
+import {uses} from './uses'
 
 /** A manifest whose `object` is ready to send, and whose places still point into the user's file. */
 export interface JobDraft extends Readonly<Manifest> {
@@ -18,7 +20,7 @@ export interface JobDraft extends Readonly<Manifest> {
   readonly original?: KubeObject
   /** The UID of the job that this stands in for. No other job may be deleted in its favour. */
   readonly replaces?: string
-  /** This job's own copies of what the original owns. */
+  /** This job's own copies of what the original owns, or what the input marks as the job's. */
   readonly owned: readonly KubeObject[]
   /** The object that holds its pod templates, for a kind that has none of its own. */
   readonly runtime?: KubeObject
@@ -64,7 +66,18 @@ export function draftOf(manifests: Manifest[], options: DraftOptions): Draft {
     draft.notes.push(...notes)
     draft.jobs.push({locate, kind, original, owned: [], object: ready})
   }
-  return draft
+  return withMarkedOwned(draft)
+}
+
+function withMarkedOwned(draft: Draft): Draft {
+  const marked = draft.companions.filter(({object}) => isMarkedAsOwned(object) && !object.metadata.ownerReferences)
+  const ownedBy = (job: JobDraft): Manifest[] => marked.filter(({object}) => !job.original && uses(job.object, object))
+  const taken = new Set(draft.jobs.flatMap(ownedBy))
+  return {
+    jobs: draft.jobs.map((job) => ({...job, owned: ownedBy(job).map(({object}) => object)})),
+    companions: draft.companions.filter((each) => !taken.has(each)),
+    notes: draft.notes,
+  }
 }
 
 /** A job that will stand beside its original, and not in its place. */

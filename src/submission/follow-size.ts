@@ -63,8 +63,9 @@ function followCounts(following: Following, field: ProgramText, ranks: Resize, r
     const reading =
       readings.find(({from}) => from === value) ??
       readings.find(({from, to}) => unit === 'processes' && from !== to && value % from === 0)
-    // Any count fits a single pod, whose settings do not say that it could work with others.
-    const isCertain = reading && reading.from > (reading.from === reading.to ? 0 : 1) && !runsAlone(field)
+    // Any count fits a single pod, unless its settings say that it could work with others.
+    const isCertain =
+      reading && reading.from > (reading.from === reading.to || knowsItsNumber(field) ? 0 : 1) && !runsAlone(field)
     if (isCertain) {
       const next = (value / reading.from) * reading.to
       if (next !== value) changes.push(`${name} ${value} -> ${next}`)
@@ -80,6 +81,12 @@ function unitOf(name: string, before: string): 'nodes' | 'processes' | undefined
   const words = name.toLowerCase().replace(/^-+/, '').replace(/[.-]/g, '_')
   if (NODES.test(words)) return 'nodes'
   return PROCESSES.test(words) || (/^--?np?$/.test(name) && MPI_LAUNCH.test(before)) ? 'processes' : undefined
+}
+
+/** The field is a variable, beside one that gives each pod its own number. */
+function knowsItsNumber({object, path}: ProgramText): boolean {
+  const variables = path.at(-3) === 'env' ? valueAt(object, path.slice(0, -2)) : undefined
+  return Array.isArray(variables) && variables.some((each) => each?.name === 'NODE_RANK' && each.valueFrom)
 }
 
 /** With torchrun's `--standalone`, each pod is a world of its own. */

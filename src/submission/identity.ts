@@ -23,12 +23,18 @@ export function generatedName(prefix: string): string {
   return prefix.slice(0, LONGEST_PREFIX) + suffix.join('')
 }
 
-/** The same for a manifest however its keys are ordered and wherever its namespace is given. */
-export function manifestHash(object: KubeObject): string {
+/** As a person would keep it: with no namespace, and nothing that marks one submission. */
+export function unstamped(object: KubeObject): KubeObject {
   const copy = structuredClone(object)
   dropKeys(copy, ['metadata'], ['namespace'])
   dropKeys(copy, ['metadata', 'annotations'], [SUBMISSION_ID, MANIFEST_HASH, CONFIG_HASHES, LAST_APPLIED])
   if (Object.keys(copy.metadata.annotations ?? {}).length === 0) dropKeys(copy, ['metadata'], ['annotations'])
+  return copy
+}
+
+/** The same for a manifest however its keys are ordered and wherever its namespace is given. */
+export function manifestHash(object: KubeObject): string {
+  const copy = unstamped(object)
   const inKeyOrder = (_: string, value: unknown): unknown =>
     isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value
   return createHash('sha256').update(JSON.stringify(copy, inKeyOrder)).digest('hex').slice(0, 32)

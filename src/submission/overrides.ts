@@ -24,6 +24,7 @@ export interface Overrides {
   replicas?: string[]
   set?: string[]
   avoidNode?: string[]
+  command?: string[]
 }
 
 /** A field whose value came from the command line. */
@@ -66,7 +67,7 @@ export function withOverrides(
 export function applyOverrides(
   job: KubeObject,
   kind: JobKind,
-  {name, image, queue, env = [], label = [], replicas = [], set = [], avoidNode: avoided = []}: Overrides,
+  {name, image, queue, env = [], label = [], replicas = [], set = [], avoidNode: avoided = [], command}: Overrides,
 ): FlagField[] {
   const controls = controlsOf(kind)
   const fields: FlagField[] = []
@@ -94,6 +95,7 @@ export function applyOverrides(
       )
     for (const path of trainers) fields.push(...editContainer(job, path, image, env))
   }
+  if (command) fields.push(...changedBy('the command', job, () => setCommand(job, kind, command)))
   for (const node of avoided) {
     if (!SUBDOMAIN.pattern.test(node))
       throw usageError(
@@ -102,10 +104,8 @@ export function applyOverrides(
       )
     fields.push(...changedBy('--avoid-node', job, () => avoidNode(job, kind, node)))
   }
-  for (const each of set) {
-    const path = setField(job, each)
-    if (path) fields.push({flag: `--set ${formatFieldPath(path)}`, path})
-  }
+  for (const each of set)
+    for (const path of setField(job, each)) fields.push({flag: `--set ${formatFieldPath(path)}`, path})
   return fields
 }
 
@@ -134,6 +134,11 @@ function pair(flag: string, text: string, example: string): [string, string] {
   const split = text.indexOf('=')
   if (split < 1) throw usageError(`--${flag} takes a name, "=" and a value.`, `As in --${flag} ${example}.`)
   return [text.slice(0, split), text.slice(split + 1)]
+}
+
+function setCommand(job: KubeObject, kind: JobKind, words: string[]): void {
+  if (!controlsOf(kind).setCommand(job, words, kind))
+    throw usageError(`${kind.id}/${job.metadata.name} has no container of its own for a command.`, 'Use --set.')
 }
 
 function resize(job: KubeObject, kind: JobKind, text: string): void {

@@ -4,11 +4,24 @@ import {isOwnedBy, type OwnerReference, uidOf, withoutServerFields} from '../kub
 import type {KubeObject} from '../kubernetes/objects'
 import {hasLabels} from '../kubernetes/query'
 import {groupKindOf, isKind, SERVICE} from '../kubernetes/resources'
+import {annotated} from './identity'
 
 export const MADE_BY = 'app.kubernetes.io/managed-by'
 
 export function isMadeByTrainctl({metadata}: KubeObject): boolean {
   return metadata.labels?.[MADE_BY] === 'trainctl'
+}
+
+/** A Service with this is no companion: the job that names it owns it. */
+const OWNED = 'trainctl.dev/owned-by-job'
+
+export function markedAsOwned(object: KubeObject): KubeObject {
+  const labels = {...object.metadata.labels, [MADE_BY]: 'trainctl'}
+  return annotated({...object, metadata: {...object.metadata, labels}}, {[OWNED]: 'true'})
+}
+
+export function isMarkedAsOwned(object: KubeObject): boolean {
+  return isKind(object, SERVICE) && valueAt(object, ['metadata', 'annotations', OWNED]) === 'true'
 }
 
 /** What has another owner as well outlives the job. */

@@ -3,6 +3,7 @@ import {usageError} from '../contract/command-error'
 import {hintOf} from '../contract/hints'
 import {isRecord, setOwn, valueAt} from '../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../kubernetes/objects'
+import {entriesOf} from '../manifest/field-path'
 import {parseManifests} from '../manifest/read/parse'
 import {isUnsendable, resolvePlain} from '../manifest/scalars'
 import {listOf} from '../text/phrases'
@@ -17,10 +18,10 @@ const TEXT_FIELD =
   /^(value|name|namespace|image|entrypoint|runtimeEnvYAML|rayVersion|jobId|queue|nprocPerNode|key|path|hostname|subdomain|workingDir|serviceAccount|(?!defaultMode)\w+(Name|Path|Policy|Mode|Uri))$/
 
 /**
- * Applies `path=value`, and returns the field that it set. A list item is named by its index or its name, as in
- * `containers[0]` or `containers[train]`.
+ * Applies `path=value`, and returns the fields that it set. A list item is named by its index or its name, as in
+ * `containers[0]` or `containers[train]`. `*` is every item of a list or a map.
  */
-export function setField(job: KubeObject, assignment: string): FieldPath | undefined {
+export function setField(job: KubeObject, assignment: string): FieldPath[] {
   const {steps: typed, text} = parseAssignment(assignment)
   const steps = spelledOut(typed, text)
   const fail = (why: string): Error =>
@@ -31,6 +32,34 @@ export function setField(job: KubeObject, assignment: string): FieldPath | undef
   if (/^(apiVersion|kind|status)$/.test(steps[0] ?? '') || steps.join() === 'metadata')
     throw fail('that field cannot be set.')
   if (steps.join() === 'metadata,name' && /^(null)?$/.test(text)) throw fail('a job needs a name.')
+  if (steps.slice(0, 2).join() === 'metadata,*' || steps[0] === '*') throw fail('"*" cannot stand there.')
+  const targets = everyMatch(job, steps)
+  if (targets.length === 0) throw fail('"*" matches nothing there.')
+  // From the end, so that removing one item does not move the next.
+  return targets
+    .toReversed()
+    .map((each) => setOne(job, each, text, fail))
+    .filter((path) => path !== undefined)
+}
+
+/** The steps with each `*` written out. Beside a `*`, what lacks an item that the steps name is passed over. */
+function everyMatch(holder: unknown, steps: string[], isAmongMany = false, parent = ''): string[][] {
+  const [step, ...rest] = steps
+  if (step === undefined || (!isAmongMany && !steps.includes('*'))) return [steps]
+  if (step === '*') {
+    const items = entriesOf(holder).filter(([, item]) => rest.length === 0 || typeof item === 'object')
+    return items.flatMap(([key, item]) => everyMatch(item, rest, true).map((tail) => [String(key), ...tail]))
+  }
+  const key = Array.isArray(holder) && !/^\d+$/.test(step) ? namesIn(holder).indexOf(step) : step
+  if (key === -1 && parent !== 'env') return []
+  return everyMatch(valueAt(holder, [key]), rest, isAmongMany, step).map((tail) => [step, ...tail])
+}
+
+function namesIn(list: unknown[]): unknown[] {
+  return list.map((item) => valueAt(item, ['name']) ?? valueAt(item, ['groupName']))
+}
+
+function setOne(job: KubeObject, steps: string[], text: string, fail: (why: string) => Error): FieldPath | undefined {
   let holder: object = job
   const path: Array<string | number> = []
   for (const [depth, step] of steps.entries()) {
@@ -87,7 +116,7 @@ function placeIn(list: unknown[], step: string, addsNames: boolean, fail: (why: 
     if (Number(step) > list.length) throw fail(`that list has ${list.length} items, so there is no item ${step}.`)
     return Number(step)
   }
-  const names = list.map((item) => valueAt(item, ['name']) ?? valueAt(item, ['groupName']))
+  const names = namesIn(list)
   if (names.includes(step)) return names.indexOf(step)
   if (addsNames) return list.push({name: step}) - 1
   const known = names.filter((name) => typeof name === 'string')

@@ -13,7 +13,9 @@ const filesIn = (folder: string, names: RegExp) =>
 function commandsIn(file: string) {
   const text = readFileSync(join(ROOT, file), 'utf8').replace(/\\\n\s*/g, '')
   const code = text.match(file.endsWith('.md') ? /^```(sh|console|text)\n.*?^```/gms : /^# {3}.*/gm) ?? []
-  const lines = code.flatMap((block) => block.match(/(?<=^|[ (])trainctl [a-z](?:'[^'\n]*'|.)*?(?= [|>#&]|[;,)]|$)/gm) ?? [])
+  const lines = code.flatMap(
+    (block) => block.match(/(?<=^|[ (])trainctl [a-z](?:'[^'\n]*'|.)*?(?= [|>#&]|[;,)]|$)/gm) ?? [],
+  )
   // A synopsis has brackets, choices or capitals for the reader to fill in.
   return lines.filter((line) => !/[[|]|\b(JOB|FILE)\b/.test(line))
 }

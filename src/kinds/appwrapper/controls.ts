@@ -33,6 +33,8 @@ export function appWrapperControlsOf(rowOf: RowFinder): Controls {
       ofEach(wrapper, ({controls, object, kind, path}) =>
         controls.mountPoints(object, kind).map((point) => ({...point, podSpec: [...path, ...point.podSpec]})),
       ),
+    setCommand: (wrapper, words) =>
+      ofEach(wrapper, ({controls, object, kind}) => [controls.setCommand(object, words, kind)]).includes(true),
     // Two wrappers cannot make jobs of one name.
     rename(wrapper, name) {
       const old = wrapper.metadata.name

@@ -1,4 +1,5 @@
-import {valueAt} from '../../kubernetes/fields'
+import {mapAt, valueAt} from '../../kubernetes/fields'
+import {shellLine} from '../../text/shell'
 import {type Controls, roleHolder, type Switch, stretchRange, USUAL_CONTROLS} from '../controls'
 import {countOr} from '../loose-fields'
 import {borrowsCluster, type RayJob} from './api'
@@ -14,6 +15,10 @@ export const rayControls: Controls = {
     group.replicas = pods / hosts
     stretchRange(group, pods / hosts)
     return undefined
+  },
+  setCommand(job, words) {
+    mapAt(job, ['spec']).entrypoint = shellLine(...words)
+    return true
   },
   switchTo: (state, family) =>
     (state === 'suspended' && whyNotSuspend(family.job as RayJob)) || USUAL_CONTROLS.switchTo(state, family),

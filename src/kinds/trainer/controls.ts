@@ -1,6 +1,6 @@
 import {listAt, mapAt, valueAt} from '../../kubernetes/fields'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
-import {type Controls, USUAL_CONTROLS} from '../controls'
+import {type Controls, replaceCommand, USUAL_CONTROLS} from '../controls'
 import {NODE_ROLE} from './adapter'
 import {type Runtime, trainingJobsOf} from './planned-pods'
 
@@ -22,7 +22,20 @@ export const trainJobControls: Controls = {
   trainers: () => [['spec', 'trainer']],
   mountPoints: (job, _, runtime) =>
     ownPatch(job, runtime as Runtime | undefined).map((podSpec) => ({podSpec, container: 0})),
+  soleCommand: {path: ['spec', 'trainer'], of: commandOf},
+  setCommand(job, words) {
+    replaceCommand(mapAt(job, ['spec', 'trainer']), words)
+    return true
+  },
   mountField: {path: ['spec', 'runtimePatches'], since: 'Kubeflow Trainer 2.2'},
+}
+
+function commandOf(job: KubeObject, runtime?: KubeObject): string[] {
+  const jobs = runtime ? trainingJobsOf(runtime as Runtime) : []
+  const containers = jobs.flatMap(({template}) => template?.spec?.template?.spec?.containers ?? [])
+  const command =
+    valueAt(job, ['spec', 'trainer', 'command']) ?? containers.find(({name}) => name === NODE_ROLE)?.command
+  return Array.isArray(command) ? command : []
 }
 
 /** The pod specs of trainctl's patch. Trainer refuses one for a job that the runtime lacks, such as a launcher. */

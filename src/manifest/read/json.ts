@@ -58,7 +58,10 @@ export class JsonReader {
       if (!this.take(':')) throw new JsonSyntaxError(this.offset, 'a colon')
       const value = this.child(position, key, child)
       if (earlier && !isEqual(mapping[key], value))
-        this.source.report(child.offset, duplicateKey(key, this.source.lineAt(earlier.offset)), [...this.path, key])
+        this.source.report(child.offset, duplicateKey(key, this.source.writtenLineAt(earlier.offset)), [
+          ...this.path,
+          key,
+        ])
       setOwn(mapping, key, value)
     })
     return mapping

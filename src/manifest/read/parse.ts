@@ -5,6 +5,7 @@ import {DUMP_LIMITS, type Limits, MANIFEST_LIMITS} from '../limits'
 import type {Manifest} from '../manifest'
 import {tooLarge, tooMany} from '../problems'
 import {type ParsedDocument, Source} from '../source'
+import {filledLength, fillTemplate, type Variables} from '../template'
 import {decodeText} from './decode'
 import {JsonReader, JsonSyntaxError} from './json'
 import {asObject, isUntyped, itemsOf, manifestsOf, shapeProblems} from './objects'
@@ -17,8 +18,12 @@ const LIST_START = /^apiVersion: v1\nitems:\n(?=- )/gm
 const LIST_END = /^kind: List\nmetadata:\n(?: {2}.*\n){0,5}/gm
 
 /** The objects in YAML or JSON text. Throws one `CommandError` with all of its problems. */
-export function parseManifests(text: string, file: string): Manifest[] {
-  return [...manifestsIn(sourceOf(text, file, MANIFEST_LIMITS, true))]
+export function parseManifests(text: string, file: string, variables?: Variables): Manifest[] {
+  const source = sourceOf(text, file, MANIFEST_LIMITS, true)
+  if (!variables) return [...manifestsIn(source)]
+  if (filledLength(source.text, variables) > MANIFEST_LIMITS.bytes) source.abandon(tooLarge(MANIFEST_LIMITS))
+  const {text: whole, template} = fillTemplate(source.text, variables)
+  return [...manifestsIn(new Source(whole, file, MANIFEST_LIMITS, true, template))]
 }
 
 /** Whether the text is sound, and holds only mappings that do not claim to be Kubernetes objects. */

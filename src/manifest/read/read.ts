@@ -10,6 +10,7 @@ import {MANIFEST_LIMITS} from '../limits'
 import type {Manifest} from '../manifest'
 import {KUSTOMIZATION, tooLarge} from '../problems'
 import type {TextProblem} from '../source'
+import type {Variables} from '../template'
 import {readUpTo} from './bounded-read'
 import {decodeText} from './decode'
 
@@ -18,7 +19,7 @@ const MANIFEST_NAME = /\.(yaml|yml|json)$/
 export const KUSTOMIZATION_NAME = /^(kustomization\.ya?ml|Kustomization)$/
 
 /** The objects in files, folders and `-`, in order. Throws one `CommandError` with the problems of all inputs. */
-export async function readManifests(inputs: string[], stdin: Readable): Promise<Manifest[]> {
+export async function readManifests(inputs: string[], stdin: Readable, variables?: Variables): Promise<Manifest[]> {
   const manifests: Manifest[][] = []
   const problems: Finding[] = []
   const collect = async (file: string, step: () => Promise<unknown>): Promise<void> => {
@@ -34,7 +35,7 @@ export async function readManifests(inputs: string[], stdin: Readable): Promise<
       if (!bytes) throw inputError(file, tooLarge(MANIFEST_LIMITS))
       const text = decodeText(bytes, file)
       const {parseManifests} = await import('./parse')
-      manifests.push(parseManifests(text, file))
+      manifests.push(parseManifests(text, file, variables))
     })
 
   for (const [index, input] of inputs.entries()) {

@@ -15,7 +15,7 @@ const VARIABLE: TextProblem = {
   message: 'A variable here was never filled in, and inside brackets its braces break the YAML.',
   hint: hintOf(
     'Fill it in first, or put the value in quotes if it is meant:',
-    'envsubst < FILE | trainctl submit -f -',
+    'trainctl submit -f FILE --var NAME=VALUE',
   ),
 }
 

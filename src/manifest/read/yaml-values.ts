@@ -143,7 +143,7 @@ export class ValueBuilder {
       const built = this.child(key, pair.value)
       // The same value twice loses nothing.
       if (earlier !== undefined && !isEqual(value[key], built.value))
-        this.source.report(offset, duplicateKey(key, this.source.lineAt(earlier)), [...this.path, key])
+        this.source.report(offset, duplicateKey(key, this.source.writtenLineAt(earlier)), [...this.path, key])
       setOwn(value, key, built.value)
       children.set(key, {offset, children: built.children})
     }
@@ -193,7 +193,7 @@ export class ValueBuilder {
     this.warnings.push({
       offset,
       path: [...this.path, name],
-      message: `The << on line ${this.source.lineAt(this.offsetOf(merge))} overrides this ${quoted(name)}, as it does in kubectl.`,
+      message: `The << on line ${this.source.writtenLineAt(this.offsetOf(merge))} overrides this ${quoted(name)}, as it does in kubectl.`,
       hint: 'To keep this value, make << the first key of its mapping, and use it once: <<: [*first, *second]',
     })
   }

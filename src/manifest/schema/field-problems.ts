@@ -3,7 +3,7 @@ import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import {quoted} from '../../text/phrases'
 import {didYouMean} from '../../text/suggestions'
 import {entriesOf, formatFieldPath} from '../field-path'
-import {describeType, FILL_IN, type PlacedProblem, placeholderIn} from '../problems'
+import {describeType, fillIn, type PlacedProblem, placeholderIn} from '../problems'
 import {isSensitive} from '../secrets'
 import {unknownFieldHint} from './suggest-field'
 
@@ -61,7 +61,7 @@ function wantedType(type: string): ValueType {
 }
 
 function typeHint(wanted: ValueType, value: unknown): string {
-  if (typeof value === 'string' && placeholderIn(value)) return FILL_IN
+  if (typeof value === 'string' && placeholderIn(value)) return fillIn(value)
   if (wanted === 'list') return 'Start each item with a dash, or put the items in [brackets].'
   if (wanted === 'mapping') return 'Write it as "key: value" lines, with a space after each colon.'
   if (wanted !== 'string') return `Write ${TYPE_WORDS[wanted]}, without quotes.`
@@ -79,7 +79,7 @@ export function badQuantity(object: KubeObject, path: FieldPath): PlacedProblem 
     path,
     message: `${fieldNameOf(path)} must be a quantity, and ${shown} is not one.`,
     hint: placeholderIn(text)
-      ? FILL_IN
+      ? fillIn(text)
       : didYouMean(meant, 'A quantity is a number with an optional unit and no space: 2, 500m, 512Mi, 8Gi.'),
   }
 }

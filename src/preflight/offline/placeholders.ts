@@ -1,7 +1,7 @@
 import {error, type Problem} from '../../kinds/checks/kind-checks'
 import type {FieldPath, KubeObject} from '../../kubernetes/objects'
 import {leavesOf} from '../../manifest/field-path'
-import {FILL_IN, placeholderIn} from '../../manifest/problems'
+import {fillIn, placeholderIn} from '../../manifest/problems'
 import {quoted} from '../../text/phrases'
 
 const NAMES =
@@ -18,7 +18,7 @@ export function placeholderProblems(object: KubeObject): Problem[] {
   return [...leavesOf(written)].flatMap(([path, value]) => {
     const found = typeof value === 'string' && holdsName(path) ? placeholderIn(value) : undefined
     return found
-      ? error(path, `${quoted(found)} was never filled in: Kubernetes takes it as it is written.`, FILL_IN)
+      ? error(path, `${quoted(found)} was never filled in: Kubernetes takes it as it is written.`, fillIn(found))
       : []
   })
 }

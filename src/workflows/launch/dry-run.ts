@@ -1,5 +1,6 @@
 import {EXIT} from '../../contract/exit-codes'
 import {Observer} from '../../observe/observer'
+import {isMarkedAsOwned} from '../../submission/ownership'
 import {formatChange} from '../../submission/spec-changes'
 import {count, listOf} from '../../text/phrases'
 import {refuseObstructed, survey} from '../remove/wait-terminated'
@@ -16,7 +17,10 @@ export async function reportDryRun(session: Session, launch: LaunchPlan): Promis
   const namesToFree = fresh.map(({nameToFree}) => nameToFree)
   const remains = await survey(session, new Observer(await session.cluster(), 'once', fresh.length), namesToFree)
   refuseObstructed(session, namesToFree, remains)
-  session.ledger.objects.push(...[...companions, ...jobs.map(({draft}) => draft)].map(({object}) => object))
+  session.ledger.objects.push(
+    ...companions.map(({object}) => object),
+    ...jobs.flatMap(({draft, carried}) => [...carried.filter(isMarkedAsOwned), draft.object]),
+  )
   if (fresh.length > 0) for (const {object} of companions) session.reporter.say(`would apply ${referenceTo(object)}`)
   for (const plan of jobs) {
     const {object} = plan.draft

@@ -7,7 +7,7 @@ import {isFree} from '../../lifecycle/remains'
 import type {LiveJob} from '../../observe/inspect'
 import {Observer} from '../../observe/observer'
 import {isCopy} from '../../submission/draft'
-import {isMadeByTrainctl} from '../../submission/ownership'
+import {isMadeByTrainctl, isMarkedAsOwned} from '../../submission/ownership'
 import {formatDuration} from '../../text/duration'
 import {count, listOf} from '../../text/phrases'
 import {checkAgain} from '../check/server-check'
@@ -155,7 +155,11 @@ export class Launch {
           await this.create(plan)
           await this.backups.release(plan)
           // The note on the files has told of trainctl's own objects.
-          const untold = listOf(plan.carried.filter((each) => !(files && isMadeByTrainctl(each))).map(referenceTo))
+          const untold = listOf(
+            plan.carried
+              .filter((each) => !((files && isMadeByTrainctl(each)) || isMarkedAsOwned(each)))
+              .map(referenceTo),
+          )
           const kept = untold && `${isCopy(plan.draft) ? 'made its own' : 'kept'} ${untold}`
           if (kept) session.reporter.record(kept, object.metadata.name)
           step.note(fresh.length > 1 ? `${place + 1} of ${fresh.length}` : kept)

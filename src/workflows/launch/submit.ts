@@ -99,7 +99,10 @@ async function validate(
   )
   const subject = jobs[0] && jobs.length === 1 ? referenceTo(jobs[0].object) : count(jobs.length, 'job')
   const files = [...new Set([...jobs, ...companions].flatMap(({locate}) => locate().file ?? []))]
-  const what = files.length > 2 ? count(files.length, 'file') : listOf(files) || `a copy of ${subject}`
+  const what =
+    files.length > 2
+      ? count(files.length, 'file')
+      : listOf(files) || (jobs[0]?.original ? `a copy of ${subject}` : subject)
   return session.reporter.step({doing: `Validating ${what}`, done: `Validated ${what}`}, async (step) => {
     const plan = await planLaunch(session, predecessors, draft, options)
     const [only] = plan.jobs

@@ -2,7 +2,7 @@ import {chmodSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync} f
 import {tmpdir} from 'node:os'
 import {dirname, join} from 'node:path'
 import {expect, onTestFinished, test} from 'vitest'
-import {readLocalFiles} from '../../../src/submission/local-files'
+import {readLocalFiles} from '../../../src/submission/files/local-files'
 
 /** A value that starts with `-> ` makes a link. */
 function tree(entries: Record<string, string>) {

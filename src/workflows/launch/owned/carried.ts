@@ -17,7 +17,7 @@ export function carriedObjects(cluster: Cluster, job: JobDraft, objects: KubeObj
       await cluster.create(coreTypeOf(object), withoutNodePorts(object), {dryRun: true})
     } catch (error) {
       if (!hasStatus(error, 409) && !isOverQuota(error)) throw error
-      if (isCopy(job) && job.owned.some((each) => isSameObject(each, object)))
+      if ((isCopy(job) || !job.original) && job.owned.some((each) => isSameObject(each, object)))
         await refuseNamesake(cluster, job, object)
     }
   }
@@ -28,10 +28,10 @@ export function carriedObjects(cluster: Cluster, job: JobDraft, objects: KubeObj
   }
 }
 
-/** The copy would run with someone else's object in place of its own. */
+/** The job would run with someone else's object in place of its own. */
 async function refuseNamesake(cluster: Cluster, {object: job}: JobDraft, object: KubeObject): Promise<void> {
   const there = await liveCopyOf(cluster, object)
   if (!there || isMadeByTrainctl(there) || goesWithPredecessor(there, job)) return
   const message = `${referenceTo(job)} needs a ${referenceTo(object)} of its own, and that name is taken.`
-  throw conflictError(message, 'Give the copy another name.')
+  throw conflictError(message, 'Give the job another name.')
 }

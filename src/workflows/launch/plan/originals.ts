@@ -25,6 +25,7 @@ export async function withOverridesAndOwned(
   if (!changesNameOrSize(overrides) || !draft.jobs.some(({original}) => original)) return trial
   const notes = [...draft.notes]
   const jobs = await mapInParallel([...draft.jobs.entries()], async ([place, job]) => {
+    if (!job.original) return job
     const read = await ownedByOriginal(predecessors, job)
     const next = trial.jobs[place]
     const makesCopy = next !== undefined && isCopy(next)

@@ -3,9 +3,9 @@ import type {KubeObject} from '../../../kubernetes/objects'
 import type {Snapshot} from '../../../lifecycle/snapshot'
 import type {Backup} from '../../../store/backups'
 import type {JobDraft} from '../../../submission/draft'
+import {withFilesAsStored} from '../../../submission/files/shipped-files'
 import {freshCopy} from '../../../submission/fresh-copy'
 import {annotated, hashOf, manifestHash, SUBMISSION_ID, submissionIdOf} from '../../../submission/identity'
-import {withFilesAsStored} from '../../../submission/shipped-files'
 
 /**
  * A run is one command and the reruns that finish it. The submission ids of its jobs begin alike, so that any backup

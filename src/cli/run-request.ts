@@ -1,0 +1,47 @@
+import {usageError} from '../contract/command-error'
+import {hintOf} from '../contract/hints'
+import type {RunRequest} from '../submission/run/run-manifests'
+import {LIST_SETTINGS, merged, problemWith, type RunSettings, SINGLE_SETTINGS} from '../submission/run/settings'
+import {readSettingsFile} from '../submission/run/settings-file'
+import {quoted} from '../text/phrases'
+import {shellLine} from '../text/shell'
+import type {Invocation} from './base-command'
+import {runLineFor} from './misplaced-command'
+
+/** What `run` is asked for: its flags over the settings file, and the command. */
+export async function runRequestFrom({
+  flags,
+  positional,
+  trailing,
+  session,
+}: Invocation<RunSettings & {name?: string; profile?: string}>): Promise<RunRequest> {
+  if (/\.(ya?ml|json)$/.test(positional[0] ?? ''))
+    throw usageError(
+      'run takes a command, not a manifest.',
+      hintOf('For a manifest:', shellLine('trainctl', 'submit', '-f', positional[0] ?? '')),
+    )
+  if (positional.length > 0 || !trailing[0])
+    throw usageError(
+      'run needs a command, all of it after "--".',
+      hintOf('As in:', runLineFor(positional.length > 0 ? [...positional, ...trailing] : ['train.py'])),
+    )
+  const given = merged({...flags, namespace: session.namespace})
+  for (const setting of [...SINGLE_SETTINGS, ...LIST_SETTINGS])
+    for (const value of [given[setting] ?? []].flat()) {
+      const problem = problemWith(setting, value)
+      if (problem)
+        throw usageError(`--${setting} cannot be ${problem.mayBeShown ? quoted(value) : 'that'}.`, problem.hint)
+    }
+  const {file, settings: defaults} = await readSettingsFile(process.cwd(), flags.profile)
+  const settings = merged(defaults, given)
+  if (!settings.image)
+    throw usageError(
+      'run needs an image.',
+      'Give --image, as in --image pytorch/pytorch, or put "image:" in .trainctl.yaml.',
+    )
+  if (file)
+    session.reporter.say(
+      `using ${flags.profile === undefined ? 'the settings' : `profile ${flags.profile}`} of ${file}`,
+    )
+  return {name: flags.name, command: trailing, settings}
+}

@@ -1,0 +1,14 @@
+import {COMPLETION_INDEX, indexedJobSpec, podSpecOf, type RunKind} from '../run-template'
+
+/** An Indexed Job, and the headless Service that gives its pods their host names. */
+export const batchRun: RunKind = {
+  objects(run) {
+    const {name} = run
+    const pod = podSpecOf(run, 'train', {leader: `${name}-0.${name}`, indexField: COMPLETION_INDEX})
+    const service = {clusterIP: 'None', publishNotReadyAddresses: true, selector: {'job-name': name}}
+    return [
+      {apiVersion: 'v1', kind: 'Service', metadata: {name}, spec: service},
+      {apiVersion: 'batch/v1', kind: 'Job', metadata: {name}, spec: indexedJobSpec(run, {subdomain: name, ...pod})},
+    ]
+  },
+}

@@ -1,0 +1,76 @@
+import type {Container, KubeObject, PodSpec} from '../kubernetes/objects'
+
+const PORT = '29500'
+
+/** Where an Indexed Job, alone or inside another kind, writes a pod's number. */
+export const COMPLETION_INDEX = "metadata.annotations['batch.kubernetes.io/job-completion-index']"
+
+/** What `run` asks of a kind: this many pods, all alike, that train as one group. */
+export interface RunTemplate {
+  name: string
+  nodes: number
+  processesPerNode: number
+  /** The settings of the pod, apart from its container. */
+  pod: Omit<PodSpec, 'containers'>
+  container: Omit<Container, 'name'>
+}
+
+export interface RunKind {
+  /** The job, after anything that it is to own. */
+  objects(run: RunTemplate): KubeObject[]
+  /** It has no `envFrom`, so each key of a Secret must be named. */
+  namesSecretKeys?: true
+}
+
+/** How the pods of one kind find each other. */
+export interface Peers {
+  /** The host name of the first pod. */
+  leader: string
+  /** The field of a pod that has its number. */
+  indexField: string
+}
+
+type Variable = NonNullable<Container['env']>[number]
+
+/** What torchrun, a bare script, Lightning, accelerate and JAX look for. torchrun gives each process its own RANK. */
+export function peerVariables({nodes, processesPerNode}: RunTemplate, {leader, indexField}: Peers): Variable[] {
+  const rank = '$(NODE_RANK)'
+  const values = {
+    NNODES: nodes,
+    NUM_PROCESSES: nodes * processesPerNode,
+    MASTER_ADDR: leader,
+    MASTER_PORT: PORT,
+    RANK: rank,
+    WORLD_SIZE: nodes,
+    // Lightning starts a process for each GPU only where this is not set.
+    ...(processesPerNode === 1 && {LOCAL_RANK: 0}),
+    PET_NNODES: nodes,
+    PET_NPROC_PER_NODE: processesPerNode,
+    PET_NODE_RANK: rank,
+    PET_MASTER_ADDR: leader,
+    PET_MASTER_PORT: PORT,
+    JAX_COORDINATOR_ADDRESS: `${leader}:${PORT}`,
+    JAX_NUM_PROCESSES: nodes,
+    JAX_PROCESS_ID: rank,
+  }
+  return [
+    {name: 'NODE_RANK', valueFrom: {fieldRef: {fieldPath: indexField}}},
+    ...Object.entries(values).map(([name, value]) => ({name, value: String(value)})),
+  ]
+}
+
+export function podSpecOf(run: RunTemplate, containerName: string, peers: Peers): PodSpec {
+  const env = [...peerVariables(run, peers), ...(run.container.env ?? [])]
+  return {
+    restartPolicy: 'Never',
+    // The command is then not process 1, which ignores any signal that it has no handler for.
+    shareProcessNamespace: true,
+    containers: [{name: containerName, ...run.container, env}],
+    ...run.pod,
+  }
+}
+
+/** One failed rank fails the job, since the others cannot go on without it. */
+export function indexedJobSpec({nodes}: RunTemplate, spec: PodSpec): object {
+  return {completionMode: 'Indexed', completions: nodes, parallelism: nodes, backoffLimit: 0, template: {spec}}
+}
