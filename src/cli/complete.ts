@@ -2,7 +2,7 @@ import {homedir} from 'node:os'
 import type {Cluster} from '../cluster/cluster'
 import {COMMANDS, commandNamed} from '../commands'
 import {PHASES} from '../contract/result'
-import {KIND_IDS, kindAsJob, kindNamed} from '../kinds/registry'
+import {KIND_IDS, kindAsJob, kindNamed, RUN_KINDS} from '../kinds/registry'
 import type {KubeObject} from '../kubernetes/objects'
 import {NAMESPACE} from '../kubernetes/resources'
 import {containerNamesOf} from '../lifecycle/ranks'
@@ -14,7 +14,7 @@ import {GLOBAL_FLAGS} from './flags'
 
 /** A key press must not hang on a cluster that does not answer. */
 const LIMIT_MS = 3000
-const TAKE_NO_JOB = ['submit', 'validate', 'completion']
+const TAKE_NO_JOB = ['run', 'submit', 'validate', 'completion']
 
 type FlagTable = Parameters<typeof readWords>[1] & Record<string, {options?: readonly string[]}>
 
@@ -40,7 +40,9 @@ async function candidatesFor(before: string[], typed: string): Promise<string[]>
   const given = readWords(awaiting ? rest.slice(0, -1) : rest, table, id ?? '')
   const option = awaiting ?? optionNamed(attachedTo)
   if (option)
-    return (await valuesOf(option, table, given)).map((value) => (awaiting ? value : `${attachedTo}=${value}`))
+    return (option === 'kind' ? kindsFor(id) : await valuesOf(option, table, given)).map((value) =>
+      awaiting ? value : `${attachedTo}=${value}`,
+    )
   if (typed.startsWith('-'))
     return [
       '--help',
@@ -48,7 +50,12 @@ async function candidatesFor(before: string[], typed: string): Promise<string[]>
     ]
   if (!id) return Object.keys(COMMANDS)
   if (id === 'completion') return ['bash', 'zsh']
+  if (id === 'cp') return /[./~:]/.test(typed) ? [] : (await jobNames(given, typed)).map((name) => `${name}:`)
   return TAKE_NO_JOB.includes(id) ? [] : jobNames(given, typed)
+}
+
+function kindsFor(command: string | undefined): readonly string[] {
+  return command === 'run' ? Object.keys(RUN_KINDS) : KIND_IDS
 }
 
 async function valuesOf(option: string, table: FlagTable, given: Words): Promise<readonly string[]> {
@@ -56,7 +63,6 @@ async function valuesOf(option: string, table: FlagTable, given: Words): Promise
   if (option === 'context') return contextNames(flags)
   if (option === 'rank' || option === 'role' || option === 'container') return partNames(option, given)
   if (option === 'phase') return PHASES
-  if (option === 'kind') return KIND_IDS
   if (option !== 'namespace') return table[option]?.options ?? []
   const {items} = await (await connection(flags)).list(NAMESPACE, {})
   return items.map(({metadata}) => metadata.name)

@@ -78,6 +78,15 @@ export const PHASE_FLAGS = {
   phase: Flags.string({summary: 'Only jobs in this phase, such as Failed', helpValue: 'PHASE', multiple: true}),
 }
 
+export const CONTAINER_FLAGS = {
+  rank: Flags.string({
+    summary: 'This rank instead of the leader: worker-2, or 2 where there is one role',
+    helpValue: 'RANK',
+  }),
+  role: Flags.string({summary: 'Only ranks of this role', helpValue: 'ROLE'}),
+  container: Flags.string({char: 'c', summary: 'This container instead of the training one', helpValue: 'NAME'}),
+}
+
 export const TIMEOUT_FLAGS = {timeout: duration('timeout', 'Limit on the whole command (exit 3)', 'WAITING')}
 
 export const DRY_RUN_FLAGS = {

@@ -1,10 +1,11 @@
 import {usageError} from '../contract/command-error'
 import {hintOf} from '../contract/hints'
 import type {SubmitOptions} from '../workflows/launch/submit'
+import type {ContainerChoice} from '../workflows/ranks/choose-ranks'
 import type {TerminationOptions} from '../workflows/remove/wait-terminated'
 import type {WaitOptions} from '../workflows/wait/wait'
 import type {Invocation} from './base-command'
-import type {DELETION_FLAGS, LAUNCH_FLAGS, Parsed, WAIT_FLAGS} from './flags'
+import type {CONTAINER_FLAGS, DELETION_FLAGS, LAUNCH_FLAGS, Parsed, WAIT_FLAGS} from './flags'
 
 const STUCK_AFTER_MS = 5 * 60_000
 
@@ -25,6 +26,10 @@ const IMPLY_WAIT = [
   'retries',
   'cleanup',
 ] as const
+
+export function containerChoiceFrom({rank, role, container}: Parsed<typeof CONTAINER_FLAGS>): ContainerChoice {
+  return {ranks: rank === undefined ? undefined : [rank], roles: role === undefined ? undefined : [role], container}
+}
 
 export function terminationOptionsFrom(flags: Parsed<typeof DELETION_FLAGS>): TerminationOptions {
   return {

@@ -93,6 +93,8 @@ export interface ExecOptions {
   stderr: Writable
   /** Asks for a terminal, which takes this one's size and follows its `resize` events. */
   terminal?: NodeJS.WriteStream
+  /** The command reads its input to the end, and so would hang on a server that cannot pass that on. */
+  needsEndOfInput?: boolean
   /** Hangs up. */
   signal?: AbortSignal
 }

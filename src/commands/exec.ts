@@ -1,22 +1,18 @@
 import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
-import {FILE_FLAGS, type Parsed} from '../cli/flags'
+import {CONTAINER_FLAGS, FILE_FLAGS, type Parsed} from '../cli/flags'
+import {containerChoiceFrom} from '../cli/options'
 import {targetsFrom} from '../cli/targets'
 import {usageError} from '../contract/command-error'
 import {hintOf} from '../contract/hints'
 
 const FLAGS = {
   ...FILE_FLAGS,
-  rank: Flags.string({
-    summary: 'This rank instead of the leader: worker-2, or 2 where there is one role',
-    helpValue: 'RANK',
-  }),
-  role: Flags.string({summary: 'Only ranks of this role', helpValue: 'ROLE'}),
+  ...CONTAINER_FLAGS,
   all: Flags.boolean({
     summary: "Run in every rank, each line behind its rank's name",
     exclusive: ['rank', 'stdin', 'tty'],
   }),
-  container: Flags.string({char: 'c', summary: 'This container instead of the training one', helpValue: 'NAME'}),
   stdin: Flags.boolean({char: 'i', summary: 'Pass stdin to the command'}),
   tty: Flags.boolean({char: 't', summary: 'Give the command a terminal'}),
 }
@@ -43,17 +39,11 @@ export class Exec extends BaseCommand<typeof FLAGS> {
     if (trailing.length === 0)
       throw usageError('exec needs a command, after "--".', hintOf('As in:', 'trainctl exec bert -- nvidia-smi'))
     const [{exec}, {execStreams}] = await Promise.all([import('../workflows/ranks/exec'), import('../ui/exec-streams')])
-    const {rank, role, container, all = false, stdin = false, tty = false} = flags
-    const choice = {
-      ranks: rank === undefined ? undefined : [rank],
-      roles: role === undefined ? undefined : [role],
-      container,
-      all,
-    }
+    const {all = false, stdin = false, tty = false} = flags
     return exec(
       session,
       await targetsFrom('exec', positional, flags, session),
-      choice,
+      {...containerChoiceFrom(flags), all},
       trailing,
       execStreams(output, {stdin, tty}),
     )

@@ -1,4 +1,5 @@
 import {Completion} from './completion'
+import {Cp} from './cp'
 import {Delete} from './delete'
 import {Describe} from './describe'
 import {Exec} from './exec'
@@ -29,6 +30,7 @@ export const COMMANDS = {
   suspend: Suspend,
   resume: Resume,
   exec: Exec,
+  cp: Cp,
   'port-forward': PortForward,
   completion: Completion,
 }

@@ -22,3 +22,7 @@ const QUANTITY = /^[-+]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?$/
 export function isQuantity(value: unknown): boolean {
   return typeof value === 'number' || (typeof value === 'string' && QUANTITY.test(value.trim()))
 }
+
+export function formatBytes(amount: number): string {
+  return `${formatQuantity('memory', amount)}B`
+}

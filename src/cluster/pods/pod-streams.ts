@@ -59,6 +59,13 @@ export async function execInPod(
     ...streams,
   })
   const channels = await Channels.open(requester, path, [V5, V4])
+  if (stdin && options.needsEndOfInput && channels.protocol !== V5) {
+    channels.close()
+    throw new ClusterError(
+      'This API server cannot pass on the end of an input',
+      'That takes Kubernetes 1.30, and any proxy before it to know v5.channel.k8s.io. Until then, use kubectl cp.',
+    )
+  }
   const stops = [terminal && forwardSize(terminal, channels), stdin && forwardInput(stdin, channels)]
   return new Promise<number>((resolve, reject) => {
     if (signal?.aborted) reject(signal.reason)

@@ -4,7 +4,7 @@ import {sumOf} from '../../collections/sums'
 import {CommandError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {type Finding, finding} from '../../contract/findings'
-import {formatQuantity} from '../../kubernetes/quantity'
+import {formatBytes} from '../../kubernetes/quantity'
 import {count, listOf} from '../../text/phrases'
 import {archiveOf} from './archive'
 import {OWN_IGNORE_FILE} from './ignore-rules'
@@ -90,13 +90,12 @@ function withheldNotes(files: FoundFile[]): Finding[] {
 }
 
 function tooMuch(folder: string, files: FoundFile[], bound = ''): CommandError {
-  const size = (amount: number): string => `${formatQuantity('memory', amount)}B`
   const largest = files.toSorted((a, b) => b.size - a.size).slice(0, 5)
-  const limits = `${MOST_FILES} files, ${size(MOST_UNPACKED)} as they are and ${size(MOST_PACKED)} once compressed`
+  const limits = `${MOST_FILES} files, ${formatBytes(MOST_UNPACKED)} as they are and ${formatBytes(MOST_PACKED)} once compressed`
   return filesError(
-    `${folder} holds ${bound}${size(sumOf(files, (file) => file.size))} in ${count(files.length, 'file')}, and --files can ship ${limits}. The largest:`,
+    `${folder} holds ${bound}${formatBytes(sumOf(files, (file) => file.size))} in ${count(files.length, 'file')}, and --files can ship ${limits}. The largest:`,
     {
-      details: largest.map((file) => `${size(file.size).padStart(9)}  ${file.path}`),
+      details: largest.map((file) => `${formatBytes(file.size).padStart(9)}  ${file.path}`),
       hint: `List what the job does not need in ${OWN_IGNORE_FILE} or .gitignore, and keep data on a volume.`,
     },
   )

@@ -29,20 +29,25 @@ export async function findOneJob(session: Session, targets: Targets, verb: strin
   )
 }
 
-/** The chosen ranks that can be entered now, the leader first. There is at least one. */
-export function chooseRunningRanks(assessment: Assessment, choice: ContainerChoice): [Rank, ...Rank[]] {
-  const {situation, report} = assessment
+/** The chosen ranks that can be entered now, the leader first. */
+export function runningRanks({situation}: Assessment, choice: ContainerChoice): Rank[] {
   if (sourceState(situation.snapshot, POD) === 'forbidden') throw mayNotSeePods(situation.snapshot.job)
   checkChoice(choice, situation)
   const runs = (rank: Rank): boolean =>
     !rank.deleted && containerStatus(rank.pod, choice.container ?? rank.container)?.state?.running !== undefined
   const precedence = ({role, leader, pod}: Rank): number =>
     isTerminating(pod) ? 3 : role === controlsOf(situation.kind).execRole ? 0 : leader ? 1 : 2
-  const running = situation.ranks.filter(runs)
-  const [first, ...rest] = running
-    .filter((rank) => isChosen(rank, choice, situation))
+  return situation.ranks
+    .filter((rank) => runs(rank) && isChosen(rank, choice, situation))
     .sort((a, b) => precedence(a) - precedence(b))
+}
+
+/** The same, for a command that needs at least one. */
+export function chooseRunningRanks(assessment: Assessment, choice: ContainerChoice): [Rank, ...Rank[]] {
+  const {situation, report} = assessment
+  const [first, ...rest] = runningRanks(assessment, choice)
   if (first) return [first, ...rest]
+  const running = runningRanks(assessment, {container: choice.container})
   const what = choice.ranks
     ? `Rank ${listOf(choice.ranks)} of ${report.name} is not running`
     : `No rank of ${report.name} is running`

@@ -59,7 +59,11 @@ describe.each(FILES)('%s', (file) => {
 
   test('--files are mounted once, however often they are shipped', () => {
     const ship = (draft: Json, files: Json, mountPath: string) =>
-      withFiles(draft, {folder: 'src', files, mountPath, notes: []})
+      withFiles(draft, {
+        folder: 'src',
+        mountPath,
+        shipment: () => ({content: files, fileCount: files.length, notes: []}),
+      })
     const files = [{path: 'bin/run', content: Buffer.of(0, 255), isExecutable: true}]
     const input = {jobs: [{kind, object: example(file)}], notes: []}
     const first = ship(input, [{path: 'old', content: Buffer.of(), isExecutable: false}], '/old')

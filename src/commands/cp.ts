@@ -1,0 +1,34 @@
+import * as Flags from '@oclif/core/flags'
+import {BaseCommand, type Invocation} from '../cli/base-command'
+import {CONTAINER_FLAGS, type Parsed} from '../cli/flags'
+import {containerChoiceFrom} from '../cli/options'
+import {targetsFrom} from '../cli/targets'
+import {endsOf} from '../transfer/ends'
+
+const FLAGS = {
+  ...CONTAINER_FLAGS,
+  image: Flags.string({
+    summary: "Image of the pod that mounts the volume when no rank runs; by default the job's",
+    helpValue: 'IMAGE',
+  }),
+}
+
+export class Cp extends BaseCommand<typeof FLAGS> {
+  static override summary = 'Copy files from or to a job, even one that has ended'
+  static override description =
+    'Paths work as with cp -r. When no rank runs, a path on a volume claim is reached through a short-lived pod. The image needs sh and tar.'
+  static override usage = 'cp JOB:PATH LOCAL | LOCAL JOB:PATH [FLAGS]'
+  static override examples = [
+    {description: 'Fetch the result:', command: 'trainctl cp bert:/checkpoints/last.pt .'},
+    {description: 'Put a folder into one rank:', command: 'trainctl cp configs bert:/tmp --rank worker-1'},
+  ]
+  static override flags = FLAGS
+  protected override readonly drawsResult = true
+
+  protected async execute({flags, positional, session}: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
+    const ends = endsOf(positional)
+    const {cp} = await import('../workflows/ranks/cp')
+    const targets = await targetsFrom('cp', [ends.job], flags, session)
+    return cp(session, targets, ends, {...containerChoiceFrom(flags), image: flags.image})
+  }
+}

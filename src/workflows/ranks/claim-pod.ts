@@ -1,0 +1,84 @@
+import {pause} from '../../cluster/cancellation'
+import type {Cluster, ContainerAddress} from '../../cluster/cluster'
+import {hasStatus} from '../../cluster/errors'
+import {CommandError, clusterError} from '../../contract/command-error'
+import {EXIT} from '../../contract/exit-codes'
+import {finding} from '../../contract/findings'
+import {kindAsJob} from '../../kinds/registry'
+import {namespaceOf, uidOf} from '../../kubernetes/metadata'
+import type {KubeObject} from '../../kubernetes/objects'
+import {BATCH_JOB} from '../../kubernetes/resources'
+import {isUp} from '../../lifecycle/ranks'
+import {formatDuration} from '../../text/duration'
+import type {Step} from '../session/reporter'
+import type {Session} from '../session/session'
+import {inspectJobs} from '../session/tracking'
+
+/** How long the pod outlives a command that was killed. */
+export const LEASE_SECONDS = 40
+const RENEW_MS = 8000
+const START_MS = 15 * 60_000
+/** A blocker that will not pass by itself is believed after this long. */
+const BLOCKED_MS = 15_000
+const REMOVE_MS = 10_000
+
+/** Runs the work in the pod of a Job made for it. The Job has a deadline that only this command keeps moving. */
+export async function withClaimPod<T>(
+  session: Session,
+  wanted: KubeObject,
+  work: (address: ContainerAddress) => Promise<T>,
+): Promise<T> {
+  const cluster = await session.cluster()
+  const {name} = wanted.metadata
+  const startedAt = Date.now()
+  const {object: job} = await cluster.create(BATCH_JOB, wanted).catch((error: unknown) => {
+    if (!hasStatus(error, 403)) throw error
+    throw clusterError(
+      `No rank runs, so cp needs a pod of its own, and that was refused: ${error.message}.`,
+      'It takes the rights to create, patch and delete batch Jobs.',
+    )
+  })
+  const renew = (): void => {
+    const spec = {activeDeadlineSeconds: Math.ceil((Date.now() - startedAt) / 1000) + LEASE_SECONDS}
+    // One that fails is made up for by the next.
+    cluster.patch(BATCH_JOB, namespaceOf(job), name, {metadata: {uid: uidOf(job)}, spec}).catch(() => undefined)
+  }
+  const renewing = setInterval(renew, RENEW_MS)
+  try {
+    const titles = {doing: 'Starting a pod on the volume', done: 'Started a pod on the volume'}
+    session.reporter.record(`no rank runs, so job/${name} mounts the volume for this copy`)
+    return await work(await session.reporter.step(titles, (step) => started(session, job, step)))
+  } finally {
+    clearInterval(renewing)
+    await remove(await session.lastResort(REMOVE_MS), job)
+  }
+}
+
+async function started(session: Session, job: KubeObject, step: Step): Promise<ContainerAddress> {
+  const kind = kindAsJob(job)
+  for (const startedAt = Date.now(); ; ) {
+    const waited = Date.now() - startedAt
+    await pause(Math.min(2000, 200 + waited / 10), session.signal)
+    const [assessment] = kind ? await inspectJobs(session, [{kind, job}], 'full') : []
+    const rank = assessment?.situation.ranks.find(isUp)
+    if (rank) return {namespace: namespaceOf(job), pod: rank.pod.metadata.name, container: rank.container}
+    const {summary = 'it is gone', findings = []} = assessment?.report ?? {}
+    step.note(summary)
+    const isBlocked = findings.some(({outlook}) => outlook === 'permanent') && waited > BLOCKED_MS
+    const hasEnded = assessment?.verdict !== undefined
+    if (!isBlocked && !hasEnded && waited < START_MS) continue
+    const message = `The pod that cp needs did not start in ${formatDuration(waited)}: ${summary}.`
+    const hint = 'If the image is at fault, give one that has sh and tar, as in --image busybox.'
+    const code = hasEnded ? EXIT.cluster : isBlocked ? EXIT.stuck : EXIT.timeout
+    throw new CommandError(code, [
+      finding('cluster-error', message, {hint, details: findings[0] && [findings[0].message]}),
+    ])
+  }
+}
+
+/** If this fails, the deadline sees to it. */
+async function remove(cluster: Cluster, job: KubeObject): Promise<void> {
+  const options = {uid: uidOf(job), propagation: 'Background'} as const
+  await cluster.delete(BATCH_JOB, namespaceOf(job), job.metadata.name, options).catch(() => undefined)
+  cluster.close()
+}
