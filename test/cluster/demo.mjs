@@ -17,9 +17,9 @@ const {details, stop} = await startLocalCluster().catch((error) => {
 const api = new ApiClient(details.access)
 const env = {...process.env, KUBECONFIG: details.kubeconfig, XDG_STATE_HOME: join(details.folder, 'state')}
 
-async function show(caption, command, {expected = 0, input, pipedFrom = ''} = {}) {
-  console.log(`\n# ${caption}\n$ ${pipedFrom}trainctl ${command}`)
-  const args = [join(root, 'bin', 'trainctl.js'), ...command.split(' ')]
+async function show(caption, command, {expected = 0, input, pipedFrom = '', script} = {}) {
+  console.log(`\n# ${caption}\n$ ${pipedFrom}trainctl ${command}${script ? ` '${script}'` : ''}`)
+  const args = [join(root, 'bin', 'trainctl.js'), ...command.split(' '), ...(script ? [script] : [])]
   const child = spawn(process.execPath, args, {
     cwd: root,
     env,
@@ -40,7 +40,10 @@ async function showResults(job) {
 }
 
 try {
-  await show('Run four ranks, and wait for the verdict.', 'submit -f examples/estimate-pi.yaml --wait')
+  await show('Run a command on two nodes, with no manifest.', 'run --image busybox --nodes 2 --name hello -- sh -c', {
+    script: 'echo "rank $RANK of $WORLD_SIZE meets the others at $MASTER_ADDR"',
+  })
+  await show('Submit a manifest of four ranks, and wait for the verdict.', 'submit -f examples/estimate-pi.yaml --wait')
   await showResults('estimate-pi')
   await show('This job fails, and the exit code says so.', 'submit -f examples/diverging-fit.yaml --wait', {
     expected: 1,

@@ -1,3 +1,4 @@
+import {randomBytes} from 'node:crypto'
 import {chmodSync} from 'node:fs'
 import {join} from 'node:path'
 import {startFaultProxy} from '../support/fault-proxy'
@@ -68,12 +69,18 @@ test('a failed submit leaves no Secret, and never takes over one of the same nam
   ])
 })
 
-test('takes all that a Secret holds, and refuses more with the largest files', async ({sandbox}) => {
+test('what fits a Secret is mounted, more is unpacked, and too much is refused with the largest files', async ({
+  sandbox,
+}) => {
   const submit = `submit -f ${sandbox.write('job.yaml', IDLE)} --files code`
   sandbox.write('code/weights.bin', Buffer.alloc(1024 * 1024, 0xff))
   expect((await sandbox.trainctl(submit)).code).toBe(0)
   sandbox.write('code/train.py', 'pass')
-  expectRefusal(await sandbox.trainctl(`${submit} --name more`), 2, /weights\.bin\n.*train\.py/)
+  expect((await sandbox.trainctl(`${submit} --name more`)).code).toBe(0)
+  const unpackers = (await sandbox.list('jobs')).map(({spec}: Json) => spec.template.spec.initContainers?.length)
+  expect(unpackers).toEqual([1, undefined])
+  sandbox.write('code/weights.bin', randomBytes(17 << 20))
+  expectRefusal(await sandbox.trainctl(`${submit} --name most`), 2, /weights\.bin\n.*train\.py/)
 })
 
 kubeletTest('the files arrive read-only, with subfolders and run bits', async ({sandbox}) => {

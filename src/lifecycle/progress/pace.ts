@@ -21,7 +21,7 @@ export interface Pace {
   deadEnd?: DeadEnd
 }
 
-export interface DeadEnd {
+interface DeadEnd {
   /** Follows "but". */
   headline: string
   advice: string

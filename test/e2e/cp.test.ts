@@ -1,0 +1,129 @@
+import {randomBytes} from 'node:crypto'
+import {chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync} from 'node:fs'
+import {join} from 'node:path'
+import {
+  api,
+  documentOf,
+  eventually,
+  expect,
+  expectRefusal,
+  held,
+  job,
+  kubeletTest,
+  type Sandbox,
+  test,
+} from '../support/harness'
+
+const read = (sandbox: Sandbox, path: string) => readFileSync(join(sandbox.cwd, path))
+const inPod = async (sandbox: Sandbox, script: string, rank = '0') =>
+  (await sandbox.trainctl(['exec', 'train', '--rank', rank, '--', 'sh', '-c', script])).stdout
+
+test('a folder goes into one rank and comes back the same', async ({sandbox}) => {
+  await sandbox.createRunning(job({ranks: 2, script: held()}))
+  const odd = `code/-a $(b) 'é'/${'long'.repeat(40)}`
+  sandbox.write(odd, randomBytes(3_000_000))
+  chmodSync(join(sandbox.cwd, sandbox.write('code/.run', '')), 0o755)
+  symlinkSync('.run', join(sandbox.cwd, 'code/link'))
+  documentOf(await sandbox.trainctl('cp code train:new/place --rank 1 --json'), 0)
+  expect(await inPod(sandbox, 'ls -A new; ls -A new/place | wc -l', '1')).toMatch(/^place\n *3\n$/)
+  expectRefusal(await sandbox.trainctl('cp train:new/place back'), 5, 'There is no new/place in worker-0')
+  expect(await sandbox.trainctl('cp train:new/place back --rank 1')).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching('3 files'),
+  })
+  expect(read(sandbox, odd.replace('code', 'back')).equals(read(sandbox, odd))).toBe(true)
+  expect(statSync(join(sandbox.cwd, 'back/link')).mode & 0o100).toBe(0o100)
+})
+
+test('paths work as with cp -r, both ways', async ({sandbox}) => {
+  await sandbox.createRunning(job({ranks: 1, script: held()}))
+  sandbox.write('one/a', 'a')
+  sandbox.write('@b', 'b')
+  for (const line of ['one train:x', 'one train:x', '@b train:x', 'one/. train:x/y/', '@b train:x/a', '@b train:x/z/'])
+    expect((await sandbox.trainctl(`cp ${line}`)).code).toBe(0)
+  expect(await inPod(sandbox, 'cd x; find . -type f | sort; cat a')).toBe('./@b\n./a\n./one/a\n./y/a\n./z/@b\nb')
+  await inPod(sandbox, 'ln -s one x/latest; ln -s a x/last')
+  for (const line of ['train:x/latest one', 'train:x/last one', 'train:x/z/. one', 'train:x/a new/', 'train:x/a named'])
+    expect((await sandbox.trainctl(`cp ${line}`)).code).toBe(0)
+  expect(readdirSync(join(sandbox.cwd, 'one'))).toEqual(['@b', 'a', 'last', 'latest'])
+  expect(['one/latest/a', 'one/last', 'new/a', 'named'].map((path) => `${read(sandbox, path)}`).join('')).toBe('abbb')
+  expectRefusal(await sandbox.trainctl('cp one train:x/a'), 7, 'is no folder')
+  expectRefusal(await sandbox.trainctl('cp absent train:x'), 2, 'Cannot read absent')
+})
+
+test('an interrupted copy leaves nothing, either way', async ({sandbox}) => {
+  await sandbox.createRunning(job({ranks: 1, script: held()}))
+  await inPod(sandbox, 'mkdir in; dd if=/dev/null of=huge bs=1 seek=50000000000')
+  const down = sandbox.start('cp train:huge .')
+  await eventually('the copy to begin', async () => readdirSync(sandbox.cwd).length > 0)
+  down.signal('SIGINT')
+  expect([(await down.done).code, readdirSync(sandbox.cwd)]).toEqual([130, []])
+
+  await sandbox.spawn(['dd', 'if=/dev/null', 'of=huge', 'bs=1', 'seek=50000000000']).done
+  const up = sandbox.start('cp huge train:in')
+  await eventually('the copy to begin', () => inPod(sandbox, 'ls -A in'))
+  up.signal('SIGKILL')
+  await eventually('the part to go', async () => (await inPod(sandbox, 'ls -A in')) === '')
+})
+
+test('says so where the path went with the pod', async ({sandbox}) => {
+  await sandbox.createEnded(job({ranks: 1}))
+  expectRefusal(await sandbox.trainctl('cp train:/tmp/model.pt .'), 5, 'went with the pod', '--volume')
+  expect(await sandbox.names('jobs')).toEqual(['train'])
+})
+
+const onClaim = (script: string, spec = {}) =>
+  job({
+    ranks: 1,
+    script,
+    spec,
+    pod: {volumes: [{name: 'out', persistentVolumeClaim: {claimName: 'out'}}]},
+    container: {
+      volumeMounts: [{name: 'out', mountPath: '/out', subPath: 'run-1'}],
+      resources: {limits: {'nvidia.com/gpu': 1}},
+    },
+  })
+
+test('the pod for a claim takes no GPU, and the cluster removes it after kill -9', async ({sandbox}) => {
+  await sandbox.create(onClaim('true', {suspend: true}))
+  const copy = sandbox.start('cp train:/out/model.pt .')
+  const [name = ''] = await copy.waitFor('mounts the volume').then(async () => (await sandbox.names('jobs')).slice(1))
+  copy.signal('SIGKILL')
+  const {spec} = await sandbox.get('jobs', name)
+  expect(JSON.stringify(spec)).not.toMatch('gpu')
+  expect(spec.template.spec.containers[0].volumeMounts).toEqual([
+    {name: 'out', mountPath: '/out', subPath: 'run-1', readOnly: true},
+  ])
+  expect(spec.activeDeadlineSeconds).toBeLessThan(60)
+  await sandbox.patch('jobs', name, {spec: {activeDeadlineSeconds: 1}})
+  await eventually(
+    'it to go',
+    async () => [...(await sandbox.names('jobs')), ...(await sandbox.names('pods'))].join() === 'train',
+  )
+})
+
+kubeletTest("an ended job's claim can be read and written", async ({sandbox, onTestFinished}) => {
+  const {namespace} = sandbox
+  const shape = {accessModes: ['ReadWriteOnce'], storageClassName: ''}
+  await api.post('/api/v1/persistentvolumes', {
+    metadata: {name: namespace},
+    spec: {
+      ...shape,
+      capacity: {storage: '1Gi'},
+      hostPath: {path: `/tmp/${namespace}`, type: 'DirectoryOrCreate'},
+      claimRef: {namespace, name: 'out'},
+    },
+  })
+  onTestFinished(() => void api.delete(`/api/v1/persistentvolumes/${namespace}`))
+  await sandbox.create({
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: {name: 'out'},
+    spec: {...shape, resources: {requests: {storage: '1Gi'}}},
+  })
+  await sandbox.createEnded(onClaim('echo weights > /out/model.pt'))
+  expect((await sandbox.trainctl(`cp ${sandbox.write('note', 'mine')} train:/out`)).code).toBe(0)
+  expect((await sandbox.trainctl('cp train:/out .')).code).toBe(0)
+  expect([`${read(sandbox, 'out/model.pt')}`, existsSync(join(sandbox.cwd, 'out/note'))]).toEqual(['weights\n', true])
+  await eventually('its pods to go', async () => (await sandbox.names('pods')).length === 1)
+})
