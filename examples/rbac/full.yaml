@@ -10,7 +10,7 @@ kind: Role
 metadata:
   name: trainctl-full
 rules:
-  # The jobs. `patch` is for suspend and resume.
+  # The jobs. `patch` is for suspend and resume. `cp` makes a batch Job when no rank runs.
   - apiGroups: [batch, batch.volcano.sh]
     resources: [jobs]
     verbs: [get, list, watch, create, patch, delete]
@@ -37,17 +37,17 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  # `pods/exec` is for exec, stacks, top, and the stacks that --stall-timeout samples.
+  # `pods/exec` is for exec, cp, stacks, top, and the stacks that --stall-timeout samples.
   - apiGroups: [""]
     resources: [pods/exec, pods/portforward]
     verbs: [get, create]
 
-  # Companions, --files, and what a recreate carries over.
+  # Companions, --files, the Service of `run`, and what a recreate carries over.
   - apiGroups: [""]
-    resources: [secrets]
+    resources: [secrets, services]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
-    resources: [configmaps, services]
+    resources: [configmaps]
     verbs: [get, list, watch, create, patch]
 
   # Queues. A job under Kueue is suspended through its Workload, and a Volcano job through a Command.

@@ -42,8 +42,9 @@ test('one failed rank fails the job', async ({sandbox}) => {
 test('Ctrl-C leaves the job running', async ({sandbox}) => {
   const running = sandbox.start(run('--name train', 'sh', '-c', 'echo begun; exec sleep 600'))
   await running.waitFor('begun')
+  const created = await sandbox.get('jobs', 'train')
   running.signal('SIGINT')
-  expect([(await running.done).code, await sandbox.isIntact('train')]).toEqual([130, true])
+  expect([(await running.done).code, await sandbox.isIntact(created)]).toEqual([130, true])
 })
 
 test('the Service follows its job through recreate, a copy and delete', async ({sandbox}) => {
@@ -85,15 +86,15 @@ test('a flag wins over a profile, and that over the defaults, from a folder abov
     {name: 'B', value: 'flag'},
   ])
   sandbox.write('.trainctl.yaml', 'image: a\nnodse: 2')
-  expectRefusal(await sandbox.trainctl('run -- true'), 2, '.trainctl.yaml:2', '"nodes"')
+  expectRefusal(await sandbox.trainctl('run -- true'), 2, '.trainctl.yaml:2', 'mean nodes?')
   expect((await sandbox.trainctl('list')).code).toBe(0)
 })
 
 test("submit's checks apply, and each slip points to the right line", async ({sandbox}) => {
   const file = sandbox.write('job.yaml', job())
   for (const [line, ...words] of [
-    [run('--secret absent', 'true'), 'Secret', '--secret'],
-    [run('--volume absent:/data', 'true'), '--volume'],
+    [run('--secret absent --strict', 'true'), 'Secret', '--secret'],
+    [run('--volume absent:/data --strict', 'true'), '--volume'],
     [run('--gpus h100:8', 'true'), '--gpu-type'],
     [run('--gpu-type h100', 'true'), 'No node has a GPU of type h100'],
     ['run -- true', 'needs an image'],

@@ -19,8 +19,7 @@ test("fills the names that it is given, wherever -f is taken, and leaves the scr
 test("an error has the template's line, and an unfilled name points to the flag", async ({sandbox}) => {
   const text = `# $NOTE\n${TEMPLATE}`
   const line = text.split('\n').findIndex((each) => each.includes('$NODES')) + 1
-  const validate = (...flags: string[]) =>
-    sandbox.trainctl(['validate', '-f', sandbox.write('job.yaml', text), ...flags])
+  const validate = (...flags: string[]) => sandbox.trainctl(['submit', '-f', sandbox.write('job.yaml', text), ...flags])
   expectRefusal(await validate('--var', 'NAME=a', '--var', 'NOTE=x\n#\n#'), 2, `job.yaml:${line}`, '--var NODES=')
   expectRefusal(await validate('--var', 'UNSET'), 2, 'Export it')
 })

@@ -5,7 +5,7 @@ import {CommandError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {type Finding, finding} from '../../contract/findings'
 import {formatBytes} from '../../kubernetes/quantity'
-import {count, listOf} from '../../text/phrases'
+import {count, listOf, quoted} from '../../text/phrases'
 import {archiveOf} from './archive'
 import {OWN_IGNORE_FILE} from './ignore-rules'
 import {isPrivate} from './private-files'
@@ -48,7 +48,7 @@ function shipmentOf(folder: string, walk: Walk, isWorkingFolder: boolean): Shipm
   const withheld = new Set(isWorkingFolder ? walk.found.filter(holdsCredentials) : [])
   const files = walk.found.filter((file) => !withheld.has(file))
   if (files.length === 0)
-    throw filesError(`--files finds no file in ${folder}.`, {
+    throw filesError(`--files finds no file in ${quoted(folder)}.`, {
       hint: `Check the folder, its .gitignore and its ${OWN_IGNORE_FILE}.`,
     })
   const told = {fileCount: files.length, notes: [...linkNotes(walk.skippedLinks), ...withheldNotes([...withheld])]}

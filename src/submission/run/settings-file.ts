@@ -7,7 +7,7 @@ import {type Finding, finding} from '../../contract/findings'
 import {readUpTo} from '../../manifest/read/bounded-read'
 import {decodeText} from '../../manifest/read/decode'
 import {listOf, quoted} from '../../text/phrases'
-import {alternatives, didYouMean, nearestOrLonger} from '../../text/suggestions'
+import {alternatives, didYouMean, nearest} from '../../text/suggestions'
 import {LIST_SETTINGS, merged, problemWith, type RunSettings, type Setting, SINGLE_SETTINGS} from './settings'
 
 const NAME = '.trainctl.yaml'
@@ -127,9 +127,10 @@ export function parseSettings(text: string, file: string): {defaults: RunSetting
 }
 
 function adviceOn(key: string): string {
+  const keys = [...SETTINGS, 'profiles']
   if (CONNECTION.test(key)) return 'A file cannot choose the cluster or the credentials. Use --context or --kubeconfig.'
   return (
-    didYouMean(nearestOrLonger(key, [...SETTINGS, 'profiles'])) ||
+    didYouMean(keys.find((each) => each === `${key}s`) ?? nearest(key, keys)) ||
     `The settings are ${listOf([...SETTINGS], SETTINGS.length)}.`
   )
 }

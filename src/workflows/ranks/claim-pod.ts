@@ -50,7 +50,9 @@ export async function withClaimPod<T>(
     return await work(await session.reporter.step(titles, (step) => started(session, job, step)))
   } finally {
     clearInterval(renewing)
-    await remove(await session.lastResort(REMOVE_MS), job)
+    const last = await session.lastResort(REMOVE_MS)
+    await remove(last, job).catch(() => undefined)
+    last.close()
   }
 }
 
@@ -76,9 +78,9 @@ async function started(session: Session, job: KubeObject, step: Step): Promise<C
   }
 }
 
-/** If this fails, the deadline sees to it. */
+/** It waits, since the next job may need the claim to itself. If any of this fails, the deadline sees to it. */
 async function remove(cluster: Cluster, job: KubeObject): Promise<void> {
-  const options = {uid: uidOf(job), propagation: 'Background'} as const
-  await cluster.delete(BATCH_JOB, namespaceOf(job), job.metadata.name, options).catch(() => undefined)
-  cluster.close()
+  const [namespace, {name}] = [namespaceOf(job), job.metadata]
+  await cluster.delete(BATCH_JOB, namespace, name, {uid: uidOf(job), propagation: 'Foreground'})
+  while (await cluster.get(BATCH_JOB, namespace, name)) await pause(100, cluster.signal)
 }

@@ -84,7 +84,7 @@ describe('.trainctl.yaml', () => {
   })
 
   test.each([
-    ['image: a\nprofiles:\n  big:\n    gpu: 8', 4, '"gpus"'],
+    ['image: a\nprofiles:\n  big:\n    gpu: 8', 4, 'mean gpus?'],
     ['\nkubeconfig: evil', 2, 'cannot choose the cluster'],
     ['image: a\nimage: b', 2, 'indentation'],
     ['- a', 1, 'image: pytorch'],
