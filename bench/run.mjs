@@ -3,13 +3,25 @@
 import {cpus} from 'node:os'
 import {ApiClient} from '../test/cluster/api-client.mjs'
 import {startLocalCluster} from '../test/cluster/local-cluster.mjs'
+import {copying} from './copying.mjs'
 import {hostileLogs} from './hostile-logs.mjs'
 import {describing, idling, recreating, startUp, verdicts} from './latency.mjs'
 import {Programs} from './measure.mjs'
 import {manyJobs, manyLines, manyPods} from './scale.mjs'
 
 // The large ones come last, since what they leave in the cluster slows it.
-const MEASUREMENTS = {startUp, describing, verdicts, recreating, idling, hostileLogs, manyLines, manyJobs, manyPods}
+const MEASUREMENTS = {
+  startUp,
+  describing,
+  verdicts,
+  recreating,
+  idling,
+  hostileLogs,
+  copying,
+  manyLines,
+  manyJobs,
+  manyPods,
+}
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASUREMENTS)
 const unknown = names.find((name) => !Object.hasOwn(MEASUREMENTS, name))

@@ -18,6 +18,8 @@ function handshake({transport}: Requester, path: string, protocols: string[], at
   const socket = new WebSocket(transport.target.server.replace(/^http/, 'ws') + path, protocols, {
     ...(transport.optionsFor(attempt.credential) as ClientOptions),
     perMessageDeflate: false,
+    // A mask guards proxies from a web page's script. Here it would only cost most of an upload's time.
+    generateMask: (mask) => void mask.fill(0),
     finishRequest: (request) => {
       wasSent = trackSending(request)
       request.end()

@@ -25,7 +25,7 @@ function forwardInput(stdin: Readable, channels: Channels): () => void {
   let open = true
   const send = (chunk: Buffer | string): void => {
     stdin.pause()
-    channels.send(EXEC.stdin, Buffer.from(chunk), () => open && stdin.resume())
+    channels.send(EXEC.stdin, Buffer.isBuffer(chunk) ? chunk : Buffer.from(chunk), () => open && stdin.resume())
   }
   const end = (): void => {
     if (channels.protocol === V5) channels.send(EXEC.close, Buffer.of(EXEC.stdin))
