@@ -8,6 +8,7 @@ import {readUpTo} from '../../manifest/read/bounded-read'
 import {decodeText} from '../../manifest/read/decode'
 import {listOf, quoted} from '../../text/phrases'
 import {alternatives, didYouMean, nearest} from '../../text/suggestions'
+import {slipIn, tabIndentIn} from '../../text/yaml-slips'
 import {LIST_SETTINGS, merged, problemWith, type RunSettings, type Setting, SINGLE_SETTINGS} from './settings'
 
 const NAME = '.trainctl.yaml'
@@ -71,11 +72,15 @@ function folderWithin(root: string, written: string, file: string, from: string)
 /** Every value is read as text, as a flag's is. */
 export function parseSettings(text: string, file: string): {defaults: RunSettings; profiles: Map<string, RunSettings>} {
   const lineCounter = new LineCounter()
-  const document = parseDocument(text.replace(/\r\n?/g, '\n'), {schema: 'failsafe', lineCounter, prettyErrors: false})
+  const lines = text.split(/\r\n?|\n/)
+  const document = parseDocument(lines.join('\n'), {schema: 'failsafe', lineCounter, prettyErrors: false})
   const problems: Finding[] = []
   const report = (place: unknown, message: string, hint: string): [] => {
     const offset = typeof place === 'number' ? place : ((place as {range?: number[]} | null)?.range?.[0] ?? 0)
-    problems.push(finding('usage', message, {file, line: lineCounter.linePos(offset).line, hint}))
+    const {line} = lineCounter.linePos(offset)
+    const written = lines[line - 1] ?? ''
+    const cause = tabIndentIn(written) ?? slipIn(written) ?? {message, hint}
+    problems.push(finding('usage', cause.message, {file, line, hint: cause.hint}))
     return []
   }
   const [error] = document.errors

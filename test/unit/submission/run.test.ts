@@ -87,6 +87,7 @@ describe('.trainctl.yaml', () => {
     ['image: a\nprofiles:\n  big:\n    gpu: 8', 4, 'mean gpus?'],
     ['\nkubeconfig: evil', 2, 'cannot choose the cluster'],
     ['image: a\nimage: b', 2, 'indentation'],
+    ['env:\n\tA: b', 2, 'Indent with spaces'],
     ['- a', 1, 'image: pytorch'],
   ])('%j is refused at line %i', (text, line, hint) => {
     const findings = [expect.objectContaining({file: 'f', line, hint: expect.stringContaining(hint)})]
