@@ -8,11 +8,13 @@ import {CommandError, usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {type ReportedFinding, reported} from '../contract/findings'
 import {hintOf} from '../contract/hints'
+import type {Order} from '../history/figures'
 import {clean} from '../ui/clean-text'
 import {Output} from '../ui/output'
 import {processTerminal} from '../ui/process-terminal'
 import {asCommandError} from '../workflows/session/command-errors'
 import {Ledger} from '../workflows/session/ledger'
+import {Recorder} from '../workflows/session/recorder'
 import type {Session} from '../workflows/session/session'
 import type {LogsOfWait} from '../workflows/wait/job-wait'
 import {readWords, type Words} from './argv'
@@ -21,7 +23,7 @@ import {Interruption} from './interruption'
 import {lostOutputBehind} from './lost-output'
 import type {ReportFlags, Reports} from './reports'
 
-type GlobalFlags = Parsed<typeof GLOBAL_FLAGS> & ReportFlags & {timeout?: number}
+type GlobalFlags = Parsed<typeof GLOBAL_FLAGS> & ReportFlags & {timeout?: number; sort?: Order}
 
 /** What a command gets to work with. */
 export interface Invocation<Flags> extends Omit<Words, 'flags'> {
@@ -70,8 +72,9 @@ export abstract class BaseCommand<Table> extends Command {
     if (output.format === 'yaml' && exitCode === EXIT.done) await printObjects(output, session.ledger)
     session.reporter.endProgress()
     await reports?.save(session.ledger.result(exitCode, errors))
-    output.finish(session.ledger, errors, exitCode, this.drawsResult || output.format === 'yaml')
+    await output.finish(session.ledger, errors, exitCode, this.drawsResult || output.format === 'yaml', flags.sort)
     process.exitCode = exitCode
+    await session.history.finish()
   }
 
   private async reportsFor(flags: ReportFlags, session: Session, output: Output): Promise<Reports | undefined> {
@@ -125,8 +128,10 @@ function openSession(flags: GlobalFlags, output: Output, {signal, outputClosed}:
     value ? [`--${name}`, value] : [],
   )
   const connectionFlags = [...given, ...(flags['as-group'] ?? []).flatMap((group) => ['--as-group', group])]
+  const connected = (): Promise<Cluster> => (cluster ??= connect(signal))
   return {
-    cluster: () => (cluster ??= connect(signal)),
+    cluster: connected,
+    history: new Recorder(connected),
     lastResort: (limitMs) => connect(AbortSignal.timeout(limitMs)),
     namespace: namespace || undefined,
     connectionFlags,

@@ -14,7 +14,7 @@ import {GLOBAL_FLAGS} from './flags'
 
 /** A key press must not hang on a cluster that does not answer. */
 const LIMIT_MS = 3000
-const TAKE_NO_JOB = ['run', 'submit', 'validate', 'completion']
+const TAKE_NO_JOB = ['run', 'submit', 'validate', 'capacity', 'completion']
 
 type FlagTable = Parameters<typeof readWords>[1] & Record<string, {options?: readonly string[]}>
 

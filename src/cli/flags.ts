@@ -1,6 +1,7 @@
 import type {Interfaces} from '@oclif/core'
 import * as Flags from '@oclif/core/flags'
 import {usageError} from '../contract/command-error'
+import type {Order} from '../history/figures'
 import {UNTIL} from '../lifecycle/goal'
 import {RETRY_ON} from '../lifecycle/next-attempt'
 import {parseDuration} from '../text/duration'
@@ -76,6 +77,16 @@ export const SELECTION_FLAGS = {
 
 export const PHASE_FLAGS = {
   phase: Flags.string({summary: 'Only jobs in this phase, such as Failed', helpValue: 'PHASE', multiple: true}),
+}
+
+export const RUN_FLAGS = {
+  run: Flags.string({summary: 'Take this run from the history, in place of a job', helpValue: 'ID'}),
+}
+
+export const SORT_FLAGS = {
+  sort: Flags.custom<Order>({
+    parse: async (text) => ({key: text.replace(/:(a|de)sc$/, ''), isDescending: text.endsWith(':desc')}),
+  })({summary: 'Order the runs by a metric or a parameter, lowest first; or write NAME:desc', helpValue: 'NAME'}),
 }
 
 export const CONTAINER_FLAGS = {

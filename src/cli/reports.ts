@@ -6,7 +6,6 @@ import {finding} from '../contract/findings'
 import type {Result} from '../contract/result'
 import type {Assessment} from '../lifecycle/assess'
 import {noteLastLogs} from '../lifecycle/last-logs'
-import {Masker} from '../manifest/masker'
 import {Artifacts, prepareFolder} from '../store/artifacts'
 import {shellLine} from '../text/shell'
 import {formatTime, latest} from '../text/time'
@@ -30,7 +29,6 @@ export interface ReportFlags {
 
 /** What a command leaves for CI besides its output: artifacts, a JUnit file, and GitHub's annotations and summary. */
 export class Reports {
-  private readonly masker = new Masker()
   private artifacts: Artifacts | undefined
   private junitFile: string | undefined
 
@@ -47,7 +45,7 @@ export class Reports {
     if (junit !== undefined) await prepareFolder(dirname(junit), '--junit')
     if (junit !== undefined) await prepareFile(junit)
     this.junitFile = junit
-    if (artifacts !== undefined) this.artifacts = await Artifacts.open(artifacts, this.masker)
+    if (artifacts !== undefined) this.artifacts = await Artifacts.open(artifacts, this.session.history.masker)
     return logs || this.artifacts
       ? new WaitLogs(this.session, logs ? new LogView(this.output) : undefined, this.artifacts)
       : undefined
@@ -55,7 +53,8 @@ export class Reports {
 
   /** A report that cannot be saved is a warning: the exit code stays the job's verdict. */
   async save(unmasked: Result): Promise<void> {
-    const {junitFile, masker} = this
+    const {junitFile} = this
+    const {masker} = this.session.history
     const {GITHUB_ACTIONS, GITHUB_STEP_SUMMARY, GITHUB_WORKSPACE} = process.env
     const {ledger} = this.session
     const assessments = ledger.entries.flatMap(({assessment}) => assessment ?? [])

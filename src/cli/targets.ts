@@ -11,12 +11,16 @@ import type {FILE_FLAGS, GLOBAL_FLAGS, Parsed, SELECTION_FLAGS} from './flags'
 import {readInput} from './input'
 
 export function phasesFrom(words: string[] | undefined): Phase[] | undefined {
+  return phasesAmong([...PHASES], words)
+}
+
+export function phasesAmong<Known extends string>(known: Known[], words: string[] | undefined): Known[] | undefined {
   return words
     ?.flatMap((word) => word.split(','))
     .map((word) => {
-      const phase = PHASES.find((each) => each.toLowerCase() === word.toLowerCase())
+      const phase = known.find((each) => each.toLowerCase() === word.toLowerCase())
       if (phase) return phase
-      throw usageError(`"${word}" is not a phase.`, `The phases are ${listOf([...PHASES], PHASES.length)}.`)
+      throw usageError(`"${word}" is not a phase.`, `The phases are ${listOf(known, known.length)}.`)
     })
 }
 
@@ -36,6 +40,13 @@ export async function targetsToChange(
 }
 
 type TargetFlags = Partial<Parsed<typeof FILE_FLAGS & typeof SELECTION_FLAGS & Pick<typeof GLOBAL_FLAGS, 'namespace'>>>
+
+/** The run that `--run` names, which goes with no other way to choose a job. */
+export function runFrom(words: string[], flags: TargetFlags & {run?: string; from?: string[]}): string | undefined {
+  if (flags.run !== undefined && (words.length > 0 || flags.filename || flags.from || flags.selector !== undefined))
+    throw usageError('--run chooses the job, so it goes with no name, file or selector.', 'Leave out one of the two.')
+  return flags.run
+}
 
 /** The jobs meant by names, by `-f` or by `-l`: exactly one of the three. */
 export async function targetsFrom(

@@ -76,8 +76,11 @@ export class ApiCluster implements Cluster {
     }
   }
 
-  async list<T extends KubeObject>(type: ResourceType, options: ListOptions<T>): Promise<Listing<T>> {
-    const {keep = (object: T): T => object} = options
+  async list<T extends KubeObject, Kept = T>(
+    type: ResourceType,
+    options: ListOptions<T, Kept>,
+  ): Promise<Listing<Kept>> {
+    const {keep = (object: unknown): Kept => object as Kept} = options
     const {items, truncated} = await listPages(this.requester, type, options, keep, {repeat: 'freely'})
     return {items, truncated}
   }

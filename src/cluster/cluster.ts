@@ -24,12 +24,12 @@ export interface Selection {
   fieldSelector?: string
 }
 
-export interface ListOptions<T> extends Selection {
+export interface ListOptions<T, Kept = T> extends Selection {
   /**
    * Sees each object as its page arrives. What it returns is kept, which bounds memory on a long list. When following,
    * it acts as a selector does: an object that it stops keeping is reported as `DELETED`.
    */
-  keep?: (object: T) => T | undefined
+  keep?: (object: T) => Kept | undefined
   /** Ask for a single page of at most this many. */
   limit?: number
   /** Accept the server's cache, which may trail by a moment and comes unpaged, but spares it reading the namespace. */
@@ -127,7 +127,7 @@ export interface Cluster {
 
   /** `undefined` if there is no such object. */
   get<T extends KubeObject>(type: ResourceType, namespace: string | undefined, name: string): Promise<T | undefined>
-  list<T extends KubeObject>(type: ResourceType, options: ListOptions<T>): Promise<Listing<T>>
+  list<T extends KubeObject, Kept = T>(type: ResourceType, options: ListOptions<T, Kept>): Promise<Listing<Kept>>
   /** Lists, then watches through any fault until the returned function is called. Polls where `watch` is forbidden. */
   follow<T extends KubeObject>(
     type: ResourceType,

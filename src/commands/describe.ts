@@ -1,7 +1,7 @@
 import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
-import {FILE_FLAGS, outputFlag, type Parsed, PROGRESS_FLAGS, SELECTION_FLAGS} from '../cli/flags'
-import {targetsFrom} from '../cli/targets'
+import {FILE_FLAGS, outputFlag, type Parsed, PROGRESS_FLAGS, RUN_FLAGS, SELECTION_FLAGS} from '../cli/flags'
+import {runFrom, targetsFrom} from '../cli/targets'
 import {usageError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
 import {describeView} from '../ui/job-view'
@@ -11,6 +11,7 @@ import type {Description} from '../workflows/look/describe'
 const FLAGS = {
   ...FILE_FLAGS,
   ...SELECTION_FLAGS,
+  ...RUN_FLAGS,
   from: Flags.string({
     summary: 'Read `kubectl get -o json` or `-o yaml` output, or an --artifacts folder, instead of a cluster',
     helpValue: 'FILE',
@@ -25,7 +26,7 @@ export class Describe extends BaseCommand<typeof FLAGS> {
   static override aliases = ['status']
   static override summary = 'Show on one screen where a job stands, and why'
   static override description = 'The first finding is the cause. The exit code is 0 whatever the verdict.'
-  static override usage = ['describe JOB... [FLAGS]', 'describe --from FILE [JOB] [FLAGS]']
+  static override usage = ['describe JOB... [FLAGS]', 'describe --run ID [FLAGS]', 'describe --from FILE [JOB] [FLAGS]']
   static override examples = [
     {description: 'Why is it stuck, or why did it fail?', command: 'trainctl describe bert'},
     {
@@ -43,7 +44,8 @@ export class Describe extends BaseCommand<typeof FLAGS> {
   protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
     const {session, output} = invocation
     const {assessments, source} = await this.gather(invocation)
-    for (const {report} of assessments) session.ledger.record({report, line: report.summary})
+    const {recordLook} = await import('../workflows/find/runs')
+    for (const each of assessments) recordLook(session, each)
     const {out} = output.terminal
     if (!output.isJson)
       out.print(paragraphs(assessments.map((each) => describeView(out, each, source, output.format === 'wide'))))
@@ -51,6 +53,8 @@ export class Describe extends BaseCommand<typeof FLAGS> {
   }
 
   private async gather({flags, positional, session, output}: Invocation<Parsed<typeof FLAGS>>): Promise<Description> {
+    const run = runFrom(positional, flags)
+    if (run !== undefined) return (await import('../workflows/look/describe')).describeRun(run)
     if (flags.from) {
       const {describeDump} = await import('../workflows/look/describe-dump')
       if (flags.selector !== undefined)

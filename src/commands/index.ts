@@ -1,8 +1,10 @@
+import {Capacity} from './capacity'
 import {Completion} from './completion'
 import {Cp} from './cp'
 import {Delete} from './delete'
 import {Describe} from './describe'
 import {Exec} from './exec'
+import {History} from './history'
 import {List} from './list'
 import {Logs} from './logs'
 import {PortForward} from './port-forward'
@@ -24,6 +26,8 @@ export const COMMANDS = {
   validate: Validate,
   logs: Logs,
   list: List,
+  history: History,
+  capacity: Capacity,
   stacks: Stacks,
   top: Top,
   delete: Delete,

@@ -29,7 +29,7 @@ export class List extends BaseCommand<typeof FLAGS> {
   protected override readonly drawsResult = true
 
   protected async execute({flags, positional, session, output}: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
-    const [{listJobs, watchList}, {jobsTable, LiveList}] = await Promise.all([
+    const [{listJobs, watchList}, {heldLine, jobsTable, LiveList}] = await Promise.all([
       import('../workflows/look/list'),
       import('../ui/list-view'),
     ])
@@ -47,8 +47,9 @@ export class List extends BaseCommand<typeof FLAGS> {
     const place = targets.allNamespaces
       ? 'any namespace'
       : `namespace ${session.namespace ?? (await session.cluster()).namespace}`
+    const {out} = output.terminal
     if (jobs.length === 0) session.reporter.say(`No jobs found in ${place}.`)
-    else if (output.format !== 'name') output.terminal.out.print(jobsTable(output.terminal.out, jobs, layout))
+    else if (output.format !== 'name') out.print([...jobsTable(out, jobs, layout), ...heldLine(out, jobs)])
     return EXIT.done
   }
 }

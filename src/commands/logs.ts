@@ -1,7 +1,7 @@
 import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
-import {duration, type Parsed, SELECTION_FLAGS, VARIABLE_FLAGS} from '../cli/flags'
-import {targetsFrom} from '../cli/targets'
+import {duration, type Parsed, RUN_FLAGS, SELECTION_FLAGS, VARIABLE_FLAGS} from '../cli/flags'
+import {runFrom, targetsFrom} from '../cli/targets'
 import {usageError} from '../contract/command-error'
 import {formatTime, parseTime} from '../text/time'
 
@@ -31,12 +31,13 @@ const FLAGS = {
   filename: Flags.string({summary: 'The job that this manifest names', helpValue: 'FILE', multiple: true}),
   ...VARIABLE_FLAGS,
   ...SELECTION_FLAGS,
+  ...RUN_FLAGS,
 }
 
 export class Logs extends BaseCommand<typeof FLAGS> {
   static override summary = "Print all ranks' logs, each line behind its rank's name"
   static override description = 'Without -f the ranks are merged by time. The exit code is 0 whatever the verdict.'
-  static override usage = 'logs JOB... [FLAGS]'
+  static override usage = ['logs JOB... [FLAGS]', 'logs --run ID [FLAGS]']
   static override examples = [
     {description: 'Follow every rank until the job ends:', command: 'trainctl logs bert -f'},
     {description: 'See how the ranks that failed ended:', command: 'trainctl logs bert --failed --tail 50'},
@@ -64,7 +65,7 @@ export class Logs extends BaseCommand<typeof FLAGS> {
       sinceSeconds: flags.since ? Math.ceil(flags.since / 1000) : undefined,
       sinceTime: since === undefined ? undefined : formatTime(since),
     }
-    const targets = await targetsFrom('logs', positional, flags, session)
+    const targets = runFrom(positional, flags) ?? (await targetsFrom('logs', positional, flags, session))
     return showLogs(session, targets, {choice, window, follow: flags.follow}, new LogView(output, flags.timestamps))
   }
 }

@@ -1,18 +1,19 @@
 import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
-import {FILE_FLAGS, IF_EXISTS, LAUNCH_FLAGS, type Parsed, PHASE_FLAGS, SELECTION_FLAGS} from '../cli/flags'
+import {FILE_FLAGS, IF_EXISTS, LAUNCH_FLAGS, type Parsed, PHASE_FLAGS, RUN_FLAGS, SELECTION_FLAGS} from '../cli/flags'
 import {changesFrom, draftFrom, looksLikeFile} from '../cli/input'
 import {isManifestName} from '../cli/misplaced-command'
 import {submitOptionsFrom} from '../cli/options'
-import {phasesFrom, targetsToChange} from '../cli/targets'
+import {phasesFrom, runFrom, targetsToChange} from '../cli/targets'
 import {kindNamed} from '../kinds/registry'
 
 const FLAGS = {
   ...FILE_FLAGS,
   ...SELECTION_FLAGS,
   ...PHASE_FLAGS,
+  ...RUN_FLAGS,
   'if-exists': Flags.option({options: IF_EXISTS})({
-    summary: 'What to do when the name is taken: recreate, but fail for a copy of a job under another name',
+    summary: 'What to do when the name is taken: recreate, but fail for a copy under another name, and for --run',
   }),
   ...LAUNCH_FLAGS,
 }
@@ -25,6 +26,7 @@ export class Recreate extends BaseCommand<typeof FLAGS> {
     'recreate -f FILE... [FLAGS]',
     'recreate JOB... [FLAGS] [-- COMMAND...]',
     'recreate -l SELECTOR [--phase PHASE] [FLAGS]',
+    'recreate --run ID [FLAGS]',
   ]
   static override examples = [
     {description: 'Run a changed manifest in place of the old job:', command: 'trainctl recreate -f job.yaml'},
@@ -46,6 +48,15 @@ export class Recreate extends BaseCommand<typeof FLAGS> {
     const positional = command ? typed.positional : [...typed.positional, ...trailing]
     const invocation = {...typed, positional, trailing: []}
     const options = submitOptionsFrom(invocation)
+    const run = runFrom(positional, flags)
+    if (run !== undefined) {
+      const {recreateRun} = await import('../workflows/launch/recreate')
+      return recreateRun(session, run, {
+        ...options,
+        ...(await changesFrom(flags, command)),
+        ifExists: flags['if-exists'],
+      })
+    }
     const namesFiles = (flags.filename !== undefined || positional.length > 0) && positional.every(looksLikeFile)
     const source =
       namesFiles && flags.selector === undefined && !flags.phase
@@ -64,5 +75,5 @@ function endsInCommand({flags, positional, trailing}: Invocation<Parsed<typeof F
   if (flags.selector !== undefined) return trailing.length > 1 || !kindNamed(first)
   // In `recreate job -- bert`, the first word is only a kind.
   const isKindAlone = positional.length === 1 && kindNamed(positional[0] ?? '') !== undefined
-  return flags.filename !== undefined || (positional.length > 0 && !isKindAlone)
+  return flags.filename !== undefined || flags.run !== undefined || (positional.length > 0 && !isKindAlone)
 }

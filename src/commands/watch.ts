@@ -1,9 +1,9 @@
 import {BaseCommand, type Invocation} from '../cli/base-command'
-import {FILE_FLAGS, type Parsed, SELECTION_FLAGS, WAIT_FLAGS} from '../cli/flags'
+import {FILE_FLAGS, type Parsed, SELECTION_FLAGS, SORT_FLAGS, WAIT_FLAGS} from '../cli/flags'
 import {waitOptionsFrom} from '../cli/options'
 import {targetsFrom} from '../cli/targets'
 
-const FLAGS = {...FILE_FLAGS, ...SELECTION_FLAGS, ...WAIT_FLAGS}
+const FLAGS = {...FILE_FLAGS, ...SELECTION_FLAGS, ...WAIT_FLAGS, ...SORT_FLAGS}
 
 export class Watch extends BaseCommand<typeof FLAGS> {
   static override aliases = ['wait']

@@ -39,6 +39,7 @@ export const FINDING_TYPES = {
   'override-incomplete': {stage: 'Manifest', severity: 'warning', meaning: 'A field may still hold the name or the size that a flag has changed'},
   'shm-too-small': {stage: 'Manifest', severity: 'warning', meaning: 'Several GPUs or processes share the default 64 MB /dev/shm'},
 
+  'capacity': {stage: 'Queue', severity: 'info', meaning: 'Whether the job could start now. From `validate` and a dry run'},
   'waiting-for-quota': {stage: 'Queue', severity: 'info', outlook: 'temporary', meaning: 'The job waits its turn in a queue'},
   'quota-never-fits': {stage: 'Queue', severity: 'error', outlook: 'permanent', meaning: 'The job asks for more than its queue or quota can ever give'},
   'queue-not-found': {stage: 'Queue', severity: 'error', outlook: 'permanent', meaning: 'The queue that the job names does not exist'},

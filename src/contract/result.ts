@@ -1,5 +1,7 @@
 import type {Condition} from '../kubernetes/objects'
+import type {CapacityResult} from './capacity'
 import type {ReportedFinding} from './findings'
+import type {RunReport} from './run'
 
 export const SCHEMA_VERSION = 1
 
@@ -132,6 +134,8 @@ export interface JobReport {
   usage?: UsageReport[]
   /** With `--retries` or `--start-attempts`: every attempt, the last included. */
   attempts?: AttemptReport[]
+  /** From `history`, and with `--run`. */
+  run?: RunReport
 }
 
 export interface AttemptReport
@@ -144,7 +148,7 @@ export interface AttemptReport
 }
 
 /** The one document that `--json` prints. */
-export interface Result {
+export interface Result extends Partial<CapacityResult> {
   schemaVersion: typeof SCHEMA_VERSION
   exitCode: number
   jobs: JobReport[]

@@ -32,11 +32,18 @@ export function tellsOfFault({type, status, reason, message}: Condition): boolea
 }
 
 /** A fault that may be why something failed at that time. One that is much older or newer is another matter. */
-export function faultOf({metadata, spec, status}: Node, failedAt: number): NodeFault | undefined {
-  const isTimely = (timestamp: string | undefined): boolean => {
+export function faultOf(node: Node, failedAt: number): NodeFault | undefined {
+  return reportedFaultOf(node, (timestamp) => {
     const time = parseTime(timestamp) ?? failedAt
     return time >= failedAt - BEFORE_MS && time <= failedAt + AFTER_MS
-  }
+  })
+}
+
+/** What an agent says of the node now. */
+export function reportedFaultOf(
+  {metadata, spec, status}: Node,
+  isTimely: (since: string | undefined) => boolean = () => true,
+): NodeFault | undefined {
   const condition = status?.conditions?.find((each) => tellsOfFault(each) && isTimely(each.lastTransitionTime))
   if (condition) {
     const {type, status: holds, reason} = condition

@@ -1,5 +1,7 @@
+import {acceleratorsIn} from './accelerators'
 import {type Amounts, addAmounts, parseAmounts} from './amounts'
-import type {Container, PodSpec} from './objects'
+import type {Container, Pod, PodSpec} from './objects'
+import {hasEnded} from './pods'
 
 /** What the scheduler reserves for a pod. Works on a template too, where a limit stands in for a missing request. */
 export function podRequests(spec: PodSpec | undefined): Amounts {
@@ -13,6 +15,13 @@ export function podRequests(spec: PodSpec | undefined): Amounts {
   const running = (spec?.containers ?? []).reduce((sum, each) => addAmounts(sum, containerRequests(each)), sidecars)
   const total = {...larger(running, peakDuringInit), ...parseAmounts(spec?.resources?.requests)}
   return addAmounts(total, parseAmounts(spec?.overhead))
+}
+
+/** Of those pods, the ones that have a node and have not ended hold their accelerators. */
+export function acceleratorsHeldBy(pods: Pod[]): Amounts {
+  return pods
+    .filter((pod) => pod.spec?.nodeName && !hasEnded(pod))
+    .reduce((sum: Amounts, {spec}) => addAmounts(sum, acceleratorsIn(podRequests(spec), spec)), {})
 }
 
 function containerRequests({resources}: Container): Amounts {

@@ -78,6 +78,8 @@ export interface Situation extends Evidence {
   logOf(rank: Rank, container?: string, previous?: boolean): LogLine[] | undefined
   /** `trainctl VERB job/NAME -n NAMESPACE ...`, ready to paste. */
   command(verb: string, ...more: string[]): string
+  /** The same for a command that takes no job. */
+  clusterCommand(verb: string): string
   /** `kubectl ... -n NAMESPACE`, for a hint. */
   kubectl(...words: string[]): Command
 }
@@ -123,6 +125,7 @@ export function situationOf(
     },
     command: (verb, ...more) =>
       shellLine('trainctl', verb, `${kind.id}/${name}`, '-n', namespace, ...connectionFlags, ...more),
+    clusterCommand: (verb) => shellLine('trainctl', verb, '-n', namespace, ...connectionFlags),
     kubectl: (...words) => kubectl(...words, ...(words[1] === 'nodes' ? [] : ['-n', namespace])),
   }
 }

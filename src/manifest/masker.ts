@@ -36,7 +36,11 @@ export class Masker {
   }
 
   /** Learns a Secret's values: those of these keys, or all. */
-  learnSecret({data = {}}: {data?: Record<string, string>}, keys: string[] = []): void {
+  learnSecret(
+    {data = {}, stringData = {}}: Partial<Record<'data' | 'stringData', Record<string, string>>>,
+    keys: string[] = [],
+  ): void {
+    for (const value of Object.values(stringData)) this.seek(value)
     for (const [key, encoded] of Object.entries(data)) {
       if (keys.length > 0 && !keys.includes(key)) continue
       this.seek(encoded)

@@ -6,7 +6,7 @@ import {createdAt, isTerminating, namespaceOf, uidOf} from '../kubernetes/metada
 import type {KubeObject, Pod} from '../kubernetes/objects'
 import {hasEnded, isUntroubled} from '../kubernetes/pods'
 import {matches, type Query, queryFor, queryKey} from '../kubernetes/query'
-import {EVENT, type GroupKind, groupKindKey, isKind, POD} from '../kubernetes/resources'
+import {EVENT, type GroupKind, groupKindKey, isKind, POD, SECRET} from '../kubernetes/resources'
 import {type Assessment, assess} from '../lifecycle/assess'
 import {familyQueries, snapshotOf} from '../lifecycle/family'
 import {LONG_TAIL_LINES} from '../lifecycle/logs/further-back'
@@ -26,6 +26,8 @@ export interface TrackerOptions {
   /** Which logs of a job that runs are read: `few` that show its progress, or `all`. A wait follows the few. */
   progress?: 'few' | 'all'
   progressPattern?: RegExp
+  /** False leaves unanswered the rules that ask whether a Secret exists. */
+  readsSecrets?: boolean
   /** Something has arrived that did not come through the observer. */
   onChange?: () => void
 }
@@ -120,7 +122,10 @@ export class JobTracker {
       this.masker,
     )
     if (this.options.depth === 'full') {
-      const queries = new Map(assessment.wants.queries.map((query) => [queryKey(query), query]))
+      const allowed = assessment.wants.queries.filter(
+        ({kind}) => kind !== SECRET.kind || this.options.readsSecrets !== false,
+      )
+      const queries = new Map(allowed.map((query) => [queryKey(query), query]))
       this.borrowed = [...queries.values()].map((query) => ({query, feed: this.observer.borrow(query, this)}))
       this.observer.release(this, this.feeds())
       this.logs.fetch(assessment.wants.logs)

@@ -1,12 +1,12 @@
 import {createHash} from 'node:crypto'
 import {readdir, readFile} from 'node:fs/promises'
-import {homedir} from 'node:os'
-import {isAbsolute, join} from 'node:path'
+import {join} from 'node:path'
 import {localError} from '../contract/command-error'
 import {isRecord} from '../kubernetes/fields'
 import type {KubeObject} from '../kubernetes/objects'
 import {fileNameFor} from '../text/file-name'
 import {removePrivateFile, writePrivateFile} from './private-file'
+import {stateFolder} from './state-folder'
 
 const FORMAT = 'trainctl-backup'
 const VERSION = 1
@@ -37,10 +37,8 @@ export function backupPath({server, namespace, kindId, name}: BackupAddress): st
 }
 
 function clusterFolder(server: string): string {
-  const configured = process.env.XDG_STATE_HOME ?? ''
-  const state = isAbsolute(configured) ? configured : join(homedir(), '.local', 'state')
   const cluster = createHash('sha256').update(server.replace(/\/+$/, '')).digest('hex').slice(0, 16)
-  return join(state, 'trainctl', 'backups', cluster)
+  return join(stateFolder('backups'), cluster)
 }
 
 /** The file is also a Kubernetes `List`, so that kubectl can restore the job where trainctl is not at hand. */

@@ -5,15 +5,15 @@ import {basename, dirname, join} from 'node:path'
 /** A younger draft may be one that another process is writing. */
 const ABANDONED_MS = 10_000
 
-/** Writes a file that only its user can read, whole or not at all, and on disk before this returns. */
-export async function writePrivateFile(path: string, text: string): Promise<void> {
+/** Writes a file that only its user can read, whole or not at all. A durable one is on disk before this returns. */
+export async function writePrivateFile(path: string, text: string, {isDurable = true} = {}): Promise<void> {
   await mkdir(dirname(path), {recursive: true, mode: 0o700})
   const draft = `${path}.${randomUUID().slice(0, 8)}.tmp`
   try {
     const file = await open(draft, 'wx', 0o600)
     try {
       await file.writeFile(text)
-      await file.sync()
+      if (isDurable) await file.sync()
     } finally {
       await file.close()
     }
@@ -22,6 +22,7 @@ export async function writePrivateFile(path: string, text: string): Promise<void
     await rm(draft, {force: true}).catch(() => undefined)
     throw error
   }
+  if (!isDurable) return
   // A new name survives a power cut only once its folder is on disk too. Windows cannot open a folder for that.
   const folder = await open(dirname(path)).catch(() => undefined)
   await folder?.sync().catch(() => undefined)

@@ -1,9 +1,12 @@
 import type {Ora} from 'ora'
 import {sumOf} from '../collections/sums'
 import {findingType} from '../contract/findings'
+import {nameAccelerators} from '../kubernetes/accelerators'
+import type {Amounts} from '../kubernetes/amounts'
 import {createdAt} from '../kubernetes/metadata'
+import {acceleratorsHeldBy} from '../kubernetes/requests'
 import type {Assessment} from '../lifecycle/assess'
-import {isFinal} from '../lifecycle/phase'
+import {isFinal, podsAreKnown} from '../lifecycle/phase'
 import {formatDuration} from '../text/duration'
 import {listOf} from '../text/phrases'
 import {clean} from './clean-text'
@@ -45,7 +48,10 @@ export function jobsTable(
     },
     {
       title: 'GPUS',
-      cell: ({report}) => sumOf(Object.values(report.accelerators), Number),
+      cell: (job) =>
+        screen.isTerminal && isFinal(job.report.phase)
+          ? sumOf(Object.values(heldBy([job])), Number) || '-'
+          : sumOf(Object.values(job.report.accelerators), Number),
       alignRight: true,
       expendable: 3,
     },
@@ -60,6 +66,20 @@ export function jobsTable(
     {title: 'REASON', narrowest: 44, cell: (job) => reasonOf(job, screen.isTerminal && screen.width < ROOMY)},
   ]
   return table(screen, columns, jobs)
+}
+
+function heldBy(jobs: Assessment[]): Amounts {
+  return acceleratorsHeldBy(jobs.flatMap(({situation}) => situation.snapshot.pods))
+}
+
+/** The last line of a list on a terminal, where any of its jobs uses accelerators and their pods can be seen. */
+export function heldLine(screen: Screen, jobs: Assessment[]): string[] {
+  const users = jobs.filter(({report}) => Object.keys(report.accelerators).length > 0)
+  if (!screen.isTerminal || users.length === 0 || !users.every(({situation}) => podsAreKnown(situation.snapshot)))
+    return []
+  const ofEnded = nameAccelerators(heldBy(users.filter(({report}) => isFinal(report.phase))))
+  const held = nameAccelerators(heldBy(users)) || 'no accelerators'
+  return ['', fitLine(screen, `These jobs hold ${held} now${ofEnded && `, ${ofEnded} in jobs that have ended`}.`)]
 }
 
 /** On a narrower terminal the code would leave no room for the rank and its error. */

@@ -1,12 +1,12 @@
 import type {ReportedFinding} from '../contract/findings'
 import {type JobReport, SCHEMA_VERSION} from '../contract/result'
+import type {Order} from '../history/figures'
 import {kindAsJob} from '../kinds/registry'
 import {formatTime} from '../text/time'
 import type {Entry, Ledger} from '../workflows/session/ledger'
 import type {JobProgress, Reporter} from '../workflows/session/reporter'
 import {clean, safeJson} from './clean-text'
 import {JobChanges} from './job-changes'
-import {type Column, PHASE_STYLES, table} from './layout'
 import {LiveReporter} from './live-reporter'
 import {PlainReporter} from './plain-reporter'
 import type {Terminal} from './terminal'
@@ -59,7 +59,13 @@ export class Output {
   }
 
   /** `isShown`: the command has already put its jobs before a person in its own way. */
-  finish(ledger: Ledger, errors: ReportedFinding[], exitCode: number, isShown: boolean): void {
+  async finish(
+    ledger: Ledger,
+    errors: ReportedFinding[],
+    exitCode: number,
+    isShown: boolean,
+    order?: Order,
+  ): Promise<void> {
     const {entries} = ledger
     const {out} = this.terminal
     this.reporter.endProgress()
@@ -74,27 +80,21 @@ export class Output {
       out.write(this.line('result', result))
     } else if (this.format === 'name')
       out.print(entries.filter(({report}) => report.uid !== null || !wasCutShort).map(({report}) => nameOf(report)))
-    else if (!isShown) this.printEntries(entries, exitCode)
+    else if (!isShown) await this.printEntries(entries, exitCode, order)
     if (!wasCutShort && (this.format === 'text' || this.terminal.err.isTerminal) && !this.isJson)
       this.printNextSteps(entries, 'Follow it')
   }
 
-  private printEntries(entries: Entry[], exitCode: number): void {
+  private async printEntries(entries: Entry[], exitCode: number, order: Order | undefined): Promise<void> {
     const {out} = this.terminal
     if (entries.length < 2 || !entries.every(({assessment}) => assessment)) {
       out.print(entries.flatMap(({line, details = []}) => [line, ...details.map((each) => `  ${each}`)]).map(clean))
       return
     }
-    const columns: Column<JobReport>[] = [
-      {title: 'JOB', cell: nameOf},
-      {title: 'PHASE', cell: ({phase}) => phase ?? '-', style: ({phase}) => (phase ? PHASE_STYLES[phase] : undefined)},
-      {title: 'EXIT', cell: (report) => report.exitCode ?? '-', alignRight: true},
-      {title: 'SUMMARY', cell: ({summary}) => summary},
-    ]
-    const reports = entries.map(({report}) => report)
+    const {verdictsTable} = await import('./verdicts-view')
     out.print([
-      ...table(out, columns, reports),
-      `${tally(reports.map(({phase}) => phase ?? 'not created'))}; exit ${exitCode}`,
+      ...verdictsTable(out, entries, order),
+      `${tally(entries.map(({report}) => report.phase ?? 'not created'))}; exit ${exitCode}`,
     ])
   }
 

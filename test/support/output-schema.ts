@@ -1,5 +1,6 @@
 import {FINDING_TYPES} from '../../src/contract/findings'
 import {PHASES, SCHEMA_VERSION} from '../../src/contract/result'
+import {RUN_RESULTS} from '../../src/contract/run'
 
 const text = {type: 'string'}
 const whole = {type: 'integer'}
@@ -153,18 +154,83 @@ export function outputSchema({closed = false} = {}) {
           findings: listOf(named('finding')),
         }),
       ),
+      run: shape({
+        id: text,
+        server: text,
+        context: text,
+        result: {enum: RUN_RESULTS},
+        lastPhase: {enum: PHASES},
+        lastSeenAt: time,
+        labels: {type: 'object', additionalProperties: text},
+        parameters: {type: 'object', additionalProperties: text},
+        metrics: {type: 'object', additionalProperties: figure},
+        queuedSeconds: figure,
+        runningSeconds: figure,
+        acceleratorHours: figure,
+        attempt: whole,
+        overrides: listOf(text),
+        commit: orNull(text),
+        dirty: orNull({type: 'boolean'}),
+      }),
       changes: listOf(shape({field: text}, {before: text, after: text})),
     },
   )
   return {
     $schema: 'http://json-schema.org/draft-07/schema#',
     title: 'The result of a trainctl command',
-    ...shape({
-      schemaVersion: {const: SCHEMA_VERSION},
-      exitCode: whole,
-      jobs: listOf(named('job')),
-      findings: listOf(named('finding')),
-    }),
+    ...shape(
+      {
+        schemaVersion: {const: SCHEMA_VERSION},
+        exitCode: whole,
+        jobs: listOf(named('job')),
+        findings: listOf(named('finding')),
+      },
+      {
+        capacity: listOf(
+          shape({
+            resource: text,
+            type: orNull(text),
+            total: figure,
+            free: figure,
+            freeOnOneNode: figure,
+            unusable: orNull(listOf(shape({node: text, amount: figure, why: text}))),
+          }),
+        ),
+        holders: listOf(
+          shape({
+            namespace: text,
+            name: text,
+            accelerators: {type: 'object', additionalProperties: {type: 'number'}},
+            since: orNull(time),
+            ended: orNull({enum: ['succeeded', 'failed']}),
+            endedAt: orNull(time),
+          }),
+        ),
+        queues: listOf(
+          shape({
+            system: text,
+            name: text,
+            resource: orNull(text),
+            flavor: orNull(text),
+            limit: figure,
+            used: figure,
+            canBorrow: figure,
+            waiting: figure,
+          }),
+        ),
+        nodes: listOf(
+          shape({
+            name: text,
+            resource: text,
+            type: orNull(text),
+            total: figure,
+            free: figure,
+            why: orNull(text),
+            taints: listOf(text),
+          }),
+        ),
+      },
+    ),
     definitions: {job, finding},
   }
 }

@@ -1,3 +1,4 @@
+import type {QueueReport} from '../../contract/capacity'
 import type {Finding} from '../../contract/findings'
 import type {KubeEvent, KubeObject} from '../../kubernetes/objects'
 import type {Query} from '../../kubernetes/query'
@@ -41,7 +42,7 @@ export interface Candidate {
 export interface Known {
   /** `unserved`: the cluster has no such kind. */
   find<T extends KubeObject>(kind: GroupKind, name: string): T | 'absent' | 'unserved' | undefined
-  /** Of a kind that has no namespace. */
+  /** Those of the namespace, for a kind that has one. */
   list<T extends KubeObject>(kind: GroupKind): T[] | undefined
 }
 
@@ -69,6 +70,10 @@ export interface QueueSystem {
   webhooks?: RegExp
   /** Whether the job's queue exists, is open, and could ever admit it. */
   clusterProblems(candidate: Candidate, known: Known): QueueProblems
+  /** The queues that the namespace can use, with a row for each resource. */
+  queues(known: Known): QueueReport[]
+  /** The name of the queue that a manifest would wait in. */
+  queueOf(candidate: Candidate): string | undefined
   /** The value of `managedBy` under which it sends a job to another cluster. */
   dispatcher?: string
   /** Whether admission may give the job's pods tolerations that the manifest lacks. */

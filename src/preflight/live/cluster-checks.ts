@@ -1,3 +1,4 @@
+import {type Fit, fitOf} from '../../capacity/fit'
 import type {Problem} from '../../kinds/checks/kind-checks'
 import type {JobKind} from '../../kinds/job-kind'
 import {QUEUE_SYSTEMS, runsElsewhere} from '../../kinds/queues/registry'
@@ -9,14 +10,23 @@ import type {Review} from '../offline/review'
 import type {Inventory} from './inventory'
 import {misfitOf, misfitProblem, placementKey} from './nodes'
 import {probePod} from './pod-probe'
-import {queueProblems} from './queues'
+import {queueProblems, queueReports} from './queues'
 import {missing, referenceProblems, type Wanted, wantedBy} from './references'
-import {type ProbedPod, quotaProblems, quotaProblemsFromRefusal, type ResourceQuota, specOf} from './resource-quota'
+import {
+  type ProbedPod,
+  quotaInUse,
+  quotaProblems,
+  quotaProblemsFromRefusal,
+  type ResourceQuota,
+  specOf,
+} from './resource-quota'
 import {injectionProblems} from './sidecar-injection'
 
 export interface ClusterReport {
   pods: ProbedPod[]
   problems: Problem[]
+  /** Whether it could start now, where that was asked. */
+  fit?: Fit
 }
 
 export interface Circumstances {
@@ -26,6 +36,8 @@ export interface Circumstances {
   original?: KubeObject
   /** The job as the server's dry run gave it back. */
   stored: Promise<KubeObject | undefined>
+  /** Reads every pod of the cluster, to say whether the job could start now. */
+  tellsFit?: {replacesJob: boolean}
 }
 
 /** trainctl's own checks of one job against the cluster, all at once. */
@@ -33,7 +45,7 @@ export async function checkInCluster(
   inventory: Inventory,
   review: Review,
   kind: JobKind,
-  {alsoMade, stored, original}: Circumstances,
+  {alsoMade, stored, original, tellsFit}: Circumstances,
 ): Promise<ClusterReport> {
   const {object: job} = review
   const {namespace = ''} = job.metadata
@@ -80,7 +92,22 @@ export async function checkInCluster(
     ...injectionProblems(typeof home === 'object' ? home : undefined, made),
     ...misfits.flat(),
   ]
-  return {pods, problems}
+  if (!tellsFit) return {pods, problems}
+  const together = made.filter(({pod}) => !pod.runsAlone)
+  const [queue, use] = await Promise.all([
+    queueReports(inventory, namespace, {job: await labelled, checks, pods: review.pods}),
+    nodes && inventory.clusterUse(),
+  ])
+  const prospect = {
+    name: `${kind.id}/${job.metadata.name}`,
+    namespace,
+    demands: together.map((each) => ({spec: specOf(each), count: each.pod.replicas})),
+    mayGainTolerations,
+    // The figures of a queue or a quota still count the job that this one replaces.
+    queue: tellsFit.replacesJob ? [] : queue,
+    overQuota: quotas && !tellsFit.replacesJob ? quotaInUse(quotas, together) : undefined,
+  }
+  return {pods, problems, fit: together.length > 0 ? fitOf(prospect, nodes, use) : undefined}
 }
 
 /** A pod's dry run shows that an account or a class is missing, even to someone who may not read those. */

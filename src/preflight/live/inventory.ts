@@ -1,8 +1,11 @@
+import type {ClusterUse} from '../../capacity/use'
 import type {Cluster} from '../../cluster/cluster'
 import {ClusterError, hasStatus} from '../../cluster/errors'
+import {atMost} from '../../cluster/parallel'
 import {type Finding, finding} from '../../contract/findings'
 import type {KubeObject, ResourceType} from '../../kubernetes/objects'
 import {CONFIG_MAP, type GroupKind, groupKindKey, isKind, pluralOf, SECRET} from '../../kubernetes/resources'
+import {readClusterUse} from '../../observe/cluster-use'
 import {listOf, oneLine, sentence} from '../../text/phrases'
 import type {Supplies} from '../offline/supplies'
 
@@ -16,7 +19,6 @@ export type Lookup<T> = T | 'absent' | 'unserved' | undefined
 export class Inventory {
   private readonly answers = new Map<string, Promise<unknown>>()
   private readonly forbidden = new Set<string>()
-  /** The plurals of the kinds that may not be read. */
   private readonly unreadable = new Set<string>()
   private readonly failures = new Map<string, string>()
 
@@ -56,6 +58,11 @@ export class Inventory {
     })
   }
 
+  /** `undefined` where it cannot be read. The finding that needs it says so. */
+  clusterUse(): Promise<ClusterUse | undefined> {
+    return this.once('cluster use', () => atMost(READ_LIMIT_MS, readClusterUse(this.cluster)))
+  }
+
   /** Does a piece of work once, however many jobs ask for it. */
   once<T>(key: string, work: () => Promise<T>): Promise<T> {
     const answer = (this.answers.get(key) as Promise<T> | undefined) ?? work()
@@ -72,9 +79,14 @@ export class Inventory {
     if (!this.failures.has(what)) this.failures.set(what, why)
   }
 
+  /** The plurals of the kinds that may not be read. */
+  get unread(): string[] {
+    return [...this.unreadable].sort()
+  }
+
   /** What was skipped, and why. */
   get notes(): Finding[] {
-    const unread = [...this.unreadable].sort()
+    const {unread} = this
     const denied = [...[...this.forbidden].sort(), ...(unread.length > 0 ? [`read ${listOf(unread, 20)}`] : [])]
     const limited = finding(
       'access-limited',

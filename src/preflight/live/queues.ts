@@ -1,3 +1,4 @@
+import type {QueueReport} from '../../contract/capacity'
 import type {Problem} from '../../kinds/checks/kind-checks'
 import type {Candidate, Known} from '../../kinds/queues/queue-system'
 import {QUEUE_SYSTEMS} from '../../kinds/queues/registry'
@@ -5,9 +6,26 @@ import {groupKindKey} from '../../kubernetes/resources'
 import type {Inventory} from './inventory'
 import {missing} from './references'
 
-/** Runs the queues' pure checks, reads what they asked for, and runs them again until nothing is missing. */
 export async function queueProblems(inventory: Inventory, candidate: Candidate): Promise<Problem[]> {
   const {namespace} = candidate.job.metadata
+  const found = await withKnown(inventory, namespace, (known) =>
+    QUEUE_SYSTEMS.flatMap((system) => [...system.clusterProblems(candidate, known)]),
+  )
+  return Promise.all(found.map((each) => ('absent' in each ? missing(inventory, namespace, each.absent) : each)))
+}
+
+/** The queues that are open to a namespace, or only those that this job would wait in. */
+export function queueReports(inventory: Inventory, namespace: string, candidate?: Candidate): Promise<QueueReport[]> {
+  return withKnown(inventory, namespace, (known) =>
+    QUEUE_SYSTEMS.flatMap((system) => {
+      const own = candidate && system.queueOf(candidate)
+      return candidate && !own ? [] : system.queues(known).filter(({name}) => !candidate || name === own)
+    }),
+  )
+}
+
+/** Runs pure code, reads what it asked for, and runs it again until nothing is missing. */
+async function withKnown<R>(inventory: Inventory, namespace: string | undefined, run: (known: Known) => R): Promise<R> {
   const answers = new Map<string, unknown>()
   const reads: Promise<unknown>[] = []
   const answerTo = <T>(question: string, read: () => Promise<T>): T | undefined => {
@@ -16,12 +34,11 @@ export async function queueProblems(inventory: Inventory, candidate: Candidate):
   }
   const known: Known = {
     find: (kind, name) => answerTo(`${groupKindKey(kind)} ${name}`, () => inventory.find(kind, namespace, name)),
-    list: (kind) => answerTo(groupKindKey(kind), () => inventory.list(kind, undefined)),
+    list: (kind) => answerTo(groupKindKey(kind), () => inventory.list(kind, namespace)),
   }
   for (;;) {
-    const found = QUEUE_SYSTEMS.flatMap((system) => [...system.clusterProblems(candidate, known)])
-    if (reads.length === 0)
-      return Promise.all(found.map((each) => ('absent' in each ? missing(inventory, namespace, each.absent) : each)))
+    const result = run(known)
+    if (reads.length === 0) return result
     await Promise.all(reads.splice(0))
   }
 }

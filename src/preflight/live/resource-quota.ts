@@ -1,3 +1,5 @@
+import {sumOf} from '../../collections/sums'
+import type {QueueReport} from '../../contract/capacity'
 import {hintOf, kubectl} from '../../contract/hints'
 import {largestAsk, leastAtOnce, shareRows} from '../../kinds/checks/demand'
 import type {PlannedPod, Problem} from '../../kinds/checks/kind-checks'
@@ -13,11 +15,14 @@ interface Scope {
   values?: string[]
 }
 
-export type ResourceQuota = KubeObject<{
-  hard?: Record<string, unknown>
-  scopes?: string[]
-  scopeSelector?: {matchExpressions?: Scope[]}
-}>
+export type ResourceQuota = KubeObject<
+  {
+    hard?: Record<string, unknown>
+    scopes?: string[]
+    scopeSelector?: {matchExpressions?: Scope[]}
+  },
+  {used?: Record<string, unknown>}
+>
 
 export interface ProbedPod {
   pod: PlannedPod
@@ -31,12 +36,12 @@ export function quotaProblems(
   namespace: string,
   gangSize?: number,
 ): Problem[] {
-  return quotas.flatMap(({metadata: {name}, spec}) => {
-    const scopes = [
-      ...(spec?.scopes ?? []).map((scopeName) => ({scopeName})),
-      ...(spec?.scopeSelector?.matchExpressions ?? []),
-    ]
-    const covered = pods.filter((each) => scopes.every((scope) => isInScope(specOf(each), scope)))
+  return quotas.flatMap((quota) => {
+    const {
+      metadata: {name},
+      spec,
+    } = quota
+    const covered = coveredBy(quota, pods)
     return Object.entries(parseAmounts(spec?.hard)).flatMap(([key, hard]): Problem[] => {
       const shares = covered.map((each) => ({pod: each.pod, each: chargeOf(each, key)}))
       const needed = leastAtOnce(shares, covered.length === pods.length ? gangSize : 0)
@@ -58,6 +63,43 @@ export function quotaProblems(
       ]
     })
   })
+}
+
+function coveredBy({spec}: ResourceQuota, pods: ProbedPod[]): ProbedPod[] {
+  const scopes = [
+    ...(spec?.scopes ?? []).map((scopeName) => ({scopeName})),
+    ...(spec?.scopeSelector?.matchExpressions ?? []),
+  ]
+  return pods.filter((each) => scopes.every((scope) => isInScope(specOf(each), scope)))
+}
+
+/** Why all of these pods cannot be made while the namespace's other pods last. */
+export function quotaInUse(quotas: ResourceQuota[], pods: ProbedPod[]): string | undefined {
+  for (const quota of quotas)
+    for (const [key, hard] of Object.entries(parseAmounts(quota.spec?.hard))) {
+      const needed = sumOf(coveredBy(quota, pods), (each) => chargeOf(each, key) * each.pod.replicas)
+      const left = Math.max(0, hard - (parseAmounts(quota.status?.used)[key] ?? 0))
+      if (exceeds(needed, left))
+        return `it needs ${formatQuantity(key, needed)} ${key}, and ResourceQuota ${quota.metadata.name} has ${formatQuantity(key, left)} left`
+    }
+  return undefined
+}
+
+export function quotaReports(quotas: ResourceQuota[]): QueueReport[] {
+  return quotas.flatMap(({metadata: {name}, spec, status}) =>
+    Object.entries(parseAmounts(spec?.hard))
+      .filter(([key]) => /^(requests\.|cpu$|memory$|pods$)/.test(key))
+      .map(([key, limit]) => ({
+        system: 'ResourceQuota',
+        name,
+        resource: key.replace(/^requests\./, ''),
+        flavor: null,
+        limit,
+        used: parseAmounts(status?.used)[key] ?? null,
+        canBorrow: 0,
+        waiting: null,
+      })),
+  )
 }
 
 /** Where quotas may not be read, a refused dry run still tells their limits. Their scopes stay unknown. */

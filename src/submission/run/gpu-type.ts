@@ -1,26 +1,10 @@
 import {groupBy} from '../../collections/groups'
 import {usageError} from '../../contract/command-error'
+import {type Model, modelsOf} from '../../kubernetes/nodes'
 import type {Node, PodSpec} from '../../kubernetes/objects'
 import {listOf} from '../../text/phrases'
 
-/** Where a node says which model it has. The first that a node bears counts. */
-const MODEL_LABELS = [
-  'cloud.google.com/gke-accelerator',
-  'karpenter.k8s.aws/instance-gpu-name',
-  'nvidia.com/gpu.product',
-  'gpu.nvidia.com/class',
-  'nebius.com/gpu-name',
-  'skypilot.co/accelerator',
-  'amd.com/gpu.product-name',
-  'cloud.google.com/gke-tpu-accelerator',
-]
-
 export type Placement = Pick<PodSpec, 'nodeSelector' | 'affinity'>
-
-interface Model {
-  label: string
-  value: string
-}
 
 /** `LABEL=VALUE` needs no look at the nodes, so it also serves a pool that has none yet. */
 export function placementByLabel(type: string): Placement | undefined {
@@ -52,10 +36,6 @@ export function placementFor(type: string, nodes: Node[]): Placement {
   if (terms.length === 1 && first.values.length === 1) return {nodeSelector: {[first.key]: first.values.join()}}
   const nodeSelectorTerms = terms.map((term) => ({matchExpressions: [term]}))
   return {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms}}}}
-}
-
-function modelsOf({metadata: {labels = {}}}: Node): Model[] {
-  return MODEL_LABELS.flatMap((label) => (labels[label] ? {label, value: labels[label]} : []))
 }
 
 function wordsOf(text: string): string[] {

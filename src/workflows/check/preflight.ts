@@ -1,11 +1,13 @@
+import type {Fit} from '../../capacity/fit'
 import {mapInParallel} from '../../cluster/parallel'
 import {CommandError} from '../../contract/command-error'
 import {combineExitCodes, EXIT} from '../../contract/exit-codes'
 import type {Finding} from '../../contract/findings'
-import {isError} from '../../contract/findings'
+import {finding, isError} from '../../contract/findings'
+import {hintOf} from '../../contract/hints'
 import {SUBDOMAIN} from '../../kinds/checks/names'
 import {checksOf, controlsOf} from '../../kinds/registry'
-import {isTerminating} from '../../kubernetes/metadata'
+import {isTerminating, namespaceOf} from '../../kubernetes/metadata'
 import type {KubeObject} from '../../kubernetes/objects'
 import type {Manifest} from '../../manifest/manifest'
 import type {RefusedField} from '../../manifest/refusal/server-refusal'
@@ -16,7 +18,9 @@ import {findingsOf, withoutRepeats} from '../../preflight/offline/findings'
 import {type CheckResults, checkOffline, type Judged, suppliesOf, tell} from '../../preflight/offline/offline'
 import {type Review, reviewForm, reviewJob, startsWith} from '../../preflight/offline/review'
 import {type Draft, type JobDraft, repeatedNames} from '../../submission/draft'
+import {shellLine} from '../../text/shell'
 import {asCommandError} from '../session/command-errors'
+import {referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 import {askServer} from './server-check'
 
@@ -26,6 +30,7 @@ export interface PreflightOptions {
   preflight: boolean
   /** Nothing will be created, so a right or a quota that is lacking now is no error. */
   isOnlyAsking?: boolean
+  dryRun?: boolean
   /** A job whose name is taken will be left alone, so what the cluster lacks for it does not matter. */
   leavesTakenNames?: boolean
   /** The job that has the name now. */
@@ -38,7 +43,7 @@ export interface Checked extends CheckResults {
   answers: Map<Manifest, ServerAnswer>
 }
 
-type Answered = Judged & {answer: ServerAnswer}
+type Answered = Judged & {answer: ServerAnswer; fit?: Fit}
 
 /** What is wrong with the manifest need not wait until the cluster answers: a failure to ask it says that too. */
 export async function withOfflineErrors<T>(
@@ -80,6 +85,8 @@ export async function preflight(session: Session, draft: Draft, options: Preflig
   const general = [...repeatedNames([...draft.companions, ...draft.jobs]), ...draft.notes, ...inventory.notes]
   const {refusal, findings} = tell(session.ledger, all, general, options.strict)
   const errors = [...(refusal ? [refusal] : []), ...obstacles]
+  if (errors.length === 0)
+    for (const each of jobs.flatMap((job) => fitFinding(session, job, jobs.length === 1))) session.ledger.add(each)
   return {
     findings,
     answers: new Map(all.map(({manifest, answer}) => [manifest, answer])),
@@ -109,9 +116,11 @@ async function checkJob(
       (answer) => answer.object,
       () => undefined,
     )
+    const tellsFit =
+      options.isOnlyAsking || options.dryRun ? {replacesJob: Boolean(await options.holderOf(manifest))} : undefined
     return {
       review,
-      report: await checkInCluster(inventory, review, kind, {alsoMade, stored, original: manifest.original}),
+      report: await checkInCluster(inventory, review, kind, {alsoMade, stored, original: manifest.original, tellsFit}),
     }
   }
   const [answer, {review, report}] = await Promise.all([
@@ -125,7 +134,15 @@ async function checkJob(
     withTooOld(manifest, answer),
     answer.outcome === 'homeless' ? undefined : report,
   )
-  return {manifest, answer, findings: findingsOf(manifest, problems)}
+  return {manifest, answer, findings: findingsOf(manifest, problems), fit: report?.fit}
+}
+
+/** Of several jobs, each is judged as if it came alone. */
+function fitFinding(session: Session, {manifest: {object}, fit}: Answered, isAlone: boolean): Finding[] {
+  if (!fit) return []
+  const line = shellLine('trainctl', 'capacity', '-n', namespaceOf(object), ...session.connectionFlags)
+  const hint = fit.canStart ? undefined : hintOf('To see what is free:', line)
+  return [finding('capacity', isAlone ? fit.words : `${referenceTo(object)}: ${fit.words}`, {hint})]
 }
 
 /** The server calls the field that `--files` wrote unknown, and the user never typed it. */

@@ -1,6 +1,6 @@
 import type {Cluster} from '../../cluster/cluster'
 import {type CommandError, notFoundError} from '../../contract/command-error'
-import {type Hint, hintOf} from '../../contract/hints'
+import {type Hint, hintOf, joinHints} from '../../contract/hints'
 import {NAMESPACE} from '../../kubernetes/resources'
 import {shellLine} from '../../text/shell'
 import {didYouMean, nearestOrLonger} from '../../text/suggestions'
@@ -29,7 +29,10 @@ export async function notFound(
   const hint = /\.(ya?ml|json)$/.test(name)
     ? `To name a file, use -f ${name}.`
     : await listHint(session, where, await suggestion(await session.cluster(), name, where))
-  return notFoundError(message, hint)
+  const {run} = (await (await import('./runs')).lastRunOf(session, {name, kind, namespace: where})) ?? {}
+  const saved =
+    run && hintOf('The history has its last run:', `trainctl describe --run ${run.id}`, `trainctl logs --run ${run.id}`)
+  return notFoundError(message, joinHints(saved, hint))
 }
 
 async function placeOf(session: Session, given: string | undefined, allNamespaces: boolean): Promise<string> {

@@ -35,6 +35,7 @@ export function waitWithAttempts(
       const reason: Reason | undefined = outcome && isOwn(job) ? reasonToGoAgain(outcome, reasons, policy) : undefined
       if (!outcome || !reason) return
       reasons.push(reason)
+      await session.history.record({assessment: wait.latest, attempt: number})
       const {name, summary, failure} = outcome.assessment.report
       const delay = backOffMs(reasons)
       const what =

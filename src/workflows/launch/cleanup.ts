@@ -41,6 +41,7 @@ export async function cleanUp(
       const hasEnded = hasVerdict(kind.status({job, parts: [], pods: []})) || entry?.assessment?.verdict !== undefined
       const isKept = policy === 'on-abort' && hasEnded
       if (!isKept) await deleteJob(cluster, {kind, job})
+      if (!hasEnded && entry?.assessment) void session.history.record({assessment: entry.assessment, isDeleted: true})
       session.reporter.say(
         `${isKept ? 'kept, since it has ended' : 'deleted'} (--cleanup ${policy})`,
         object.metadata.name,

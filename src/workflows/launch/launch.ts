@@ -2,6 +2,7 @@ import {hasStatus} from '../../cluster/errors'
 import {mapInParallel} from '../../cluster/parallel'
 import {uidOf} from '../../kubernetes/metadata'
 import {queryFor} from '../../kubernetes/query'
+import type {Assessment} from '../../lifecycle/assess'
 import {isFinal} from '../../lifecycle/phase'
 import {isFree} from '../../lifecycle/remains'
 import type {LiveJob} from '../../observe/inspect'
@@ -13,6 +14,7 @@ import {count, listOf} from '../../text/phrases'
 import {checkAgain} from '../check/server-check'
 import {deleteJob} from '../remove/delete-job'
 import {checkForcing} from '../remove/force-delete'
+import {saveLastEvidence} from '../remove/last-evidence'
 import {lostTheRace} from '../remove/termination-errors'
 import {
   outageOf,
@@ -36,6 +38,7 @@ export interface LaunchOptions extends TerminationOptions {
   willWait: boolean
   /** Told just before a create is sent, since an interrupted one may still land. */
   onCreating(plan: JobPlan): void
+  onCreated(plan: JobPlan, job: LiveJob): void
 }
 
 /** How a job that is left as it is appears in the result, and in words. */
@@ -94,9 +97,9 @@ export class Launch {
       )
       refuseObstructed(session, namesToFree, remains)
       warnOfRisks(session, options)
-      if (replaced.length > 0) await this.readyToDelete(observer, replaced)
+      const noteDeleted = replaced.length > 0 && (await this.readyToDelete(observer, replaced))
       await this.backups.save(fresh)
-      if (replaced.length > 0) await this.deleteOld(replaced)
+      if (noteDeleted) await this.deleteOld(replaced, noteDeleted)
       if (replaced.length === 0 && remains.every(isFree)) return
       const what = options.waitTerminated ? 'the old pods to terminate' : 'the old job to go'
       const titles = {doing: `Waiting for ${what}`, done: `Waited for ${what}`, subject: this.subject}
@@ -107,14 +110,19 @@ export class Launch {
   }
 
   /** Whatever would stop the wait for the old pods must stop the command now. */
-  private async readyToDelete(observer: Observer, replaced: JobPlan[]): Promise<void> {
+  private async readyToDelete(observer: Observer, replaced: JobPlan[]): Promise<(old: Assessment) => void> {
+    const noteDeleted = await saveLastEvidence(
+      this.session,
+      replaced.flatMap(({existing}) => existing ?? []),
+    )
     const namesToFree = replaced.map(({nameToFree}) => nameToFree)
     const outage = outageOf(observer, namesToFree)
     if (outage) throw outage
     if (this.options.forceDeletePods) await checkForcing(this.session, namesToFree)
+    return noteDeleted
   }
 
-  private async deleteOld(jobs: JobPlan[]): Promise<void> {
+  private async deleteOld(jobs: JobPlan[], noteDeleted: (old: Assessment) => void): Promise<void> {
     const cluster = await this.session.cluster()
     const what = jobs.length === 1 ? 'the old job' : count(jobs.length, 'old job')
     await this.session.reporter.step(
@@ -134,6 +142,7 @@ export class Launch {
             if (hasStatus(error, 400, 401, 403, 422)) this.backups.noteRefusal(plan)
             throw hasStatus(error, 409) ? lostTheRace(this.session, draft.object) : error
           }
+          noteDeleted(existing)
           const was = `${isFinal(existing.report.phase) ? 'had' : 'had been'} ${phaseWithTime(existing)}`
           this.session.reporter.record(`deleted the old job, which ${was}`, draft.object.metadata.name)
           if (jobs.length === 1) step.note(was)
@@ -201,6 +210,7 @@ export class Launch {
       ? `recreated in ${formatDuration(Date.now() - this.startedAt)}; now ${report.phase}`
       : 'created'
     this.launched.set(plan, live)
+    this.options.onCreated(plan, live)
     session.ledger.record({report, line: `${referenceTo(job)} ${outcome}`, next: commandFor(session, 'watch', job)})
     session.reporter.record(
       `created in namespace ${report.namespace} (${job.kind}, context ${(await session.cluster()).context})`,

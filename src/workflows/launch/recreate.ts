@@ -13,6 +13,7 @@ import {lookForJobs, type Targets} from '../find/find-jobs'
 import type {JobReference} from '../find/job-references'
 import {noMatch, notFound} from '../find/not-found'
 import {parentOf, refuseParts} from '../find/parts'
+import {openRun} from '../find/runs'
 import {type SavedJob, savedJob, savedJobsMatching} from '../find/saved-jobs'
 import {jobKey} from '../session/job-names'
 import type {Session} from '../session/session'
@@ -21,6 +22,7 @@ import {savedCompanions} from './plan/companions'
 import type {IfExists} from './plan/conflicts'
 import {Predecessors} from './plan/predecessors'
 import {isOfRun} from './plan/resumption'
+import {draftOfRun} from './rerun'
 import {type SubmitOptions, submit} from './submit'
 
 export interface RecreateOptions extends Omit<SubmitOptions, 'ifExists'> {
@@ -46,6 +48,22 @@ export async function recreate(session: Session, source: Draft | Selection, opti
   const ifExists = options.ifExists ?? (makesCopy ? 'fail' : 'recreate')
   // A selector has asked already.
   return submit(session, draft, {...options, ifExists, yes: options.yes || (hasSelector && !makesCopy)}, predecessors)
+}
+
+/** A run that is still in the cluster is recreated from there, with all that it owns. Another job of its name stays. */
+export async function recreateRun(session: Session, id: string, options: RecreateOptions): Promise<number> {
+  const run = openRun(id, 'first')
+  const {name, uid} = run.summary
+  const targets = {
+    references: [{name, kind: run.kind, namespace: session.namespace ?? run.summary.namespace}],
+    allNamespaces: false,
+  }
+  const {found} = await lookForJobs(session, targets)
+  if (found.some(({job}) => uidOf(job) === uid)) return recreate(session, {targets}, options)
+  return submit(session, draftOfRun(run, session.namespace, options), {
+    ...options,
+    ifExists: options.ifExists ?? 'fail',
+  })
 }
 
 /** The replacements for jobs named on the command line: copies of the live ones, or what an interrupted run saved. */

@@ -21,6 +21,7 @@ import {type Cleanup, cleanUp} from './cleanup'
 import {reportDryRun} from './dry-run'
 import {awaitFirstReaction} from './first-reaction'
 import {Launch} from './launch'
+import {recordingOrigins} from './origins'
 import {type JobPlan, type LaunchPlan, type PlanOptions, planLaunch} from './plan/plan'
 import {Predecessors} from './plan/predecessors'
 import {planRestart, refuseClaimLoss} from './plan/restart'
@@ -42,6 +43,7 @@ export async function submit(
   predecessors = new Predecessors(session),
 ): Promise<number> {
   requireJob(draft)
+  const onCreated = options.dryRun ? () => undefined : recordingOrigins(session, draft, options)
   const first = (job: JobDraft): JobDraft => ({...job, object: numbered(job.object, job.kind, 1)})
   const asked = options.retries > 0 ? {...draft, jobs: draft.jobs.map(first)} : draft
   const plan = await validate(session, predecessors, asked, options).catch((error: unknown) => {
@@ -56,7 +58,7 @@ export async function submit(
   const created = new Map<string, JobDraft>()
   const onCreating = ({draft: each}: JobPlan): void => void created.set(jobKey(each.object), each)
   const launch = (each: LaunchPlan): Promise<LiveJob[]> =>
-    new Launch(session, observer, each, {...options, willWait: Boolean(options.wait), onCreating}).run()
+    new Launch(session, observer, each, {...options, willWait: Boolean(options.wait), onCreating, onCreated}).run()
   const draftOf = ({job}: LiveJob): JobDraft | undefined =>
     [...created.values()].find(({object}) => submissionIdOf(object) === submissionIdOf(job))
   const restart: Attempts['restart'] = async (outcome, reason, attempt) => {

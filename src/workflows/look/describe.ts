@@ -2,7 +2,9 @@ import type {Assessment} from '../../lifecycle/assess'
 import {noteLastLogs} from '../../lifecycle/last-logs'
 import {inspect} from '../../observe/inspect'
 import {findJobs, type Targets} from '../find/find-jobs'
+import {assessmentOf, openRun, withRemovedPods} from '../find/runs'
 import type {Session} from '../session/session'
+import {withFreeRoom} from './free-room'
 
 export interface Description {
   assessments: Assessment[]
@@ -19,11 +21,23 @@ export async function describe(
   const jobs = await findJobs(session, targets, 'show')
   const cluster = await session.cluster()
   const {connectionFlags} = session
-  const assessments = await inspect(cluster, jobs, {
+  const inspected = await inspect(cluster, jobs, {
     connectionFlags,
     depth: 'full',
     progress: wide ? 'all' : 'few',
     progressPattern,
   })
-  return {assessments: wide ? assessments.map(noteLastLogs) : assessments, source: `context ${cluster.context}`}
+  const recalled = inspected.map((each) => withRemovedPods(session, each))
+  const assessments = await withFreeRoom(session, recalled)
+  const history = recalled.some((each, place) => each !== inspected[place]) ? '; removed pods from the history' : ''
+  return {
+    assessments: wide ? assessments.map(noteLastLogs) : assessments,
+    source: `context ${cluster.context}${history}`,
+  }
+}
+
+export function describeRun(id: string): Description {
+  const run = openRun(id)
+  const {id: shown, lastSeenAt} = run.summary.run
+  return {assessments: [assessmentOf(run)], source: `run ${shown}, as of ${lastSeenAt}`}
 }

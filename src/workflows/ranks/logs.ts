@@ -13,12 +13,14 @@ import type {LiveJob} from '../../observe/inspect'
 import {mergedLogs, type SourcedLine} from '../../observe/log-merge'
 import {type LogConsumer, LogStreams, type LogWindow} from '../../observe/log-streams'
 import {Observer} from '../../observe/observer'
-import {oneLine} from '../../text/phrases'
+import {listOf, oneLine} from '../../text/phrases'
 import {findJobs, type Targets} from '../find/find-jobs'
+import {assessmentOf, openRun, recordLook, withRemovedPods} from '../find/runs'
 import {mayNotSeePods} from '../session/command-errors'
 import {phaseWithTime} from '../session/result-lines'
 import type {Session} from '../session/session'
 import {inspectJobs, track} from '../session/tracking'
+import {type SavedLogs, savedLogs} from './saved-logs'
 
 export interface LogsOptions {
   choice: LogChoice
@@ -32,20 +34,26 @@ export interface LogPrinter extends Pick<LogConsumer, 'lines'> {
   merged(lines: SourcedLine[]): Promise<void>
 }
 
+/** `targets` are jobs, or the ID of a run. */
 export async function showLogs(
   session: Session,
-  targets: Targets,
+  targets: Targets | string,
   options: LogsOptions,
   printer: LogPrinter,
 ): Promise<number> {
   if (options.follow && options.choice.runs === 'previous')
     throw usageError('A previous run has ended, so there is nothing to follow.', 'Leave out -f or --previous.')
-  const jobs = await findJobs(session, targets, 'show')
   try {
-    const assessments = options.follow
-      ? await follow(session, jobs, options, printer)
-      : await readOnce(session, jobs, options, printer)
-    for (const {report} of assessments) session.ledger.record({report, line: report.summary})
+    const assessments =
+      typeof targets === 'string'
+        ? await readRun(session, targets, options, printer)
+        : await (options.follow ? follow : readOnce)(
+            session,
+            await findJobs(session, targets, 'show'),
+            options,
+            printer,
+          )
+    for (const each of assessments) recordLook(session, each)
   } catch (error) {
     // `| head` has had all that it wants.
     if (!session.outputClosed.aborted) throw error
@@ -53,20 +61,69 @@ export async function showLogs(
   return EXIT.done
 }
 
-async function readOnce(
+async function readRun(
   session: Session,
-  jobs: LiveJob[],
+  id: string,
   {choice, window}: LogsOptions,
   printer: LogPrinter,
 ): Promise<Assessment[]> {
+  const assessment = assessmentOf(openRun(id))
+  checkChoice(choice, assessment.situation)
+  const saved = savedLogs(assessment, choice, window, false)
+  if (saved.sources.length === 0)
+    session.reporter.say('no logs: the history has none of these.', assessment.report.name)
+  await printSaved(session, saved, printer, 1)
+  return [assessment]
+}
+
+/** Prints what the history has of an ended job's removed pods. Returns whether it had any. */
+async function recall(
+  session: Session,
+  live: Assessment,
+  {choice, window}: LogsOptions,
+  printer: LogPrinter,
+  jobCount: number,
+): Promise<boolean> {
+  const recalled = withRemovedPods(session, live)
+  if (recalled === live) return false
+  const saved = savedLogs(recalled, choice, window, true)
+  await printSaved(session, saved, printer, jobCount)
+  return saved.sources.length > 0
+}
+
+async function printSaved(
+  {reporter}: Session,
+  {sources, lines}: SavedLogs,
+  printer: LogPrinter,
+  jobCount: number,
+): Promise<void> {
+  const [first] = sources
+  if (!first) return
+  reporter.say(
+    `from the history, which keeps only their ends: the logs of ${listOf(sources.map(({label}) => label))}`,
+    first.job,
+  )
+  printer.expect(sources, jobCount)
+  await printer.merged(lines)
+}
+
+async function readOnce(
+  session: Session,
+  jobs: LiveJob[],
+  options: LogsOptions,
+  printer: LogPrinter,
+): Promise<Assessment[]> {
+  const {choice, window} = options
   const cluster = await session.cluster()
   const assessments = await inspectJobs(session, jobs, 'family')
-  const sources = assessments.flatMap((assessment) => {
-    check(assessment, choice)
+  const sources: LogSource[] = []
+  for (const assessment of assessments) {
+    const wasSaved = await recall(session, assessment, options, printer, jobs.length)
+    if (!wasSaved) check(assessment, choice)
     const found = logSources(assessment.situation, choice)
-    if (found.length === 0) session.reporter.say(whyNothing(assessment, choice), assessment.report.name)
-    return found
-  })
+    if (found.length === 0 && !wasSaved) session.reporter.say(whyNothing(assessment, choice), assessment.report.name)
+    sources.push(...found)
+  }
   printer.expect(sources, jobs.length)
   const errors: Error[] = []
   const onGap: LogConsumer['gap'] = (source, reason, error) => {
@@ -95,9 +152,10 @@ function isOutage(error: Error): boolean {
 async function follow(
   session: Session,
   jobs: LiveJob[],
-  {choice, window}: LogsOptions,
+  options: LogsOptions,
   printer: LogPrinter,
 ): Promise<Assessment[]> {
+  const {choice, window} = options
   const {reporter} = session
   const observer = new Observer(await session.cluster(), 'live', jobs.length)
   const refused = new AbortController()
@@ -118,10 +176,11 @@ async function follow(
       const isOver = assessment.verdict !== undefined || assessment.situation.snapshot.gone !== undefined
       if (isOver) await tracker.catchUp(assessment)
       const {situation, report} = isOver ? tracker.assess() : assessment
-      if (said === undefined) check(assessment, choice)
+      const wasSaved = said === undefined && (await recall(session, assessment, options, printer, jobs.length))
+      if (said === undefined && !wasSaved) check(assessment, choice)
       const sources = logSources(situation, choice)
       printer.expect(sources, jobs.length)
-      if (isOver && said === undefined && sources.length === 0)
+      if (isOver && said === undefined && sources.length === 0 && !wasSaved)
         reporter.say(whyNothing(assessment, choice), report.name)
       streams.update(situation)
       if (isOver) {
@@ -160,7 +219,7 @@ export function reportGap({ledger}: Session, {job, label}: LogSource, reason: st
 function whyNothing(assessment: Assessment, {failed, runs}: LogChoice): string {
   const {report, situation, verdict} = assessment
   if (situation.ranks.length === 0 && verdict !== undefined)
-    return 'no logs: its pods have been removed. A wait with --logs or --artifacts keeps them.'
+    return 'no logs: its pods have been removed. A wait keeps their ends in the history, and with --artifacts all of them.'
   if (failed) return 'no logs: no container has failed.'
   if (runs === 'previous') return 'no logs: no container has been restarted.'
   if (verdict !== undefined) return 'no logs: no such container is left, or none ever started.'

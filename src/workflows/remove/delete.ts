@@ -19,6 +19,7 @@ import {absentJobReport, phaseWithTime} from '../session/result-lines'
 import type {Session} from '../session/session'
 import {inspectJobs, liveJobOf} from '../session/tracking'
 import {deleteJob} from './delete-job'
+import {saveLastEvidence} from './last-evidence'
 import {claimsGoingWith} from './owned-claims'
 import {warnOfRemotePods} from './remote-pods'
 import {lostTheRace} from './termination-errors'
@@ -130,7 +131,10 @@ async function deleteAndWait(session: Session, jobs: Assessment[], options: Dele
   warnOfRisks(session, options)
   for (const job of jobs) warnOfRemotePods(session, job)
   try {
-    if (options.wait) await survey(session, observer, namesToFree)
+    const [noteDeleted] = await Promise.all([
+      saveLastEvidence(session, jobs),
+      options.wait && survey(session, observer, namesToFree),
+    ])
     await reporter.step({doing: `Deleting ${what}`, done: `Deleted ${what}`}, async (step) => {
       if (only) step.note(`was ${phaseWithTime(only)}`)
       await mapInParallel(jobs, async (each) => {
@@ -141,6 +145,7 @@ async function deleteAndWait(session: Session, jobs: Assessment[], options: Dele
             throw hasStatus(error, 409) ? lostTheRace(session, job) : error
           },
         )
+        noteDeleted(each)
         await removeBackup(await backupAddress(session, kind.id, job.metadata))
         record(each, 'is being deleted')
       })

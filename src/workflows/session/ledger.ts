@@ -1,3 +1,4 @@
+import type {CapacityResult} from '../../contract/capacity'
 import {bySeverity, type Finding, type ReportedFinding, reported} from '../../contract/findings'
 import type {AttemptReport} from '../../contract/result'
 import {type JobReport, type Result, SCHEMA_VERSION} from '../../contract/result'
@@ -23,6 +24,10 @@ export class Ledger {
   readonly findings: ReportedFinding[] = []
   /** What a dry run would have sent. */
   readonly objects: KubeObject[] = []
+  /** From `capacity`. */
+  capacity: CapacityResult | undefined
+  /** From `history`, where several may have one name. */
+  runs: JobReport[] = []
   private readonly places = new Map<string, Manifest['locate']>()
   private readonly byJob = new Map<string, Entry>()
   private readonly attempts = new Map<string, Assessment[]>()
@@ -40,8 +45,9 @@ export class Ledger {
     return {
       schemaVersion: SCHEMA_VERSION,
       exitCode,
-      jobs: this.entries.map(({report}) => report),
+      jobs: [...this.entries.map(({report}) => report), ...this.runs],
       findings: [...errors, ...this.findings.toSorted(bySeverity)],
+      ...this.capacity,
     }
   }
 

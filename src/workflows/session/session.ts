@@ -1,5 +1,6 @@
 import type {Cluster} from '../../cluster/cluster'
 import type {Ledger} from './ledger'
+import type {Recorder} from './recorder'
 import type {Reporter} from './reporter'
 
 /** One run of one command: what its workflows share. */
@@ -18,4 +19,5 @@ export interface Session {
   outputClosed: AbortSignal
   reporter: Reporter
   ledger: Ledger
+  history: Recorder
 }

@@ -179,6 +179,8 @@ class Group {
     Object.assign(member, {exitCode, shown: assessment})
     member.wait.stop()
     if (member.label) this.session.ledger.noteAttempt(assessment)
+    const attempt = this.session.ledger.attemptsOf(assessment.report).length || 1
+    void this.session.history.record({assessment, attempt})
     const goesOn = assessment.verdict === undefined && assessment.report.phase !== 'Terminating'
     this.session.ledger.record({
       report: {...assessment.report, exitCode},

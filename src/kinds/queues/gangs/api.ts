@@ -20,7 +20,10 @@ export type PodGroup = KubeObject<
   {phase?: string; conditions?: Condition[]}
 >
 
-export type VolcanoQueue = KubeObject<{capability?: Quantities}, {state?: string; allocated?: Quantities}>
+export type VolcanoQueue = KubeObject<
+  {capability?: Quantities; parent?: string},
+  {state?: string; allocated?: Quantities; pending?: number}
+>
 
 export function isPodGroup(object: KubeObject): boolean {
   return isKind(object, VOLCANO_GROUP) || isKind(object, COSCHEDULING_GROUP)

@@ -8,6 +8,7 @@ import type {Admission, QueueSystem, Surroundings} from '../queue-system'
 import {COSCHEDULING_GROUP, DEFAULT_QUEUE, type PodGroup, VOLCANO_GROUP, VOLCANO_JOB} from './api'
 import {clusterProblems} from './cluster-checks'
 import {awaitsItsGroup, expectedGroups, namedGroups, podGroupsOf} from './gang'
+import {queues} from './queues'
 
 /** Gangs. Volcano's pass through a queue; the coscheduling plugin's only wait for nodes, so they have no admission. */
 export const podGroups: QueueSystem = {
@@ -17,6 +18,8 @@ export const podGroups: QueueSystem = {
   restore: () => [],
   predecessorQueries,
   clusterProblems,
+  queues,
+  queueOf: ({job, checks}) => checks.gangQueue?.(job)?.name,
 }
 
 export function volcanoGroupOf(family: Surroundings, kind: JobKind): PodGroup | undefined {

@@ -58,6 +58,7 @@ export type Workload = KubeObject<
 
 interface QueueStatus {
   conditions?: Condition[]
+  pendingWorkloads?: number
   flavorsReservation?: {name: string; resources?: {name: string; total?: Quantity}[]}[]
 }
 

@@ -7,6 +7,7 @@ import {admissionOf, bearsAdmission, canBeManaged, isSuspended} from './admissio
 import {JOB_UID_LABEL, MULTI_KUEUE, QUEUE_LABEL, WORKLOAD} from './api'
 import {problems} from './checks'
 import {clusterProblems} from './cluster-checks'
+import {queues} from './queues'
 import {restore} from './restore'
 import {switchTo} from './switch'
 import {prebuiltName, workloadOf} from './workloads'
@@ -27,6 +28,8 @@ export const kueue: QueueSystem = {
   webhooks: /kueue/,
   dispatcher: MULTI_KUEUE,
   clusterProblems,
+  queues,
+  queueOf: ({job}) => job.metadata.labels?.[QUEUE_LABEL],
   mayAddTolerations: (manifest) => manifest.metadata.labels?.[QUEUE_LABEL] !== undefined,
 }
 

@@ -15,6 +15,7 @@ interface Branch {
   name: string
   parent?: string
   quota?: Quota
+  reserved?: number
 }
 
 export function cohortOf({spec}: ClusterQueue): string | undefined {
@@ -39,11 +40,30 @@ export function reservedQuota({status}: ClusterQueue, flavor: string, resource: 
 
 /** The most that a queue could hold with the cluster idle. Without the tree, only its borrowing limit bounds a loan. */
 export function ceilingOf(queue: ClusterQueue, flavor: string, resource: string, tree?: QuotaTree): number {
+  return roomOf(queue, flavor, resource, tree, () => 0)
+}
+
+/** The most that it could admit now, from its own quota and on loan, with nothing preempted. */
+export function availableTo(queue: ClusterQueue, flavor: string, resource: string, tree: QuotaTree): number {
+  return Math.max(
+    0,
+    roomOf(queue, flavor, resource, tree, (each) => reservedQuota(each, flavor, resource) ?? 0),
+  )
+}
+
+function roomOf(
+  queue: ClusterQueue,
+  flavor: string,
+  resource: string,
+  tree: QuotaTree | undefined,
+  reservedBy: (queue: ClusterQueue) => number,
+): number {
   const toBranch = (each: ClusterQueue): Branch => ({
     isCohort: false,
     name: each.metadata.name,
     parent: cohortOf(each),
     quota: quotaIn(each.spec, flavor, resource),
+    reserved: reservedBy(each),
   })
   const own = toBranch(queue)
   const branches: Branch[] = [
@@ -67,11 +87,22 @@ export function ceilingOf(queue: ClusterQueue, flavor: string, resource: string,
     chain.push(cohort)
   }
   return chain.reduceRight((above, branch) => {
-    const subtree = subtreeOf(branch, branches)
-    if (!branch.parent) return subtree
-    const kept = Math.max(0, subtree - limit(branch.quota?.lendingLimit))
-    return Math.min(kept + above, subtree + limit(branch.quota?.borrowingLimit))
+    const used = usageOf(branch, branches)
+    const left = subtreeOf(branch, branches) - used
+    if (!branch.parent) return left
+    return Math.min(Math.max(0, keptBy(branch, branches) - used) + above, left + limit(branch.quota?.borrowingLimit))
   }, 0)
+}
+
+/** What it lends to nobody. */
+function keptBy(branch: Branch, branches: Branch[]): number {
+  return Math.max(0, subtreeOf(branch, branches) - limit(branch.quota?.lendingLimit))
+}
+
+/** Of a cohort: what its members use beyond what they keep. */
+function usageOf({isCohort, name, reserved = 0}: Branch, branches: Branch[]): number {
+  const members = branches.filter(({parent}) => isCohort && parent === name)
+  return reserved + sumOf(members, (member) => Math.max(0, usageOf(member, branches) - keptBy(member, branches)))
 }
 
 /** Its own quota, and what its members lend. */

@@ -39,6 +39,7 @@ export interface PlanOptions extends CarryOverOptions {
   overrides?: Overrides
   files?: LocalFiles
   retries?: number
+  dryRun?: boolean
 }
 
 /** What will be done about one job. */

@@ -1,16 +1,18 @@
-import {type Amounts, parseAmounts} from '../../../../kubernetes/amounts'
+import {acceleratorType} from '../../../../kubernetes/accelerators'
+import type {Amounts} from '../../../../kubernetes/amounts'
 import type {Node, Pod} from '../../../../kubernetes/objects'
+import {openNodes, roomOn, selectedNodes, untoleratedTaints} from '../../../../kubernetes/placement'
 import {formatQuantity} from '../../../../kubernetes/quantity'
-import {hasLabels} from '../../../../kubernetes/query'
 import {podRequests} from '../../../../kubernetes/requests'
-import {untoleratedTaints} from '../../../../kubernetes/taints'
 import {listOf, oneLine} from '../../../../text/phrases'
 
-/** Why no node takes a pod, what to do, and the kubectl words that show more. */
+/** Why no node takes a pod, what to do, and the kubectl words that show more, where `capacity` does not. */
 export interface UnplacedReason {
   why: string
   advice: string
-  look: string[]
+  look?: string[]
+  /** What the scheduler finds too little of. */
+  isShort?: true
   details?: string[]
 }
 
@@ -33,8 +35,8 @@ export function unplacedReasonOf(pod: Pod, words: string, nodes: Node[] | undefi
   if (lacking.length > 0) return shortage(pod, [...new Set(lacking)], nodes)
   if (/node affinity\/selector|node selector/.test(words)) {
     const selector = Object.entries(pod.spec?.nodeSelector ?? {}).map((pair) => pair.join('='))
-    const matching = nodes?.filter((node) => hasLabels(node, pod.spec?.nodeSelector ?? {}))
-    if (pod.spec?.affinity?.nodeAffinity || !matching?.length || !/taint|unschedulable/.test(words))
+    const matching = nodes && selectedNodes(pod.spec, nodes)
+    if (!matching?.length || !/taint|unschedulable/.test(words))
       return {
         why: `none${/taint/.test(words) && matching?.length !== 0 ? ' that it tolerates' : ''} matches ${requirementsOf(pod, selector)}`,
         advice: "Correct the pod's nodeSelector or node affinity. To see the labels that nodes have:",
@@ -50,7 +52,7 @@ export function unplacedReasonOf(pod: Pod, words: string, nodes: Node[] | undefi
   const named = [...words.matchAll(/taint \{([^}]*)\}/g)].map(([, taint = '']) =>
     taint.replace(/: $/, '').replace(': ', '='),
   )
-  const seen = (nodes ?? []).filter((node) => hasLabels(node, pod.spec?.nodeSelector ?? {}))
+  const seen = selectedNodes(pod.spec, nodes ?? [])
   const found = seen
     .flatMap((node) => untoleratedTaints(node, pod.spec))
     .map(({key, value}) => (value ? `${key}=${value}` : key))
@@ -78,35 +80,31 @@ function shortage(pod: Pod, lacking: string[], nodes: Node[] | undefined): Unpla
   const show = (amounts: Amounts, names: string[]): string =>
     listOf(names.map((name) => `${formatQuantity(name, amounts[name] ?? 0)} ${name}`))
   const asked = lacking.filter((name) => requests[name])
-  const wait = 'Wait for other pods to end or for a new node, or ask for less. To see what each node has in use:'
+  const wait = 'Wait for other pods to end or for a new node, or ask for less. To see what is in use:'
+  const look = asked.some(acceleratorType) ? undefined : DESCRIBE_NODES
   if (asked.length === 0) return {why: `none has enough free ${listOf(lacking)}`, advice: wait, look: DESCRIBE_NODES}
 
-  const open = (nodes ?? []).filter(
-    (node) => hasLabels(node, pod.spec?.nodeSelector ?? {}) && untoleratedTaints(node, pod.spec).length === 0,
-  )
-  const [best] = open
-    .map(({metadata, status}) => {
-      const has = parseAmounts(status?.allocatable)
+  const [best] = openNodes(pod.spec, nodes ?? [])
+    .map((node) => {
+      const has = roomOn(node)
       const share = asked.reduce((least, name) => Math.min(least, (has[name] ?? 0) / (requests[name] ?? 1)), Infinity)
-      return {name: metadata.name, has, share}
+      return {name: node.metadata.name, has, share}
     })
     .sort((a, b) => b.share - a.share)
   const busy = {
     why: `a pod needs ${show(requests, asked)}, and no node has that free`,
     advice: wait,
-    look: DESCRIBE_NODES,
+    look,
+    isShort: true as const,
   }
   if (!best) return busy
-  const details = [
-    `A pod needs  ${show(requests, asked)}`,
-    `Best node    ${show(best.has, asked)} in all (${best.name})`,
-  ]
+  const details = [`A pod needs  ${show(requests, asked)}`]
   const beyond = asked.filter((name) => (best.has[name] ?? 0) < (requests[name] ?? 0))
   if (beyond.length === 0) return {...busy, details}
   return {
     why: `a pod needs ${show(requests, beyond)}, and the best node has ${show(best.has, beyond)}`,
     advice: 'Unless a larger node joins, ask for less in each pod and use more pods. To see the nodes:',
-    look: DESCRIBE_NODES,
-    details,
+    look,
+    details: [...details, `Best node    ${show(best.has, asked)} in all (${best.name})`],
   }
 }

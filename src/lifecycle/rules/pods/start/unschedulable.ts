@@ -1,8 +1,10 @@
 import {type Group, groupsOf} from '../../../../collections/groups'
 import {hintOf} from '../../../../contract/hints'
 import {isPodGroup} from '../../../../kinds/queues/gangs/api'
+import {nameAccelerators} from '../../../../kubernetes/accelerators'
 import type {KubeEvent, Node, Pod} from '../../../../kubernetes/objects'
 import {queryFor} from '../../../../kubernetes/query'
+import {acceleratorsHeldBy} from '../../../../kubernetes/requests'
 import {NODE} from '../../../../kubernetes/resources'
 import {count, oneLine, sentence} from '../../../../text/phrases'
 import {earliest} from '../../../../text/time'
@@ -20,6 +22,9 @@ import {readSchedulerWords} from './queueing-schedulers'
 const BACKLOG_MS = 30_000
 const POD_GROUP = /pod-?group|group-name/
 const GANG_WORDS = /gang|pod ?group|min(Available|Member)|coscheduling|sibling pods|can possibly be assigned/i
+
+/** The reason of a pod that some node would take, if it had room. */
+export const NO_ROOM = 'no-room'
 
 const PLACEMENT_EVENT = new RegExp(`${SCHEDULER_EVENT.source}|^(NotTrigger|Failed)ScaleUp$`)
 
@@ -74,7 +79,7 @@ function isInGang({metadata}: Pod): boolean {
   return Object.keys({...metadata.labels, ...metadata.annotations}).some((key) => POD_GROUP.test(key))
 }
 
-type Words = Pick<Diagnosis, 'headline' | 'message' | 'hint' | 'details' | 'since' | 'fromSilence'>
+type Words = Pick<Diagnosis, 'headline' | 'message' | 'hint' | 'details' | 'since' | 'fromSilence' | 'reason'>
 
 function unseen({snapshot, ranks}: Situation, group: Group<Complaint>): Words {
   const {pod} = group[0].rank
@@ -99,12 +104,11 @@ function unseen({snapshot, ranks}: Situation, group: Group<Complaint>): Words {
 }
 
 function refused(situation: Situation, group: Group<Complaint>): Words {
-  const {lookUp, ranks, kubectl, phase} = situation
+  const {lookUp, kubectl, clusterCommand} = situation
   const [{rank, message, events}] = group
   askForEvents(situation, rank.pod.metadata.name)
   const words = oneLine(withoutPreemption(message), 600)
   const misfit = unplacedReasonOf(rank.pod, words, lookUp<Node>(queryFor(NODE)))
-  const up = phase === 'Failed' ? 0 : ranks.filter(isUp).length
   const scaling = events.findLast(({reason}) => /^(TriggeredScaleUp|NotTriggerScaleUp|Nominated)$/.test(reason ?? ''))
   const nominated = rank.pod.status?.nominatedNodeName
   const who = group.length === 1 ? rank.name : count(group.length, 'rank')
@@ -115,11 +119,23 @@ function refused(situation: Situation, group: Group<Complaint>): Words {
       words && `The scheduler says: ${sentence(words)}`,
       scaling && `The autoscaler says: ${sentence(oneLine(scaling.message ?? '', 200))}`,
       nominated && `Room is being made on node ${nominated}.`,
-      up > 0 && `Meanwhile ${count(up, 'other rank runs', 'other ranks run')}.`,
+      meanwhile(situation),
     ]
       .filter(Boolean)
       .join(' '),
     details: misfit.details,
-    hint: hintOf(misfit.advice, kubectl(...misfit.look)),
+    reason: misfit.isShort && NO_ROOM,
+    hint: hintOf(misfit.advice, misfit.look ? kubectl(...misfit.look) : clusterCommand('capacity')),
   }
+}
+
+/** What the ranks that have a node do while the rest have none. */
+function meanwhile({ranks, roles, phase}: Situation): string | undefined {
+  const placed = phase === 'Failed' ? [] : ranks.filter((rank) => isActive(rank) && rank.pod.spec?.nodeName)
+  const up = placed.filter(isUp).length
+  const held = nameAccelerators(acceleratorsHeldBy(placed.map(({pod}) => pod)))
+  if (!held) return up > 0 ? `Meanwhile ${count(up, 'other rank runs', 'other ranks run')}.` : undefined
+  const isOneGroup = up === 0 || roles.some(({fixedGroup}) => fixedGroup)
+  const holding = count(placed.length, 'other rank holds', 'other ranks hold')
+  return `Meanwhile ${holding} ${held}${isOneGroup ? ' idle' : ', idle if the ranks train together'}.`
 }

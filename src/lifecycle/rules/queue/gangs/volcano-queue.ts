@@ -8,18 +8,11 @@ import {
 } from '../../../../kinds/queues/gangs/api'
 import {gangNeeds, minMemberOf} from '../../../../kinds/queues/gangs/gang'
 import {podGroups, volcanoGroupOf} from '../../../../kinds/queues/gangs/pod-groups'
-import {
-  type Amounts,
-  addAmounts,
-  amountOf,
-  exceeds,
-  listAmounts,
-  parseAmounts,
-  resourcesIn,
-} from '../../../../kubernetes/amounts'
+import {amountOf, exceeds, listAmounts, parseAmounts, resourcesIn} from '../../../../kubernetes/amounts'
 import {lastSeen} from '../../../../kubernetes/events'
 import {createdAt, namesOf, uidOf} from '../../../../kubernetes/metadata'
 import type {KubeEvent, Node} from '../../../../kubernetes/objects'
+import {roomOnAll} from '../../../../kubernetes/placement'
 import {formatQuantity} from '../../../../kubernetes/quantity'
 import {queryFor} from '../../../../kubernetes/query'
 import {EVENT, NODE} from '../../../../kubernetes/resources'
@@ -104,7 +97,7 @@ function aboveCapability({needs, queueName, queue}: Gang): Diagnosis | undefined
 function aboveCluster({snapshot, lookUp}: Situation, {group, needs}: Gang): Diagnosis[] {
   const nodes = resourcesIn(needs).length > 0 ? lookUp<Node>(queryFor(NODE)) : undefined
   if (!nodes?.some(({status}) => status?.allocatable)) return []
-  const capacity = nodes.reduce((sum, {status}) => addAmounts(sum, parseAmounts(status?.allocatable)), {} as Amounts)
+  const capacity = roomOnAll(nodes)
   const resource = resourcesIn(needs).find((name) => exceeds(needs[name] ?? 0, capacity[name] ?? 0))
   if (!resource) return []
   const headline = `needs ${amountOf(resource, needs[resource] ?? 0)} at once, and the whole cluster has ${formatQuantity(resource, capacity[resource] ?? 0)}`

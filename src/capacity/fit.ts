@@ -1,0 +1,168 @@
+import {highest, sumOf} from '../collections/sums'
+import type {QueueReport} from '../contract/capacity'
+import {type Amounts, addAmounts, amountOf, exceeds, resourcesIn} from '../kubernetes/amounts'
+import type {Node, PodSpec} from '../kubernetes/objects'
+import {
+  type Demand,
+  footprintOf,
+  isPassingTaint,
+  openNodes,
+  type PlacementOptions,
+  place,
+  placesIn,
+  roomOn,
+} from '../kubernetes/placement'
+import {formatQuantity} from '../kubernetes/quantity'
+import {count, listOf, sentences} from '../text/phrases'
+import {type ClusterUse, type Holder, holdersOf, nodeUseOf, topOf} from './use'
+
+const MOST_NAMED = 3
+
+export interface Prospect {
+  /** `job/bert`. Pods that go by this name now would make way. */
+  name: string
+  namespace: string
+  demands: Demand[]
+  /** Its queue's rows, where it has one. */
+  queue: QueueReport[]
+  /** Why a ResourceQuota has no room for it now. */
+  overQuota?: string
+  mayGainTolerations: boolean
+}
+
+export interface Fit {
+  canStart?: boolean
+  words: string
+}
+
+/** Whether a job could start now. `nodes` and `cluster` are absent where they may not be read. */
+export function fitOf(job: Prospect, nodes: Node[] | undefined, cluster: ClusterUse | undefined): Fit {
+  const {demands} = job
+  const bars = job.mayGainTolerations ? isPassingTaint : undefined
+  const wanted = sumOf(demands, (each) => each.count)
+  const needs = demands.reduce((sum: Amounts, {spec, count}) => addAmounts(sum, footprintOf(spec), count), {})
+  const placed = (options: PlacementOptions): number[] => place(demands, nodes ?? [], {bars, ...options})
+  const firstShort = (counts: number[]): Demand | undefined =>
+    demands.find((each, index) => counts[index] !== each.count)
+  const some = (counts: number[]): string | false =>
+    sumOf(counts, Number) > 0 && `Only ${sumOf(counts, Number)} of its ${count(wanted, 'pod')} would get a node.`
+
+  const whenEmpty = placed({})
+  const tooLarge = nodes && firstShort(whenEmpty)
+  if (tooLarge)
+    return {
+      words: sentences(
+        `The cluster as it stands is too small: ${shortfall(tooLarge, needs, nodes, {bars})}.`,
+        some(whenEmpty),
+      ),
+    }
+  const inQueue = queueShortfall(job.queue, needs) ?? job.overQuota
+  const waits = inQueue && `The job would wait: ${inQueue}.`
+  if (!nodes || !cluster)
+    return {
+      words:
+        waits ||
+        `Whether the job can start now is unknown, since ${nodes ? 'the pods of other namespaces' : 'the nodes'} could not be read.${nodes ? ' It fits the nodes when they are empty.' : ''}`,
+    }
+  const others = cluster.occupants.filter(
+    (each) => each.namespace !== job.namespace || topOf(each, cluster.parents).name !== job.name,
+  )
+  const use = nodeUseOf(others)
+  const now = placed({use})
+  const short = firstShort(now)
+  const [first] = demands
+  const open = new Set(openNodes((short ?? first)?.spec, nodes, {bars}).map(({metadata}) => metadata.name))
+  const named = (lead: string, holders: Holder[]): string | false =>
+    holders.length > 0 && `${lead} ${holderNames(holders)}.`
+  const isWanted = ({amounts}: Holder): boolean => Object.keys(amounts).some((resource) => needs[resource])
+  const [holding, waiting] = [others.filter(({node = ''}) => open.has(node)), others.filter(({node}) => !node)].map(
+    (occupants) => holdersOf(occupants, cluster.parents).filter(isWanted),
+  )
+  if (!short)
+    return waits ? {words: sentences(waits, named('Held by', holding ?? []))} : canStart(job, needs, nodes, {bars, use})
+  const words = sentences(
+    waits || `The job would wait: ${shortfall(short, needs, nodes, {bars, use})}.`,
+    !waits && some(now),
+    named('Held by', holding ?? []),
+    named('Already waiting:', waiting ?? []),
+    short.spec?.priorityClassName && 'Its priority may displace some of them.',
+  )
+  return {words}
+}
+
+export function holderNames(holders: Holder[]): string {
+  const words = holders.map(
+    ({namespace, name, amounts}) => `${namespace}/${name} (${sumOf(Object.values(amounts), Number)})`,
+  )
+  return listOf(words, MOST_NAMED)
+}
+
+/** How much of a resource the nodes that a pod may use can give: together, and one alone. */
+export function freeFor(
+  spec: PodSpec | undefined,
+  resource: string,
+  nodes: Node[],
+  options: PlacementOptions,
+): {all: number; most: number} {
+  const amounts = openNodes(spec, nodes, options).map((node) => Math.max(0, roomOn(node, options.use)[resource] ?? 0))
+  return {all: sumOf(amounts, Number), most: highest(amounts, 0)}
+}
+
+/** The resource that lets the fewest of these pods in. */
+export function scarcestFor(spec: PodSpec | undefined, nodes: Node[], options: PlacementOptions): string {
+  const footprint = footprintOf(spec)
+  const rooms = openNodes(spec, nodes, options).map((node) => roomOn(node, options.use))
+  const places = (resource: string): number =>
+    sumOf(rooms, (room) => placesIn(room, {[resource]: footprint[resource] ?? 0}))
+  return resourcesIn(footprint).sort((a, b) => places(a) - places(b))[0] ?? 'pods'
+}
+
+function shortfall({spec}: Demand, needs: Amounts, nodes: Node[], options: PlacementOptions): string {
+  const open = openNodes(spec, nodes, options).length
+  if (open === 0) return 'no node that is in service suits its pods'
+  const resource = scarcestFor(spec, nodes, options)
+  const {all, most} = freeFor(spec, resource, nodes, options)
+  const [each, whole] = [footprintOf(spec)[resource] ?? 0, needs[resource] ?? 0]
+  const [show, free] = [(amount: number): string => formatQuantity(resource, amount), options.use ? ' free' : '']
+  const where = open < nodes.length ? 'the nodes that suit it have' : 'the nodes have'
+  if (exceeds(whole, all)) return `it needs ${amountOf(resource, whole)}, and ${where} ${show(all)}${free}`
+  return `a pod needs ${amountOf(resource, each)} on one node, and ${where} ${show(all)}${free}, at most ${show(most)} on one`
+}
+
+/** A job takes each resource from one flavor. */
+function queueShortfall(rows: QueueReport[], needs: Amounts): string | undefined {
+  const roomOf = ({limit, used, canBorrow}: QueueReport): number =>
+    limit === null || used === null || canBorrow === null
+      ? Number.POSITIVE_INFINITY
+      : Math.max(0, limit - used) + canBorrow
+  for (const resource of resourcesIn(needs)) {
+    const [best] = rows.filter((row) => row.resource === resource).sort((a, b) => roomOf(b) - roomOf(a))
+    if (!best || !exceeds(needs[resource] ?? 0, roomOf(best))) continue
+    const behind = best.waiting ? `, with ${count(best.waiting, 'job')} already waiting` : ''
+    return `it needs ${amountOf(resource, needs[resource] ?? 0)}, and queue ${best.name} can give ${formatQuantity(resource, roomOf(best))} now${behind}`
+  }
+  return undefined
+}
+
+function canStart({demands, queue}: Prospect, needs: Amounts, nodes: Node[], options: PlacementOptions): Fit {
+  const [resource = 'pods'] = resourcesIn(needs)
+  const spec = demands.find((each) => footprintOf(each.spec)[resource])?.spec
+  const free = formatQuantity(resource, freeFor(spec, resource, nodes, options).all)
+  const figures =
+    resource === 'pods' ? '' : `: it needs ${amountOf(resource, needs[resource] ?? 0)}, of ${free} that are free`
+  const hasRules = demands.some(
+    ({spec}) => spec?.affinity?.podAffinity || spec?.affinity?.podAntiAffinity || spec?.topologySpreadConstraints,
+  )
+  const [row] = queue
+  const isUnknown = queue.some(
+    ({system, limit, canBorrow}) => system === 'Kueue' && (limit === null || canBorrow === null),
+  )
+  if (row && (isUnknown || row.waiting))
+    return {
+      words: `The nodes have room for the job${figures}. It needs its turn in queue ${row.name}, ${row.waiting ? `behind up to ${count(row.waiting, 'job')}` : 'whose limits could not be read'}.`,
+    }
+  return {
+    canStart: true,
+    words: sentences(`The job can start now${figures}.`, hasRules && 'Its rules about other pods were not checked.'),
+  }
+}

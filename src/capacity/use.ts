@@ -1,0 +1,105 @@
+import {groupsOf} from '../collections/groups'
+import {kindAsJob, kindOf} from '../kinds/registry'
+import {acceleratorsIn} from '../kubernetes/accelerators'
+import {type Amounts, addAmounts} from '../kubernetes/amounts'
+import {createdAt, namespaceOf, ownerOf} from '../kubernetes/metadata'
+import type {KubeObject, Pod} from '../kubernetes/objects'
+import {footprintOf, type NodeUse} from '../kubernetes/placement'
+import {earliest, parseTime} from '../text/time'
+
+/** What a pod belongs to. */
+export interface Owner {
+  apiVersion: string
+  kind: string
+  name: string
+  uid?: string
+}
+
+/** A pod that has not ended, cut down so that a whole cluster's fit in memory. */
+export interface Occupant {
+  node: string | undefined
+  namespace: string
+  owner: Owner
+  since: number
+  takes: Amounts
+}
+
+/** A job, or a part of one, cut down likewise. */
+export interface Parent {
+  uid: string | undefined
+  owner: Owner | undefined
+  ending?: {state: 'succeeded' | 'failed'; at: number | undefined}
+}
+
+/** The pods of one job, or of something else, that have accelerators. */
+export interface Holder extends Pick<Parent, 'ending'> {
+  namespace: string
+  /** `pytorchjob/bert`. */
+  name: string
+  amounts: Amounts
+  since: number | undefined
+}
+
+/** A gated pod is not in line for a node yet. */
+export function occupantOf(pod: Pod): Occupant | undefined {
+  const {apiVersion, kind, metadata, spec, status} = pod
+  if (!spec?.nodeName && spec?.schedulingGates?.length) return undefined
+  const owner = ownerOf(pod) ?? {apiVersion, kind, name: metadata.name}
+  const hash = owner.kind === 'ReplicaSet' && metadata.labels?.['pod-template-hash']
+  return {
+    node: spec?.nodeName,
+    namespace: namespaceOf(pod),
+    owner: hash ? {apiVersion: owner.apiVersion, kind: 'Deployment', name: owner.name.replace(`-${hash}`, '')} : owner,
+    since: parseTime(status?.startTime) ?? createdAt(pod),
+    takes: footprintOf(spec),
+  }
+}
+
+export function parentOf(object: KubeObject): Parent {
+  const {state, since} = kindAsJob(object)?.status({job: object, parts: [], pods: []}) ?? {}
+  const ending = state === 'succeeded' || state === 'failed' ? {state, at: parseTime(since)} : undefined
+  return {uid: object.metadata.uid, owner: ownerOf(object), ending}
+}
+
+export function hasAccelerators({takes}: Occupant): boolean {
+  return Object.keys(acceleratorsIn(takes)).length > 0
+}
+
+export function nodeUseOf(occupants: Occupant[]): NodeUse {
+  const use = new Map<string, Amounts>()
+  for (const {node, takes} of occupants) if (node) use.set(node, addAmounts(use.get(node) ?? {}, takes))
+  return use
+}
+
+/** `kind/name` of the whole job above a pod, as far up as the parents are known. */
+export function topOf(
+  {owner}: Occupant,
+  parents: ReadonlyMap<string | undefined, Parent>,
+): Pick<Holder, 'name' | 'ending'> {
+  const chain = [owner]
+  for (let above = parents.get(owner.uid)?.owner; above && chain.length < 8; above = parents.get(above.uid)?.owner)
+    chain.push(above)
+  const top = chain.findLast((each) => kindOf(each)) ?? chain.at(-1) ?? owner
+  return {name: `${kindOf(top)?.id ?? top.kind.toLowerCase()}/${top.name}`, ending: parents.get(top.uid)?.ending}
+}
+
+/** The largest first. */
+export function holdersOf(occupants: Occupant[], parents: ReadonlyMap<string | undefined, Parent>): Holder[] {
+  const size = ({amounts}: Holder): number => Object.values(amounts).reduce((sum, each) => sum + each, 0)
+  const named = occupants.filter(hasAccelerators).map((each) => ({...each, ...topOf(each, parents)}))
+  return groupsOf(named, ({namespace, name}) => `${namespace} ${name}`)
+    .map((group) => ({
+      namespace: group[0].namespace,
+      name: group[0].name,
+      ending: group[0].ending,
+      amounts: group.reduce((sum: Amounts, {takes}) => addAmounts(sum, acceleratorsIn(takes)), {}),
+      since: earliest(group.map(({since}) => since)),
+    }))
+    .sort((a, b) => size(b) - size(a) || a.name.localeCompare(b.name))
+}
+
+/** The cluster as `capacity` needs it. */
+export interface ClusterUse {
+  occupants: Occupant[]
+  parents: ReadonlyMap<string | undefined, Parent>
+}

@@ -1,0 +1,82 @@
+import * as Flags from '@oclif/core/flags'
+import {BaseCommand, type Invocation} from '../cli/base-command'
+import {duration, outputFlag, type Parsed, SELECTION_FLAGS, SORT_FLAGS} from '../cli/flags'
+import {phasesAmong} from '../cli/targets'
+import {usageError} from '../contract/command-error'
+import {EXIT} from '../contract/exit-codes'
+import {PHASES} from '../contract/result'
+import {RUN_RESULTS} from '../contract/run'
+import {isSelector} from '../kubernetes/label-selector'
+import {count, quoted} from '../text/phrases'
+import {parseReferences} from '../workflows/find/job-references'
+
+const FLAGS = {
+  ...SELECTION_FLAGS,
+  'all-clusters': Flags.boolean({summary: 'Show the runs of every cluster and namespace'}),
+  phase: Flags.string({
+    summary: 'Only runs with this result: Succeeded, Failed, Deleted or unknown',
+    helpValue: 'PHASE',
+    multiple: true,
+  }),
+  since: duration('since', 'Only runs that were seen within this time'),
+  ...SORT_FLAGS,
+  clear: Flags.boolean({
+    summary: 'Empty the history; with -n or --context, only that part of it',
+    exclusive: ['selector', 'phase', 'since', 'sort'],
+  }),
+  output: outputFlag('wide'),
+}
+
+export class History extends BaseCommand<typeof FLAGS> {
+  static override summary = 'List past runs, also of jobs that are gone'
+  static override description =
+    'It reads a record on this machine, and needs no connection. Give a RUN to describe, logs or recreate as --run ID. TRAINCTL_HISTORY=off stops the recording.'
+  static override usage = 'history [NAME] [FLAGS]'
+  static override examples = [
+    {description: 'What failed since yesterday?', command: 'trainctl history --phase Failed --since 1d'},
+    {description: 'Which run of a sweep was best?', command: 'trainctl history -l sweep=lr --sort loss'},
+  ]
+  static override flags = FLAGS
+  protected override readonly drawsResult = true
+
+  protected async execute({flags, positional, session, output}: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
+    const [{clearRuns, listRuns, scopeOf}, {historyTable}, {shownReport}] = await Promise.all([
+      import('../workflows/look/history'),
+      import('../ui/history-view'),
+      import('../history/record'),
+    ])
+    const {selector, sort: order, clear, namespace} = flags
+    if (clear && positional.length > 0)
+      throw usageError('--clear takes no name: it empties the history.', 'Leave out one of the two.')
+    if (selector !== undefined && !isSelector(selector))
+      throw usageError(
+        `The selector ${quoted(selector)} is not valid.`,
+        'Write it as kubectl takes it, as in -l sweep=lr,team!=infra.',
+      )
+    const isEverywhere = flags['all-clusters'] || (clear && !namespace && !flags.context)
+    const allNamespaces = Boolean(isEverywhere || flags['all-namespaces'] || (clear && !namespace))
+    const scope = isEverywhere ? {} : await scopeOf(session, allNamespaces)
+    if (clear) {
+      session.reporter.say(`removed ${count(await clearRuns(session, scope), 'run')} from the history`)
+      return EXIT.done
+    }
+    const references = parseReferences(positional)
+    const phases = phasesAmong([...new Set([...RUN_RESULTS, ...PHASES])], flags.phase)
+    const runs = listRuns(session, scope, {references, selector, phases, sinceMs: flags.since, order})
+    session.ledger.runs = runs.map((each) => shownReport(each, each.run))
+    const {out} = output.terminal
+    const layout = {
+      wide: output.format === 'wide',
+      allNamespaces,
+      isSweep: Boolean(selector || order || references.length),
+      order,
+    }
+    if (output.isJson) return EXIT.done
+    if (runs.length > 0) out.print(historyTable(out, runs, layout))
+    else
+      session.reporter.say(
+        `No runs found${scope.namespace ? ` in namespace ${scope.namespace}` : ''}.${session.history.isOn ? '' : ' TRAINCTL_HISTORY is off.'}`,
+      )
+    return EXIT.done
+  }
+}

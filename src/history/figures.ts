@@ -1,0 +1,98 @@
+import {sumOf} from '../collections/sums'
+import type {RunReport} from '../contract/run'
+import {prefixesOf} from '../kinds/command-prefix'
+import type {JobKind} from '../kinds/job-kind'
+import {controlsOf} from '../kinds/registry'
+import {valueAt} from '../kubernetes/fields'
+import type {Container, KubeObject} from '../kubernetes/objects'
+import type {Assessment} from '../lifecycle/assess'
+import {paceOf} from '../lifecycle/progress/pace'
+import {logKey, logRequest} from '../lifecycle/snapshot'
+import {shorten} from '../text/phrases'
+
+export type Figures = Pick<RunReport, 'parameters' | 'metrics'>
+
+const MOST_PARAMETERS = 60
+/** They follow from the name, the size or the attempt. */
+const DERIVED =
+  /^(TRAINCTL_|PET_|JAX_(COORDINATOR|NUM_PROC|PROCESS_ID)|MASTER_|(NNODES|NUM_PROCESSES|WORLD_SIZE|RANK|LOCAL_RANK|PYTHONUNBUFFERED)$)/
+
+/** What could tell two runs of a sweep apart, from the job's first training container. */
+export function parametersOf(
+  job: KubeObject,
+  kind: JobKind,
+  {report}: Pick<Assessment, 'report'>,
+): Record<string, string> {
+  const [path = []] = controlsOf(kind).trainers(structuredClone(job), kind)
+  const {image, env = [], command = [], args = []} = (valueAt(job, path) ?? {}) as Partial<Container>
+  const words = [...command.slice(prefixesOf(command).length), ...args]
+    .join(' ')
+    .slice(0, 20_000)
+    .split(/[\s\\]+/)
+  const pairs: [string, string | number | undefined][] = [
+    ...env.flatMap(({name, value}): [string, string | undefined][] => (DERIVED.test(name) ? [] : [[name, value]])),
+    ...words.flatMap((word, place) => settingIn(word, words[place + 1])),
+  ]
+  const sizes = {
+    image,
+    pods: sumOf(report.roles, ({wanted}) => wanted),
+    gpus: sumOf(Object.values(report.accelerators), Number),
+  }
+  return Object.fromEntries(
+    [...pairs.slice(0, MOST_PARAMETERS), ...Object.entries(sizes)].flatMap(([name, value]) =>
+      value === undefined ? [] : [[name, shorten(String(value), 200)]],
+    ),
+  )
+}
+
+/** `--lr 3e-4`, `--lr=3e-4`, a bare `--amp`, and Hydra's `optim.lr=3e-4`. */
+function settingIn(word: string, next = '--'): [string, string][] {
+  const [, dashes, name, value] = /^(--|\+*)([A-Za-z][\w.-]{0,60})(?:=(.*))?$/.exec(word) ?? []
+  if (!name || (value === undefined && dashes !== '--')) return []
+  return [[name, (value ?? (/^-(?![\d.])|^[;&|]|^$/.test(next) ? 'on' : next)).replace(/^["']|["';]+$/g, '')]]
+}
+
+/** Of a job that failed, what its first rank with any had last printed. */
+export function lastMetricsOf({report, situation: {ranks, snapshot}}: Assessment): Figures['metrics'] {
+  if (Object.keys(report.progress?.metrics ?? {}).length > 0) return report.progress?.metrics ?? {}
+  for (const rank of ranks) {
+    const request = logRequest(rank, rank.logContainer ?? rank.container, false)
+    const tail = request && snapshot.logs[logKey(request)]
+    const metrics = Object.entries((tail && paceOf(tail, snapshot.progressPattern))?.metrics ?? {})
+    if (metrics.length > 0)
+      return Object.fromEntries(metrics.map(([name, value]) => [name, Number.isFinite(value) ? value : null]))
+  }
+  return {}
+}
+
+/** The parameters whose values differ. One that only repeats each job's name does not. */
+export function differingParameters(runs: (Figures & {name: string})[]): string[] {
+  const names = new Set(runs.flatMap(({parameters}) => Object.keys(parameters)))
+  return [...names].filter((key) => {
+    const values = runs.map(({parameters}) => (Object.hasOwn(parameters, key) ? parameters[key] : undefined))
+    const unnamed = runs.map(({name}, place) => values[place]?.replaceAll(name, '\0'))
+    return new Set(values).size > 1 && new Set(unnamed).size > 1
+  })
+}
+
+/** `loss`, or `accuracy:desc`. */
+export interface Order {
+  key: string
+  isDescending: boolean
+}
+
+/** By a metric, or else by a parameter. Runs that lack it come last. */
+export function sortedBy<T>(runs: T[], figuresOf: (run: T) => Figures, {key, isDescending}: Order): T[] {
+  const figureOf = (run: T): number => {
+    const {metrics, parameters} = figuresOf(run)
+    const found = [...Object.entries(metrics), ...Object.entries(parameters)].find(
+      ([name]) => name.toLowerCase() === key.toLowerCase(),
+    )
+    return Number.parseFloat(String(found?.[1])) * (isDescending ? -1 : 1)
+  }
+  const valued = runs.map((run) => ({run, value: figureOf(run)}))
+  return [
+    ...valued.filter(({value}) => !Number.isNaN(value)).sort((a, b) => a.value - b.value),
+    ...valued.filter(({value}) => Number.isNaN(value)),
+  ].map(({run}) => run)
+}

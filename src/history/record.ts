@@ -1,0 +1,171 @@
+import {sumOf} from '../collections/sums'
+import type {JobReport} from '../contract/result'
+import type {RunOrigin, RunReport} from '../contract/run'
+import {uidOf} from '../kubernetes/metadata'
+import type {KubeObject, Pod} from '../kubernetes/objects'
+import {isKind, NODE, SERVICE} from '../kubernetes/resources'
+import type {Assessment} from '../lifecycle/assess'
+import type {Snapshot} from '../lifecycle/snapshot'
+import type {Masker} from '../manifest/masker'
+import {maskCredentials} from '../text/credentials'
+import {shorten} from '../text/phrases'
+import {formatTime, parseTime} from '../text/time'
+import {lastMetricsOf, parametersOf} from './figures'
+
+export const ID_LENGTH = 8
+
+const MOST = {pods: 32, parts: 16, events: 100, logs: 16, lines: 200, columns: 500, findings: 20}
+
+/** What a list of runs needs. Its report has no pods, conditions or timeline, and only the first finding. */
+export type RunSummary = JobReport & {uid: string; run: RunReport}
+
+/** The rest of what is kept of a run. */
+export interface RunEvidence {
+  report: JobReport
+  /** For each of the report's findings. */
+  headlines: {headline: string; consequence?: boolean}[]
+  snapshot: Snapshot
+  /** The Services that the job owned. */
+  services: KubeObject[]
+  /** `Secret/name` of what else it owned. */
+  lost: string[]
+}
+
+export interface RunRecord {
+  summary: RunSummary
+  evidence: RunEvidence
+}
+
+type Where = Pick<RunReport, 'server' | 'context'>
+
+export interface Sighting {
+  assessment: Assessment
+  attempt?: number
+  /** trainctl has just deleted it. */
+  isDeleted?: boolean
+  /** From the command that made it. */
+  origin?: RunOrigin
+  owned?: KubeObject[]
+}
+
+/** One look at a job as it is stored: masked, and cut to a bounded size. */
+export function recordOf(sighting: Sighting, where: Where, masker: Masker): RunRecord {
+  const {assessment, owned = []} = sighting
+  const {snapshot} = assessment.situation
+  const kept = bounded(snapshot, assessment.report.findings[0]?.pod)
+  for (const object of [kept.job, ...kept.parts, ...kept.pods, ...kept.deletedPods]) masker.learn(object)
+  const all = <T extends KubeObject>(objects: T[]): T[] => objects.map((each) => masker.object(each))
+  // The values of the job's Secrets are not known here, so what only looks like a credential goes too.
+  const masked = <T>(value: T): T =>
+    JSON.parse(JSON.stringify(masker.data(value)), (_, each) =>
+      typeof each === 'string' ? maskCredentials(each) : each,
+    )
+  const job = masker.object(kept.job)
+  const names = new Set([...kept.pods, ...kept.deletedPods].map(({metadata}) => metadata.name))
+  const report = masked({
+    ...assessment.report,
+    pods: assessment.report.pods.filter(({name}) => names.has(name)),
+    findings: assessment.report.findings.slice(0, MOST.findings),
+  })
+  const run = runReportOf(sighting, where, job)
+  return {
+    summary: {
+      ...report,
+      pods: [],
+      conditions: [],
+      timeline: [],
+      stacks: undefined,
+      findings: report.findings.slice(0, 1),
+      run: {...run, overrides: masked(run.overrides)},
+    },
+    evidence: {
+      report,
+      headlines: masked(
+        assessment.diagnoses.slice(0, MOST.findings).map(({headline, consequence}) => ({headline, consequence})),
+      ),
+      snapshot: {
+        ...kept,
+        job,
+        parts: all(kept.parts),
+        pods: all(kept.pods),
+        deletedPods: all(kept.deletedPods),
+        events: all(kept.events),
+        context: all(kept.context),
+        logs: Object.fromEntries(
+          Object.entries(masked(kept.logs)).map(([key, lines]) => [
+            key,
+            lines.map(({time, text}) => ({time, text: shorten(text, MOST.columns)})),
+          ]),
+        ),
+      },
+      services: all(owned.filter((each) => isKind(each, SERVICE))),
+      lost: owned.filter((each) => !isKind(each, SERVICE)).map(({kind, metadata}) => `${kind} ${metadata.name}`),
+    },
+  }
+}
+
+function runReportOf(
+  {assessment, attempt = 1, isDeleted, origin}: Sighting,
+  {server, context}: Where,
+  job: KubeObject,
+): RunReport {
+  const {report, situation, verdict} = assessment
+  const wasDeleted = isDeleted || situation.snapshot.gone !== undefined
+  const result =
+    verdict === undefined ? (wasDeleted ? 'Deleted' : 'unknown') : report.phase === 'Succeeded' ? 'Succeeded' : 'Failed'
+  const [created, started] = [parseTime(report.createdAt), parseTime(report.startedAt)]
+  const ended = result === 'unknown' ? undefined : (parseTime(report.endedAt) ?? situation.now)
+  const seconds = (from?: number, to?: number): number | null =>
+    from === undefined || to === undefined ? null : Math.max(0, Math.round((to - from) / 1000))
+  const runningSeconds = seconds(started, ended)
+  return {
+    id: report.uid.slice(0, ID_LENGTH),
+    server,
+    context,
+    result,
+    lastPhase: report.phase,
+    lastSeenAt: formatTime(situation.now),
+    labels: job.metadata.labels ?? {},
+    parameters: parametersOf(job, situation.kind, assessment),
+    metrics: lastMetricsOf(assessment),
+    queuedSeconds: seconds(created, started),
+    runningSeconds,
+    acceleratorHours:
+      runningSeconds === null ? null : (runningSeconds / 3600) * sumOf(Object.values(report.accelerators), Number),
+    attempt,
+    ...(origin ?? {overrides: [], commit: null, dirty: null}),
+  }
+}
+
+/** Keeps the pod that is to blame first, then those whose logs were read. It names each field, as a dump does. */
+function bounded(snapshot: Snapshot, blamed: string | undefined): Snapshot {
+  const {job, parts, events, context, logs, sources, unserved, gone, sawFirst} = snapshot
+  const quoted = new Set(Object.keys(logs).map((key) => key.split('/')[0]))
+  const weight = (pod: Pod): number => 2 * Number(pod.metadata.name === blamed) + Number(quoted.has(uidOf(pod)))
+  const pods = [...snapshot.pods, ...snapshot.deletedPods].sort((a, b) => weight(b) - weight(a)).slice(0, MOST.pods)
+  const tails = pods.flatMap((pod) => Object.entries(logs).filter(([key]) => key.startsWith(`${uidOf(pod)}/`)))
+  const isDeleted = (pod: Pod): boolean => snapshot.deletedPods.includes(pod)
+  return {
+    job,
+    parts: parts.slice(0, MOST.parts),
+    pods: pods.filter((pod) => !isDeleted(pod)),
+    deletedPods: pods.filter(isDeleted),
+    leftovers: [],
+    events: events.slice(-MOST.events),
+    context: context.filter(
+      (each) => isKind(each, NODE) && pods.some(({spec}) => spec?.nodeName === each.metadata.name),
+    ),
+    logs: Object.fromEntries(tails.slice(0, MOST.logs).map(([key, lines]) => [key, lines.slice(-MOST.lines)])),
+    sources,
+    unserved,
+    gone,
+    sawFirst,
+  }
+}
+
+/** As `history` prints it. Where the end was not seen, the last phase that was is no verdict. */
+export function shownReport(report: JobReport, run: RunReport): JobReport {
+  if (run.result === 'Succeeded' || run.result === 'Failed') return {...report, run}
+  const summary = run.result === 'Deleted' ? `deleted while ${run.lastPhase}` : `unknown; last seen ${run.lastPhase}`
+  return {...report, phase: null, summary, run}
+}

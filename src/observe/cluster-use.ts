@@ -1,0 +1,65 @@
+import {
+  type ClusterUse,
+  hasAccelerators,
+  type Occupant,
+  type Owner,
+  occupantOf,
+  type Parent,
+  parentOf,
+} from '../capacity/use'
+import type {Cluster, Selection} from '../cluster/cluster'
+import {hasStatus} from '../cluster/errors'
+import {groupsOf} from '../collections/groups'
+import {JOB_KINDS} from '../kinds/registry'
+import type {KubeObject, Pod, ResourceType} from '../kubernetes/objects'
+import {groupKindKey, groupKindOf, isKind, POD} from '../kubernetes/resources'
+
+const NOT_ENDED = 'status.phase!=Succeeded,status.phase!=Failed'
+const KINDS_ABOVE_PODS = JOB_KINDS.flatMap((kind) => [kind, ...kind.partKinds]).filter(({kind}) => kind !== POD.kind)
+
+/** Every pod that has not ended, and the jobs above those with accelerators. `undefined` if pods may not be listed. */
+export async function readClusterUse(cluster: Cluster, namespace?: string): Promise<ClusterUse | undefined> {
+  const occupants = await listAs(cluster, POD, {namespace, fieldSelector: NOT_ENDED}, (pod) => occupantOf(pod as Pod))
+  return occupants && {occupants, parents: await parentsAbove(cluster, occupants.filter(hasAccelerators))}
+}
+
+/** One list for each kind that turns up as an owner. */
+async function parentsAbove(cluster: Cluster, occupants: Occupant[]): Promise<Map<string | undefined, Parent>> {
+  const parents = new Map<string | undefined, Parent>()
+  const namespaces = new Set(occupants.map((each) => each.namespace))
+  const namespace = namespaces.size === 1 ? occupants[0]?.namespace : undefined
+  const read = new Map<string, Promise<void>>()
+  const readKind = async (owner: Owner): Promise<void> => {
+    const {group, kind} = groupKindOf(owner)
+    const type = KINDS_ABOVE_PODS.some((each) => isKind(owner, each)) && (await cluster.resolve(group, kind))
+    for (const each of (type && (await listAs(cluster, type, {namespace}, parentOf))) || []) parents.set(each.uid, each)
+  }
+  for (let owners = occupants.map(({owner}) => owner), depth = 0; owners.length > 0 && depth < 8; depth++) {
+    for (const [owner] of groupsOf(owners, (each) => `${each.apiVersion} ${each.kind}`)) {
+      const key = groupKindKey(groupKindOf(owner))
+      // A holder keeps its pods' own owner as its name where the job cannot be read.
+      if (!read.has(key))
+        read.set(
+          key,
+          readKind(owner).catch(() => undefined),
+        )
+    }
+    await Promise.all(read.values())
+    owners = owners.flatMap(({uid}) => parents.get(uid)?.owner ?? [])
+  }
+  return parents
+}
+
+async function listAs<T>(
+  cluster: Cluster,
+  type: ResourceType,
+  selection: Selection,
+  keep: (object: KubeObject) => T | undefined,
+): Promise<T[] | undefined> {
+  try {
+    return (await cluster.list<KubeObject, T>(type, {...selection, keep})).items
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error
+    return undefined
+  }
+}
