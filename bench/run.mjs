@@ -3,6 +3,7 @@
 import {cpus} from 'node:os'
 import {ApiClient} from '../test/cluster/api-client.mjs'
 import {startLocalCluster} from '../test/cluster/local-cluster.mjs'
+import {manyNodes, manyRuns} from './cluster-wide.mjs'
 import {copying} from './copying.mjs'
 import {hostileLogs} from './hostile-logs.mjs'
 import {describing, idling, recreating, startUp, verdicts} from './latency.mjs'
@@ -18,9 +19,11 @@ const MEASUREMENTS = {
   idling,
   hostileLogs,
   copying,
+  manyRuns,
   manyLines,
   manyJobs,
   manyPods,
+  manyNodes,
 }
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASUREMENTS)

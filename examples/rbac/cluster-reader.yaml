@@ -1,4 +1,4 @@
-# Optional, and read-only: lets trainctl say why no node fits, and who holds a queue's quota.
+# Optional, and read-only: lets trainctl say what is free, why no node fits, and who holds a queue's quota.
 #
 #   kubectl apply -f cluster-reader.yaml
 #   kubectl create clusterrolebinding ci-trainctl --clusterrole trainctl-cluster-reader --serviceaccount ml:ci
@@ -10,6 +10,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch]
+  # What is free takes every namespace's pods, specs and all. Leave this out if other teams' must stay private.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
   # A Workload holds its job's pod templates. Leave `workloads` out if other teams' must stay private.
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues, cohorts, workloadpriorityclasses, workloads]

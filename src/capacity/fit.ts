@@ -73,7 +73,7 @@ export function fitOf(job: Prospect, nodes: Node[] | undefined, cluster: Cluster
   const [first] = demands
   const open = new Set(openNodes((short ?? first)?.spec, nodes, {bars}).map(({metadata}) => metadata.name))
   const named = (lead: string, holders: Holder[]): string | false =>
-    holders.length > 0 && `${lead} ${holderNames(holders)}.`
+    holders.length > 0 && `${lead} ${listOf(holders.map(holderName), MOST_NAMED)}.`
   const isWanted = ({amounts}: Holder): boolean => Object.keys(amounts).some((resource) => needs[resource])
   const [holding, waiting] = [others.filter(({node = ''}) => open.has(node)), others.filter(({node}) => !node)].map(
     (occupants) => holdersOf(occupants, cluster.parents).filter(isWanted),
@@ -90,11 +90,8 @@ export function fitOf(job: Prospect, nodes: Node[] | undefined, cluster: Cluster
   return {words}
 }
 
-export function holderNames(holders: Holder[]): string {
-  const words = holders.map(
-    ({namespace, name, amounts}) => `${namespace}/${name} (${sumOf(Object.values(amounts), Number)})`,
-  )
-  return listOf(words, MOST_NAMED)
+export function holderName({namespace, name, amounts}: Holder): string {
+  return `${namespace}/${name} (${sumOf(Object.values(amounts), Number)})`
 }
 
 /** How much of a resource the nodes that a pod may use can give: together, and one alone. */

@@ -63,8 +63,13 @@ export function openNodes(
   return selectedNodes(spec, nodes).filter((node) => spec?.nodeName || !untoleratedTaints(node, spec).some(bars))
 }
 
+/** A node that states no limit on pods has none. */
 export function roomOn(node: Node, use?: NodeUse): Amounts {
-  return addAmounts(parseAmounts(node.status?.allocatable), use?.get(node.metadata.name) ?? {}, -1)
+  return addAmounts(
+    {pods: Number.POSITIVE_INFINITY, ...parseAmounts(node.status?.allocatable)},
+    use?.get(node.metadata.name) ?? {},
+    -1,
+  )
 }
 
 export function roomOnAll(nodes: Node[], use?: NodeUse): Amounts {
@@ -76,10 +81,10 @@ export function footprintOf(spec: PodSpec | undefined): Amounts {
   return {...podRequests(spec), pods: 1}
 }
 
-/** How many such pods fit. A node that states no limit on pods has none. */
+/** How many such pods fit. */
 export function placesIn(room: Amounts, footprint: Amounts): number {
   return Object.entries(footprint).reduce((least, [name, amount]) => {
-    const has = room[name] ?? (name === 'pods' ? Number.POSITIVE_INFINITY : 0)
+    const has = room[name] ?? 0
     return amount > 0 ? Math.min(least, Math.max(0, Math.floor((has + 1e-6) / amount))) : least
   }, Number.POSITIVE_INFINITY)
 }

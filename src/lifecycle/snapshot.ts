@@ -39,6 +39,8 @@ export interface Snapshot extends Family {
   logs: Record<string, LogLine[]>
   /** By `groupKindKey` for a whole kind, by `queryKey` for one query, and `LOGS`. Anything absent was not fetched. */
   sources: Record<string, SourceState>
+  /** Its deleted pods and their logs are from the history, where `logs` finds them too. */
+  isRecalled?: boolean
   /** From `--progress-pattern`. It is not saved. */
   progressPattern?: RegExp
   /** Kinds that the cluster is known not to have, by `groupKindKey`. */

@@ -34,6 +34,7 @@ interface RunFile {
 export interface StoredRun {
   uid: string
   files: RunFile[]
+  hasEnded: boolean
   hasLogs: boolean
 }
 
@@ -51,6 +52,7 @@ export function storedRuns(names = namesInFolder()): StoredRun[] {
     .map(([uid, own]) => ({
       uid,
       files: own.sort(better),
+      hasEnded: own.some(({grade}) => grade >= GRADE.ended),
       hasLogs: own.some(({grade}) => grade === GRADE.endedWithLogs),
     }))
     .sort((a, b) => lastSaved(a) - lastSaved(b))

@@ -11,6 +11,8 @@ import {parseTime} from '../../text/time'
 import type {Session} from '../session/session'
 import type {JobReference} from './job-references'
 
+const MOST_NOTED = 20
+
 export interface OpenedRun {
   summary: RunSummary
   evidence: RunEvidence
@@ -68,8 +70,18 @@ export function withRemovedPods(session: Session, live: Assessment): Assessment 
   const deletedPods = [...(saved?.pods ?? []), ...(saved?.deletedPods ?? [])].filter((pod) => !present.has(uidOf(pod)))
   if (!saved || deletedPods.length === 0) return live
   const events = [...saved.events.filter((event) => !present.has(uidOf(event))), ...snapshot.events]
-  const merged = {...snapshot, deletedPods, events, logs: {...saved.logs, ...snapshot.logs}}
+  const merged = {...snapshot, deletedPods, events, isRecalled: true, logs: {...saved.logs, ...snapshot.logs}}
   return assess(merged, kind, now, session.connectionFlags)
+}
+
+/** Gives an ending to runs that the history knows and had none for. A few at a time, to keep a long list quick. */
+export function noteEndings(session: Session, assessments: Assessment[]): void {
+  const ended = assessments.filter(({verdict}) => verdict !== undefined)
+  const open = new Set(
+    ended.length > 0 ? readableRuns(session).flatMap(({uid, hasEnded}) => (hasEnded ? [] : uid)) : [],
+  )
+  for (const assessment of ended.filter(({report}) => open.has(report.uid)).slice(0, MOST_NOTED))
+    void session.history.record({assessment})
 }
 
 /** The newest run of a job that no longer exists. */

@@ -2,7 +2,7 @@ import type {Assessment} from '../../lifecycle/assess'
 import {noteLastLogs} from '../../lifecycle/last-logs'
 import {inspect} from '../../observe/inspect'
 import {findJobs, type Targets} from '../find/find-jobs'
-import {assessmentOf, openRun, withRemovedPods} from '../find/runs'
+import {assessmentOf, noteEndings, openRun, withRemovedPods} from '../find/runs'
 import type {Session} from '../session/session'
 import {withFreeRoom} from './free-room'
 
@@ -27,9 +27,10 @@ export async function describe(
     progress: wide ? 'all' : 'few',
     progressPattern,
   })
+  noteEndings(session, inspected)
   const recalled = inspected.map((each) => withRemovedPods(session, each))
   const assessments = await withFreeRoom(session, recalled)
-  const history = recalled.some((each, place) => each !== inspected[place]) ? '; removed pods from the history' : ''
+  const history = recalled.some((each, place) => each !== inspected[place]) ? ', and history' : ''
   return {
     assessments: wide ? assessments.map(noteLastLogs) : assessments,
     source: `context ${cluster.context}${history}`,
@@ -38,6 +39,5 @@ export async function describe(
 
 export function describeRun(id: string): Description {
   const run = openRun(id)
-  const {id: shown, lastSeenAt} = run.summary.run
-  return {assessments: [assessmentOf(run)], source: `run ${shown}, as of ${lastSeenAt}`}
+  return {assessments: [assessmentOf(run)], source: `run ${run.summary.run.id}`}
 }

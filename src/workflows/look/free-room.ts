@@ -1,4 +1,4 @@
-import {freeFor, holderNames, scarcestFor} from '../../capacity/fit'
+import {freeFor, holderName, scarcestFor} from '../../capacity/fit'
 import {holdersOf, nodeUseOf} from '../../capacity/use'
 import type {Node} from '../../kubernetes/objects'
 import {openNodes} from '../../kubernetes/placement'
@@ -11,6 +11,7 @@ import type {Session} from '../session/session'
 
 /** It takes every pod of the cluster, so a large one goes without. */
 const LIMIT_MS = 3000
+const MOST_HOLDERS = 3
 
 /** Sets what is free beside what a pod that has no node asks for. */
 export async function withFreeRoom(session: Session, assessments: Assessment[]): Promise<Assessment[]> {
@@ -39,7 +40,10 @@ export async function withFreeRoom(session: Session, assessments: Assessment[]):
       ).filter(({amounts}) => amounts[resource])
       const rows = [
         `Free now     ${formatQuantity(resource, all)} ${resource}${all > most ? `, at most ${formatQuantity(resource, most)} on one node` : ''}`,
-        ...(holders.length > 0 ? [`Held by      ${holderNames(holders)}`] : []),
+        ...holders
+          .slice(0, MOST_HOLDERS)
+          .map((each, row) => (row === 0 ? 'Held by' : '').padEnd(13) + holderName(each)),
+        ...(holders.length > MOST_HOLDERS ? [`${''.padEnd(13)}${holders.length - MOST_HOLDERS} more`] : []),
       ]
       return {...finding, details: [...(finding.details ?? []), ...rows]}
     })

@@ -12,6 +12,7 @@ import {Observer} from '../../observe/observer'
 import {compareNaturally} from '../../text/phrases'
 import {findJobs, lookForJobs, type Targets} from '../find/find-jobs'
 import {parentOf} from '../find/parts'
+import {noteEndings} from '../find/runs'
 import {servedJobTypes} from '../find/served-kinds'
 import type {Session} from '../session/session'
 import {track} from '../session/tracking'
@@ -27,7 +28,9 @@ export async function listJobs(session: Session, targets: Targets, phases: Phase
       : (await lookForJobs(session, targets, 'show')).found
   const observer = new Observer(await session.cluster(), 'once', breadthOf(targets))
   const trackers = jobs.map((job) => track(session, observer, job, 'brief'))
-  return inListOrder(await settleAll(trackers, phases), phases)
+  const assessments = await settleAll(trackers, phases)
+  noteEndings(session, assessments)
+  return inListOrder(assessments, phases)
 }
 
 /** Shows the list again whenever it may have changed, until the command is interrupted or its reader leaves. */

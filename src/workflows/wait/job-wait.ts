@@ -31,6 +31,8 @@ export interface WaitContext {
 /** How long a verdict waits for the logs and objects that would explain it. */
 const EXPLANATION_MS = 5000
 
+const LAST_METRICS_MS = 500
+
 const STACKS_MS = 30_000
 
 /** With more jobs, no line shows one's progress, and each would hold two more connections. */
@@ -182,12 +184,20 @@ export class JobWait {
     return sampleStacks(this.context.session, stalled, {isAdvancing: false, limitMs: STACKS_MS})
   }
 
+  /** They are for the history, and for the table that ends a wait for several jobs. */
+  private async readLastMetrics(): Promise<void> {
+    const {tracker, context} = this
+    const limitMs = context.jobCount > 1 ? EXPLANATION_MS : context.session.history.isOn ? LAST_METRICS_MS : 0
+    if (limitMs > 0) await atMost(limitMs, tracker.logs.readAnew(tracker.assess().wants.progress))
+  }
+
   /** The assessment of a job that has ended, once its pods and logs have caught up with it. */
   private async explained(first: Assessment): Promise<Assessment> {
     const {tracker, context} = this
     await atMost(EXPLANATION_MS, tracker.catchUp(first))
     context.waitLogs?.update(tracker, tracker.assess(), context.jobCount)
     await this.finishLogs(true)
+    await this.readLastMetrics()
     const settled = (await atMost(EXPLANATION_MS, tracker.settle())) ?? tracker.assess()
     const isLateVerdict = first.verdict === undefined && settled.verdict !== undefined
     return settled.report.phase === first.report.phase || isLateVerdict ? settled : first

@@ -136,20 +136,25 @@ function factsOf({rank: {pod}, container, run, disruption, at, previous}: Suspec
   return `Container ${container} of pod ${where} ended${when} (${run.reason ?? 'Error'}, exit ${run.exitCode})`
 }
 
-function adviceOf({command, phase}: Situation, suspect: Suspect, advice: string | undefined): Hint | undefined {
+function adviceOf(
+  {command, phase, snapshot}: Situation,
+  suspect: Suspect,
+  advice: string | undefined,
+): Hint | undefined {
   const {rank, container, previous, disruption} = suspect
   if (disruption)
     return advice && phase === 'Failed' && rankEndingOf(suspect).failure === 'infrastructure'
       ? hintOf(advice, command('recreate'))
       : advice
   if (isStartError(suspect)) return advice
-  if (rank.deleted)
+  if (rank.deleted && !snapshot.isRecalled)
     return hintOf(
       `${advice ? `${advice} ` : ''}The pod is gone, and its log with it. To keep the logs of a new run:`,
       command('recreate', '--artifacts', 'out'),
     )
   const which = [...(container === rank.container ? [] : ['-c', container]), ...(previous ? ['--previous'] : [])]
-  return hintOf(`${advice ? `${advice} ` : ''}To read its whole log:`, command('logs', '--rank', rank.name, ...which))
+  const lead = rank.deleted ? 'The pod is gone. To read the end of its log:' : 'To read its whole log:'
+  return hintOf(`${advice ? `${advice} ` : ''}${lead}`, command('logs', '--rank', rank.name, ...which))
 }
 
 function followersOf(lead: Suspect, followers: Suspect[], cause: Diagnosis): Diagnosis[] {

@@ -1,0 +1,50 @@
+import {expect, test} from 'vitest'
+import {differingParameters, parametersOf, sortedBy} from '../../../src/history/figures'
+import {kindNamed} from '../../../src/kinds/registry'
+import type {Json} from '../../support/test-cluster'
+
+function runOf(name: string, script: string, env = {}) {
+  const container = {
+    name: 'a',
+    image: 'i',
+    command: ['sh', '-c', script],
+    env: Object.entries(env).map(([name, value]) => ({name, value})),
+  }
+  const job: Json = {
+    apiVersion: 'batch/v1',
+    kind: 'Job',
+    metadata: {name},
+    spec: {template: {spec: {containers: [container]}}},
+  }
+  const assessment: Json = {report: {roles: [{wanted: 2}], accelerators: {}}}
+  return {name, metrics: {}, parameters: parametersOf(job, kindNamed('job') as Json, assessment)}
+}
+
+test('parameters come from variables, flags and Hydra overrides', () => {
+  const script = "python t.py --lr 3e-4 --amp \\\n --shift -1 --tag='a' +optim.beta=0.9 --last"
+  expect(runOf('a', script, {SEED: '1', MASTER_ADDR: 'a-0.a'}).parameters).toEqual({
+    ...{SEED: '1', lr: '3e-4', amp: 'on', shift: '-1', tag: 'a', 'optim.beta': '0.9', last: 'on'},
+    ...{image: 'i', pods: '2', gpus: '0'},
+  })
+})
+
+test("what only repeats a job's name tells no runs apart", () => {
+  const runs = [
+    runOf('run-x', 't --out /ckpt/run-x --lr 1 --seed 7'),
+    runOf('run-y', 't --out /ckpt/run-y --lr 2 --seed 7 --amp'),
+  ]
+  expect(differingParameters(runs)).toEqual(['lr', 'amp'])
+})
+
+test('runs with no value come last in either order', () => {
+  const runs = [2, null, 0.5, undefined, 10].map((loss) => ({
+    parameters: {},
+    metrics: loss === undefined ? {} : {loss},
+  }))
+  const order = (isDescending: boolean) =>
+    sortedBy(runs as Json[], (run) => run, {key: 'LOSS', isDescending}).map(({metrics}) => metrics.loss)
+  expect([order(false), order(true)]).toEqual([
+    [0.5, 2, 10, null, undefined],
+    [10, 2, 0.5, null, undefined],
+  ])
+})
