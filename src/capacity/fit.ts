@@ -36,7 +36,7 @@ export interface Fit {
 }
 
 /** Whether a job could start now. `nodes` and `cluster` are absent where they may not be read. */
-export function fitOf(job: Prospect, nodes: Node[] | undefined, cluster: ClusterUse | undefined): Fit {
+export function fitOf(job: Prospect, nodes: Node[] | undefined, cluster: ClusterUse | undefined): Fit | undefined {
   const {demands} = job
   const bars = job.mayGainTolerations ? isPassingTaint : undefined
   const wanted = sumOf(demands, (each) => each.count)
@@ -58,11 +58,13 @@ export function fitOf(job: Prospect, nodes: Node[] | undefined, cluster: Cluster
     }
   const inQueue = queueShortfall(job.queue, needs) ?? job.overQuota
   const waits = inQueue && `The job would wait: ${inQueue}.`
-  if (!nodes || !cluster)
+  if (waits && !(nodes && cluster)) return {words: waits}
+  // Another note says that the nodes could not be read.
+  if (!nodes) return undefined
+  if (!cluster)
     return {
       words:
-        waits ||
-        `Whether the job can start now is unknown, since ${nodes ? 'the pods of other namespaces' : 'the nodes'} could not be read.${nodes ? ' It fits the nodes when they are empty.' : ''}`,
+        "The job fits the nodes when they are empty. What is free now is unknown, since other namespaces' pods could not be read.",
     }
   const others = cluster.occupants.filter(
     (each) => each.namespace !== job.namespace || topOf(each, cluster.parents).name !== job.name,

@@ -12,7 +12,7 @@ import {shorten} from '../text/phrases'
 import {formatTime, parseTime} from '../text/time'
 import {lastMetricsOf, parametersOf} from './figures'
 
-export const ID_LENGTH = 8
+const ID_LENGTH = 8
 
 const MOST = {pods: 32, parts: 16, events: 100, logs: 16, lines: 200, columns: 500, findings: 20}
 

@@ -85,7 +85,7 @@ test('an ending that describe or list sees is kept', async ({sandbox}) => {
   for (const [name, line] of [
     ['a', 'describe a'],
     ['b', 'list'],
-  ]) {
+  ] as const) {
     await submit(sandbox, job({name, ranks: 1}))
     await sandbox.ended(name)
     await sandbox.trainctl(line)

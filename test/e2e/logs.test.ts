@@ -175,7 +175,7 @@ test('a wait names the cause after the pod has been deleted, and logs says why i
   expect(cause).toMatchObject({code: 'container-failed', pod: pod.metadata.name})
   expect(JSON.stringify(cause)).toMatch(/exit(ed)? 3.*the loss is NaN|the loss is NaN.*exit(ed)? 3/)
   await eventually('every pod to go', async () => (await sandbox.pods()).length === 0)
-  expectRefusal(await sandbox.trainctl('logs train'), 0, 'its pods have been removed')
+  expectRefusal(await sandbox.trainctl('logs train', {env: {TRAINCTL_HISTORY: 'off'}}), 0, 'its pods have been removed')
 })
 
 // For a container that it has removed, a kubelet answers 200, with its complaint and no timestamp or line end.

@@ -30,14 +30,16 @@ test('the commands of the manual are found', () => {
 
 test.for(SHOWN)('each command in %s gets as far as needing a cluster', async ([, commands], {sandbox}) => {
   const manifest = job()
-  for (const file of ['job.yaml', 'jobs/a.yaml', 'src/train.py']) sandbox.write(file, manifest)
+  for (const file of ['job.yaml', 'jobs/a.yaml', 'src/train.py', 'configs/a.yaml']) sandbox.write(file, manifest)
+  sandbox.write('cluster.env', 'A=b')
   sandbox.write('py-spy', '\x7fELF')
   cpSync(join(ROOT, 'examples'), join(sandbox.cwd, 'examples'), {recursive: true})
   for (const command of commands) {
     cpSync(join(ROOT, 'examples/dumps/out-of-memory'), join(sandbox.cwd, 'out'), {recursive: true})
     const script = `lr=1e-3; ${command.replace('trainctl', '"$0" "$1"')}`
-    const options = {env: {KUBECONFIG: 'none'}, stdin: toYaml(manifest)}
+    const options = {env: {KUBECONFIG: 'none', IMAGE: 'any'}, stdin: toYaml(manifest)}
     const {code, stderr} = await sandbox.spawn(['sh', '-c', script, process.execPath, LAUNCHER], options).done
-    expect([0, 7], `${command}\n${stderr}`).toContain(code)
+    // This history is empty.
+    expect(command.includes('--run ') ? [5] : [0, 7], `${command}\n${stderr}`).toContain(code)
   }
 })

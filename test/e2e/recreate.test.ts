@@ -18,7 +18,7 @@ import {
 } from '../support/harness'
 
 function backups(sandbox: Sandbox) {
-  const folder = sandbox.env.XDG_STATE_HOME
+  const folder = join(sandbox.env.XDG_STATE_HOME, 'trainctl', 'backups')
   const entries = existsSync(folder) ? readdirSync(folder, {recursive: true, encoding: 'utf8'}) : []
   return entries.map((entry) => join(folder, entry)).filter((path) => statSync(path).isFile())
 }

@@ -17,7 +17,10 @@ test('a healthy job has no error and no warning, a taken name is no fault, and n
   const old = await sandbox.create(job({pod: UNSCHEDULABLE}))
   const file = sandbox.write('job.yaml', toYaml(configMap('settings'), job({ranks: 4})))
   const document = documentOf(await sandbox.trainctl(['validate', '-f', file, '--strict', '--json']), 0)
-  expect(document).toMatchObject({findings: [], jobs: [{name: 'train', uid: null, phase: null, exitCode: 0}]})
+  expect(document).toMatchObject({
+    findings: [{code: 'capacity', severity: 'info'}],
+    jobs: [{name: 'train', uid: null, phase: null, exitCode: 0}],
+  })
   expect(await sandbox.isIntact(old)).toBe(true)
   expect(await sandbox.get('configmaps', 'settings')).toBeUndefined()
 })

@@ -44,8 +44,8 @@ test.each([
   ['within a queue that has a line', 2, 1, {queue: [QUEUE]}, /needs its turn in queue team, behind up to 2 jobs/],
 ])('%s', (_, count, gpus, more, words) => {
   const job: Json = {name: 'job/new', namespace: 'ml', demands: [{spec: asking(gpus), count}], queue: [], ...more}
-  expect(fitOf(job, NODES, BUSY).words).toMatch(words)
-  expect(fitOf(job, NODES, undefined).canStart).toBeUndefined()
+  expect(fitOf(job, NODES, BUSY)?.words).toMatch(words)
+  expect(fitOf(job, NODES, undefined)?.canStart).toBeUndefined()
 })
 
 test('a holder is the whole job above its pods, or what else made them', () => {

@@ -13,7 +13,7 @@ export function queues(known: Known): QueueReport[] {
       const [limits, used] = [parseAmounts(spec?.capability), parseAmounts(status?.allocated)]
       const resources = Object.keys({...limits, ...used})
       return (resources.length > 0 ? resources : [null]).map((resource) => ({
-        system: 'Volcano',
+        system: 'Volcano' as const,
         name,
         resource,
         flavor: null,
