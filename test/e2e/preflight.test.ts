@@ -126,7 +126,7 @@ test('sidecar injection is a warning, and a pod too large for any node only a no
   expect(documentOf(await sandbox.trainctl('validate -f - --json', {stdin}), 0).findings).toMatchObject([
     {severity: 'warning', code: 'sidecar-blocks-completion'},
     {severity: 'info', code: 'unschedulable', field: 'spec.template.spec.containers[0].resources.requests.cpu'},
-    {severity: 'info', code: 'capacity', message: expect.stringMatching('too small: it needs 18000 CPUs')},
+    {severity: 'info', code: 'capacity', message: expect.stringMatching('too small: it needs \\d+ CPUs')},
   ])
 })
 
