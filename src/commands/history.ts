@@ -40,7 +40,7 @@ export class History extends BaseCommand<typeof FLAGS> {
   protected override readonly drawsResult = true
 
   protected async execute({flags, positional, session, output}: Invocation<Parsed<typeof FLAGS>>): Promise<number> {
-    const [{clearRuns, listRuns, scopeOf}, {historyTable}, {shownReport}] = await Promise.all([
+    const [{clearRuns, listRuns, scopeOf, scopeToShow}, {historyTable}, {shownReport}] = await Promise.all([
       import('../workflows/look/history'),
       import('../ui/history-view'),
       import('../history/record'),
@@ -55,7 +55,7 @@ export class History extends BaseCommand<typeof FLAGS> {
       )
     const isEverywhere = flags['all-clusters'] || (clear && !namespace && !flags.context)
     const allNamespaces = Boolean(isEverywhere || flags['all-namespaces'] || (clear && !namespace))
-    const scope = isEverywhere ? {} : await scopeOf(session, allNamespaces)
+    const scope = isEverywhere ? {} : await (clear ? scopeOf : scopeToShow)(session, allNamespaces)
     if (clear) {
       session.reporter.say(`removed ${count(await clearRuns(session, scope), 'run')} from the history`)
       return EXIT.done

@@ -9,6 +9,9 @@ import type {LogTails} from './log-tails'
 /** Matches of the user's pattern are kept this far back, however much else the log holds. */
 const MOST_MATCHES = 50
 
+/** An idle wait does not poll. A connection that died unnoticed looks like a stall, and a stall has the logs read anew. */
+const QUIET_MS = 600_000
+
 /** Keeps the tails of a few logs current, by following them. */
 export class ProgressLogs {
   private readonly open = new Map<string, AbortController>()
@@ -37,7 +40,7 @@ export class ProgressLogs {
       tail = [...matches.slice(-MOST_MATCHES), ...all.slice(-TAIL_LINES)]
       this.tails.keep(key, tail)
     }
-    const options = {tailLines: TAIL_LINES, signal: abort.signal, stillRunning: () => true}
+    const options = {tailLines: TAIL_LINES, signal: abort.signal, stillRunning: () => true, quietMs: QUIET_MS}
     // Progress only adds to a wait. Before a stall ends one, the logs are read anew.
     followLog(this.cluster, {namespace: this.namespace, pod, container}, options, take).catch(() => undefined)
   }

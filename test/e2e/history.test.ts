@@ -42,6 +42,7 @@ test('the cause and the log outlive the pods, and then the job', async ({sandbox
   expect((await sandbox.trainctl(`logs --run ${id} --tail 1`)).stdout).toBe('worker-0 | ValueError: bad shard\n')
   expect(await runs(sandbox, '--all-clusters')).toHaveLength(1)
   expect([await runs(sandbox), proxy.seen({})]).toEqual([[], []])
+  expect((await sandbox.trainctl('history', {env: {KUBECONFIG: 'absent'}})).stdout).toMatch(`${id}`)
   expectRefusal(await sandbox.trainctl('describe --run 00000000'), 5, 'trainctl history')
 })
 
@@ -75,6 +76,7 @@ test('a sweep shows what differs beside its metrics, best first', async ({sandbo
     expect(stdout).toMatch(/ LR .* LOSS .*\n.*run-1 .*1e-1 .* 0\.15 .* 0\.15 .*\n.*run-2 .*\n.*run-3 /)
     expect(stdout).not.toMatch('OUT')
   }
+  expect((await sandbox.trainctl('history --sort los')).stderr).toMatch('named "los"')
   expect((await runs(sandbox, '--sort lr:desc'))[0].run).toMatchObject({
     metrics: {loss: 0.15},
     overrides: expect.arrayContaining(['--env LR=1e-1']),

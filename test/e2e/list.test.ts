@@ -98,3 +98,12 @@ terminalTest('--watch on a terminal redraws one table that fits', async ({sandbo
   expect(rows.map((row) => row.split(' ')[0])).toEqual(['NAME', expect.stringMatching(/^a-rather/), 'second'])
   expect(list.isRestored).toBe(true)
 })
+
+terminalTest('on a terminal it ends with what its jobs hold, and an ended job holds nothing', async ({sandbox}) => {
+  const container = {resources: {limits: {'nvidia.com/gpu': 1}}}
+  await sandbox.createEnded(job({name: 'ended', ranks: 1, container}))
+  await sandbox.createRunning(job({ranks: 1, script: held(), container}))
+  const list = sandbox.terminal('list', {columns: 120})
+  await list.done
+  expect(list.screen).toMatch(/ended +Job +Succeeded +- +- .*These jobs hold 1 GPU now\./s)
+})

@@ -15,6 +15,8 @@ export type LogSink = (lines: LogLine[]) => void | Promise<void>
 export interface FollowLogOptions extends Omit<LogOptions, 'follow' | 'limitBytes'> {
   /** Whether this attempt of the container may still write. It is asked often, so it should only read memory. */
   stillRunning(): boolean | Promise<boolean>
+  /** The silence after which a running container's log is opened anew, where the usual is too soon. */
+  quietMs?: number
   /** Whether a later attempt has started, which makes this one's log the `previous` one. */
   restarted?(): boolean
   /** Lines may be missing at this point, for the reason given. */
@@ -112,7 +114,9 @@ class LogFollower {
     let quiet = false
     // A log has no heartbeat: the only test of a quiet connection is to make a new one.
     const check = async (): Promise<void> => {
-      const limitMs = (await this.options.stillRunning()) ? this.timeouts.quietLog : this.timeouts.endedLog
+      const limitMs = (await this.options.stillRunning())
+        ? (this.options.quietMs ?? this.timeouts.quietLog)
+        : this.timeouts.endedLog
       if (performance.now() - waitingSince < limitMs) return
       quiet = true
       stream.destroy()

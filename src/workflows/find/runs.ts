@@ -98,10 +98,14 @@ export async function lastRunOf(
   return undefined
 }
 
-/** For a command that was not asked about the history, and must not fail of it. */
-function readableRuns({history}: Session): StoredRun[] {
+const listings = new WeakMap<Session, StoredRun[]>()
+
+/** Listed once, for a command that was not asked about the history and must not fail of it. */
+export function readableRuns(session: Session): StoredRun[] {
   try {
-    return history.isOn ? storedRuns() : []
+    const runs = listings.get(session) ?? (session.history.isOn ? storedRuns() : [])
+    listings.set(session, runs)
+    return runs
   } catch {
     return []
   }

@@ -7,10 +7,11 @@ import {isKind, SECRET} from '../../kubernetes/resources'
 import {assess} from '../../lifecycle/assess'
 import type {LiveJob} from '../../observe/inspect'
 import {askGit} from '../../store/git-state'
-import {readSummary, storedRuns} from '../../store/history'
+import {readSummary} from '../../store/history'
 import type {Draft} from '../../submission/draft'
 import type {Overrides} from '../../submission/overrides'
 import {isMadeByTrainctl} from '../../submission/ownership'
+import {readableRuns} from '../find/runs'
 import type {Session} from '../session/session'
 import {type JobPlan, ownedObjectsOf, type PlanOptions} from './plan/plan'
 
@@ -36,7 +37,7 @@ export function recordingOrigins(
     const sighting = async (): Promise<Sighting> => {
       learn([...draft.companions.map(({object}) => object), ...plan.carried.filter((each) => !isMadeByTrainctl(each))])
       await atMost(GIT_MS, git?.done ?? Promise.resolve())
-      const {commit = null, dirty = null} = git?.state ?? inherited(plan.draft.original) ?? {}
+      const {commit = null, dirty = null} = git?.state ?? inherited(session, plan.draft.original) ?? {}
       const snapshot = {
         job,
         parts: [],
@@ -58,8 +59,8 @@ export function recordingOrigins(
   }
 }
 
-function inherited(original: KubeObject | undefined): RunOrigin | undefined {
-  const run = storedRuns().find(({uid}) => uid === original?.metadata.uid)
+function inherited(session: Session, original: KubeObject | undefined): RunOrigin | undefined {
+  const run = readableRuns(session).find(({uid}) => uid === original?.metadata.uid)
   return run && readSummary(run)?.run
 }
 

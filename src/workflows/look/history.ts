@@ -1,10 +1,11 @@
+import {ClusterError} from '../../cluster/errors'
 import {finding} from '../../contract/findings'
 import {type Order, sortedBy} from '../../history/figures'
 import type {RunSummary} from '../../history/record'
 import {kindAsJob} from '../../kinds/registry'
 import {satisfies} from '../../kubernetes/label-selector'
 import {readSummary, removeRuns, type StoredRun, storedRuns} from '../../store/history'
-import {count} from '../../text/phrases'
+import {count, quoted} from '../../text/phrases'
 import {parseTime} from '../../text/time'
 import type {JobReference} from '../find/job-references'
 import type {Session} from '../session/session'
@@ -30,6 +31,15 @@ export async function scopeOf(session: Session, allNamespaces: boolean): Promise
   return {server, namespace: allNamespaces ? undefined : (session.namespace ?? namespace)}
 }
 
+/** On a machine that has no cluster set up any more, the history is still worth showing. */
+export async function scopeToShow(session: Session, allNamespaces: boolean): Promise<RunScope> {
+  return scopeOf(session, allNamespaces).catch((error: unknown) => {
+    if (!(error instanceof ClusterError) || session.connectionFlags.length > 0) throw error
+    session.reporter.say('No cluster is chosen, so these are the runs of every cluster.')
+    return {namespace: session.namespace}
+  })
+}
+
 /** The newest first, unless an order is given. */
 export function listRuns(
   session: Session,
@@ -48,6 +58,14 @@ export function listRuns(
     .map(({summary, stored}) => ({summary, created: parseTime(summary.createdAt) ?? 0, saved: madeAt(stored)}))
     .sort((a, b) => b.created - a.created || b.saved - a.saved)
     .map(({summary}) => summary)
+  const isNamed = ({run}: RunSummary): boolean =>
+    Object.keys({...run.metrics, ...run.parameters}).some((name) => name.toLowerCase() === order?.key.toLowerCase())
+  if (order && runs.length > 0 && !runs.some(isNamed))
+    session.ledger.add(
+      finding('usage', `None of these runs has a metric or a parameter named ${quoted(order.key)}.`, {
+        severity: 'warning',
+      }),
+    )
   return order ? sortedBy(runs, ({run}) => run, order) : runs
 }
 

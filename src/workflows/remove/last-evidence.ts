@@ -3,7 +3,7 @@ import {atMost} from '../../cluster/parallel'
 import type {Assessment} from '../../lifecycle/assess'
 import {JobTracker} from '../../observe/job-tracker'
 import {Observer} from '../../observe/observer'
-import {storedRuns} from '../../store/history'
+import {readableRuns} from '../find/runs'
 import type {Session} from '../session/session'
 
 /** A node that does not answer for its logs must not hold up a delete. */
@@ -17,11 +17,7 @@ const MOST_LOGS = 16
 export async function saveLastEvidence(session: Session, jobs: Assessment[]): Promise<(job: Assessment) => void> {
   const {history, connectionFlags} = session
   if (!history.isOn) return () => undefined
-  const saved = await atMost(
-    LIMIT_MS,
-    Promise.resolve().then(() => storedRuns().filter(({hasLogs}) => hasLogs)),
-  )
-  const known = new Set(saved?.map(({uid}) => uid))
+  const known = new Set(readableRuns(session).flatMap(({uid, hasLogs}) => (hasLogs ? uid : [])))
   const unsaved = jobs.filter(({report}) => !known.has(report.uid))
   const closer = new Map<Assessment, Assessment>()
   const withLogs = unsaved.filter(({report, verdict}) => verdict !== undefined || report.startedAt)

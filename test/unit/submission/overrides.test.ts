@@ -57,6 +57,11 @@ describe.each(FILES)('%s', (file) => {
     expect(kind.templates(job).find((each) => each.role === role)?.replicas ?? job.spec.trainer.numNodes).toBe(6)
   })
 
+  test('a command after -- takes the place of the one that trains', () => {
+    const text = JSON.stringify(overridden(file, {command: ['python', 'other.py', 'a b']}))
+    expect(text).toMatch(/"python","other.py","a b"\]|python other.py 'a b'/)
+  })
+
   test('--files are mounted once, however often they are shipped', () => {
     const ship = (draft: Json, files: Json, mountPath: string) =>
       withFiles(draft, {
