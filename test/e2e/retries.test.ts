@@ -1,4 +1,5 @@
 import {documentOf, eventually, expect, expectRefusal, job, test} from '../support/harness'
+import {CREATE_JOB, proxied, WATCH_PODS} from '../support/proxied'
 
 const ECC = 'echo "RuntimeError: CUDA error: uncorrectable ECC error encountered"; exit 1'
 const once = (failure) => `[ "$TRAINCTL_ATTEMPT" = 1 ] && { ${failure}; }; echo "attempt $TRAINCTL_ATTEMPT"`
@@ -77,4 +78,23 @@ test('--avoid-node takes a name, and --retry-on needs --retries', async ({sandbo
   )
   expectRefusal(await sandbox.trainctl('submit -f job.yaml --avoid-node A,B'), 2, 'name of a node')
   expectRefusal(await sandbox.trainctl('submit -f job.yaml --retry-on unknown'), 2, 'needs --retries')
+})
+
+test('a failure that is seen before its pods are is still retried, through a busy server', async ({sandbox}) => {
+  const direct = sandbox.env.KUBECONFIG
+  const proxy = await proxied(sandbox)
+  const script = once(`until [ -e "$HOME/go" ]; do sleep 0.1; done; ${ECC}`)
+  const command = sandbox.start(`submit -f ${sandbox.write('job.yaml', job({ranks: 1, script}))} --retries 1`)
+  await command.waitFor('Running')
+  await proxy.waitFor(WATCH_PODS)
+  const outage = proxy.inject({url: '/pods?'}, {status: 503}, {times: Infinity})
+  proxy.breakStreams('reset', WATCH_PODS)
+  await command.waitFor('reconnecting')
+  await sandbox.trainctl(['exec', 'train', '--kubeconfig', direct, '--', 'sh', '-c', 'touch "$HOME/go"'])
+  await sandbox.ended('train')
+  const asked = proxy.seen({url: '/pods?'}).length
+  await eventually('one more try', () => proxy.seen({url: '/pods?'}).length > asked)
+  proxy.inject(CREATE_JOB, {status: 429})
+  outage.remove()
+  expect((await command.done).code).toBe(0)
 })

@@ -51,7 +51,9 @@ export async function createJob(session: Session, draft: JobDraft, options: Crea
       const refusal = refusalOf(error, draft)
       wasUnsure ||= !refusal && mayHaveLanded(error)
       options.onDoubt(wasUnsure)
-      if (refusal || !(hasStatus(error, 409) || wasUnsure)) throw refusal ?? error
+      // Nobody is there to run a wait again, least of all between two attempts.
+      const isWorthRepeating = options.willWait && isPassing(error)
+      if (refusal || !(hasStatus(error, 409) || wasUnsure || isWorthRepeating)) throw refusal ?? error
       await pause(hasStatus(error, 409) ? 0 : 200 * tries, session.signal)
       const inquire = <T>(ask: () => Promise<T>, advice: Hint): Promise<T> =>
         persist(session, name, giveUpAt, ask).catch((failure: unknown) => {

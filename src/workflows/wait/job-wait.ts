@@ -1,3 +1,4 @@
+import {pause} from '../../cluster/cancellation'
 import {atMost} from '../../cluster/parallel'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
@@ -30,6 +31,9 @@ export interface WaitContext {
 
 /** How long a verdict waits for the logs and objects that would explain it. */
 const EXPLANATION_MS = 5000
+
+/** Longer than a watch waits between two tries. */
+const RECONNECT_MS = 12_000
 
 const LAST_METRICS_MS = 500
 
@@ -194,6 +198,12 @@ export class JobWait {
   /** The assessment of a job that has ended, once its pods and logs have caught up with it. */
   private async explained(first: Assessment): Promise<Assessment> {
     const {tracker, context} = this
+    // The job's watch can come back from an outage before its pods' does, and only they say whose fault it was.
+    for (
+      const giveUpAt = Date.now() + RECONNECT_MS;
+      first.verdict && tracker.isStale && Date.now() < giveUpAt && !context.session.signal.aborted;
+    )
+      await pause(100, context.session.signal).catch(() => undefined)
     await atMost(EXPLANATION_MS, tracker.catchUp(first))
     context.waitLogs?.update(tracker, tracker.assess(), context.jobCount)
     await this.finishLogs(true)
