@@ -31,6 +31,9 @@ export const TIMEOUTS = {
   plugin: 300_000,
 }
 
+/** Longer than a watch waits between two tries. */
+export const RECONNECT_MS = TIMEOUTS.longestBackoff + 2000
+
 export type Timeouts = typeof TIMEOUTS
 
 /** Between half and all of `ms`, so that clients that failed together do not return together. */

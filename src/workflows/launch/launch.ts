@@ -1,5 +1,7 @@
-import {hasStatus} from '../../cluster/errors'
+import {pause} from '../../cluster/cancellation'
+import {hasStatus, isPassing} from '../../cluster/errors'
 import {mapInParallel} from '../../cluster/parallel'
+import {RECONNECT_MS} from '../../cluster/timeouts'
 import {uidOf} from '../../kubernetes/metadata'
 import {queryFor} from '../../kubernetes/query'
 import type {Assessment} from '../../lifecycle/assess'
@@ -87,6 +89,10 @@ export class Launch {
     const cluster = await session.cluster()
     const namesToFree = fresh.map(({nameToFree}) => nameToFree)
     const replaced = fresh.filter(({action}) => action === 'replace')
+    const noteDeleted = await saveLastEvidence(
+      session,
+      replaced.flatMap(({existing}) => existing ?? []),
+    )
     // Old pods are watched from before the delete. Otherwise the usual case is a free name, which one look shows.
     const observer = new Observer(cluster, 'live', fresh.length)
     try {
@@ -97,9 +103,9 @@ export class Launch {
       )
       refuseObstructed(session, namesToFree, remains)
       warnOfRisks(session, options)
-      const noteDeleted = replaced.length > 0 && (await this.readyToDelete(observer, replaced))
+      if (replaced.length > 0) await this.readyToDelete(observer, replaced)
       await this.backups.save(fresh)
-      if (noteDeleted) await this.deleteOld(replaced, noteDeleted)
+      if (replaced.length > 0) await this.deleteOld(replaced, noteDeleted)
       if (replaced.length === 0 && remains.every(isFree)) return
       const what = options.waitTerminated ? 'the old pods to terminate' : 'the old job to go'
       const titles = {doing: `Waiting for ${what}`, done: `Waited for ${what}`, subject: this.subject}
@@ -110,16 +116,13 @@ export class Launch {
   }
 
   /** Whatever would stop the wait for the old pods must stop the command now. */
-  private async readyToDelete(observer: Observer, replaced: JobPlan[]): Promise<(old: Assessment) => void> {
-    const noteDeleted = await saveLastEvidence(
-      this.session,
-      replaced.flatMap(({existing}) => existing ?? []),
-    )
+  private async readyToDelete(observer: Observer, replaced: JobPlan[]): Promise<void> {
     const namesToFree = replaced.map(({nameToFree}) => nameToFree)
+    const giveUpAt = Date.now() + (this.options.willWait ? RECONNECT_MS : 0)
+    while (isPassing(outageOf(observer, namesToFree)) && Date.now() < giveUpAt) await pause(100, this.session.signal)
     const outage = outageOf(observer, namesToFree)
     if (outage) throw outage
     if (this.options.forceDeletePods) await checkForcing(this.session, namesToFree)
-    return noteDeleted
   }
 
   private async deleteOld(jobs: JobPlan[], noteDeleted: (old: Assessment) => void): Promise<void> {

@@ -16,7 +16,7 @@ const MOST_LOGS = 16
  */
 export async function saveLastEvidence(session: Session, jobs: Assessment[]): Promise<(job: Assessment) => void> {
   const {history, connectionFlags} = session
-  if (!history.isOn) return () => undefined
+  if (!history.isOn || jobs.length === 0) return () => undefined
   const known = new Set(readableRuns(session).flatMap(({uid, hasLogs}) => (hasLogs ? uid : [])))
   const unsaved = jobs.filter(({report}) => !known.has(report.uid))
   const closer = new Map<Assessment, Assessment>()

@@ -1,5 +1,6 @@
 import {pause} from '../../cluster/cancellation'
 import {atMost} from '../../cluster/parallel'
+import {RECONNECT_MS} from '../../cluster/timeouts'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
 import type {Assessment} from '../../lifecycle/assess'
@@ -31,9 +32,6 @@ export interface WaitContext {
 
 /** How long a verdict waits for the logs and objects that would explain it. */
 const EXPLANATION_MS = 5000
-
-/** Longer than a watch waits between two tries. */
-const RECONNECT_MS = 12_000
 
 const LAST_METRICS_MS = 500
 
