@@ -5,6 +5,7 @@ import type {JobKind} from '../kinds/job-kind'
 import {JOB_KINDS, jobKindsIn, kindOf} from '../kinds/registry'
 import {withoutServerFields} from '../kubernetes/metadata'
 import {groupOf, type KubeObject, versionOf} from '../kubernetes/objects'
+import {POD} from '../kubernetes/resources'
 import type {Manifest} from '../manifest/manifest'
 import {count, listOf} from '../text/phrases'
 import {nearest} from '../text/suggestions'
@@ -150,7 +151,7 @@ function misspeltType({object, locate}: Manifest): Finding[] {
   const {apiVersion, kind} = object
   const known = kindOf(object)
   if (known && (known.versions.includes(versionOf(apiVersion)) || known.group.includes('.'))) return []
-  const sameGroup = JOB_KINDS.filter(({group}) => group === groupOf(apiVersion))
+  const sameGroup = [...JOB_KINDS, POD].filter(({group}) => group === groupOf(apiVersion))
   const meant = sameGroup.find(
     (each) => each.kind.toLowerCase() === kind.toLowerCase() || each.plural === kind.toLowerCase(),
   )

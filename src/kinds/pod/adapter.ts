@@ -9,6 +9,8 @@ import {type ControllerStatus, type JobKind, USUAL_KIND} from '../job-kind'
 import {roleTemplate, trainingContainerOf} from '../training-container'
 
 const ROLE = 'worker'
+/** A kubelet that has stopped a pod deletes it again with no grace, and the server then forgets when it was first asked. */
+const TEARDOWN_MS = 10_000
 const TOKEN_VOLUME = /^kube-api-access-/
 
 /** A Pod that nothing owns. It is its own only rank, and its own template. */
@@ -41,7 +43,8 @@ function status(pod: Pod): ControllerStatus {
   const {deletionTimestamp, deletionGracePeriodSeconds = 0} = pod.metadata
   const deletedAt = (parseTime(deletionTimestamp) ?? Number.POSITIVE_INFINITY) - deletionGracePeriodSeconds * 1000
   // A process that exits 0 when it is told to stop has not finished its work.
-  const wasStopped = (endedAt ?? 0) >= deletedAt
+  const doubtMs = phase === 'Succeeded' && deletionGracePeriodSeconds === 0 ? TEARDOWN_MS : 0
+  const wasStopped = (endedAt ?? 0) >= deletedAt - doubtMs
   const verdict = phase === 'Succeeded' && !disruption ? 'succeeded' : 'failed'
   const isOver = hasEnded(pod) && !wasStopped
   return {
