@@ -1,11 +1,10 @@
 // `capacity` on a large cluster, and `history` with a full record. Rows are [work, measured, target, met].
 import {readdirSync, readFileSync, writeFileSync} from 'node:fs'
 import {join} from 'node:path'
-import {race, requestsOf} from './measure.mjs'
+import {race, requestsOf, seconds} from './measure.mjs'
 import {createNamespace, inParallel, job, jobsIn, podsIn} from './objects.mjs'
 
 const [NODES, PODS, RUNS] = [2000, 30_000, 5000]
-const seconds = (value) => `${(value / 1000).toFixed(2)} s`
 
 export async function* manyRuns({api, programs}) {
   const namespace = await createNamespace(api, 'runs')

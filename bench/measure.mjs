@@ -10,6 +10,8 @@ import {fileURLToPath} from 'node:url'
 const LAUNCHER = fileURLToPath(new URL('../bin/trainctl.js', import.meta.url))
 const PROBE = fileURLToPath(new URL('usage-probe.cjs', import.meta.url))
 
+export const seconds = (value) => `${(value / 1000).toFixed(2)} s`
+
 export function median(values) {
   const sorted = values.toSorted((a, b) => a - b)
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2

@@ -3,11 +3,10 @@ import {execFileSync} from 'node:child_process'
 import {join} from 'node:path'
 import {setTimeout as sleep} from 'node:timers/promises'
 import {locate} from '../test/cluster/binaries.mjs'
-import {race, requestsOf, until} from './measure.mjs'
+import {race, requestsOf, seconds, until} from './measure.mjs'
 import {createEvents, createNamespace, createStagedJob, inParallel, job, jobsIn, podsIn} from './objects.mjs'
 
 const MOST_MEGABYTES = 250
-const seconds = (value) => `${(value / 1000).toFixed(2)} s`
 const number = (value) => value.toLocaleString('en')
 const discard = {onOutput: () => {}}
 

@@ -1,6 +1,6 @@
 import {highest, sumOf} from '../collections/sums'
 import type {QueueReport} from '../contract/capacity'
-import {type Amounts, addAmounts, amountOf, exceeds, resourcesIn} from '../kubernetes/amounts'
+import {type Amounts, addAmounts, amountOf, exceeds, resourcesIn, totalOf} from '../kubernetes/amounts'
 import type {Node, PodSpec} from '../kubernetes/objects'
 import {
   type Demand,
@@ -14,7 +14,7 @@ import {
 } from '../kubernetes/placement'
 import {formatQuantity} from '../kubernetes/quantity'
 import {count, listOf, sentences} from '../text/phrases'
-import {type ClusterUse, type Holder, holdersOf, nodeUseOf, topOf} from './use'
+import {type ClusterUse, type Holder, holdersOf, holdersOn, nodeUseOf, topOf} from './use'
 
 const MOST_NAMED = 3
 
@@ -73,27 +73,28 @@ export function fitOf(job: Prospect, nodes: Node[] | undefined, cluster: Cluster
   const now = placed({use})
   const short = firstShort(now)
   const [first] = demands
-  const open = new Set(openNodes((short ?? first)?.spec, nodes, {bars}).map(({metadata}) => metadata.name))
   const named = (lead: string, holders: Holder[]): string | false =>
     holders.length > 0 && `${lead} ${listOf(holders.map(holderName), MOST_NAMED)}.`
   const isWanted = ({amounts}: Holder): boolean => Object.keys(amounts).some((resource) => needs[resource])
-  const [holding, waiting] = [others.filter(({node = ''}) => open.has(node)), others.filter(({node}) => !node)].map(
-    (occupants) => holdersOf(occupants, cluster.parents).filter(isWanted),
-  )
+  const holding = holdersOn(openNodes((short ?? first)?.spec, nodes, {bars}), others, cluster.parents).filter(isWanted)
+  const waiting = holdersOf(
+    others.filter(({node}) => !node),
+    cluster.parents,
+  ).filter(isWanted)
   if (!short)
-    return waits ? {words: sentences(waits, named('Held by', holding ?? []))} : canStart(job, needs, nodes, {bars, use})
+    return waits ? {words: sentences(waits, named('Held by', holding))} : canStart(job, needs, nodes, {bars, use})
   const words = sentences(
     waits || `The job would wait: ${shortfall(short, needs, nodes, {bars, use})}.`,
     !waits && some(now),
-    named('Held by', holding ?? []),
-    named('Already waiting:', waiting ?? []),
+    named('Held by', holding),
+    named('Already waiting:', waiting),
     short.spec?.priorityClassName && 'Its priority may displace some of them.',
   )
   return {words}
 }
 
 export function holderName({namespace, name, amounts}: Holder): string {
-  return `${namespace}/${name} (${sumOf(Object.values(amounts), Number)})`
+  return `${namespace}/${name} (${totalOf(amounts)})`
 }
 
 /** How much of a resource the nodes that a pod may use can give: together, and one alone. */

@@ -1,9 +1,9 @@
 import {groupsOf} from '../collections/groups'
 import {kindAsJob, kindOf} from '../kinds/registry'
 import {acceleratorsIn} from '../kubernetes/accelerators'
-import {type Amounts, addAmounts} from '../kubernetes/amounts'
-import {createdAt, namespaceOf, ownerOf} from '../kubernetes/metadata'
-import type {KubeObject, Pod} from '../kubernetes/objects'
+import {type Amounts, addAmounts, totalOf} from '../kubernetes/amounts'
+import {createdAt, namesOf, namespaceOf, ownerOf} from '../kubernetes/metadata'
+import type {KubeObject, Node, Pod} from '../kubernetes/objects'
 import {footprintOf, type NodeUse} from '../kubernetes/placement'
 import {earliest, parseTime} from '../text/time'
 
@@ -85,7 +85,6 @@ export function topOf(
 
 /** The largest first. */
 export function holdersOf(occupants: Occupant[], parents: ReadonlyMap<string | undefined, Parent>): Holder[] {
-  const size = ({amounts}: Holder): number => Object.values(amounts).reduce((sum, each) => sum + each, 0)
   const named = occupants.filter(hasAccelerators).map((each) => ({...each, ...topOf(each, parents)}))
   return groupsOf(named, ({namespace, name}) => `${namespace} ${name}`)
     .map((group) => ({
@@ -95,7 +94,15 @@ export function holdersOf(occupants: Occupant[], parents: ReadonlyMap<string | u
       amounts: group.reduce((sum: Amounts, {takes}) => addAmounts(sum, acceleratorsIn(takes)), {}),
       since: earliest(group.map(({since}) => since)),
     }))
-    .sort((a, b) => size(b) - size(a) || a.name.localeCompare(b.name))
+    .sort((a, b) => totalOf(b.amounts) - totalOf(a.amounts) || a.name.localeCompare(b.name))
+}
+
+export function holdersOn(nodes: Node[], occupants: Occupant[], parents: ClusterUse['parents']): Holder[] {
+  const names = new Set(namesOf(nodes))
+  return holdersOf(
+    occupants.filter(({node = ''}) => names.has(node)),
+    parents,
+  )
 }
 
 /** The cluster as `capacity` needs it. */

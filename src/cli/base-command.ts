@@ -9,6 +9,7 @@ import {EXIT} from '../contract/exit-codes'
 import {type ReportedFinding, reported} from '../contract/findings'
 import {hintOf} from '../contract/hints'
 import type {Order} from '../history/figures'
+import {isNamespaceName} from '../kubernetes/metadata'
 import {clean} from '../ui/clean-text'
 import {Output} from '../ui/output'
 import {processTerminal} from '../ui/process-terminal'
@@ -102,7 +103,7 @@ export abstract class BaseCommand<Table> extends Command {
 function openSession(flags: GlobalFlags, output: Output, {signal, outputClosed}: Interruption): Session {
   const {reporter, terminal} = output
   const {namespace, kubeconfig, context, as} = flags
-  if (namespace && !/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(namespace)) {
+  if (namespace && !isNamespaceName(namespace)) {
     throw usageError(
       `"${namespace}" cannot be the name of a namespace.`,
       'A name has lower-case letters, digits and "-".',

@@ -229,6 +229,10 @@ export const CHECK_FLAGS = {
 
 export const IF_EXISTS = ['fail', 'skip', 'attach', 'recreate'] as const
 
+export const IF_EXISTS_FLAGS = {
+  'if-exists': Flags.option({options: IF_EXISTS})({summary: 'What to do when the name is taken', default: 'fail'}),
+}
+
 export const LAUNCH_FLAGS = {
   ...CHECK_FLAGS,
   ...DRY_RUN_FLAGS,

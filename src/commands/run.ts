@@ -1,6 +1,6 @@
 import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
-import {IF_EXISTS, LAUNCH_FLAGS, type Parsed} from '../cli/flags'
+import {IF_EXISTS_FLAGS, LAUNCH_FLAGS, type Parsed} from '../cli/flags'
 import {filesFrom} from '../cli/input'
 import {submitOptionsFrom} from '../cli/options'
 
@@ -56,7 +56,7 @@ const FLAGS = {
   ...others,
   wait: shown(others.wait, {summary: 'Wait for the end (the default); the exit code is the verdict'}),
   logs: shown(others.logs, {summary: "Stream every rank's log (the default)", allowNo: true}),
-  'if-exists': Flags.option({options: IF_EXISTS})({summary: 'What to do when the name is taken', default: 'fail'}),
+  ...IF_EXISTS_FLAGS,
 }
 
 export class Run extends BaseCommand<typeof FLAGS> {

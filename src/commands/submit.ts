@@ -1,15 +1,11 @@
-import * as Flags from '@oclif/core/flags'
 import {BaseCommand, type Invocation} from '../cli/base-command'
-import {FILE_FLAGS, IF_EXISTS, LAUNCH_FLAGS, type Parsed} from '../cli/flags'
+import {FILE_FLAGS, IF_EXISTS_FLAGS, LAUNCH_FLAGS, type Parsed} from '../cli/flags'
 import {changesFrom, draftFrom} from '../cli/input'
 import {submitOptionsFrom} from '../cli/options'
 
 const FLAGS = {
   ...FILE_FLAGS,
-  'if-exists': Flags.option({options: IF_EXISTS})({
-    summary: 'What to do when the name is taken',
-    default: 'fail',
-  }),
+  ...IF_EXISTS_FLAGS,
   ...LAUNCH_FLAGS,
 }
 

@@ -3,10 +3,12 @@ import type {RunReport} from '../contract/run'
 import {prefixesOf} from '../kinds/command-prefix'
 import type {JobKind} from '../kinds/job-kind'
 import {controlsOf} from '../kinds/registry'
+import {totalOf} from '../kubernetes/amounts'
 import {valueAt} from '../kubernetes/fields'
 import type {Container, KubeObject} from '../kubernetes/objects'
 import type {Assessment} from '../lifecycle/assess'
 import {paceOf} from '../lifecycle/progress/pace'
+import {reportedMetrics} from '../lifecycle/progress/progress'
 import {logKey, logRequest} from '../lifecycle/snapshot'
 import {shorten} from '../text/phrases'
 
@@ -36,7 +38,7 @@ export function parametersOf(
   const sizes = {
     image,
     pods: sumOf(report.roles, ({wanted}) => wanted),
-    gpus: sumOf(Object.values(report.accelerators), Number),
+    gpus: totalOf(report.accelerators),
   }
   return Object.fromEntries(
     [...pairs.slice(0, MOST_PARAMETERS), ...Object.entries(sizes)].flatMap(([name, value]) =>
@@ -58,9 +60,8 @@ export function lastMetricsOf({report, situation: {ranks, snapshot}}: Assessment
   for (const rank of ranks) {
     const request = logRequest(rank, rank.logContainer ?? rank.container, false)
     const tail = request && snapshot.logs[logKey(request)]
-    const metrics = Object.entries((tail && paceOf(tail, snapshot.progressPattern))?.metrics ?? {})
-    if (metrics.length > 0)
-      return Object.fromEntries(metrics.map(([name, value]) => [name, Number.isFinite(value) ? value : null]))
+    const {metrics = {}} = (tail && paceOf(tail, snapshot.progressPattern)) ?? {}
+    if (Object.keys(metrics).length > 0) return reportedMetrics(metrics)
   }
   return {}
 }

@@ -1,6 +1,6 @@
-import {sumOf} from '../collections/sums'
 import type {JobReport} from '../contract/result'
 import type {RunOrigin, RunReport} from '../contract/run'
+import {totalOf} from '../kubernetes/amounts'
 import {uidOf} from '../kubernetes/metadata'
 import type {KubeObject, Pod} from '../kubernetes/objects'
 import {isKind, NODE, SERVICE} from '../kubernetes/resources'
@@ -130,8 +130,7 @@ function runReportOf(
     metrics: lastMetricsOf(assessment),
     queuedSeconds: seconds(created, started),
     runningSeconds,
-    acceleratorHours:
-      runningSeconds === null ? null : (runningSeconds / 3600) * sumOf(Object.values(report.accelerators), Number),
+    acceleratorHours: runningSeconds === null ? null : (runningSeconds / 3600) * totalOf(report.accelerators),
     attempt,
     ...(origin ?? {overrides: [], commit: null, dirty: null}),
   }

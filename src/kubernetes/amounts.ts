@@ -1,3 +1,4 @@
+import {sumOf} from '../collections/sums'
 import {count} from '../text/phrases'
 import {acceleratorType} from './accelerators'
 import {formatQuantity, parseQuantity} from './quantity'
@@ -44,4 +45,9 @@ export function addAmounts(a: Amounts, b: Amounts, times = 1): Amounts {
   const sum = {...a}
   for (const [name, amount] of Object.entries(b)) sum[name] = (sum[name] ?? 0) + amount * times
   return sum
+}
+
+/** Of amounts that can be counted together, such as accelerators. */
+export function totalOf(amounts: Amounts): number {
+  return sumOf(Object.values(amounts), Number)
 }

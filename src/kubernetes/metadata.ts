@@ -65,3 +65,7 @@ export function inNamespace(object: KubeObject, namespace: string | undefined): 
 export function namesOf(objects: KubeObject[] = []): string[] {
   return objects.map(({metadata}) => metadata.name)
 }
+
+export function isNamespaceName(text: string): boolean {
+  return /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text)
+}

@@ -1,3 +1,4 @@
+import {sumOf} from '../collections/sums'
 // The scheduler's tests of a pod against a node: name, labels, affinity, taints and room. Rules between pods, host
 // ports and volumes are left out.
 import {type Amounts, addAmounts, parseAmounts} from './amounts'
@@ -72,8 +73,8 @@ export function roomOn(node: Node, use?: NodeUse): Amounts {
   )
 }
 
-export function roomOnAll(nodes: Node[], use?: NodeUse): Amounts {
-  return nodes.reduce((sum: Amounts, node) => addAmounts(sum, roomOn(node, use)), {})
+export function roomOnAll(nodes: Node[]): Amounts {
+  return nodes.reduce((sum: Amounts, node) => addAmounts(sum, roomOn(node)), {})
 }
 
 /** What a pod takes of its node. */
@@ -96,7 +97,7 @@ export function place(demands: Demand[], nodes: Node[], options: PlacementOption
   const turns = demands.map(({spec, count}, index) => {
     const [open, footprint] = [openNodes(spec, nodes, options), footprintOf(spec)]
     const places = (node: Node): number => placesIn(rooms.get(node) ?? {}, footprint)
-    return {index, count, open, footprint, places, choice: open.reduce((sum, node) => sum + places(node), 0)}
+    return {index, count, open, footprint, places, choice: sumOf(open, places)}
   })
   for (const {index, count, open, footprint, places} of turns.sort((a, b) => a.choice - b.choice))
     for (const node of open) {

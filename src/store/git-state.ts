@@ -1,7 +1,7 @@
 import {execFile} from 'node:child_process'
-import {existsSync} from 'node:fs'
-import {dirname, join, resolve} from 'node:path'
+import {resolve} from 'node:path'
 import type {RunOrigin} from '../contract/run'
+import {nearestFolderWith} from './nearest-folder'
 
 type GitState = Pick<RunOrigin, 'commit' | 'dirty'>
 
@@ -18,14 +18,10 @@ export function askGit(folder: string, signal: AbortSignal): {state: GitState; d
       )
     })
   const ask = async (): Promise<void> => {
-    if (!isInRepository(resolve(folder))) return
+    if (!nearestFolderWith('.git', resolve(folder))) return
     state.commit = (await git('rev-parse', '--verify', 'HEAD'))?.trim() ?? null
     const changes = state.commit ? await git('status', '--porcelain') : undefined
     state.dirty = changes === undefined ? null : changes !== ''
   }
   return {state, done: ask().catch(() => undefined)}
-}
-
-function isInRepository(folder: string): boolean {
-  return existsSync(join(folder, '.git')) || (dirname(folder) !== folder && isInRepository(dirname(folder)))
 }

@@ -1,3 +1,4 @@
+import {uniqueBy} from '../collections/groups'
 import type {KubeObject} from '../kubernetes/objects'
 import {generatedName} from '../submission/identity'
 import {MADE_BY} from '../submission/ownership'
@@ -37,7 +38,10 @@ export function claimPodJob(
     tolerations,
     nodeSelector: architecture && {'kubernetes.io/arch': architecture},
     affinity: nodeName && {nodeAffinity},
-    volumes: [...new Map(mounted.map(({volume}) => [volume.name, volume])).values()],
+    volumes: uniqueBy(
+      mounted.map(({volume}) => volume),
+      ({name}) => name,
+    ),
     containers: [
       {
         name: 'copy',

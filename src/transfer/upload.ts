@@ -3,6 +3,7 @@ import {accessSync, constants, lstatSync, readdirSync, realpathSync} from 'node:
 import {basename, dirname, join, sep} from 'node:path'
 import {Readable} from 'node:stream'
 import {Header, Pack, ReadEntry} from 'tar'
+import {sumOf} from '../collections/sums'
 import {type CommandError, localError} from '../contract/command-error'
 import {nameOf} from './ends'
 import type {Tally} from './tally'
@@ -35,7 +36,7 @@ export class Upload {
 
   open(tally: Tally): Readable {
     for (const size of this.sizes) tally.addFile(size)
-    tally.expect(this.sizes.reduce((sum, size) => sum + size, 0))
+    tally.expect(sumOf(this.sizes, Number))
     const pack = new Pack({cwd: dirname(this.source), portable: true, strict: true, maxReadSize: READ_BYTES})
     const last = new ReadEntry(new Header({path: this.lastEntry, type: 'File', size: 0, mode: 0o600}))
     const stream = new Readable({read: () => void pack.resume(), highWaterMark: READ_BYTES})

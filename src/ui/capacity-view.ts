@@ -1,6 +1,7 @@
 import {sumOf} from '../collections/sums'
 import type {CapacityReport, CapacityResult, HolderReport, NodeReport, QueueReport} from '../contract/capacity'
 import {acceleratorType} from '../kubernetes/accelerators'
+import {totalOf} from '../kubernetes/amounts'
 import {formatQuantity} from '../kubernetes/quantity'
 import {formatDuration} from '../text/duration'
 import {count} from '../text/phrases'
@@ -49,7 +50,7 @@ function unusableWords({unusable}: CapacityReport): string {
 function holdersTable(screen: Screen, holders: HolderReport[], now: number, wide: boolean): string[] {
   const shown = holders.filter(({ended}, place) => wide || place < MOST_HOLDERS || ended)
   if (shown.length === 0) return []
-  const size = ({accelerators}: HolderReport): number => sumOf(Object.values(accelerators), Number)
+  const size = ({accelerators}: HolderReport): number => totalOf(accelerators)
   const age = (time: string | null): string => formatDuration(now - (parseTime(time) ?? now))
   const columns: Column<HolderReport>[] = [
     {title: 'HELD BY', cell: ({namespace, name}) => `${namespace}/${name}`},

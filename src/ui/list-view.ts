@@ -3,6 +3,7 @@ import {sumOf} from '../collections/sums'
 import {findingType} from '../contract/findings'
 import {nameAccelerators} from '../kubernetes/accelerators'
 import type {Amounts} from '../kubernetes/amounts'
+import {totalOf} from '../kubernetes/amounts'
 import {createdAt} from '../kubernetes/metadata'
 import {acceleratorsHeldBy} from '../kubernetes/requests'
 import type {Assessment} from '../lifecycle/assess'
@@ -50,8 +51,8 @@ export function jobsTable(
       title: 'GPUS',
       cell: (job) =>
         screen.isTerminal && isFinal(job.report.phase)
-          ? sumOf(Object.values(heldBy([job])), Number) || '-'
-          : sumOf(Object.values(job.report.accelerators), Number),
+          ? totalOf(heldBy([job])) || '-'
+          : totalOf(job.report.accelerators),
       alignRight: true,
       expendable: 3,
     },

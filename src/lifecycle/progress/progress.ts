@@ -82,12 +82,17 @@ export function progressReport(progress: Progress, now: number): ProgressReport 
   return {
     step: step ?? null,
     total: total ?? null,
-    metrics: Object.fromEntries(
-      Object.entries(metrics).map(([name, value]) => [name, Number.isFinite(value) ? value : null]),
-    ),
+    metrics: reportedMetrics(metrics),
     stepsPerSecond: rate ?? null,
     secondsLeft: left === undefined ? null : Math.round(left),
     lastLine: shorten(lastLine, 400),
     lastOutputAt: formatTime(latest(progress.ranks.map(({pace}) => pace?.lastOutputAt)) ?? now),
   }
+}
+
+/** JSON has no NaN or infinity. */
+export function reportedMetrics(metrics: Record<string, number>): ProgressReport['metrics'] {
+  return Object.fromEntries(
+    Object.entries(metrics).map(([name, value]) => [name, Number.isFinite(value) ? value : null]),
+  )
 }

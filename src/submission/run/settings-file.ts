@@ -1,11 +1,12 @@
 import {createReadStream, existsSync, realpathSync, statSync} from 'node:fs'
-import {dirname, isAbsolute, join, relative, resolve, sep} from 'node:path'
+import {isAbsolute, join, relative, resolve, sep} from 'node:path'
 import {isMap, isScalar, isSeq, LineCounter, parseDocument, visit} from 'yaml'
 import {CommandError, usageError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {type Finding, finding} from '../../contract/findings'
 import {readUpTo} from '../../manifest/read/bounded-read'
 import {decodeText} from '../../manifest/read/decode'
+import {nearestFolderWith} from '../../store/nearest-folder'
 import {listOf, quoted} from '../../text/phrases'
 import {alternatives, didYouMean, nearest} from '../../text/suggestions'
 import {slipIn, tabIndentIn} from '../../text/yaml-slips'
@@ -21,13 +22,14 @@ export async function readSettingsFile(
   from: string,
   profile: string | undefined,
 ): Promise<{file?: string; settings: RunSettings}> {
-  const path = nearestFile(from)
-  if (!path && profile !== undefined)
+  const folder = nearestFolderWith(NAME, from)
+  if (!folder && profile !== undefined)
     throw usageError(
       `--profile ${profile} needs a ${NAME}, and there is none here or above.`,
       'Write one, with the profile under "profiles:".',
     )
-  if (!path) return {settings: {}}
+  if (!folder) return {settings: {}}
+  const path = join(folder, NAME)
   const file = relative(from, path)
   const {defaults, profiles} = parseSettings(await textOf(path, file), file)
   const chosen = profile === undefined ? {} : profiles.get(profile)
@@ -39,13 +41,8 @@ export async function readSettingsFile(
   const settings = merged(defaults, chosen)
   return {
     file,
-    settings: {...settings, files: settings.files && folderWithin(dirname(path), settings.files, file, from)},
+    settings: {...settings, files: settings.files && folderWithin(folder, settings.files, file, from)},
   }
-}
-
-function nearestFile(folder: string): string | undefined {
-  if (existsSync(join(folder, NAME))) return join(folder, NAME)
-  return dirname(folder) === folder ? undefined : nearestFile(dirname(folder))
 }
 
 async function textOf(path: string, file: string): Promise<string> {

@@ -1,4 +1,5 @@
 import {RUN_KINDS} from '../../kinds/registry'
+import {isNamespaceName} from '../../kubernetes/metadata'
 import {isQuantity, parseQuantity} from '../../kubernetes/quantity'
 import {choose} from '../../text/suggestions'
 
@@ -39,8 +40,7 @@ const RULES: Partial<Record<Setting, (value: string) => string | false>> = {
   secret: (value) =>
     !NAME.test(value) && 'Give the name of a Secret in the cluster. Each of its keys becomes a variable.',
   volume: (value) => !VOLUME.test(value) && 'Write CLAIM:PATH, as in data:/data, or data:/data:ro.',
-  namespace: (value) =>
-    !/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(value) && 'A name has lower-case letters, digits and "-".',
+  namespace: (value) => !isNamespaceName(value) && 'A name has lower-case letters, digits and "-".',
   env: (value) => !/^[^=]+=/.test(value) && 'Write NAME=VALUE.',
   label: (value) => !/^[^=]+=/.test(value) && 'Write KEY=VALUE.',
 }

@@ -1,8 +1,9 @@
 import {usageError} from '../../contract/command-error'
 import {finding} from '../../contract/findings'
+import {valueAt} from '../../kubernetes/fields'
 import {inNamespace, namespaceOf} from '../../kubernetes/metadata'
-import type {FieldPath, KubeObject} from '../../kubernetes/objects'
-import {formatFieldPath} from '../../manifest/field-path'
+import type {KubeObject} from '../../kubernetes/objects'
+import {formatFieldPath, leavesOf} from '../../manifest/field-path'
 import {unlocated} from '../../manifest/manifest'
 import type {Draft} from '../../submission/draft'
 import {filesMountOf} from '../../submission/files/files-mount'
@@ -52,13 +53,10 @@ export function draftOfRun(
 
 /** A variable by its name, and anything else by its path. */
 function maskedFields(job: KubeObject): string[] {
-  const search = (value: unknown, path: FieldPath, name?: unknown): string[] => {
-    if (typeof value === 'string')
-      return MASKED.test(value) ? [path.at(-1) === 'value' && name ? String(name) : formatFieldPath(path)] : []
-    if (typeof value !== 'object' || value === null) return []
-    return Object.entries(value).flatMap(([key, child]) =>
-      search(child, [...path, Array.isArray(value) ? Number(key) : key], (value as {name?: unknown}).name),
-    )
-  }
-  return [...new Set(search(job.spec, ['spec']))]
+  const names = [...leavesOf(job.spec, ['spec'])].flatMap(([path, value]) => {
+    if (typeof value !== 'string' || !MASKED.test(value)) return []
+    const variable = path.at(-1) === 'value' && valueAt(job, [...path.slice(0, -1), 'name'])
+    return variable ? String(variable) : formatFieldPath(path)
+  })
+  return [...new Set(names)]
 }

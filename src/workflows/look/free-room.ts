@@ -1,5 +1,5 @@
 import {freeFor, holderName, scarcestFor} from '../../capacity/fit'
-import {holdersOf, nodeUseOf} from '../../capacity/use'
+import {holdersOn, nodeUseOf} from '../../capacity/use'
 import type {Node} from '../../kubernetes/objects'
 import {openNodes} from '../../kubernetes/placement'
 import {formatQuantity} from '../../kubernetes/quantity'
@@ -33,11 +33,9 @@ export async function withFreeRoom(session: Session, assessments: Assessment[]):
       const {spec} = assessment.situation.snapshot.pods.find(({metadata}) => metadata.name === finding.pod) ?? {}
       const resource = scarcestFor(spec, nodes, {use})
       const {all, most} = freeFor(spec, resource, nodes, {use})
-      const open = new Set(openNodes(spec, nodes).map(({metadata}) => metadata.name))
-      const holders = holdersOf(
-        whole.occupants.filter(({node = ''}) => open.has(node)),
-        whole.parents,
-      ).filter(({amounts}) => amounts[resource])
+      const holders = holdersOn(openNodes(spec, nodes), whole.occupants, whole.parents).filter(
+        ({amounts}) => amounts[resource],
+      )
       const rows = [
         `Free now     ${formatQuantity(resource, all)} ${resource}${all > most ? `, at most ${formatQuantity(resource, most)} on one node` : ''}`,
         ...holders

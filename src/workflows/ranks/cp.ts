@@ -22,6 +22,7 @@ import type {Session} from '../session/session'
 import {inspectJobs} from '../session/tracking'
 import {type ContainerChoice, findOneJob, runningRanks} from './choose-ranks'
 import {LEASE_SECONDS, withClaimPod} from './claim-pod'
+import {whyScriptFailed} from './probes'
 
 /** A path in a container that runs. */
 interface Remote extends ContainerAddress {
@@ -146,7 +147,7 @@ async function runScript(
     .exec(address, {command, ...streams, stderr, needsEndOfInput: true})
     .catch((error: Error) => {
       if (!(error instanceof ClusterError) || error.hint) throw error
-      complaint = /"sh".*(not found|no such file)/.test(error.message) ? 'the image has no sh' : error.message
+      complaint = whyScriptFailed(error)
     })
   if (code === 0) return
   if (code === NO_SUCH_PATH)

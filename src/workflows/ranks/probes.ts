@@ -59,8 +59,12 @@ export async function inEachRank<T extends {rank: Rank}>(
       return {
         rank,
         error,
-        why: /"sh".*(not found|no such file)/.test(error.message) ? 'the image has no sh' : error.message,
+        why: whyScriptFailed(error),
       }
     }),
   }
+}
+
+export function whyScriptFailed({message}: Error): string {
+  return /"sh".*(not found|no such file)/.test(message) ? 'the image has no sh' : message
 }
