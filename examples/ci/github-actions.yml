@@ -1,5 +1,6 @@
 # Copy to .github/workflows/train.yml. It needs:
-#   the variable TRAINCTL_SOURCE: trainctl's repository and a commit, as git+https://HOST/OWNER/trainctl.git#COMMIT
+#   the variable TRAINCTL_URL: where a release's trainctl-VERSION-linux-x64.tar.gz can be downloaded
+#   the variable TRAINCTL_SHA256: that file's checksum, from the release's SHA256SUMS
 #   the secret KUBECONFIG_YAML: a kubeconfig that may run jobs in its context's namespace
 name: train
 
@@ -23,14 +24,17 @@ jobs:
     timeout-minutes: 130
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 22
 
       - name: Install trainctl
         env:
-          SOURCE: ${{ vars.TRAINCTL_SOURCE }}
-        run: npm install --global --install-links "${SOURCE:?set the variable TRAINCTL_SOURCE}"
+          TRAINCTL_URL: ${{ vars.TRAINCTL_URL }}
+          TRAINCTL_SHA256: ${{ vars.TRAINCTL_SHA256 }}
+        run: |
+          folder=$(mktemp -d "$RUNNER_TEMP/trainctl.XXXXXX")
+          curl -fsSL --retry 3 -o "$folder/archive" "${TRAINCTL_URL:?set the variable TRAINCTL_URL}"
+          echo "${TRAINCTL_SHA256:?set the variable TRAINCTL_SHA256}  $folder/archive" | sha256sum -c -
+          tar -xzf "$folder/archive" -C "$folder" trainctl
+          echo "$folder" >> "$GITHUB_PATH"
 
       - name: Write the kubeconfig
         env:

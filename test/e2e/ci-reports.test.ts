@@ -1,8 +1,12 @@
+import {createHash} from 'node:crypto'
 import {readFileSync} from 'node:fs'
+import {createServer} from 'node:http'
 import {join} from 'node:path'
 import {parse} from 'yaml'
-import {expect, expectRefusal, held, type Json, job, type Sandbox, test} from '../support/harness'
-import {trainctlOnPath} from '../support/on-path'
+import {archiveOf} from '../../bin/executable/packages.mjs'
+import {platformNamed} from '../../bin/executable/platforms.mjs'
+import {listen} from '../support/gateways'
+import {expect, expectRefusal, held, type Json, job, programs, type Sandbox, test} from '../support/harness'
 import {ROOT} from '../support/paths'
 
 const read = (sandbox: Sandbox, name: string) => readFileSync(join(sandbox.cwd, name), 'utf8')
@@ -46,8 +50,36 @@ test("an invalid manifest is annotated on its line, and replaces an earlier run'
 
 const recipe = (name: string) => parse(readFileSync(join(ROOT, 'examples', 'ci', name), 'utf8'))
 const GITLAB = recipe('gitlab-ci.yml').train
+const gitHubStep = (wanted: string) =>
+  recipe('github-actions.yml').jobs.train.steps.find(({name}: Json) => name === wanted).run
+
+/** Serves an archive whose `trainctl` starts this program, and gives the variables that lead a recipe to it. */
+async function servedArchive(sandbox: Sandbox, program: string) {
+  const script = {path: 'trainctl', content: `#!/bin/sh\nexec ${program} "$@"\n`}
+  const {content} = await archiveOf({name: 'trainctl', version: '1'}, platformNamed('linux-x64'), script, [])
+  const port = await listen(
+    sandbox,
+    createServer((_, response) => response.end(content)),
+  )
+  const TRAINCTL_SHA256 = createHash('sha256').update(content).digest('hex')
+  return {TRAINCTL_URL: `http://127.0.0.1:${port}/a.tar.gz`, TRAINCTL_SHA256, TMPDIR: sandbox.cwd}
+}
+
+test.for([
+  ['GitHub', `${gitHubStep('Install trainctl')}PATH=$(cat "$GITHUB_PATH"):$PATH`],
+  ['GitLab', GITLAB.before_script.join('\n')],
+])('the %s recipe installs the archive only if its checksum is right', async ([, step], {sandbox}) => {
+  const env = {...(await servedArchive(sandbox, 'echo downloaded')), RUNNER_TEMP: sandbox.cwd, GITHUB_PATH: 'path'}
+  const install = (changed = {}) => sandbox.spawn(['sh', '-ec', `${step}\ntrainctl`], {env: {...env, ...changed}}).done
+  for (const TRAINCTL_SHA256 of ['0'.repeat(64), 'short', '']) {
+    const {code, stdout} = await install({TRAINCTL_SHA256})
+    expect([code === 0, stdout.includes('downloaded')]).toEqual([false, false])
+  }
+  expect(await install()).toMatchObject({code: 0, stdout: expect.stringMatching(/downloaded\n$/)})
+})
+
 const STEPS = [
-  ['GitHub', recipe('github-actions.yml').jobs.train.steps.find(({name}: Json) => name === 'Train').run, 'SIGINT', 130],
+  ['GitHub', gitHubStep('Train'), 'SIGINT', 130],
   ['GitLab', GITLAB.script.join('\n'), 'SIGTERM', 143],
 ] as const
 
@@ -55,7 +87,7 @@ for (const [runner, step, signal, code] of STEPS) {
   test(`the ${runner} recipe replaces the last run's job, and deletes its own on a cancel`, async ({sandbox}) => {
     const old = await sandbox.createEnded(job())
     sandbox.write('job.yaml', job({script: `echo training\n${held()}`}))
-    const env = {...trainctlOnPath(sandbox), CI_JOB_ID: '17'}
+    const env = {CI_JOB_ID: '17'}
     const run = sandbox.spawn(['sh', '-e', sandbox.write('step.sh', `${step}\n`)], {env})
     await run.waitFor('| training')
     expect(await sandbox.isIntact(old)).toBe(false)
@@ -68,7 +100,7 @@ for (const [runner, step, signal, code] of STEPS) {
 test("the GitLab recipe deletes only its own run's job after a kill", async ({sandbox}) => {
   for (const id of ['17', '18'])
     await sandbox.create(job({name: `run-${id}`, labels: {'ci-job': id}, spec: {suspend: true}}))
-  const env = {...trainctlOnPath(sandbox), CI_JOB_ID: '17', CI_JOB_STATUS: 'canceled'}
+  const env = {...(await servedArchive(sandbox, programs.usual)), CI_JOB_ID: '17', CI_JOB_STATUS: 'canceled'}
   expect((await sandbox.spawn(['sh', '-ec', GITLAB.after_script.join('\n')], {env}).done).code).toBe(0)
   await sandbox.gone('run-17')
   expect(await sandbox.names('jobs')).toEqual(['run-18'])

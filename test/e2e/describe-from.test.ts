@@ -11,7 +11,7 @@ import {
   job,
   test,
 } from '../support/harness'
-import {LAUNCHER, ROOT} from '../support/paths'
+import {ROOT} from '../support/paths'
 
 const NO_CLUSTER = {env: {KUBECONFIG: 'none'}}
 
@@ -83,6 +83,6 @@ test('-o wide points out the rank that went quiet before its peers', async ({san
 
 test('input that never ends is refused at the limit', async ({sandbox}) => {
   expectRefusal(await sandbox.trainctl('describe --from /dev/zero'), 2, '/dev/zero: it is larger than 256 MiB')
-  const piped = sandbox.spawn(['sh', '-c', 'yes | "$0" "$1" describe --from -', process.execPath, LAUNCHER])
+  const piped = sandbox.bash('yes | trainctl describe --from -')
   expectRefusal(await piped.done, 2, 'stdin: it is larger than 256 MiB')
 })

@@ -1,7 +1,7 @@
-import {mkdirSync, readFileSync, symlinkSync} from 'node:fs'
-import {delimiter, dirname, join} from 'node:path'
+import {readFileSync} from 'node:fs'
+import {join} from 'node:path'
 import {api, cluster, expect, held, job, type Sandbox, test} from '../support/harness'
-import {LAUNCHER, ROOT} from '../support/paths'
+import {ROOT} from '../support/paths'
 
 const example = (name: string) =>
   readFileSync(join(ROOT, 'examples', name), 'utf8').replace(/image: busybox:.*/, `image: ${cluster.image}`)
@@ -12,10 +12,7 @@ async function lastLines(sandbox: Sandbox, name: string) {
 }
 
 function pipelineStep(sandbox: Sandbox, manifest: string) {
-  const bin = join(sandbox.home, 'bin')
-  if (mkdirSync(bin, {recursive: true})) symlinkSync(LAUNCHER, join(bin, 'trainctl'))
-  const PATH = [bin, dirname(process.execPath), sandbox.env.PATH].join(delimiter)
-  return sandbox.spawn([join(ROOT, 'examples/ci/run-job.sh'), manifest], {env: {PATH}})
+  return sandbox.spawn([join(ROOT, 'examples/ci/run-job.sh'), manifest])
 }
 
 test('estimate-pi.yaml estimates pi on four ranks', async ({sandbox}) => {

@@ -1,5 +1,4 @@
 import {expect, expectRefusal, held, job, kubeletTest, test} from '../support/harness'
-import {LAUNCHER} from '../support/paths'
 import {proxied} from '../support/proxied'
 
 test("runs in the leader, in one rank or in all, and gives the command's exit code", async ({sandbox}) => {
@@ -25,8 +24,8 @@ test('ends quietly when its reader leaves', async ({sandbox}) => {
   await sandbox.createRunning(job({script: held()}))
   for (const flag of ['', '--all']) {
     const talker = `sh -c 'while echo more; do sleep 0.1; done'`
-    const pipeline = `{ "$0" "$1" exec train ${flag} -- ${talker}; echo "exit $?" >&2; } | head -n 1`
-    const {stdout, stderr} = await sandbox.spawn(['sh', '-c', pipeline, process.execPath, LAUNCHER]).done
+    const pipeline = `{ trainctl exec train ${flag} -- ${talker}; echo "exit $?" >&2; } | head -n 1`
+    const {stdout, stderr} = await sandbox.bash(pipeline).done
     expect([stdout, stderr]).toEqual([expect.stringMatching(/more\n$/), 'exit 141\n'])
   }
 })

@@ -1,7 +1,6 @@
 import {readFileSync} from 'node:fs'
 import {join} from 'node:path'
 import {expect, held, job, type Sandbox, terminalTest, test} from '../support/harness'
-import {LAUNCHER} from '../support/paths'
 
 const SUBMIT = 'submit -f job.yaml --wait --cleanup on-abort --artifacts out --junit junit.xml'
 
@@ -31,7 +30,7 @@ test.for([
   ['with the input that it leaves in place of a keyboard', '"$@" 0>/dev/null & echo "pid $!"; wait $!'],
 ] as const)('under nohup, %s, SIGHUP is ignored', async ([, line], {sandbox}) => {
   sandbox.write('job.yaml', job({script: held()}))
-  const shell = sandbox.spawn(['bash', '-c', line, 'bash', process.execPath, LAUNCHER, ...SUBMIT.split(' ')])
+  const shell = sandbox.spawn(['bash', '-c', line, 'bash', 'trainctl', ...SUBMIT.split(' ')])
   await shell.waitFor('Running')
   process.kill(Number(/pid (\d+)/.exec(shell.stdout)?.[1]), 'SIGHUP')
   await sandbox.release()

@@ -10,7 +10,6 @@ import {
   toYaml,
   UNSCHEDULABLE,
 } from '../support/harness'
-import {LAUNCHER} from '../support/paths'
 
 const lineOf = (text: string, word: string) => text.split('\n').findIndex((line) => line.includes(word)) + 1
 
@@ -101,7 +100,7 @@ test.for([
 })
 
 test('a working folder that was deleted is no bug', async ({sandbox}) => {
-  const script = 'mkdir gone && cd gone && rmdir ../gone && exec "$0" "$1" validate --offline -f job.yaml'
-  const result = await sandbox.spawn(['sh', '-c', script, process.execPath, LAUNCHER]).done
+  const script = 'mkdir gone && cd gone && rmdir ../gone && exec trainctl validate --offline -f job.yaml'
+  const result = await sandbox.bash(script).done
   expectRefusal(result, 2, 'The current folder no longer exists')
 })

@@ -1,6 +1,6 @@
 // What a kubectl user's fingers type.
 import {mkdirSync, symlinkSync} from 'node:fs'
-import {delimiter, dirname, join} from 'node:path'
+import {delimiter, join} from 'node:path'
 import {
   cluster,
   configMap,
@@ -12,12 +12,12 @@ import {
   job,
   kubectlTest,
   localTest,
+  programs,
   type Sandbox,
   test,
   toYaml,
   UNSCHEDULABLE,
 } from '../support/harness'
-import {LAUNCHER} from '../support/paths'
 
 const idle = (options: Json = {}) => job({pod: UNSCHEDULABLE, ...options})
 
@@ -170,8 +170,8 @@ test('apply and -k are exit 2, with the line to type', async ({sandbox}) => {
 kubectlTest('it works as `kubectl trainctl`', async ({sandbox}) => {
   const plugins = join(sandbox.home, 'bin')
   mkdirSync(plugins)
-  symlinkSync(LAUNCHER, join(plugins, 'kubectl-trainctl'))
-  const PATH = [plugins, dirname(process.execPath), sandbox.env.PATH].join(delimiter)
+  symlinkSync(programs.usual, join(plugins, 'kubectl-trainctl'))
+  const PATH = [plugins, sandbox.env.PATH].join(delimiter)
   const result = await sandbox.kubectl('trainctl submit -f - --wait', {
     stdin: toYaml(job({script: 'exit 9'})),
     env: {PATH},

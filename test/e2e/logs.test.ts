@@ -2,7 +2,6 @@ import {existsSync} from 'node:fs'
 import {join} from 'node:path'
 import {startFaultProxy} from '../support/fault-proxy'
 import {documentOf, eventually, expect, expectRefusal, held, job, shell, test} from '../support/harness'
-import {LAUNCHER} from '../support/paths'
 
 const RANK = '$JOB_COMPLETION_INDEX'
 const READ_JOBS_AND_PODS = {apiGroups: ['batch', ''], resources: ['jobs', 'pods'], verbs: ['get', 'list', 'watch']}
@@ -119,8 +118,8 @@ test('-f reports a gap when the pod went during a drop', async ({sandbox, onTest
 test('a reader that pauses holds the download back, and one that leaves ends it quietly', async ({sandbox}) => {
   await sandbox.createRunning(job({script: `${counting(100_000)}\n${held()}`}))
   for (const flag of ['', '-f']) {
-    const pipeline = `{ "$0" "$1" logs train ${flag}; echo "exit $?" >&2; } | head -n 2`
-    const {stdout, stderr} = await sandbox.spawn(['sh', '-c', pipeline, process.execPath, LAUNCHER]).done
+    const pipeline = `{ trainctl logs train ${flag}; echo "exit $?" >&2; } | head -n 2`
+    const {stdout, stderr} = await sandbox.bash(pipeline).done
     expect([texts(stdout), stderr]).toEqual([counted(2), 'exit 0\n'])
   }
 

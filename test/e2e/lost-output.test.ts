@@ -1,12 +1,11 @@
 import {once} from 'node:events'
 import {existsSync} from 'node:fs'
 import {describe, eventually, expect, expectRefusal, held, job, type Sandbox, test} from '../support/harness'
-import {LAUNCHER} from '../support/paths'
 
 const TALKS = 'yes 0123456789012345678901234567890123456789 | head -n 50000'
 
 function inShell(sandbox: Sandbox, line: string) {
-  return sandbox.spawn(['sh', '-c', line.replace('trainctl', 'exec "$0" "$1"'), process.execPath, LAUNCHER])
+  return sandbox.bash(line.replace('trainctl', 'exec trainctl'))
 }
 
 describe('on a full disk', {skip: !existsSync('/dev/full')}, () => {

@@ -2,7 +2,7 @@
 import {cpSync, readdirSync, readFileSync} from 'node:fs'
 import {join} from 'node:path'
 import {expect, job, test, toYaml} from '../support/harness'
-import {LAUNCHER, ROOT} from '../support/paths'
+import {ROOT} from '../support/paths'
 
 const filesIn = (folder: string, names: RegExp) =>
   readdirSync(join(ROOT, folder), {recursive: true, encoding: 'utf8'})
@@ -36,9 +36,9 @@ test.for(SHOWN)('each command in %s gets as far as needing a cluster', async ([,
   cpSync(join(ROOT, 'examples'), join(sandbox.cwd, 'examples'), {recursive: true})
   for (const command of commands) {
     cpSync(join(ROOT, 'examples/dumps/out-of-memory'), join(sandbox.cwd, 'out'), {recursive: true})
-    const script = `lr=1e-3; ${command.replace('trainctl', '"$0" "$1"')}`
+    const script = `lr=1e-3; ${command}`
     const options = {env: {KUBECONFIG: 'none', IMAGE: 'any'}, stdin: toYaml(manifest)}
-    const {code, stderr} = await sandbox.spawn(['sh', '-c', script, process.execPath, LAUNCHER], options).done
+    const {code, stderr} = await sandbox.bash(script, options).done
     // This history is empty.
     expect(command.includes('--run ') ? [5] : [0, 7], `${command}\n${stderr}`).toContain(code)
   }

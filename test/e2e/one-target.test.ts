@@ -1,7 +1,6 @@
 import {readFileSync} from 'node:fs'
 import {join} from 'node:path'
 import {expect, held, job, test} from '../support/harness'
-import {LAUNCHER} from '../support/paths'
 
 test('cleanup goes to the cluster of the submit, although the current context has changed', async ({sandbox}) => {
   const config = sandbox.kubeconfig()
@@ -19,8 +18,8 @@ test('cleanup goes to the cluster of the submit, although the current context ha
 
 test('a kubeconfig that can be read only once serves the cleanup too', async ({sandbox}) => {
   sandbox.write('job.yaml', job())
-  const line = '"$0" "$1" submit -f job.yaml --wait --cleanup always --kubeconfig <(cat "$KUBECONFIG")'
-  expect((await sandbox.spawn(['bash', '-c', line, process.execPath, LAUNCHER]).done).code).toBe(0)
+  const line = 'trainctl submit -f job.yaml --wait --cleanup always --kubeconfig <(cat "$KUBECONFIG")'
+  expect((await sandbox.bash(line).done).code).toBe(0)
   await sandbox.gone()
 })
 

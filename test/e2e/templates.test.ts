@@ -1,5 +1,4 @@
 import {expect, expectRefusal, job, test, toYaml} from '../support/harness'
-import {LAUNCHER} from '../support/paths'
 
 const braced = (name: string) => `$\{${name}}`
 const TEMPLATE = toYaml(job({name: 'NAME', script: 'echo $GREETING $JOB_COMPLETION_INDEX', ranks: 7}))
@@ -25,11 +24,7 @@ test("an error has the template's line, and an unfilled name points to the flag"
 })
 
 test('--env-file reaches trainctl, which names the flags to use', async ({sandbox}) => {
-  expectRefusal(
-    await sandbox.spawn([LAUNCHER, 'submit', '-f', 'job.yaml', '--env-file', 'absent']).done,
-    2,
-    '--var-file',
-  )
+  expectRefusal(await sandbox.trainctl('submit -f job.yaml --env-file absent'), 2, '--var-file')
 })
 
 test('--set takes * for every item', async ({sandbox}) => {

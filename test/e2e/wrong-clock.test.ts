@@ -2,14 +2,11 @@
 import {readFileSync} from 'node:fs'
 import {join} from 'node:path'
 import {alarms, documentOf, expect, expectRefusal, held, job, test} from '../support/harness'
-import {ROOT} from '../support/paths'
 import {proxied} from '../support/proxied'
 
 const DAY_MS = 86_400_000
 
-const skewed = (ms: number) => ({
-  env: {NODE_OPTIONS: `--require "${join(ROOT, 'test', 'support', 'skewed-clock.cjs')}"`, SKEW_MS: String(ms)},
-})
+const skewed = (ms: number) => ({env: {SKEW_MS: String(ms)}})
 
 test('--force-delete-pods leaves a pod its grace period when the clock is ahead', async ({sandbox}) => {
   await sandbox.createRunning(job({script: held({stopSeconds: 600}), pod: {terminationGracePeriodSeconds: 600}}))

@@ -6,27 +6,28 @@ import {promisify} from 'node:util'
 import type {TestProject} from 'vitest/node'
 import {locate} from '../cluster/binaries.mjs'
 import {type ClusterDetails, readClusterDetails, startLocalCluster} from '../cluster/local-cluster.mjs'
-import {ROOT} from './paths'
+import {buildPrograms} from './programs'
 import type {TestCluster} from './test-cluster'
 
 const run = promisify(execFile)
 
-/** Builds the bundle, and finds or starts the cluster that every end-to-end test uses. */
+/** Builds trainctl, and finds or starts the cluster that every end-to-end test uses. */
 export default async function setup(project: TestProject) {
   const {TRAINCTL_TEST_KUBECONFIG: kubeconfig, TRAINCTL_TEST_CLUSTER: running} = process.env
   if (process.env.npm_lifecycle_event === 'test:cluster' && !kubeconfig) {
     throw new Error('Set TRAINCTL_TEST_KUBECONFIG to the kubeconfig of a cluster that the tests may use.')
   }
-  const [own, python] = await Promise.all([
+  const scratch = mkdtempSync(join(tmpdir(), 'trainctl-tests-'))
+  const [own, python, programs] = await Promise.all([
     kubeconfig || running ? undefined : startLocalCluster(),
     findPython(),
-    process.env.TRAINCTL_TEST_NO_BUILD || run(process.execPath, [join(ROOT, 'bin', 'build.mjs')]),
+    buildPrograms(project.name === 'executable' ? 'executable' : 'node', scratch),
   ])
   const cluster = kubeconfig
     ? await describeNamed(kubeconfig)
     : describeLocal(own?.details ?? readClusterDetails(running as string), {isDisposable: Boolean(own)})
-  const scratch = mkdtempSync(join(tmpdir(), 'trainctl-tests-'))
   project.provide('cluster', cluster)
+  project.provide('programs', programs)
   project.provide('python', python)
   project.provide('scratch', scratch)
 

@@ -9,7 +9,7 @@ export {alarms, documentOf, expectNoOverlap, expectRefusal, findingCodes} from '
 export {configMap, held, job, secret, shell, toYaml, UNSCHEDULABLE} from './manifests'
 export type {Sandbox} from './sandbox'
 export {CTRL_C} from './terminal'
-export {api, cluster, type Json} from './test-cluster'
+export {api, cluster, type Json, programs} from './test-cluster'
 
 function testUnless(whySkipped?: string | false) {
   return base.extend<{sandbox: Sandbox}>({

@@ -1,13 +1,12 @@
 import {mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync} from 'node:fs'
-import {dirname, join} from 'node:path'
+import {delimiter, dirname, join} from 'node:path'
 import {inject} from 'vitest'
 import {type Access, kubeconfigFor} from '../cluster/api-client.mjs'
 import {Command, type CommandOptions} from './command'
 import {toYaml} from './manifests'
 import {Namespace, type Rule} from './namespace'
-import {LAUNCHER} from './paths'
 import {Terminal, type TerminalOptions} from './terminal'
-import {cluster, type Json} from './test-cluster'
+import {cluster, type Json, programs} from './test-cluster'
 
 /** Words, or one string that is split at its spaces. */
 type Arguments = string | string[]
@@ -19,13 +18,14 @@ export class Sandbox extends Namespace {
   private readonly root = realpathSync(mkdtempSync(join(inject('scratch'), 'sandbox-')))
   private readonly commands: Command[] = []
   private readonly others: Namespace[] = []
+  private readonly closers: (() => void)[] = []
   readonly home = join(this.root, 'home')
   /** Where commands run, and where `write` puts files. */
   readonly cwd = join(this.root, 'work')
   readonly context = 'test-context'
   /** Nothing of the user's but PATH: no CI, proxy or colour variables, and never their kubeconfig. */
   readonly env = {
-    PATH: process.env.PATH,
+    PATH: [dirname(programs.usual), dirname(process.execPath), process.env.PATH].join(delimiter),
     HOME: this.home,
     XDG_STATE_HOME: join(this.home, 'state'),
     XDG_CONFIG_HOME: join(this.home, 'config'),
@@ -76,12 +76,17 @@ export class Sandbox extends Namespace {
 
   /** Starts trainctl and leaves it running. */
   start(args: Arguments, options?: CommandOptions) {
-    return this.spawn([process.execPath, LAUNCHER, ...words(args)], options)
+    return this.spawn(this.commandLine(args, options), options)
   }
 
   /** Starts trainctl on a pseudo-terminal. Call it in a `terminalTest`. */
   terminal(args: Arguments, options: TerminalOptions = {}) {
-    return this.keep(new Terminal([process.execPath, LAUNCHER, ...words(args)], this.inside(options)))
+    return this.keep(new Terminal(this.commandLine(args, options), this.inside(options)))
+  }
+
+  /** Starts a line of bash, which finds `trainctl` on its PATH. */
+  bash(line: string, options?: CommandOptions) {
+    return this.spawn(['bash', '-c', line], options)
   }
 
   /** Call it in a `kubectlTest`. */
@@ -94,14 +99,23 @@ export class Sandbox extends Namespace {
     return this.keep(new Command(argv, this.inside(options)))
   }
 
+  onClose(close: () => void) {
+    this.closers.push(close)
+  }
+
   transcript() {
     return this.commands.map((command) => command.transcript()).join('\n')
   }
 
   override async close() {
     for (const command of this.commands) command.child.kill('SIGKILL')
+    for (const close of this.closers) close()
     await Promise.all([super.close(), ...this.others.map((other) => other.close())])
     rmSync(this.root, {recursive: true, force: true, maxRetries: 3})
+  }
+
+  private commandLine(args: Arguments, options: CommandOptions = {}) {
+    return ['SKEW_MS' in this.inside(options).env ? programs.skewed : programs.usual, ...words(args)]
   }
 
   private inside<Options extends CommandOptions>(options: Options) {

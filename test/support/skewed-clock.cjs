@@ -1,4 +1,4 @@
-// Sets a Node program's clock wrong: NODE_OPTIONS="--require THIS_FILE" SKEW_MS=90000 runs it 90 s ahead.
+// Runs before trainctl, and sets its clock wrong: with SKEW_MS=90000 it is 90 s ahead.
 const skewMs = Number(process.env.SKEW_MS ?? 0)
 const trueNow = Date.now
 const now = () => trueNow() + skewMs

@@ -1,6 +1,7 @@
 import {inject} from 'vitest'
 import {type Access, ApiClient} from '../cluster/api-client.mjs'
 import type {KeyPair} from '../cluster/certificates.mjs'
+import type {Programs} from './programs'
 
 export interface TestCluster {
   /** An administrator's. */
@@ -19,6 +20,7 @@ export interface TestCluster {
 declare module 'vitest' {
   interface ProvidedContext {
     cluster: TestCluster
+    programs: Programs
     python: string | undefined
     scratch: string
   }
@@ -27,5 +29,6 @@ declare module 'vitest' {
 /** Whatever JSON a server or trainctl gave. Tests check its shape by asserting on it. */
 export type Json = ReturnType<typeof JSON.parse>
 
+export const programs = inject('programs')
 export const cluster = inject('cluster')
 export const api = new ApiClient(cluster.access)

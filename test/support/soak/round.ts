@@ -1,6 +1,3 @@
-// A round is one scenario under seeded faults, judged by what the API server itself holds and recorded.
-// The seed fixes the scenario and the dice. Timing is the machine's, so a replay is alike and not identical.
-import {fileURLToPath} from 'node:url'
 import type {FaultProxy} from '../fault-proxy'
 import {proxied} from '../proxied'
 import type {Sandbox} from '../sandbox'
@@ -24,15 +21,13 @@ export interface Outcome {
 export type Scenario = (round: Round) => Promise<Outcome> | Promise<void>
 export type Tally = Awaited<ReturnType<typeof playRound>>
 
-const SKEWED_CLOCK = fileURLToPath(new URL('../skewed-clock.cjs', import.meta.url))
 const SKEWS_MS = [0, 0, 0, 0, 90_000, -90_000, 3_600_000, -3_600_000]
 
 /** Plays a scenario among bystanders, and half of the time with a wrong clock. */
 export async function playRound(scenario: Scenario, sandbox: Sandbox, seed: number, {hasSilence = false} = {}) {
   const dice = new Dice(seed)
   const skewMs = dice.pick(SKEWS_MS)
-  if (skewMs)
-    Object.assign(sandbox.env, {NODE_OPTIONS: `--require ${JSON.stringify(SKEWED_CLOCK)}`, SKEW_MS: String(skewMs)})
+  if (skewMs) Object.assign(sandbox.env, {SKEW_MS: String(skewMs)})
   const bystanders = new Bystanders(sandbox)
   const [proxy] = await Promise.all([proxied(sandbox), bystanders.surround()])
   const storm = new Storm(sandbox, proxy, dice, hasSilence)

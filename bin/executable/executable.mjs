@@ -1,0 +1,28 @@
+// Compiles the bundle in dist/ and Bun into one file.
+import {execFileSync} from 'node:child_process'
+import {mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync} from 'node:fs'
+import {basename, dirname, join} from 'node:path'
+import {fileURLToPath} from 'node:url'
+import {thisPlatform} from './platforms.mjs'
+import {runtimeFor} from './runtime.mjs'
+
+const here = (name) => fileURLToPath(new URL(name, import.meta.url))
+
+/** `first` is a script that runs before trainctl, for a test or a measurement: the executable loads none from outside. */
+export function buildExecutable(output, {platform = thisPlatform(), first = ''} = {}) {
+  mkdirSync(dirname(output), {recursive: true})
+  // Renamed into place, since a running executable cannot be written to.
+  const draft = mkdtempSync(join(dirname(output), '.draft-'))
+  try {
+    const entry = first ? join(draft, 'main.cjs') : here('main.cjs')
+    if (first)
+      writeFileSync(entry, [first, here('main.cjs')].map((file) => `require(${JSON.stringify(file)})`).join('\n'))
+    const built = join(draft, basename(output))
+    const given = [here('compile.mjs'), entry, built, `bun-${platform.name}`, runtimeFor(platform)]
+    execFileSync(runtimeFor(thisPlatform()), ['--no-env-file', ...given], {cwd: here('.'), stdio: 'inherit'})
+    renameSync(built, output)
+  } finally {
+    rmSync(draft, {recursive: true, force: true})
+  }
+  return output
+}
