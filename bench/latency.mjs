@@ -40,7 +40,11 @@ export async function* describing({api, programs, access}) {
     () => programs.trainctl(`describe healthy -n ${namespace}`).done,
     () => programs.kubectl(`get job healthy -n ${namespace}`).done,
   )
-  yield ['`describe` of a 4-rank job, against `kubectl get job`', times(own, get), 'at most 3×', own / get <= 3]
+  yield [
+    '`describe` of a 4-rank job, against `kubectl get job`',
+    times(own, get),
+    ...programs.limit(own / get, {node: 3, executable: 1}),
+  ]
 
   const describeFailed = (env, flags = '') => programs.trainctl(`describe failed -n ${namespace}${flags}`, {env}).done
   const gather = async (env) => {
@@ -55,8 +59,7 @@ export async function* describing({api, programs, access}) {
   yield [
     '`describe` of a failed job, against `kubectl describe job`, `describe pods` and `logs`',
     times(...near),
-    'faster',
-    near[0] < near[1],
+    ...programs.limit(near[0] / near[1], {node: 1, executable: 0.4}),
   ]
 
   const [link, longLink] = [await slowLink(access.server, 50), await slowLink(access.server, 1000)]
@@ -75,7 +78,11 @@ export async function* describing({api, programs, access}) {
   )
   link.close()
   longLink.close()
-  yield ['The same with 50 ms per round trip', times(...far), 'faster', far[0] < far[1]]
+  yield [
+    'The same with 50 ms per round trip',
+    times(...far),
+    ...programs.limit(far[0] / far[1], {node: 1, executable: 0.35}),
+  ]
   yield ['Its requests in sequence', String(depth), 'at most 6', depth <= 6]
 }
 
@@ -91,6 +98,29 @@ async function dependentRequests(run) {
   })
   await run.done
   return Math.max(...requests.map(({depth}) => depth))
+}
+
+export async function* submitting({api, programs}) {
+  const namespace = await createNamespace(api, 'submitting')
+  const file = join(programs.folder, 'new-job.json')
+  let made = 0
+  // Its pods find no scheduler, so that no container's start takes a core from the next round.
+  const creating = (run) => () => {
+    const manifest = job(`new-${made++}`, 4, 'true')
+    manifest.spec.template.spec.schedulerName = 'nobody'
+    writeFileSync(file, JSON.stringify(manifest))
+    return run(`-f ${file} -n ${namespace}`).done
+  }
+  const [own, other] = await race(
+    21,
+    creating((flags) => programs.trainctl(`submit ${flags}`)),
+    creating((flags) => programs.kubectl(`apply ${flags}`)),
+  )
+  yield [
+    '`submit` of one job, against `kubectl apply`',
+    times(own, other),
+    ...programs.limit(own / other, {executable: 1.5}),
+  ]
 }
 
 export async function* verdicts({api, programs}) {

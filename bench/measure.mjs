@@ -6,6 +6,7 @@ import {existsSync, readFileSync} from 'node:fs'
 import {join} from 'node:path'
 import {setTimeout as sleep} from 'node:timers/promises'
 import {fileURLToPath} from 'node:url'
+import {buildExecutable} from '../bin/executable/executable.mjs'
 
 const LAUNCHER = fileURLToPath(new URL('../bin/trainctl.js', import.meta.url))
 const PROBE = fileURLToPath(new URL('usage-probe.cjs', import.meta.url))
@@ -39,7 +40,13 @@ export async function race(rounds, ...contenders) {
 }
 
 export class Programs {
-  constructor({folder, kubeconfig, kubectl}) {
+  /** `build` is `node` or `executable`. */
+  constructor({folder, kubeconfig, kubectl}, build) {
+    this.isExecutable = build === 'executable'
+    this.plain = this.isExecutable ? [buildExecutable(join(folder, 'trainctl'))] : [process.execPath, LAUNCHER]
+    this.probed = this.isExecutable
+      ? [buildExecutable(join(folder, 'probed-trainctl'), {first: PROBE})]
+      : [process.execPath, '--require', PROBE, LAUNCHER]
     this.folder = folder
     this.kubectlPath = kubectl
     // Nothing else of the caller's environment: NODE_EXTRA_CA_CERTS alone slows every start of Node.
@@ -60,12 +67,18 @@ export class Programs {
     return run
   }
 
-  commandLine(line) {
-    return [process.execPath, LAUNCHER, ...line.split(' ')]
+  commandLine(line, env) {
+    return [...(env?.BENCH_USAGE ? this.probed : this.plain), ...line.split(' ')]
+  }
+
+  /** A target for a ratio of times, in words, and whether it is met. A build with no limit has none. */
+  limit(ratio, limits) {
+    const most = this.isExecutable ? limits.executable : limits.node
+    return most === undefined ? ['none', true] : [`at most ${most}×`, ratio <= most]
   }
 
   trainctl(line, options) {
-    return this.start(this.commandLine(line), options)
+    return this.start(this.commandLine(line, options?.env), options)
   }
 
   kubectl(line, options) {
@@ -76,7 +89,7 @@ export class Programs {
   probe() {
     const file = join(this.folder, `usage-${randomUUID()}.jsonl`)
     const read = () => (existsSync(file) ? readFileSync(file, 'utf8').trim().split('\n').map(JSON.parse) : [])
-    return {env: {NODE_OPTIONS: `--require "${PROBE}"`, BENCH_USAGE: file}, read}
+    return {env: {BENCH_USAGE: file}, read}
   }
 }
 

@@ -1,4 +1,4 @@
-// `npm run bench [-- NAME...]`: trainctl beside kubectl and stern, on the local cluster. Prints a Markdown table.
+// `npm run bench [-- BUILD... GROUP...]`: trainctl beside kubectl and stern, on the local cluster. Prints a table for each build.
 
 import {cpus} from 'node:os'
 import {ApiClient} from '../test/cluster/api-client.mjs'
@@ -6,7 +6,7 @@ import {startLocalCluster} from '../test/cluster/local-cluster.mjs'
 import {manyNodes, manyRuns} from './cluster-wide.mjs'
 import {copying} from './copying.mjs'
 import {hostileLogs} from './hostile-logs.mjs'
-import {describing, idling, recreating, startUp, verdicts} from './latency.mjs'
+import {describing, idling, recreating, startUp, submitting, verdicts} from './latency.mjs'
 import {Programs} from './measure.mjs'
 import {manyJobs, manyLines, manyPods} from './scale.mjs'
 
@@ -14,6 +14,7 @@ import {manyJobs, manyLines, manyPods} from './scale.mjs'
 const MEASUREMENTS = {
   startUp,
   describing,
+  submitting,
   verdicts,
   recreating,
   idling,
@@ -26,31 +27,43 @@ const MEASUREMENTS = {
   manyNodes,
 }
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASUREMENTS)
-const unknown = names.find((name) => !Object.hasOwn(MEASUREMENTS, name))
+const BUILDS = ['executable', 'node']
+
+const words = process.argv.slice(2)
+const known = [...BUILDS, ...Object.keys(MEASUREMENTS)]
+const unknown = words.find((word) => !known.includes(word))
 if (unknown) {
-  console.error(`There is no measurement "${unknown}". They are: ${Object.keys(MEASUREMENTS).join(', ')}`)
+  console.error(`There is no build or measurement "${unknown}". They are: ${known.join(', ')}`)
   process.exit(2)
 }
 
-const {details, stop} = await startLocalCluster()
-const api = new ApiClient(details.access)
-try {
-  if (!details.kubectl) throw new Error('The comparison needs kubectl on PATH.')
-  const {gitVersion} = await api.get('/version')
-  console.log(`Node ${process.version}, Kubernetes ${gitVersion}, ${cpus().length} cores of ${cpus()[0].model}\n`)
-  console.log('| Work | Measured | Target | Met |\n|---|---|---|---|')
-  for (const name of names) {
-    for await (const [work, measured, target, isMet] of MEASUREMENTS[name]({
-      api,
-      access: details.access,
-      programs: new Programs(details),
-    })) {
-      console.log(`| ${work} | ${measured} | ${target} | ${isMet ? 'yes' : '**no**'} |`)
-      if (!isMet) process.exitCode = 1
-    }
-  }
-} finally {
-  api.close()
-  await stop()
+/** Those that were asked for, or all. */
+function chosen(names) {
+  const asked = names.filter((name) => words.includes(name))
+  return asked.length > 0 ? asked : names
 }
+
+/** Each build gets a new cluster. */
+async function measure(build) {
+  const {details, stop} = await startLocalCluster()
+  const api = new ApiClient(details.access)
+  try {
+    if (!details.kubectl) throw new Error('The comparison needs kubectl on PATH.')
+    const programs = new Programs(details, build)
+    const {gitVersion} = await api.get('/version')
+    const runtime = programs.isExecutable ? 'The executable' : `Node ${process.version}`
+    console.log(`\n${runtime}, Kubernetes ${gitVersion}, ${cpus().length} cores of ${cpus()[0].model}\n`)
+    console.log('| Work | Measured | Target | Met |\n|---|---|---|---|')
+    for (const name of chosen(Object.keys(MEASUREMENTS))) {
+      for await (const [work, measured, target, isMet] of MEASUREMENTS[name]({api, access: details.access, programs})) {
+        console.log(`| ${work} | ${measured} | ${target} | ${isMet ? 'yes' : '**no**'} |`)
+        if (!isMet) process.exitCode = 1
+      }
+    }
+  } finally {
+    api.close()
+    await stop()
+  }
+}
+
+for (const build of chosen(BUILDS)) await measure(build)

@@ -8,6 +8,7 @@ import {createEvents, createNamespace, createStagedJob, inParallel, job, jobsIn,
 
 const MOST_MEGABYTES = 250
 const number = (value) => value.toLocaleString('en')
+const ratio = (own, other) => `${seconds(own)} against ${seconds(other)}: ${(own / other).toFixed(2)}×`
 const discard = {onOutput: () => {}}
 
 export async function* manyPods({api, programs}) {
@@ -79,7 +80,7 @@ async function watchChurn(api, programs, namespace, pods) {
     for (const _ of String(chunk).matchAll(/ROLE/g)) frames.push(performance.now())
   }
   const command = programs
-    .commandLine(`watch large -n ${namespace}`)
+    .commandLine(`watch large -n ${namespace}`, env)
     .map((word) => `'${word}'`)
     .join(' ')
   const run = programs.start(['script', '-qec', `stty cols 120 rows 40; exec ${command}`, '/dev/null'], {
@@ -119,11 +120,12 @@ export async function* manyJobs({api, programs}) {
     const run = await programs.trainctl(`list -n ${namespace} -v`).done
     const requests = requestsOf(run).length
     const isWhole = run.stdout.match(/ Running /g)?.length === jobs
+    const [target, isQuick] = programs.limit(own / other, jobs === 1000 ? {executable: 0.25} : {})
     yield [
       `\`list\` of ${number(jobs)} jobs, against \`kubectl get jobs,pods -o json\``,
-      `${requests} requests; ${seconds(own)} against ${seconds(other)}`,
-      'requests by kinds and pages',
-      isWhole && requests <= 6 + jobs / 100,
+      `${requests} requests; ${ratio(own, other)}`,
+      `time: ${target}; requests by kinds and pages`,
+      isQuick && isWhole && requests <= 6 + jobs / 100,
     ]
   }
 }
@@ -146,15 +148,16 @@ export async function* manyLines({api, programs}) {
     }
     const [own, other] = await race(
       3,
-      follow(programs.commandLine(`logs chatty -f -n ${namespace}`), env),
+      follow(programs.commandLine(`logs chatty -f -n ${namespace}`, env), env),
       follow([stern, 'chatty', '-n', namespace, '--color', 'never', '--only-log-lines', '--qps=-1']),
     )
     const megabytes = Math.max(...read().map((usage) => usage.megabytes))
+    const [target, isQuick] = programs.limit(own / other, {node: 1, executable: lines === 100_000 ? 0.5 : 0.25})
     yield [
       `\`logs -f\` of 32 ranks, ${number(lines)} lines, against stern`,
-      `${seconds(own)} against ${seconds(other)}; no line lost; ${Math.round(megabytes)} MB`,
-      'at least as fast; flat memory',
-      own <= other && megabytes < MOST_MEGABYTES,
+      `${ratio(own, other)}; no line lost; ${Math.round(megabytes)} MB`,
+      `${target}; flat memory`,
+      isQuick && megabytes < MOST_MEGABYTES,
     ]
     await api.delete(`${jobsIn(namespace)}/chatty`)
   }

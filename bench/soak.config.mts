@@ -4,6 +4,8 @@ import {defineConfig} from 'vitest/config'
 export default defineConfig({
   root: fileURLToPath(new URL('..', import.meta.url)),
   test: {
+    // The global setup takes the build from this name.
+    name: process.env.SOAK_BUILD || 'executable',
     include: ['bench/soak.ts'],
     globalSetup: ['test/support/global-setup.ts'],
     reporters: ['dot'],

@@ -1,4 +1,4 @@
-// `npm run soak`: seeded rounds of faults, signals and wrong clocks. docs/reliability.md explains it.
+// `npm run soak`: seeded rounds of faults, signals and wrong clocks. docs/verification.md explains it.
 
 import {afterAll} from 'vitest'
 import {expect, held, job, test} from '../test/support/harness'

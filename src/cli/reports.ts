@@ -69,7 +69,7 @@ export class Reports {
     if (GITHUB_ACTIONS === 'true' && this.command !== 'exec') {
       // The runner reads commands from stderr too, which leaves stdout to the result.
       for (const line of annotations(result, (job) => ledger.placeOf(job), GITHUB_WORKSPACE))
-        this.output.terminal.err.stream.write(`${line}\n`)
+        this.output.terminal.err.send(`${line}\n`)
       if (GITHUB_STEP_SUMMARY && (result.exitCode !== EXIT.done || assessments.length > 0))
         tasks.push(appendFile(GITHUB_STEP_SUMMARY, stepSummary(this.command, result)))
     }

@@ -1,4 +1,4 @@
-import type {Duplex, Readable, Writable} from 'node:stream'
+import type {Duplex, Readable} from 'node:stream'
 import type {KubeObject, ResourceType} from '../kubernetes/objects'
 
 export interface ConnectionOptions {
@@ -86,11 +86,16 @@ export interface LogOptions {
   signal?: AbortSignal
 }
 
+export interface ExecOutput {
+  /** As a stream's: `false` when the reader is behind. */
+  write(data: Buffer, done: (error?: Error | null) => void): boolean
+}
+
 export interface ExecOptions {
   command: string[]
   stdin?: Readable
-  stdout: Writable
-  stderr: Writable
+  stdout: ExecOutput
+  stderr: ExecOutput
   /** Asks for a terminal, which takes this one's size and follows its `resize` events. */
   terminal?: NodeJS.WriteStream
   /** The command reads its input to the end, and so would hang on a server that cannot pass that on. */

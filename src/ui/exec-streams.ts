@@ -21,8 +21,8 @@ export function execStreams({terminal, isJson, reporter}: Output, wants: {stdin:
       try {
         return await run({
           stdin,
-          stdout: out.stream,
-          stderr: terminal.err.stream,
+          stdout: {write: (data, done) => out.send(data, done)},
+          stderr: {write: (data, done) => terminal.err.send(data, done)},
           terminal: isRaw ? out.stream : undefined,
         })
       } finally {

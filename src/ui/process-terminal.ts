@@ -1,5 +1,4 @@
-import {closeSync, writeFileSync} from 'node:fs'
-import {Socket} from 'node:net'
+import {closeSync, fstatSync, writeFileSync} from 'node:fs'
 import {Writable} from 'node:stream'
 import {isatty} from 'node:tty'
 import {Screen, type Terminal} from './terminal'
@@ -25,13 +24,17 @@ function open(): Terminal {
 }
 
 function screenOn(stream: Writable, descriptor: number): Screen {
-  const screen = new Screen(
-    (stream instanceof Socket ? stream : fileStream(descriptor)) as NodeJS.WriteStream,
-    process.env,
-  )
+  const screen = new Screen((isFile(descriptor) ? fileStream(descriptor) : stream) as NodeJS.WriteStream, process.env)
   // oclif, on being imported, adds a listener that throws.
   screen.stream.removeAllListeners('error').on('error', (error) => (screen.failure ??= error))
   return screen
+}
+
+/** Whatever is neither a terminal nor has a reader at its other end. */
+function isFile(descriptor: number): boolean {
+  if (isatty(descriptor)) return false
+  const status = fstatSync(descriptor)
+  return status.isFile() || status.isCharacterDevice()
 }
 
 /** Node's own stream for a redirection to a file takes a write that was cut short, as by a full disk, for a whole one. */

@@ -26,6 +26,7 @@ export class Screen {
   failure: NodeJS.ErrnoException | undefined
   private readonly cutShort = new AbortController()
   private readonly isGitHub: boolean
+  private lastWrite: Promise<void> = Promise.resolve()
   private draining: Promise<void> | undefined
 
   constructor(
@@ -55,14 +56,30 @@ export class Screen {
   /** `false` when the reader is behind. */
   write(text: string): boolean {
     // GitHub's runner takes a line that starts with "::", or has "##[" anywhere, for a command.
-    return this.stream.write(
-      this.isGitHub ? text.replace(/^([^\S\n]*):(?=:)/gm, '$1: ').replaceAll('##[', '## [') : text,
-    )
+    return this.send(this.isGitHub ? text.replace(/^([^\S\n]*):(?=:)/gm, '$1: ').replaceAll('##[', '## [') : text)
+  }
+
+  /** Writes exactly this. `done` is called once it has left the process, or failed to. */
+  send(data: string | Buffer, done?: (error?: Error | null) => void): boolean {
+    let hasRoom = true
+    // The executable's runtime answers an empty write at once, ahead of those that still wait.
+    if (data.length === 0) done?.()
+    else {
+      this.lastWrite = new Promise((resolve) => {
+        hasRoom = this.stream.write(data, (error) => {
+          done?.(error)
+          // A failure is announced just after the callback.
+          process.nextTick(resolve)
+        })
+      })
+    }
+    return hasRoom
   }
 
   /** Writes, and waits while the reader is behind, so that memory stays flat however slow it is. */
   async pour(text: string): Promise<void> {
-    if (this.write(text) || !this.stream.writableNeedDrain) return
+    // Not `writableNeedDrain`, which the executable's runtime never sets on these streams.
+    if (this.write(text) || this.failure) return
     // `once` rejects on an error, which is how a reader that has left shows.
     const forget = (): void => {
       this.draining = undefined
@@ -84,8 +101,7 @@ export class Screen {
   flush(): Promise<Error | undefined> {
     const {signal} = this.cutShort
     return Promise.race([
-      // A failure is announced just after the callback.
-      new Promise<undefined>((resolve) => this.stream.write('', () => process.nextTick(resolve))),
+      this.lastWrite.then(() => undefined),
       Promise.resolve(signal.aborted || once(signal, 'abort')).then(() => sleep(LAST_OUTPUT_MS, signal.reason)),
     ])
   }

@@ -1,12 +1,11 @@
 // trainctl runs in other people's checkouts. Nothing there, and no runtime's variable, may become a part of it.
 import {existsSync, readFileSync} from 'node:fs'
 import {join} from 'node:path'
-import {expect, expectRefusal, held, job, programs, type Sandbox, test, toYaml} from '../support/harness'
+import {executableTest, expect, expectRefusal, held, job, type Sandbox, test, toYaml} from '../support/harness'
 
 const LEAVES_A_MARK = (sandbox: Sandbox) =>
   `require('fs').writeFileSync(${JSON.stringify(join(sandbox.home, 'ran'))}, '')`
 const hasRun = (sandbox: Sandbox) => existsSync(join(sandbox.home, 'ran'))
-const executableTest = test.skipIf(programs.build !== 'executable')
 
 test('no script of the working folder or the home runs', async ({sandbox}) => {
   const script = join(sandbox.cwd, sandbox.write('script.cjs', LEAVES_A_MARK(sandbox)))

@@ -1,7 +1,7 @@
 // What an end-to-end test imports. docs/testing.md has an example.
 import {test as base, describe as group, inject} from 'vitest'
 import {Sandbox} from './sandbox'
-import {cluster} from './test-cluster'
+import {cluster, programs} from './test-cluster'
 
 export {expect} from 'vitest'
 export {eventually, withLongEnoughLimit} from './eventually'
@@ -31,4 +31,5 @@ export const test = testUnless()
 export const kubeletTest = testUnless(!cluster.hasKubelet && 'needs a real kubelet: see npm run test:cluster')
 export const localTest = testUnless(cluster.hasKubelet && 'is about the local cluster')
 export const terminalTest = testUnless(!inject('python') && 'needs python3 for a pseudo-terminal')
+export const executableTest = testUnless(programs.build !== 'executable' && 'is about the executable')
 export const kubectlTest = testUnless(!cluster.kubectl && 'needs kubectl')

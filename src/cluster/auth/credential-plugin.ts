@@ -1,4 +1,3 @@
-import {Socket} from 'node:net'
 import {isatty} from 'node:tty'
 import {type Hint, hintOf, kubectl} from '../../contract/hints'
 import {onAbort} from '../cancellation'
@@ -62,7 +61,7 @@ async function outputOf(plugin: PluginEntry, run: PluginRun, interactive: boolea
       ? failure(plugin, run, 'is not installed', plugin.installHint?.trim() ?? 'Install it, or put it on PATH')
       : failure(plugin, run, `cannot be started (${code})`, 'Check "exec" in the kubeconfig')
   // A child that inherits a pipe makes it blocking for this process too, which a stalled reader could then freeze.
-  const relaysErrors = process.stderr instanceof Socket && !isatty(2)
+  const relaysErrors = !isatty(2)
   let release = (): void => {}
   return new Promise<string>((resolve, reject) => {
     const child = spawn(plugin.command ?? '', plugin.args, {

@@ -1,5 +1,5 @@
-import {Duplex, type Readable, type Writable} from 'node:stream'
-import type {ContainerAddress, ExecOptions} from '../cluster'
+import {Duplex, type Readable} from 'node:stream'
+import type {ContainerAddress, ExecOptions, ExecOutput} from '../cluster'
 import {ClusterError} from '../errors'
 import type {Status} from '../http/failures'
 import {pathOf, podPart} from '../http/paths'
@@ -72,7 +72,7 @@ export async function execInPod(
     signal?.addEventListener('abort', () => reject(signal.reason), {once: true})
     let report = ''
     let unwritten = 0
-    const write = (output: Writable, data: Buffer): void => {
+    const write = (output: ExecOutput, data: Buffer): void => {
       unwritten++
       const hasRoom = output.write(data, (error) => {
         // Nobody reads any more, as after `| head`.
