@@ -11,28 +11,24 @@ const SHORTEST_SOUGHT = 6
 const PLAIN_WORD = /^([A-Za-z][a-z]{0,11}|\d{1,12})$/
 const NAMING_FIELD = /^(\w*[nN]ame|namespace|image)$/
 
+/** The fields of an object or a log line that rules quote, and those that they never quote from. */
+const WORDS = ['message', 'text']
+const NO_WORDS = ['spec', 'metadata']
+
 /** Learns credentials, and finds them again wherever they are echoed. */
 export class Masker {
   private readonly known = new Set<string>()
   private readonly names = new Set<string>()
   private readonly learned = new WeakSet<object>()
+  /** Reading a spec is a quarter of an assessment, and is put off until there is a text to mask. */
+  private readonly unread: KubeObject[] = []
   private sought: {all: string[]; rare: string[]; copies: WeakMap<object, unknown>} | undefined
 
   /** Learns the literal credentials in an object's spec. */
-  learn({metadata: {name, namespace = ''}, spec}: KubeObject): void {
-    if (!isRecord(spec) || this.learned.has(spec)) return
-    this.learned.add(spec)
-    this.names.add(name).add(namespace)
-    const compare = (plain: unknown, masked: unknown, key: string): void => {
-      if (typeof plain === 'string') {
-        if (NAMING_FIELD.test(key)) this.names.add(plain)
-        // A URL that is masked whole has a password, which may be printed alone.
-        const forms = masked === MASK ? [MASK, maskCredentials(plain)] : [String(masked)]
-        for (const hidden of forms.flatMap((form) => hiddenIn(plain, form))) this.seek(unquoted(hidden))
-      } else if (typeof plain === 'object' && plain !== null)
-        for (const [field, child] of Object.entries(plain)) compare(child, Object(masked)[field], field)
-    }
-    compare(spec, withoutCredentials(spec), '')
+  learn(object: KubeObject): void {
+    if (!isRecord(object.spec) || this.learned.has(object.spec)) return
+    this.learned.add(object.spec)
+    this.unread.push(object)
   }
 
   /** Learns a Secret's values: those of these keys, or all. */
@@ -71,11 +67,12 @@ export class Masker {
    * rules to read. What holds no credential is returned as it is, and not copied.
    */
   evidence<T extends object>(value: T): T {
+    if (this.unread.length > 0 && !hasWords(value, '')) return value
     const {rare, copies} = this.lists()
     if (rare.length === 0) return value
     const mask = (each: unknown, key: string): unknown => {
-      if (typeof each === 'string') return key === 'message' || key === 'text' ? without(rare, each) : each
-      if (typeof each !== 'object' || each === null || key === 'spec' || key === 'metadata') return each
+      if (typeof each === 'string') return WORDS.includes(key) ? without(rare, each) : each
+      if (typeof each !== 'object' || each === null || NO_WORDS.includes(key)) return each
       const entries = Object.entries(each).map(([field, child]) => [field, mask(child, field)] as const)
       if (entries.every(([field, child]) => child === Object(each)[field])) return each
       return Array.isArray(each) ? entries.map(([, child]) => child) : Object.fromEntries(entries)
@@ -84,7 +81,23 @@ export class Masker {
     return copies.get(value) as T
   }
 
+  private read({metadata: {name, namespace = ''}, spec}: KubeObject): void {
+    this.names.add(name).add(namespace)
+    const compare = (plain: unknown, masked: unknown, key: string): void => {
+      if (typeof plain === 'string') {
+        if (NAMING_FIELD.test(key)) this.names.add(plain)
+        if (plain === masked) return
+        // A URL that is masked whole has a password, which may be printed alone.
+        const forms = masked === MASK ? [MASK, maskCredentials(plain)] : [String(masked)]
+        for (const hidden of forms.flatMap((form) => hiddenIn(plain, form))) this.seek(unquoted(hidden))
+      } else if (typeof plain === 'object' && plain !== null)
+        for (const field of Object.keys(plain)) compare(Object(plain)[field], Object(masked)[field], field)
+    }
+    compare(spec, withoutCredentials(spec), '')
+  }
+
   private lists(): NonNullable<Masker['sought']> {
+    for (const object of this.unread.splice(0)) this.read(object)
     if (this.sought) return this.sought
     // One credential may be the start of another.
     const all = [...this.known].sort((a, b) => b.length - a.length)
@@ -102,6 +115,12 @@ export class Masker {
       this.sought = undefined
     }
   }
+}
+
+function hasWords(value: unknown, key: string): boolean {
+  if (typeof value === 'string') return WORDS.includes(key)
+  if (typeof value !== 'object' || value === null || NO_WORDS.includes(key)) return false
+  return Object.keys(value).some((field) => hasWords(Object(value)[field], field))
 }
 
 function without(credentials: string[], text: string): string {
