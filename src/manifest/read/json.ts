@@ -18,7 +18,7 @@ export class JsonSyntaxError extends Error {
 
 /**
  * Reads JSON values one after another. `JSON.parse` gives no positions, and hides duplicate keys and rounded integers.
- * `yaml` is several times slower (docs/manifests.md), and reads only one value to a document.
+ * `yaml` is several times slower (docs/verification.md), and reads only one value to a document.
  */
 export class JsonReader {
   private offset = 0

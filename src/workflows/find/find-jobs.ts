@@ -110,10 +110,17 @@ async function acrossKinds(
   read: (type: ResourceType) => Promise<KubeObject[]>,
 ): Promise<LiveJob[]> {
   const cluster = await session.cluster()
+  const reads = new Map<ResourceType, Promise<KubeObject[]>>()
+  const begin = (type: ResourceType): void => {
+    const reading = read(type)
+    // Its failure is taken up below.
+    reading.catch(() => undefined)
+    reads.set(type, reading)
+  }
   const {types, errors} = kinds
     ? {types: await Promise.all(kinds.map((kind) => jobType(cluster, kind))), errors: []}
-    : await servedJobTypes(cluster)
-  const answers = await Promise.allSettled(types.map(read))
+    : await servedJobTypes(cluster, begin)
+  const answers = await Promise.allSettled(types.map((type) => reads.get(type) ?? read(type)))
   const failures = answers.flatMap((answer) => (answer.status === 'rejected' ? [answer.reason as Error] : []))
   const objects = answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []))
   const fatal = [...failures, ...errors].find((error) => !hasStatus(error, 403))

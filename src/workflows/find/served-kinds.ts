@@ -9,10 +9,21 @@ import {versionOf} from '../../kubernetes/objects'
 import {groupKindKey, groupKindOf} from '../../kubernetes/resources'
 import {parentOf} from './parts'
 
-/** The kinds of job that the cluster serves. One whose API group is broken is left out, with its error. */
-export async function servedJobTypes(cluster: Cluster): Promise<{types: ResourceType[]; errors: Error[]}> {
-  const kinds = uniqueBy(JOB_KINDS, groupKindKey)
-  const answers = await Promise.allSettled(kinds.map(({group, kind}) => cluster.resolve(group, kind)))
+/**
+ * The kinds of job that the cluster serves. One whose API group is broken is left out, with its error. `onServed` hears
+ * of each as soon as it is known, which for a built-in kind is before any request.
+ */
+export async function servedJobTypes(
+  cluster: Cluster,
+  onServed?: (type: ResourceType) => void,
+): Promise<{types: ResourceType[]; errors: Error[]}> {
+  const answers = await Promise.allSettled(
+    uniqueBy(JOB_KINDS, groupKindKey).map(async ({group, kind}) => {
+      const type = await cluster.resolve(group, kind)
+      if (type) onServed?.(type)
+      return type
+    }),
+  )
   return {
     types: answers.flatMap((answer) => (answer.status === 'fulfilled' && answer.value) || []),
     errors: answers.flatMap((answer) => (answer.status === 'rejected' ? answer.reason : [])),

@@ -1,4 +1,4 @@
-// Replays what a real cluster did to a Job named `train`. docs/diagnosis.md says how the recordings were made.
+// Replays what a real cluster did to a Job named `train`. docs/verification.md says how the recordings were made.
 import {readdirSync, readFileSync} from 'node:fs'
 import {batchJob} from '../../../src/kinds/batch/adapter'
 import {assess} from '../../../src/lifecycle/assess'
