@@ -4,7 +4,12 @@ import {paragraphs, wrap} from '../ui/layout'
 import type {Screen} from '../ui/terminal'
 import {GLOBAL_FLAGS} from './flags'
 
-type CommandClass = Pick<typeof Command, 'summary' | 'description' | 'usage' | 'aliases' | 'examples' | 'flags'>
+/** The headings of the top-level help. A command that names none of them does not compile. */
+const PURPOSES = ['start', 'follow', 'look inside', 'change', 'set up'] as const
+
+type CommandClass = Pick<typeof Command, 'summary' | 'description' | 'usage' | 'aliases' | 'examples' | 'flags'> & {
+  purpose: (typeof PURPOSES)[number]
+}
 
 /** The part of an oclif flag that help shows. */
 export interface FlagHelp {
@@ -18,12 +23,11 @@ export interface FlagHelp {
   multiple?: boolean
 }
 
-const ROOT_EXAMPLES: [string, string][] = [
-  ['trainctl run --image IMAGE --files . -- python train.py', '# no manifest needed'],
-  ['trainctl submit -f job.yaml --wait', '# run it; the exit code is the verdict'],
-  ['trainctl describe bert', '# why is it stuck, or why did it fail?'],
-  ['trainctl recreate -f job.yaml', '# run it again, once the old pods are gone'],
-  ['trainctl COMMAND --help', '# flags and more examples'],
+const ROOT_EXAMPLES: Command.Example[] = [
+  {description: 'Run a script, with no manifest:', command: 'trainctl run --image IMAGE --files . -- python train.py'},
+  {description: 'Run a manifest; the exit code is the verdict:', command: 'trainctl submit -f job.yaml --wait'},
+  {description: 'Why is it stuck, or why did it fail?', command: 'trainctl describe bert'},
+  {description: 'Run it again, once the old pods are gone:', command: 'trainctl recreate -f job.yaml'},
 ]
 
 /** A longer term gets a line to itself. */
@@ -32,12 +36,16 @@ const WIDEST_TERM = 36
 // Laid out here from oclif's own command metadata, since its help class takes longer than the rest of a start.
 
 export function rootHelp(screen: Screen, description: string, commands: Record<string, CommandClass>): string[] {
-  const rows = Object.entries(commands).map(([id, {summary = ''}]): [string, string] => [id, summary])
+  const width = Math.max(...Object.keys(commands).map(({length}) => length))
+  const rowsFor = (wanted: string): [string, string][] =>
+    Object.entries(commands)
+      .filter(([, {purpose}]) => purpose === wanted)
+      .map(([id, {summary = ''}]) => [id.padEnd(width), summary])
   return paragraphs([
     [description],
-    section(screen, 'USAGE', ['  trainctl COMMAND [FLAGS]']),
-    section(screen, 'COMMANDS', glossary(screen, rows)),
-    section(screen, 'EXAMPLES', glossary(screen, ROOT_EXAMPLES)),
+    section(screen, 'USAGE', ['  trainctl COMMAND [FLAGS]', '  trainctl COMMAND --help']),
+    ...PURPOSES.map((purpose) => section(screen, purpose.toUpperCase(), glossary(screen, rowsFor(purpose)))),
+    section(screen, 'EXAMPLES', exampleLines(screen, ROOT_EXAMPLES)),
     section(screen, 'EXIT CODES', glossary(screen, exitCodeRows())),
   ])
 }
@@ -54,16 +62,13 @@ export function commandHelp(
     all
       .filter(([, {helpGroup}]) => helpGroup === group)
       .map(([name, flag]) => [`${flag.char ? '' : '    '}${flagSpelling(name, flag)}`, flag.summary ?? ''])
-  const exampleLines = examples.flatMap((each) =>
-    typeof each === 'string' ? [`  ${each}`] : [screen.paint('dim', `  # ${each.description}`), `  ${each.command}`],
-  )
   return paragraphs([
     wrap(screen, `${summary}. ${description}`),
     section(screen, 'USAGE', [
       ...[usage].flat().map((line) => `  trainctl ${line}`),
       ...(aliases.length > 0 ? [`  Also: ${aliases.join(', ')}`] : []),
     ]),
-    section(screen, 'EXAMPLES', exampleLines),
+    section(screen, 'EXAMPLES', exampleLines(screen, examples)),
     ...groups.map((group) => section(screen, group ? `${group} FLAGS` : 'FLAGS', glossary(screen, flagRows(group)))),
     section(screen, 'EXIT CODES', glossary(screen, exitCodeRows())),
   ])
@@ -77,6 +82,14 @@ export function flagSpelling(name: string, {char, type, allowNo, options, helpVa
 
 export function exitCodeRows(): [string, string][] {
   return Object.entries(EXIT).map(([name, code]) => [String(code), EXIT_MEANINGS[name as keyof typeof EXIT]])
+}
+
+function exampleLines(screen: Screen, examples: Command.Example[]): string[] {
+  return examples.flatMap((each) =>
+    typeof each === 'string'
+      ? `  ${each}`
+      : [screen.paint('dim', `  # ${each.description}`), ...each.command.split('\n').map((line) => `  ${line}`)],
+  )
 }
 
 function section(screen: Screen, title: string, lines: string[]): string[] {

@@ -7,6 +7,7 @@ import {hintOf} from '../contract/hints'
 const FLAGS = {output: outputFlag('wide')}
 
 export class Capacity extends BaseCommand<typeof FLAGS> {
+  static readonly purpose = 'start'
   static override summary = 'Show which GPUs are free, who holds the rest, and the queues'
   static override description = 'What your account may not read is shown as unknown. -o wide adds a row for each node.'
   static override usage = 'capacity [FLAGS]'

@@ -4,6 +4,7 @@ import {EXIT} from '../contract/exit-codes'
 import {hintOf} from '../contract/hints'
 
 export class Completion extends BaseCommand<object> {
+  static readonly purpose = 'set up'
   static override summary = 'Print the completion script for bash or zsh'
   static override description = 'It completes commands, flags, their values, and the names of jobs.'
   static override usage = 'completion bash|zsh'

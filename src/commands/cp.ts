@@ -14,6 +14,7 @@ const FLAGS = {
 }
 
 export class Cp extends BaseCommand<typeof FLAGS> {
+  static readonly purpose = 'look inside'
   static override summary = 'Copy files from or to a job, even one that has ended'
   static override description =
     'Paths work as with cp -r. When no rank runs, a path on a volume claim is reached through a short-lived pod. The image needs sh and tar.'

@@ -30,6 +30,7 @@ const FLAGS = {
 }
 
 export class Delete extends BaseCommand<typeof FLAGS> {
+  static readonly purpose = 'change'
   static override summary = 'Delete jobs, and wait until their pods are gone'
   static override description =
     'With -f, only the jobs in the file are deleted. A selector shows its matches and asks first; off a terminal it needs --yes.'

@@ -24,6 +24,7 @@ const FLAGS = {
 
 export class Describe extends BaseCommand<typeof FLAGS> {
   static override aliases = ['status']
+  static readonly purpose = 'follow'
   static override summary = 'Show on one screen where a job stands, and why'
   static override description = 'The first finding is the cause. The exit code is 0 whatever the verdict.'
   static override usage = ['describe JOB... [FLAGS]', 'describe --run ID [FLAGS]', 'describe --from FILE [JOB] [FLAGS]']

@@ -18,6 +18,7 @@ const FLAGS = {
 }
 
 export class Exec extends BaseCommand<typeof FLAGS> {
+  static readonly purpose = 'look inside'
   static override summary = 'Run a command in one rank, or in all'
   static override description = "The exit code is the command's own; with --all, the first that is not 0."
   static override usage = 'exec JOB [FLAGS] -- COMMAND [ARG...]'

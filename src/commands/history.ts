@@ -28,9 +28,10 @@ const FLAGS = {
 }
 
 export class History extends BaseCommand<typeof FLAGS> {
+  static readonly purpose = 'follow'
   static override summary = 'List past runs, also of jobs that are gone'
   static override description =
-    'It reads a record on this machine, and needs no connection. Give a RUN to describe, logs or recreate as --run ID. TRAINCTL_HISTORY=off stops the recording.'
+    'It reads a record on this machine, and needs no connection. describe, logs and recreate take an ID from its RUN column as --run ID. TRAINCTL_HISTORY=off stops the recording.'
   static override usage = 'history [NAME] [FLAGS]'
   static override examples = [
     {description: 'What failed since yesterday?', command: 'trainctl history --phase Failed --since 1d'},

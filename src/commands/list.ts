@@ -18,7 +18,8 @@ const FLAGS = {
 
 export class List extends BaseCommand<typeof FLAGS> {
   static override aliases = ['ls', 'get']
-  static override summary = 'List the jobs of every installed kind, with what is wrong with each'
+  static readonly purpose = 'follow'
+  static override summary = 'List the jobs of every kind, and what is wrong with each'
   static override description = 'Parts of another job are not listed.'
   static override usage = 'list [KIND] [NAME...] [FLAGS]'
   static override examples = [

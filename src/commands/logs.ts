@@ -35,6 +35,7 @@ const FLAGS = {
 }
 
 export class Logs extends BaseCommand<typeof FLAGS> {
+  static readonly purpose = 'follow'
   static override summary = "Print all ranks' logs, each line behind its rank's name"
   static override description = 'Without -f the ranks are merged by time. The exit code is 0 whatever the verdict.'
   static override usage = ['logs JOB... [FLAGS]', 'logs --run ID [FLAGS]']

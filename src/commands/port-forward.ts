@@ -15,9 +15,10 @@ const FLAGS = {
 }
 
 export class PortForward extends BaseCommand<typeof FLAGS> {
-  static override summary = "Reach a rank's port, such as TensorBoard's, on this machine's loopback address"
+  static readonly purpose = 'look inside'
+  static override summary = "Reach a rank's port, such as TensorBoard's, on localhost"
   static override description =
-    'It goes on, across restarts of the pod, until it is interrupted or no rank of the ended job runs.'
+    'It listens on the loopback address only. It goes on, across restarts of the pod, until it is interrupted or no rank of the ended job runs.'
   static override usage = 'port-forward JOB [LOCAL:]PORT... [FLAGS]'
   static override examples = [
     {description: 'TensorBoard:', command: 'trainctl port-forward bert 6006'},

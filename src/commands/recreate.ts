@@ -19,7 +19,8 @@ const FLAGS = {
 }
 
 export class Recreate extends BaseCommand<typeof FLAGS> {
-  static override summary = 'Delete a job, wait until every old pod is gone, and create it again'
+  static readonly purpose = 'change'
+  static override summary = 'Delete a job, and create it again once every old pod is gone'
   static override description =
     'The replacement is validated and saved as a backup before anything is deleted. If the command is interrupted, running it again finishes the work. With -f and no old job, it simply creates.'
   static override usage = [

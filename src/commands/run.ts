@@ -60,6 +60,7 @@ const FLAGS = {
 }
 
 export class Run extends BaseCommand<typeof FLAGS> {
+  static readonly purpose = 'start'
   static override summary = 'Run a command as a job, with no manifest'
   static override description =
     'It writes a manifest and submits it, then streams the logs until the job ends. Ctrl-C leaves the job running. Defaults come from .trainctl.yaml in this folder or above it.'
@@ -67,11 +68,11 @@ export class Run extends BaseCommand<typeof FLAGS> {
   static override examples = [
     {
       description: 'Train on two nodes, with the code in this folder:',
-      command: 'trainctl run --image pytorch/pytorch --nodes 2 --gpus 8 --files . -- torchrun train.py --lr 3e-4',
+      command: 'trainctl run --image pytorch/pytorch --nodes 2 --gpus 8 --files . \\\n  -- torchrun train.py --lr 3e-4',
     },
     {
       description: 'Write the manifest, to keep it:',
-      command: 'trainctl run --image pytorch/pytorch --name bert --dry-run -o yaml -- python train.py > job.yaml',
+      command: 'trainctl run --image pytorch/pytorch --name bert --dry-run -o yaml \\\n  -- python train.py > job.yaml',
     },
   ]
   static override flags = FLAGS

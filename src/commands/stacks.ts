@@ -15,6 +15,7 @@ const FLAGS = {
 }
 
 export class Stacks extends BaseCommand<typeof FLAGS> {
+  static readonly purpose = 'look inside'
   static override summary = 'Find the rank that the others wait for'
   static override description =
     'It samples every training process twice, and only reads. The exit code is 0 whatever it finds.'

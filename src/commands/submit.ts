@@ -10,9 +10,10 @@ const FLAGS = {
 }
 
 export class Submit extends BaseCommand<typeof FLAGS> {
-  static override summary = "Validate a job, wait out a predecessor's pods, and create it"
+  static readonly purpose = 'start'
+  static override summary = 'Check a manifest, and create its jobs'
   static override description =
-    'Nothing is created unless everything in the input is valid. Objects that are not jobs are applied first, and never deleted. Any waiting flag but --strict implies --wait.'
+    'Nothing is created unless everything in the input is valid. It waits until the pods of an earlier job of that name are gone. Objects that are not jobs are applied first, and never deleted. Any waiting flag but --strict implies --wait.'
   static override usage = 'submit -f FILE... [FLAGS]'
   static override examples = [
     {
@@ -21,7 +22,7 @@ export class Submit extends BaseCommand<typeof FLAGS> {
     },
     {
       description: 'In CI, survive a rerun, and leave nothing behind on a cancel:',
-      command: 'trainctl submit -f job.yaml --if-exists recreate --cleanup on-abort --timeout 2h',
+      command: 'trainctl submit -f job.yaml --if-exists recreate --cleanup on-abort \\\n  --timeout 2h',
     },
     {description: 'Read from a pipe:', command: 'kubectl kustomize overlays/dev | trainctl submit -f -'},
   ]

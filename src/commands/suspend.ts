@@ -30,6 +30,7 @@ abstract class SwitchCommand extends BaseCommand<typeof FLAGS> {
 }
 
 export class Suspend extends SwitchCommand {
+  static readonly purpose = 'change'
   static override summary = "Stop a job's pods and keep the job, to resume it later"
   static override description =
     'Progress that is not in a checkpoint is lost. Under Kueue the Workload is deactivated, which frees its quota. Where suspending would end the job, nothing is changed.'
@@ -39,6 +40,7 @@ export class Suspend extends SwitchCommand {
 }
 
 export class Resume extends SwitchCommand {
+  static readonly purpose = 'change'
   static override summary = 'Let a suspended job go on, once its old pods are gone'
   static override description =
     'Under Kueue the job rejoins its queue. Where resuming would fail the job, nothing is changed.'

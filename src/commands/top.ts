@@ -17,6 +17,7 @@ const FLAGS = {
 const OTHER_LINES = 14
 
 export class Top extends BaseCommand<typeof FLAGS> {
+  static readonly purpose = 'look inside'
   static override summary = "Show each rank's use of GPUs, CPUs and memory"
   static override description =
     'It points out the rank that differs from the rest. The exit code is 0 whatever it finds.'

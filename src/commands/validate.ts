@@ -14,6 +14,7 @@ const FLAGS = {
 }
 
 export class Validate extends BaseCommand<typeof FLAGS> {
+  static readonly purpose = 'start'
   static override summary = 'Run the checks of submit, and change nothing'
   static override description =
     'An error is what certainly fails, and is exit 2. A warning is what may still be mended. A taken name is no error here, and --offline skips YAML files that are no manifests.'

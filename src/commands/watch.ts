@@ -7,6 +7,7 @@ const FLAGS = {...FILE_FLAGS, ...SELECTION_FLAGS, ...WAIT_FLAGS, ...SORT_FLAGS}
 
 export class Watch extends BaseCommand<typeof FLAGS> {
   static override aliases = ['wait']
+  static readonly purpose = 'follow'
   static override summary = 'Follow jobs until they end; the exit code is the verdict'
   static override description =
     'It returns on failure as promptly as on success, and never changes anything. With several jobs it waits for all, and the lowest non-zero code wins.'
