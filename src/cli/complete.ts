@@ -10,6 +10,7 @@ import {inspect} from '../observe/inspect'
 import {readableJobs, servedJobTypes} from '../workflows/find/served-kinds'
 import {referenceTo} from '../workflows/session/job-names'
 import {readWords, splitCommand, type Words} from './argv'
+import {SHELLS} from './completion-scripts'
 import {GLOBAL_FLAGS} from './flags'
 
 /** A key press must not hang on a cluster that does not answer. */
@@ -49,7 +50,7 @@ async function candidatesFor(before: string[], typed: string): Promise<string[]>
       ...Object.entries(table).flatMap(([name, {allowNo}]) => [`--${name}`, ...(allowNo ? [`--no-${name}`] : [])]),
     ]
   if (!id) return Object.keys(COMMANDS)
-  if (id === 'completion') return ['bash', 'zsh']
+  if (id === 'completion') return SHELLS
   if (id === 'cp') return /[./~:]/.test(typed) ? [] : (await jobNames(given, typed)).map((name) => `${name}:`)
   return TAKE_NO_JOB.includes(id) ? [] : jobNames(given, typed)
 }

@@ -1,4 +1,4 @@
-/** Both ask `trainctl __complete`, and fall back on file names where it offers nothing. */
+/** Each asks `trainctl __complete`, and falls back on file names where it offers nothing. */
 export const SCRIPTS = {
   bash: `_trainctl() {
   local line=\${COMP_LINE:0:COMP_POINT} words candidate program kept
@@ -30,4 +30,16 @@ _trainctl() {
 }
 if [[ \${funcstack[1]} == _trainctl ]]; then _trainctl; else compdef _trainctl trainctl; fi
 `,
+  fish: `function __trainctl_has_candidates
+    set -l words (commandline -opc)
+    set -l typed (commandline -ct | string unescape)
+    type -q -- $words[1]; or set words[1] trainctl
+    set -g __trainctl_candidates ($words[1] __complete $words[2..] "$typed" 2>/dev/null </dev/null)
+    set -q __trainctl_candidates[1]
+end
+complete -c trainctl -e
+complete -c trainctl -n __trainctl_has_candidates -f -a '$__trainctl_candidates'
+`,
 }
+
+export const SHELLS = Object.keys(SCRIPTS) as (keyof typeof SCRIPTS)[]

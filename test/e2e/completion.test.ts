@@ -6,6 +6,7 @@ import {Terminal} from '../support/terminal'
 const SHELLS = {
   bash: {flags: ['--norc', '--noprofile'], setUp: 'eval "$(trainctl completion bash)"'},
   zsh: {flags: ['-f'], setUp: 'autoload -U compinit; compinit -u -D; eval "$(trainctl completion zsh)"'},
+  fish: {flags: ['--no-config', '--private'], setUp: 'trainctl completion fish | source'},
 }
 
 for (const [name, {flags, setUp}] of Object.entries(SHELLS)) {
@@ -20,7 +21,7 @@ for (const [name, {flags, setUp}] of Object.entries(SHELLS)) {
         env: {...sandbox.env, ...trainctlOnPath(sandbox)},
       })
       onTestFinished(() => void shell.child.kill('SIGKILL'))
-      shell.type(`${setUp}; echo ready$((1 + 1))\r`)
+      shell.type(`${setUp}; printf 'ready%s' 2\r`)
       await shell.waitFor('ready2')
       for (const [typed, completed] of [
         ['desc\tbe\t--outp\tw\t', 'describe bert-large --output wide'],
@@ -42,5 +43,5 @@ test('offers nothing, and no error, where there is no cluster', async ({sandbox}
 
 test('a mistyped command gets a suggestion', async ({sandbox}) => {
   expectRefusal(await sandbox.trainctl('sumbit'), 2, 'Did you mean submit?')
-  expectRefusal(await sandbox.trainctl('completion fish'), 2, 'bash or zsh')
+  expectRefusal(await sandbox.trainctl('completion tcsh'), 2, 'bash, zsh or fish')
 })
