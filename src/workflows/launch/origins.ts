@@ -21,7 +21,7 @@ const GIT_MS = 250
 export function recordingOrigins(
   session: Session,
   draft: Draft,
-  {files, overrides}: PlanOptions,
+  {files, overrides}: Pick<PlanOptions, 'files' | 'overrides'>,
 ): (plan: JobPlan, job: LiveJob) => void {
   const {history} = session
   if (!history.isOn) return () => undefined

@@ -27,8 +27,9 @@ export async function run(session: Session, request: RunRequest, options: RunOpt
     placement: type === undefined ? undefined : await placementOf(session, type),
     secretKeys: runKindOf(settings).namesSecretKeys && (await keysOfSecrets(session, namespace, secret)),
   }
-  const draft = overridden(draftOf(runManifests(request, lookedUp), {namespace}), {queue, env, label, set, avoidNode})
-  const exitCode = await (options.offline ? validate : submit)(session, draft, options)
+  const applied = {queue, env, label, set, avoidNode}
+  const draft = overridden(draftOf(runManifests(request, lookedUp), {namespace}), applied)
+  const exitCode = await (options.offline ? validate : submit)(session, draft, {...options, applied})
   if (!options.dryRun) return exitCode
   const written = draft.jobs.flatMap(({owned, object}) => [...owned, object])
   session.ledger.objects.splice(0, Number.POSITIVE_INFINITY, ...written.map(unstamped))

@@ -6,6 +6,7 @@ import {numbered} from '../../submission/attempt-number'
 import {type Draft, type JobDraft, requireJob} from '../../submission/draft'
 import {submissionIdOf} from '../../submission/identity'
 import {overridden} from '../../submission/overridden'
+import type {Overrides} from '../../submission/overrides'
 import {formatChange} from '../../submission/spec-changes'
 import {count, listOf} from '../../text/phrases'
 import {confirmStopping} from '../find/confirmation'
@@ -33,6 +34,8 @@ export interface SubmitOptions extends Omit<PlanOptions, 'retries'>, Termination
   /** Absent where the command ends once the jobs exist. */
   wait?: WaitOptions
   cleanup: Cleanup
+  /** Overrides that the draft already has, for the history. */
+  applied?: Overrides
 }
 
 /** The whole of `submit`, and of `recreate` once it has its manifests. Returns the exit code. */
@@ -43,7 +46,8 @@ export async function submit(
   predecessors = new Predecessors(session),
 ): Promise<number> {
   requireJob(draft)
-  const onCreated = options.dryRun ? () => undefined : recordingOrigins(session, draft, options)
+  const origin = {files: options.files, overrides: options.overrides ?? options.applied}
+  const onCreated = options.dryRun ? () => undefined : recordingOrigins(session, draft, origin)
   const first = (job: JobDraft): JobDraft => ({...job, object: numbered(job.object, job.kind, 1)})
   const asked = options.retries > 0 ? {...draft, jobs: draft.jobs.map(first)} : draft
   const plan = await validate(session, predecessors, asked, options).catch((error: unknown) => {
