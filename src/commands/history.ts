@@ -12,7 +12,7 @@ import {parseReferences} from '../workflows/find/job-references'
 
 const FLAGS = {
   ...SELECTION_FLAGS,
-  'all-clusters': Flags.boolean({summary: 'Show the runs of every cluster and namespace'}),
+  'all-clusters': Flags.boolean({summary: 'The runs of every cluster, and without -n of every namespace'}),
   phase: Flags.string({
     summary: 'Only runs with this result: Succeeded, Failed, Deleted or unknown',
     helpValue: 'PHASE',
@@ -21,11 +21,13 @@ const FLAGS = {
   since: duration('since', 'Only runs that were seen within this time'),
   ...SORT_FLAGS,
   clear: Flags.boolean({
-    summary: 'Empty the history; with -n or --context, only that part of it',
+    summary: 'Empty the history; with -n, -A, --context or --kubeconfig, only the runs that these list',
     exclusive: ['selector', 'phase', 'since', 'sort'],
   }),
   output: outputFlag('wide'),
 }
+
+const SCOPE_FLAGS = ['namespace', 'all-namespaces', 'context', 'kubeconfig'] as const
 
 export class History extends BaseCommand<typeof FLAGS> {
   static readonly purpose = 'follow'
@@ -47,18 +49,20 @@ export class History extends BaseCommand<typeof FLAGS> {
       import('../history/record'),
     ])
     const {selector, sort: order, clear, namespace} = flags
-    if (clear && positional.length > 0)
-      throw usageError('--clear takes no name: it empties the history.', 'Leave out one of the two.')
+    if (clear) refuseDoubtfulClear(flags, positional)
     if (selector !== undefined && !isSelector(selector))
       throw usageError(
         `The selector ${quoted(selector)} is not valid.`,
         'Write it as kubectl takes it, as in -l sweep=lr,team!=infra.',
       )
-    const isEverywhere = flags['all-clusters'] || (clear && !namespace && !flags.context)
-    const allNamespaces = Boolean(isEverywhere || flags['all-namespaces'] || (clear && !namespace))
-    const scope = isEverywhere ? {} : await (clear ? scopeOf : scopeToShow)(session, allNamespaces)
+    const isEverywhere = flags['all-clusters'] || (clear && SCOPE_FLAGS.every((name) => !flags[name]))
+    const allNamespaces = Boolean(flags['all-namespaces'] || (isEverywhere && !namespace))
+    const scope = isEverywhere
+      ? {namespace: allNamespaces ? undefined : namespace}
+      : await (clear ? scopeOf : scopeToShow)(session, allNamespaces)
     if (clear) {
-      session.reporter.say(`removed ${count(await clearRuns(session, scope), 'run')} from the history`)
+      const where = `${scope.namespace ? `namespace ${scope.namespace}` : 'every namespace'} of ${scope.server ?? 'every cluster'}`
+      session.reporter.say(`removed ${count(await clearRuns(session, scope), 'run')} from the history (${where})`)
       return EXIT.done
     }
     const references = parseReferences(positional)
@@ -80,4 +84,17 @@ export class History extends BaseCommand<typeof FLAGS> {
       )
     return EXIT.done
   }
+}
+
+/** Where a command line can be read in two ways, one of them removes runs that were meant to stay. */
+function refuseDoubtfulClear(flags: Invocation<Parsed<typeof FLAGS>>['flags'], names: string[]): void {
+  const eitherOr = 'Leave out one of the two.'
+  if (names.length > 0) throw usageError('--clear takes no name: it empties the history.', eitherOr)
+  const empty = SCOPE_FLAGS.find((name) => flags[name] === '')
+  if (empty) throw usageError(`--${empty} is empty, so nothing was removed.`, 'Give it a value, or leave it out.')
+  if (flags['all-namespaces'] && flags.namespace)
+    throw usageError('-A means every namespace and -n means one, so nothing was removed.', eitherOr)
+  const chooser = (['context', 'kubeconfig'] as const).find((name) => flags[name])
+  if (flags['all-clusters'] && chooser)
+    throw usageError(`--all-clusters means every cluster and --${chooser} means one, so nothing was removed.`, eitherOr)
 }

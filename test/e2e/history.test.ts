@@ -153,3 +153,44 @@ test('it can be turned off or emptied, and one that cannot be written changes no
   await sandbox.trainctl('history --clear')
   expect(await runs(sandbox)).toEqual([])
 })
+
+test('--clear removes only what its flags list, and refuses flags that disagree', async ({sandbox}) => {
+  const {namespace: other} = await sandbox.otherNamespace()
+  const idle = (name: string) => job({name, spec: {suspend: true}})
+  // Through a proxy the same cluster has another address, which is what the history tells clusters by.
+  const afar = sandbox.env.KUBECONFIG
+  await proxied(sandbox)
+  for (const [name, flags] of [
+    ['here', ''],
+    ['other', `-n ${other}`],
+    ['afar', `--kubeconfig ${afar}`],
+    ['afar-other', `--kubeconfig ${afar} -n ${other}`],
+  ] as const)
+    expect((await submit(sandbox, idle(name), flags)).code).toBe(0)
+  const left = async (flags = '') => (await runs(sandbox, `--all-clusters ${flags}`)).map(({name}) => name).sort()
+  const clear = (...flags: string[]) => sandbox.trainctl(['history', '--clear', ...flags])
+
+  expectRefusal(await clear('-n', ''), 2, '--namespace is empty')
+  expectRefusal(await clear('--context='), 2, '--context is empty')
+  expectRefusal(await clear('-A', '-n', other), 2, 'nothing was removed')
+  expectRefusal(await clear('--all-clusters', '--kubeconfig', afar), 2, 'nothing was removed')
+  await clear('--kubeconfig', afar)
+  expect(await left()).toEqual(['afar-other', 'here', 'other'])
+  expect(await left(`-n ${other}`)).toEqual(['afar-other', 'other'])
+  await clear('-A', '--kubeconfig', afar)
+  expect(await left()).toEqual(['here', 'other'])
+  expect((await clear('--all-clusters', '-n', other)).stderr).toMatch(`(namespace ${other} of every cluster)`)
+  expect(await left()).toEqual(['here'])
+})
+
+test('a job from run keeps the flags that changed it, masked', async ({sandbox}) => {
+  const flags = '-e LR=0.1 -e HF_TOKEN=correct-horse-battery --label sweep=lr --set spec.suspend=true'
+  await sandbox.trainctl(`run --image ${cluster.image} ${flags} --wait=false -- true`)
+  const [{run}] = await runs(sandbox)
+  expect(run.overrides).toEqual([
+    '--env LR=0.1',
+    expect.stringMatching(/^--env HF_TOKEN=(?!.*horse)/),
+    '--label sweep=lr',
+    '--set spec.suspend=true',
+  ])
+})

@@ -71,7 +71,8 @@ export function listRuns(
 
 /** Returns how many went. */
 export async function clearRuns(session: Session, scope: RunScope): Promise<number> {
-  const chosen = scope.server === undefined ? undefined : runsIn(session, scope).map(({stored}) => stored)
+  const isWhole = scope.server === undefined && scope.namespace === undefined
+  const chosen = isWhole ? undefined : runsIn(session, scope).map(({stored}) => stored)
   const {length} = chosen ?? storedRuns()
   await removeRuns(chosen)
   return length
