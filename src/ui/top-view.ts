@@ -1,4 +1,5 @@
 import type {GpuReport, UsageReport} from '../contract/result'
+import {formatQuantity} from '../kubernetes/quantity'
 import type {Assessment} from '../lifecycle/assess'
 import {count} from '../text/phrases'
 import {findingBlock} from './finding-view'
@@ -11,6 +12,7 @@ interface Row {
   gpu?: GpuReport
 }
 
+const MIB = 2 ** 20
 const GIB = 2 ** 30
 
 /** A row for each GPU. Where `mostRows` cuts the table, the ranks that a finding names stay. */
@@ -47,7 +49,7 @@ function columnsFor(rows: Row[]): Column<Row>[] {
     {title: 'USE', cell: ({gpu}) => share(gpu?.utilization, null, 1, 0, '%'), alignRight: true},
     {
       title: 'GPU MEMORY',
-      cell: ({gpu}) => share(gpu?.memoryUsedMiB, gpu?.memoryTotalMiB, 1024, 0, 'Gi'),
+      cell: ({gpu}) => memoryShare(gpu?.memoryUsedMiB, gpu?.memoryTotalMiB, MIB, 0),
       alignRight: true,
     },
     {title: 'POWER', cell: ({gpu}) => share(gpu?.powerWatts, gpu?.powerLimitWatts, 1, 0, 'W'), alignRight: true},
@@ -58,7 +60,7 @@ function columnsFor(rows: Row[]): Column<Row>[] {
     {title: 'CPU', cell: ofPod(({cpus, cpuLimit}) => share(cpus, cpuLimit, 1, 1, '')), alignRight: true},
     {
       title: 'MEMORY',
-      cell: ofPod(({memoryBytes, memoryLimitBytes}) => share(memoryBytes, memoryLimitBytes, GIB, 1, 'Gi')),
+      cell: ofPod(({memoryBytes, memoryLimitBytes}) => memoryShare(memoryBytes, memoryLimitBytes, 1, 1)),
       alignRight: true,
     },
     ...(rows.some(({gpu}) => gpu) ? ofGpus : []),
@@ -75,6 +77,17 @@ function columnsFor(rows: Row[]): Column<Row>[] {
           .join(', '),
     },
   ]
+}
+
+/** As `share`, but `12Mi/8Gi` where the use is too small to show in Gi. */
+function memoryShare(
+  used: number | null | undefined,
+  limit: number | null | undefined,
+  unitBytes: number,
+  digits: number,
+): string {
+  if (typeof used !== 'number' || used * unitBytes >= GIB) return share(used, limit, GIB / unitBytes, digits, 'Gi')
+  return `${Math.ceil((used * unitBytes) / MIB)}Mi${limit ? `/${formatQuantity('memory', limit * unitBytes)}` : ''}`
 }
 
 /** `19/80Gi`, without the limit where there is none. */
