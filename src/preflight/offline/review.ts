@@ -35,6 +35,9 @@ export interface Review {
   runtime?: KubeObject
 }
 
+/** Servers before Kubernetes 1.25 have this field. */
+const FORMER_METADATA = 'clusterName'
+
 /** The rules for any object: types, spelling, labels and unfilled variables. */
 export function reviewForm(original: KubeObject, kind?: JobKind): Review {
   const outer = reviewOwnForm(original, kind)
@@ -42,7 +45,7 @@ export function reviewForm(original: KubeObject, kind?: JobKind): Review {
   const review = paths.length > 0 ? {...outer, object: structuredClone(outer.object)} : outer
   for (const path of paths) {
     const wrapped = valueAt(review.object, path) as KubeObject
-    const inner = reviewOwnForm(wrapped, kindAsJob(wrapped))
+    const inner = reviewOwnForm(wrapped, kindAsJob(wrapped), true)
     mapAt(review.object, path.slice(0, -1))[String(path.at(-1))] = inner.object
     // The server does not look inside, so its acceptance withdraws nothing.
     review.problems.push(...inner.problems.map(({ifAccepted, ...each}) => ({...each, path: [...path, ...each.path]})))
@@ -51,18 +54,19 @@ export function reviewForm(original: KubeObject, kind?: JobKind): Review {
   return {...review, problems: firstAtEachPath(review.problems)}
 }
 
-function reviewOwnForm(original: KubeObject, kind?: JobKind): Review {
+function reviewOwnForm(original: KubeObject, kind?: JobKind, isWrapped = false): Review {
   const {object, mistyped, unknown} = conform(original, kind && nearestVersion(original, kind))
   const guesses = unknown.slice(0, MAX_PROBLEMS).map((path) => ({path, ...guessField(original, path)}))
+  const isListed = kind !== undefined || `${original.apiVersion} ${original.kind}` in ROOT_SHAPES
   // A newer API may have a field that trainctl does not know, but hardly one that is a slip away from another.
   const strays = guesses.flatMap(({path, as}): Problem[] => {
-    if (as === 'unknown') return []
+    // Metadata does not grow. An unlisted kind may be another tool's file, which no server will see.
+    const isInMetadata = isListed && path.at(-2) === 'metadata' && path.at(-1) !== FORMER_METADATA
+    if (as === 'unknown' && !isInMetadata) return []
     const problem = unknownField(original, path)
-    return [
-      as === 'misspelt' ? {...problem, ifAccepted: 'warn'} : {...problem, severity: 'warning', ifAccepted: 'drop'},
-    ]
+    const isRefused = as === 'misspelt' || (isInMetadata && path.length === 2 && !isWrapped)
+    return [isRefused ? {...problem, ifAccepted: 'warn'} : {...problem, severity: 'warning', ifAccepted: 'drop'}]
   })
-  const isListed = kind !== undefined || `${original.apiVersion} ${original.kind}` in ROOT_SHAPES
   const problems = firstAtEachPath([
     ...typeProblems(original),
     ...mistyped,

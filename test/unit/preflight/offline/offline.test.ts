@@ -46,6 +46,9 @@ const FAULTS: [example: string, changes: Loose, severity: string, field: string,
   ['job', {[`${MAIN}.image`]: 'trainer:'}, 'warning', 'image', 'not a valid image name'],
   ['job', {[`${MAIN}.volumeMounts`]: [{name: 'dta', mountPath: '/d'}], [`${POD}.volumes`]: [{name: 'data'}]}, 'error', 'volumeMounts[0].name', 'Did you mean data?'],
   ['job', {[`${MAIN}.image`]: undefined, [`${MAIN}.imgae`]: 'trainer'}, 'error', 'imgae', 'Did you mean "image"?'],
+  ['job', {'metadata.owner': 'ana'}, 'error', 'metadata.owner', 'Unknown field "owner"'],
+  ['pytorchjob', {'metadata.description': 'a try'}, 'error', 'metadata.description', 'Unknown field'],
+  ['job', {'spec.template.metadata.team': 'ml'}, 'warning', 'template.metadata.team', 'Unknown field'],
   ['job', {'spec.nodeSelector': {pool: 'a'}}, 'warning', 'spec.nodeSelector', `${POD}.nodeSelector`],
   ['pytorchjob', {[`${TORCH}.Worker.template.spec.containers.0.name`]: 'main'}, 'error', 'containers[0].name', 'no container named pytorch'],
   ['pytorchjob', {kind: 'PyTorchJb'}, 'error', 'kind', 'Write kind: PyTorchJob'],
@@ -100,6 +103,7 @@ test.for([
   ['mpijob', {[`${MPI}.Worker.template.spec.containers.0.volumeMounts`]: [{name: 'ssh-auth', mountPath: '/keys'}]}],
   ['rayjob', {'spec.runtimeEnvYAML': 'pip: [a,\nb]\n# a note'}],
   ['rayjob', {'spec.metadata': {owner: 'team'}}],
+  ['job', {'metadata.clusterName': '', 'metadata.creationTimestamp': null}],
 ] as [string, Loose][])('%s with %j is fine', ([name, changes]) => {
   expect(findingsFor(changed(name, changes))).toEqual([])
 })
@@ -141,6 +145,11 @@ describe('/dev/shm', () => {
     const codes = new Set(findingsFor(changed(name, changes)).map(({severity, code}) => `${severity} ${code}`))
     expect([...codes]).toEqual(warns ? ['warning shm-too-small'] : [])
   })
+})
+
+test("another tool's file may have metadata of its own", () => {
+  const entry = 'apiVersion: backstage.io/v1alpha1\nkind: Component\nmetadata: {name: trainer, description: Trains}\n'
+  expect(findingsIn(entry)).toEqual([])
 })
 
 test('a Secret that is wrong is refused without its value', () => {
