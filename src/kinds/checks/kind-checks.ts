@@ -11,6 +11,8 @@ export interface Problem {
   message: string
   hint?: Hint
   details?: string[]
+  /** The role that the message names. Roles that share a line of the manifest share one finding. */
+  role?: string
   /** `invalid-manifest` unless given. */
   code?: FindingCode
   /** `error` unless given. */

@@ -86,13 +86,16 @@ export function* replicaProblems(job: CheckedJob, framework: ReplicaRules): Prob
     const at = ['spec', map, type]
     if (strays.includes(type)) yield* strayType(job, framework, type)
     if (!template)
-      yield error([...at, 'template'], `${type} has no pod template.`, 'Add template, with spec.containers in it.')
+      yield error([...at, 'template'], `${type} has no pod template.`, 'Add template, with spec.containers in it.', {
+        role: type,
+      })
     const containers = template?.spec?.containers ?? []
     if (container && containers.length > 0 && !containers.some(({name}) => name === container))
       yield error(
         [...at, 'template', 'spec', 'containers', 0, 'name'],
         `${type} has no container named ${container}, which a ${job.kind} must have.`,
         `Rename the container that trains to ${container}.`,
+        {role: type},
       )
     if (type !== single) yield* atLeast(job, at, 0, 'replicas')
     else if (replicas === undefined && framework !== MPI)

@@ -25,12 +25,14 @@ export function* taskProblems(job: VolcanoJob, {name, place, replicas, template}
       [...at, 'minAvailable'],
       `minAvailable is ${least}, and task ${name} has only ${count(replicas, 'replica')}.`,
       `Lower it to ${replicas}, or add replicas.`,
+      {role: name},
     )
   else if (valueAt(job, [...at, 'replicas']) === undefined)
     yield warning(
       [...at, 'replicas'],
       `Task ${name} does not set replicas, and Volcano's default is 0.`,
       'Add replicas: 1.',
+      {role: name},
     )
 
   const policy = [...at, 'topologyPolicy']

@@ -74,6 +74,7 @@ export function misfitProblem(probed: ProbedPod, {why, field, resource}: Misfit)
     severity: 'info',
     path: resource ? largestAsk([{pod, each}], resource) : pod.place(field ? ['spec', field] : ['spec']),
     message: `No node could hold a ${pod.role} pod at present: ${why}.`,
+    role: pod.role,
     hint: 'An autoscaler may add one. If the cluster has none, change the pod, or it stays Pending.',
   }
 }

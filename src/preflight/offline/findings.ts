@@ -11,7 +11,7 @@ const STRICT = '--strict makes this warning an error.'
 
 /** A manifest's problems at their lines, in the order of the file. */
 export function findingsOf({locate}: Manifest, problems: Problem[]): Finding[] {
-  return problems
+  return onceForAllRoles(problems, locate)
     .map(({code = 'invalid-manifest', severity = 'error', path, message, hint, details}): Finding => {
       const {excerpt, ...place} = locate(path)
       // An outlook tells whether waiting helps a job, and there is no job yet.
@@ -24,6 +24,20 @@ export function findingsOf({locate}: Manifest, problems: Problem[]): Finding[] {
       }
     })
     .sort((a, b) => (a.line ?? 0) - (b.line ?? 0))
+}
+
+/** An anchor or a runtime serves several roles from one line, and one fix mends them all. */
+function onceForAllRoles(problems: Problem[], locate: Manifest['locate']): Problem[] {
+  const keyOf = ({code, severity, role = '', message, path}: Problem): string =>
+    JSON.stringify([code, severity, locate(path).line, message.split(' ').filter((word) => word !== role)])
+  const ofRoles = problems.filter(({role}) => role)
+  const merged = groupsOf(ofRoles, keyOf).map((group) => {
+    const [first] = group
+    const [, ...others] = new Set(group.flatMap(({role}) => role ?? []))
+    if (others.length === 0) return group
+    return [{...first, details: [...(first.details ?? []), `The same holds for ${listOf(others)}`]}]
+  })
+  return [...problems.filter(({role}) => !role), ...merged.flat()]
 }
 
 export function underStrict(each: Finding): Finding {

@@ -22,11 +22,14 @@ export function* sharedMemoryProblems({template: {spec}, containerIndex, process
     const isMounted = container.volumeMounts?.some(({mountPath}) => /^\/dev(\/shm)?\/?$/.test(mountPath))
     if (isMounted || (gpus < 2 && ranks < 2)) continue
     const sharers = gpus > 1 ? nameAccelerators(Object.fromEntries(perProcess)) : `${ranks} ranks`
+    const mayUseNccl = gpus > 1 && perProcess.some(([name]) => name.startsWith('nvidia.com/'))
+    const users = mayUseNccl ? 'NCCL and data loaders' : 'Data loaders, and processes that talk through it,'
     yield {
       code: 'shm-too-small',
       severity: 'warning',
       path: ['spec', 'containers', place],
-      message: `The ${sharers} of each ${pod.role} pod share the default 64 MB of /dev/shm. NCCL and data loaders run out of that, often as a "Bus error".`,
+      message: `The ${sharers} of each ${pod.role} pod share the default 64 MB of /dev/shm. ${users} run out of that, often as a "Bus error".`,
+      role: pod.role,
       hint: HINT,
     }
   }

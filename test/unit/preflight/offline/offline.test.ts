@@ -145,6 +145,38 @@ describe('/dev/shm', () => {
     const codes = new Set(findingsFor(changed(name, changes)).map(({severity, code}) => `${severity} ${code}`))
     expect([...codes]).toEqual(warns ? ['warning shm-too-small'] : [])
   })
+
+  test.for([
+    ['NVIDIA GPUs', 'job', gpus(2), true],
+    ['Gaudi cards', 'job', {[`${MAIN}.resources`]: {limits: {'habana.ai/gaudi': 8}}}, false],
+    ['MPI on CPUs', 'mpijob', {'spec.slotsPerWorker': 2}, false],
+  ] as [string, string, Loose, boolean][])('NCCL is named only where it can run: %s', ([, name, changes, isNamed]) => {
+    expect(findingsFor(changed(name, changes)).map(({message}) => message.includes('NCCL'))).toEqual([isNamed])
+  })
+})
+
+describe('two roles', () => {
+  const template = `{spec: {containers: [{name: main, image: a, resources: {limits: {${GPU}: 2}}}]}}`
+  const findingsWith = (worker: string) =>
+    findingsIn(`apiVersion: kubeflow.org/v1
+kind: PyTorchJob
+metadata: {name: train}
+spec:
+  pytorchReplicaSpecs:
+    Master: {replicas: 1, template: &pod ${template}}
+    Worker: {replicas: 1, template: ${worker}}
+`).map(({code, line, details}) => [code, line, details])
+
+  test('that share a line share its findings', () => {
+    expect(findingsWith('*pod')).toEqual([
+      ['invalid-manifest', 6, ['The same holds for Worker']],
+      ['shm-too-small', 6, ['The same holds for worker']],
+    ])
+  })
+
+  test('on lines of their own keep theirs', () => {
+    expect(findingsWith(template).map(([, line]) => line)).toEqual([6, 6, 7, 7])
+  })
 })
 
 test("another tool's file may have metadata of its own", () => {
