@@ -6,6 +6,7 @@ import {parseTime} from '../text/time'
 import type {Assessment} from './assess'
 import {headwayOf} from './headway'
 import {isFinal} from './phase'
+import {isStranded} from './ranks'
 import {hasUnsettledRanks} from './rules/controller/unearned-success'
 
 export const UNTIL = ['admitted', 'running', 'finished'] as const
@@ -152,7 +153,8 @@ function isReached({report: {phase}, situation}: Assessment, {until}: Goal): boo
     situation.admission !== undefined || situation.status.state !== 'untouched' || situation.ranks.length > 0
   if (until === 'admitted') return isSeen && phase !== 'Queued' && phase !== 'Suspended'
   // Between a last failure and the controller's verdict, the other ranks still run.
-  return until === 'running' && phase === 'Running' && !situation.status.failing && !situation.status.doomed
+  const hasFailed = situation.status.failing || situation.status.doomed || situation.ranks.some(isStranded)
+  return until === 'running' && phase === 'Running' && !hasFailed
 }
 
 function overdue(assessment: Assessment, goal: Goal, clocks: Clocks, now: number): Ending | undefined {

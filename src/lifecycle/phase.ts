@@ -6,7 +6,7 @@ import {isTerminating} from '../kubernetes/metadata'
 import {containerStartTime, containerStatuses, isStopSignal} from '../kubernetes/pods'
 import {POD} from '../kubernetes/resources'
 import {parseTime} from '../text/time'
-import {isActive, isUp, type Rank, ranksAtOnce} from './ranks'
+import {isActive, isStranded, isUp, type Rank, ranksAtOnce} from './ranks'
 import {type Snapshot, sourceState} from './snapshot'
 
 const SHORTEST_RUN_MS = 3000
@@ -37,9 +37,14 @@ export function phaseOf(evidence: Evidence): Phase {
   if (status.state === 'suspended') return admission ? 'Pending' : 'Suspended'
   if (isRunning(evidence)) return 'Running'
   // Until the verdict comes, a job that has failed for good stays what it was.
-  if ((status.failing || status.doomed) && status.state === 'active')
-    return hadBeenRunning(evidence) ? 'Running' : 'Pending'
+  if (hasFailedWithoutRetry(evidence)) return hadBeenRunning(evidence) ? 'Running' : 'Pending'
   return status.state === 'restarting' || awaitsRetry(evidence) ? 'Restarting' : 'Pending'
+}
+
+/** Some controllers say Restarting of a pod that they will never replace. */
+function hasFailedWithoutRetry({status, ranks}: Evidence): boolean {
+  if (status.state === 'restarting') return Boolean(status.doomed)
+  return status.state === 'active' && Boolean(status.failing || status.doomed || ranks.some(isStranded))
 }
 
 /** Deleting a job stops its pods, and a controller may take their exits for a result. Such a verdict means nothing. */

@@ -4,7 +4,14 @@ import type {PodReport, RoleCounts} from '../contract/result'
 import type {ControllerStatus, JobKind, Position, Role} from '../kinds/job-kind'
 import {createdAt, isTerminating} from '../kubernetes/metadata'
 import type {ContainerStatus, Pod} from '../kubernetes/objects'
-import {allContainers, containerStatus, containerStatuses, hasEnded, restartsOf} from '../kubernetes/pods'
+import {
+  allContainers,
+  containerNamed,
+  containerStatus,
+  containerStatuses,
+  hasEnded,
+  restartsOf,
+} from '../kubernetes/pods'
 import {compareNaturally} from '../text/phrases'
 import type {Snapshot} from './snapshot'
 
@@ -63,6 +70,20 @@ export function isUp(rank: Rank): boolean {
   return state ? state.running !== undefined || state.terminated?.exitCode === 0 : rank.pod.status?.phase === 'Running'
 }
 
+/** Its training container has failed for good, and another keeps the pod alive, so no controller will retry it. */
+export function isStranded(rank: Rank): boolean {
+  const {pod, status, container} = rank
+  const hasFailed = Boolean(status?.state?.terminated?.exitCode)
+  if (!hasFailed || rank.helper || pod.spec?.restartPolicy !== 'Never' || !isActive(rank)) return false
+  const {restartPolicy = 'Never', restartPolicyRules = []} = containerNamed(pod, container) ?? {}
+  return restartPolicy === 'Never' && restartPolicyRules.length === 0 && runningContainers(rank).length > 0
+}
+
+/** Native sidecars report among the init containers, so they are not in this list. */
+export function runningContainers({pod}: Rank): string[] {
+  return (pod.status?.containerStatuses ?? []).filter(({state}) => state?.running).map(({name}) => name)
+}
+
 /** `counters` are for a job whose pods cannot be seen. */
 export function countRoles(roles: Role[], ranks: Rank[], counters?: ControllerStatus['counters']): RoleCounts[] {
   return roles.map(({name, wanted}) => {
@@ -76,6 +97,7 @@ export function countRoles(roles: Role[], ranks: Rank[], counters?: ControllerSt
 function columnOf(rank: Rank): Exclude<keyof RoleCounts, 'name' | 'wanted'> {
   if (hasEnded(rank.pod)) return rank.pod.status?.phase === 'Succeeded' ? 'succeeded' : 'failed'
   if (isTerminating(rank.pod)) return 'terminating'
+  if (isStranded(rank)) return 'failed'
   return isUp(rank) ? 'running' : 'pending'
 }
 

@@ -68,7 +68,7 @@ function stateOf(
       if (status.managedBy && ranks.length === 0) return `managed by ${status.managedBy}`
       if (!podsAreKnown(snapshot)) return "going by the job's status alone"
       if (phase === 'Running')
-        return up === 0 ? `${done} of ${wanted} finished` : `${up} of ${count(of, 'rank')}${soFar}`
+        return up === 0 && done > 0 ? `${done} of ${wanted} finished` : `${up} of ${count(of, 'rank')}${soFar}`
       if (up >= of && up > 0 && status.notRunningBecause) return status.notRunningBecause
       if (ranks.length === 0)
         return wanted + of === 0 || roles.every(({atOnce}) => atOnce === 0) ? 'it asks for no pods' : 'waiting for pods'

@@ -51,7 +51,7 @@ const SICK: Record<string, [phase: string, code: string, words: string]> = {
   'training-operator-1.7.0/pytorchjob-validation-failed': ['Failed', 'validation-failed', 'no container named pytorch'],
   'training-operator-1.7.0/tfjob-validation-failed': ['Failed', 'validation-failed', 'no container named tensorflow'],
   'training-operator-1.9.4/jaxjob-failure': ['Failed', 'container-failed', 'worker-1 exited 1'],
-  'training-operator-1.9.4/mpijob-exitcode-restarting-forever': ['Restarting', 'container-failed', 'launcher-0 exited 137'],
+  'training-operator-1.9.4/mpijob-exitcode-restarting-forever': ['Running', 'container-failed', 'launcher-0 exited 137'],
   'training-operator-1.9.4/mpijob-validation-failed': ['Failed', 'validation-failed', 'must be present'],
   'training-operator-1.9.4/paddlejob-failure': ['Failed', 'container-failed', 'worker-1 exited 1'],
   'training-operator-1.9.4/pytorchjob-backoff-limit': ['Failed', 'crash-loop', 'worker-0'],

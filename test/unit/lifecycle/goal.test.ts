@@ -143,3 +143,32 @@ describe('another attempt', () => {
     expect(reasonToGoAgain({assessment, clocks, ending}, Array(number - 1).fill('start'), policy)).toBe(reason)
   })
 })
+
+describe('a trainer that has failed beside a sidecar', () => {
+  const beside = (main, spec = {}) => {
+    const containerStatuses = [
+      {name: 'main', restartCount: 0, ...main},
+      {name: 'istio-proxy', restartCount: 0, ...running()},
+    ]
+    return judged([job(1), pod(0, main, {spec, status: {phase: 'Running', containerStatuses}})])
+  }
+
+  it('is not called Restarting, and does not count as running', () => {
+    const stranded = beside(exited(1, 590))
+    expect(stranded.report).toMatchObject({
+      phase: 'Running',
+      summary: '0 of 1 rank, but worker-0 exited 1',
+      roles: [{pending: 0, running: 0, failed: 1}],
+    })
+    expect(stranded.report.findings[0].message).toMatch(/Nothing retries it while container istio-proxy keeps/)
+    const goal = {until: 'running', stuckAfterMs: 300_000, strict: false} as const
+    expect(endingOf(stranded, goal, NEW_CLOCKS, 0)).toBeUndefined()
+  })
+
+  it.for([
+    ['the pod', {restartPolicy: 'OnFailure'}],
+    ['the container', {containers: [{name: 'main', restartPolicy: 'OnFailure'}]}],
+  ])('is Restarting where %s says so', ([, spec]) => {
+    expect(beside(exited(1, 590), spec).report.phase).toBe('Restarting')
+  })
+})

@@ -1,6 +1,6 @@
 import {containerNamed, containerStartTime, containerStatus} from '../../../../kubernetes/pods'
 import {count} from '../../../../text/phrases'
-import {isActive, type Rank} from '../../../ranks'
+import {isActive, isStranded, type Rank, runningContainers} from '../../../ranks'
 import type {Diagnosis, Situation} from '../../../situation'
 import {podCreateRejected} from '../start/pod-create-rejected'
 import type {Suspect} from './first-failure'
@@ -81,6 +81,8 @@ export function hasNeverStarted(rank: Rank): boolean {
 export function retriesOf(situation: Situation, lead: Suspect): string {
   const {phase, status} = situation
   if (phase === 'Failed' || !lead.run) return ''
+  if (isStranded(lead.rank))
+    return `Nothing retries it while container ${runningContainers(lead.rank)[0]} keeps the pod running.`
   if (hasNoRetryLimit(situation, lead)) return 'The job has no retry limit, so it will not fail by itself.'
   const {retriesLeft} = status
   return retriesLeft > 0 && retriesLeft < AS_GOOD_AS_UNLIMITED

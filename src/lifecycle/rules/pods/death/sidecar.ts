@@ -4,7 +4,7 @@ import {containerNamed} from '../../../../kubernetes/pods'
 import {formatDuration} from '../../../../text/duration'
 import {listOf} from '../../../../text/phrases'
 import {latest, parseTime} from '../../../../text/time'
-import {isActive, type Rank} from '../../../ranks'
+import {isActive, runningContainers} from '../../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../../situation'
 import {placeOf, rankNames} from '../wording'
 
@@ -22,7 +22,7 @@ export function sidecarBlocksCompletion(situation: Situation): Diagnosis[] {
   const held = trainers.flatMap((rank) => {
     const run = rank.status?.state?.terminated
     const isOver = run && (run.exitCode === 0 || rank.pod.spec?.restartPolicy === 'Never')
-    const sidecars = isOver ? stillRunning(rank) : []
+    const sidecars = isOver ? runningContainers(rank) : []
     return run && sidecars.length > 0 ? [{rank, run, sidecars}] : []
   })
   const [first] = held
@@ -49,11 +49,6 @@ export function sidecarBlocksCompletion(situation: Situation): Diagnosis[] {
       consequence: run.exitCode !== 0,
     }),
   ]
-}
-
-/** Native sidecars report among the init containers, so they are not in this list. */
-function stillRunning({pod}: Rank): string[] {
-  return (pod.status?.containerStatuses ?? []).filter(({state}) => state?.running).map(({name}) => name)
 }
 
 function isEndless(name: string, container: Container | undefined): boolean {
