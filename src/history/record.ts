@@ -104,6 +104,10 @@ export function recordOf(sighting: Sighting, where: Where, masker: Masker): RunR
   }
 }
 
+export function runIdOf({uid}: {uid: string}): string {
+  return uid.slice(0, ID_LENGTH)
+}
+
 function runReportOf(
   {assessment, attempt = 1, isDeleted, origin}: Sighting,
   {server, context}: Where,
@@ -119,7 +123,7 @@ function runReportOf(
     from === undefined || to === undefined ? null : Math.max(0, Math.round((to - from) / 1000))
   const runningSeconds = seconds(started, ended)
   return {
-    id: report.uid.slice(0, ID_LENGTH),
+    id: runIdOf(report),
     server,
     context,
     result,

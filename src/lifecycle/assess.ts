@@ -1,6 +1,6 @@
 import {sumOf} from '../collections/sums'
 import {EXIT} from '../contract/exit-codes'
-import {bySeverity, type Finding, findingType, isError, reported} from '../contract/findings'
+import {bySeverity, type Finding, findingType, isError, type ReportedFinding, reported} from '../contract/findings'
 import type {JobReport, Phase, RoleCounts} from '../contract/result'
 import type {JobKind} from '../kinds/job-kind'
 import {acceleratorsIn, gpusIn} from '../kubernetes/accelerators'
@@ -10,6 +10,7 @@ import {podRequests} from '../kubernetes/requests'
 import {Masker} from '../manifest/masker'
 import {formatTime, parseTime} from '../text/time'
 import {maskedSnapshot} from './masked-snapshot'
+import {withoutLostLogs} from './offers'
 import {isFinal, podsAreKnown, startTimeOf} from './phase'
 import {progressReport, tellingLogs} from './progress/progress'
 import {countRoles, isActive, isUp, newestRanks, podReport, ranksAtOnce} from './ranks'
@@ -107,7 +108,7 @@ export function assess(
       conditions: conditionsOf(situation),
       roles: counts,
       pods: ranks.map(podReport),
-      findings: diagnoses.map((each) => reported(toFinding(each), connectionFlags)),
+      findings: diagnoses.map((each) => withoutLostLogs(situation, reported(toFinding(each), connectionFlags))),
       timeline: timelineOf(situation, diagnoses, {admittedAt, startedAt, endedAt}),
       progress,
     },
@@ -121,6 +122,13 @@ export function withDiagnoses(assessment: Assessment, found: Diagnosis[], connec
   const findings = [...found.map((each) => reported(toFinding(each), connectionFlags)), ...report.findings]
   const summary = summaryOf(situation, diagnoses.toSorted(bySeverity), ready, report.progress)
   return {...assessment, diagnoses, report: {...report, findings, summary}}
+}
+
+export function withEachFinding(
+  assessment: Assessment,
+  change: (finding: ReportedFinding) => ReportedFinding,
+): Assessment {
+  return {...assessment, report: {...assessment.report, findings: assessment.report.findings.map(change)}}
 }
 
 /** A pod that took another's place started later than the job did. */

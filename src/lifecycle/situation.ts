@@ -17,6 +17,9 @@ import {type Progress, progressOf} from './progress/progress'
 import {type Rank, ranksOf} from './ranks'
 import {type LogRequest, logKey, logRequest, type Snapshot, sourceState} from './snapshot'
 
+/** The resources that hints name and that are in no namespace. */
+const CLUSTER_WIDE = /^(nodes?|pv|(priority|runtime|storage)class(es)?|clusterqueues?|resourceflavors?)$/
+
 /** A finding as a rule gives it, with what `assess` needs to rank it and to sum the job up. */
 export interface Diagnosis extends Finding {
   /** A clause for the summary: `worker-2 ran out of memory (limit 8Gi)`. */
@@ -79,8 +82,10 @@ export interface Situation extends Evidence {
   /** `trainctl VERB job/NAME -n NAMESPACE ...`, ready to paste. */
   command(verb: string, ...more: string[]): string
   /** The same for a command that takes no job. */
-  clusterCommand(verb: string): string
-  /** `kubectl ... -n NAMESPACE`, for a hint. */
+  namespaceCommand(verb: string): string
+  /** The same without the namespace. */
+  clusterCommand(verb: string, ...more: string[]): string
+  /** `kubectl VERB RESOURCE ...` for a hint, with `-n NAMESPACE` where the resource is in one. */
   kubectl(...words: string[]): Command
 }
 
@@ -125,8 +130,9 @@ export function situationOf(
     },
     command: (verb, ...more) =>
       shellLine('trainctl', verb, `${kind.id}/${name}`, '-n', namespace, ...connectionFlags, ...more),
-    clusterCommand: (verb) => shellLine('trainctl', verb, '-n', namespace, ...connectionFlags),
-    kubectl: (...words) => kubectl(...words, ...(words[1] === 'nodes' ? [] : ['-n', namespace])),
+    namespaceCommand: (verb) => shellLine('trainctl', verb, '-n', namespace, ...connectionFlags),
+    clusterCommand: (verb, ...more) => shellLine('trainctl', verb, ...connectionFlags, ...more),
+    kubectl: (...words) => kubectl(...words, ...(CLUSTER_WIDE.test(words[1] ?? '') ? [] : ['-n', namespace])),
   }
 }
 

@@ -194,3 +194,10 @@ test('a job from run keeps the flags that changed it, masked', async ({sandbox})
     '--set spec.suspend=true',
   ])
 })
+
+test('a job that --cleanup deletes offers its log from the history', async ({sandbox}) => {
+  const {stderr} = await submit(sandbox, job({ranks: 1, script: FAILS}), '--wait --cleanup always')
+  const offer = [...stderr.matchAll(/trainctl (logs .*)/g)].at(-1)?.[1] ?? ''
+  expect(offer).toMatch(/^logs --run /)
+  expect((await sandbox.trainctl(offer)).stdout).toMatch('ValueError: bad shard')
+})

@@ -84,6 +84,9 @@ localTest('a waiter is Queued on a clock of its own, and runs when the holder go
 
   const late = await sandbox.trainctl('watch waiter --queue-timeout 3s --start-timeout 1s')
   expect([late.code, late.stdout]).toEqual([3, expect.stringContaining('--queue-timeout')])
+  expect(waiter.findings[0].hint).toMatch('To wait for it')
+  expect(late.stderr).toMatch('Held by')
+  expect(late.stderr).not.toMatch('To wait for it')
 
   await watch.waitFor('Queued')
   await replay.until((object) => object.metadata.name === 'waiter' && object.spec.suspend === false)

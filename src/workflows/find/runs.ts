@@ -5,6 +5,7 @@ import type {JobKind} from '../../kinds/job-kind'
 import {kindAsJob} from '../../kinds/registry'
 import {uidOf} from '../../kubernetes/metadata'
 import {type Assessment, assess} from '../../lifecycle/assess'
+import {withOffersForRun} from '../../lifecycle/offers'
 import {readEvidence, readSummary, type StoredRun, storedRuns} from '../../store/history'
 import {listOf, quoted} from '../../text/phrases'
 import {parseTime} from '../../text/time'
@@ -40,10 +41,7 @@ export function openRun(id: string, which: 'best' | 'first' = 'best'): OpenedRun
 export function assessmentOf({summary, evidence: {report, headlines, snapshot}, kind}: OpenedRun): Assessment {
   const {run} = summary
   const judged = assess(snapshot, kind, parseTime(run.lastSeenAt) ?? 0)
-  const findings = report.findings.map((each) => ({
-    ...each,
-    hint: each.hint?.replace(/trainctl (logs|describe) \S+\/\S+ -n \S+/g, `trainctl $1 --run ${run.id}`),
-  }))
+  const findings = report.findings.map((each) => withOffersForRun(run.id, each))
   return {
     ...judged,
     report: {...report, uid: summary.uid, phase: run.lastPhase, findings, run},

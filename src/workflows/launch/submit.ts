@@ -79,7 +79,13 @@ export async function submit(
     const jobs = await launch(plan)
     if (!options.wait) exitCode = await awaitFirstReaction(session, observer, jobs.filter(draftOf))
     else {
-      exitCode = await waitWithAttempts(session, observer, jobs, options.wait, attempts)
+      exitCode = await waitWithAttempts(
+        session,
+        observer,
+        jobs,
+        {...options.wait, cleansUp: options.cleanup === 'always'},
+        attempts,
+      )
     }
     return exitCode
   } catch (error) {

@@ -59,6 +59,8 @@ export function chooseRunningRanks(assessment: Assessment, choice: ContainerChoi
         )}.`
       : assessment.verdict === undefined
         ? hintOf('To wait for it:', situation.command('watch', '--until', 'running'))
-        : hintOf('To read its logs:', situation.command('logs'))
+        : situation.snapshot.pods.length > 0
+          ? hintOf('To read its logs:', situation.command('logs'))
+          : hintOf('Its pods are gone. To see how it ended:', situation.command('describe'))
   throw notFoundError(`${what} (${phaseWithTime(assessment)}: ${report.summary}).`, hint)
 }

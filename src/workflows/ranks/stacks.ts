@@ -1,12 +1,13 @@
 import {pause} from '../../cluster/cancellation'
 import {hasStatus} from '../../cluster/errors'
 import type {StackReport} from '../../contract/result'
-import {type Assessment, withDiagnoses} from '../../lifecycle/assess'
+import {type Assessment, withDiagnoses, withEachFinding} from '../../lifecycle/assess'
 import {stacksNote, type Unanswered, unansweredNote} from '../../lifecycle/inside/gaps'
 import {mayStraggle, oddOneOut, SAMPLES_FOR_SLOW} from '../../lifecycle/inside/odd-one-out'
 import {PROCESS_SCRIPT, readProcessSample} from '../../lifecycle/inside/process-probe'
 import {framesOf, type RankSamples, stackGroups, type Traced, tracedIn} from '../../lifecycle/inside/stack-groups'
 import {isPython, trainersIn} from '../../lifecycle/inside/training-processes'
+import {withoutOffersOf} from '../../lifecycle/offers'
 import {isAdvancing} from '../../lifecycle/progress/progress'
 import {isUp} from '../../lifecycle/ranks'
 import {inspect} from '../../observe/inspect'
@@ -80,7 +81,8 @@ export async function sampleStacks(session: Session, assessment: Assessment, sam
     unansweredNote(unanswered),
     stacksNote(pods),
   ].flat()
-  const led = withDiagnoses(assessment, found, session.connectionFlags)
+  const sampled = withEachFinding(assessment, (each) => withoutOffersOf('stacks', each))
+  const led = withDiagnoses(sampled, found, session.connectionFlags)
   return {
     ...led,
     report: {

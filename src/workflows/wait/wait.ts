@@ -2,9 +2,11 @@ import {atMost} from '../../cluster/parallel'
 import {CommandError} from '../../contract/command-error'
 import {combineExitCodes, EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
+import {runIdOf} from '../../history/record'
 import {uidOf} from '../../kubernetes/metadata'
-import type {Assessment} from '../../lifecycle/assess'
+import {type Assessment, withEachFinding} from '../../lifecycle/assess'
 import type {Ending, Goal} from '../../lifecycle/goal'
+import {withOffersForRun, withoutOffersOf} from '../../lifecycle/offers'
 import {Changes} from '../../observe/changes'
 import type {LiveJob} from '../../observe/inspect'
 import type {Observer} from '../../observe/observer'
@@ -19,6 +21,8 @@ export interface WaitOptions {
   failFast: boolean
   progressPattern?: RegExp
   waitLogs?: LogsOfWait
+  /** The command deletes its jobs once they have ended. */
+  cleansUp?: boolean
 }
 
 /** Sees one job through. It may go on to wait for a job that takes its place: the last wait that it begins counts. */
@@ -175,7 +179,7 @@ class Group {
   }
 
   private close(member: Member, exitCode: number | null, note: string | undefined): void {
-    const assessment = member.wait.latest
+    const assessment = this.withLastingHints(member.wait.latest)
     Object.assign(member, {exitCode, shown: assessment})
     member.wait.stop()
     if (member.label) this.session.ledger.noteAttempt(assessment)
@@ -191,11 +195,21 @@ class Group {
     this.show()
   }
 
+  /** A job that has ended may be gone by the time that its hint is pasted. */
+  private withLastingHints(assessment: Assessment): Assessment {
+    const {verdict, situation, report} = assessment
+    if (verdict === undefined || !(this.options.cleansUp || situation.snapshot.gone)) return assessment
+    return withEachFinding(assessment, (each) =>
+      this.session.history.isOn ? withOffersForRun(runIdOf(report), each) : withoutOffersOf('logs', each),
+    )
+  }
+
   private show(): void {
     const {goal, observer} = this.context
     for (const each of this.open) each.shown = each.wait.assessment ?? each.shown
+    const inWait = (shown: Assessment): Assessment => withEachFinding(shown, (each) => withoutOffersOf('watch', each))
     const jobs = this.members.flatMap(({wait: {clocks}, shown, label, exitCode}): JobProgress[] =>
-      shown ? [{assessment: shown, clocks, goal, label, isFinal: exitCode !== undefined}] : [],
+      shown ? [{assessment: inWait(shown), clocks, goal, label, isFinal: exitCode !== undefined}] : [],
     )
     this.session.reporter.progress(jobs, observer.outage)
   }

@@ -102,9 +102,9 @@ function shortage(pod: Pod, lacking: string[], nodes: Node[] | undefined): Unpla
   const beyond = asked.filter((name) => (best.has[name] ?? 0) < (requests[name] ?? 0))
   if (beyond.length === 0) return {...busy, details}
   return {
-    why: `a pod needs ${show(requests, beyond)}, and the best node has ${show(best.has, beyond)}`,
+    why: `a pod needs ${show(requests, beyond)}, and the largest node has ${show(best.has, beyond)}`,
     advice: 'Unless a larger node joins, ask for less in each pod and use more pods. To see the nodes:',
     look,
-    details: [...details, `Best node    ${show(best.has, asked)} in all (${best.name})`],
+    details: [...details, `A node has   at most ${show(best.has, beyond)}, even when empty (${best.name})`],
   }
 }

@@ -104,7 +104,7 @@ function unseen({snapshot, ranks}: Situation, group: Group<Complaint>): Words {
 }
 
 function refused(situation: Situation, group: Group<Complaint>): Words {
-  const {lookUp, kubectl, clusterCommand} = situation
+  const {lookUp, kubectl, clusterCommand, namespaceCommand} = situation
   const [{rank, message, events}] = group
   askForEvents(situation, rank.pod.metadata.name)
   const words = oneLine(withoutPreemption(message), 600)
@@ -112,6 +112,8 @@ function refused(situation: Situation, group: Group<Complaint>): Words {
   const scaling = events.findLast(({reason}) => /^(TriggeredScaleUp|NotTriggerScaleUp|Nominated)$/.test(reason ?? ''))
   const nominated = rank.pod.status?.nominatedNodeName
   const who = group.length === 1 ? rank.name : count(group.length, 'rank')
+  // What is in use includes the namespace's queues and quotas. The nodes' sizes have no namespace.
+  const capacity = misfit.isShort ? namespaceCommand('capacity') : clusterCommand('capacity', '-o', 'wide')
   return {
     headline: `no node takes ${who}: ${misfit.why}`,
     message: [
@@ -125,7 +127,7 @@ function refused(situation: Situation, group: Group<Complaint>): Words {
       .join(' '),
     details: misfit.details,
     reason: misfit.isShort && NO_ROOM,
-    hint: hintOf(misfit.advice, misfit.look ? kubectl(...misfit.look) : clusterCommand('capacity')),
+    hint: hintOf(misfit.advice, misfit.look ? kubectl(...misfit.look) : capacity),
   }
 }
 

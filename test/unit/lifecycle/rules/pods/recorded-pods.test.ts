@@ -17,7 +17,7 @@ const CAUSES = [
   ['quota-needs-limits', 'pod-create-rejected', 'permanent', 'limits.memory'],
   ['limit-range', 'pod-create-rejected', 'permanent', 'is 1Gi, but limit is 2Gi'],
   ['pod-security', 'pod-create-rejected', 'permanent', 'restricted'],
-  ['too-many-gpus', 'unschedulable', 'uncertain', 'needs 16 nvidia.com/gpu, and the best node has 8'],
+  ['too-many-gpus', 'unschedulable', 'uncertain', 'needs 16 nvidia.com/gpu, and the largest node has 8'],
   ['too-much-memory', 'unschedulable', 'uncertain', '900Gi memory'],
   ['no-such-label', 'unschedulable', 'uncertain', 'accelerator=h100'],
   ['untolerated-taint', 'unschedulable', 'uncertain', 'dedicated=gpu-18'],
