@@ -112,6 +112,11 @@ export function kindAsJob(object: {apiVersion: string; kind: string}): JobKind |
   return kindOf(object) ?? (isKind(object, lonePod) ? lonePod : undefined)
 }
 
+/** `PyTorchJob`, but `vcjob` for Volcano's Job, which would pass for that of batch/v1. */
+export function kindName({id, kind}: JobKind): string {
+  return id === kind.toLowerCase() ? kind : id
+}
+
 /** The kind of each object of one input that is a job. Pods are its jobs only where it has no others. */
 export function jobKindsIn(objects: KubeObject[]): (JobKind | undefined)[] {
   return objects.map(objects.some(kindOf) ? kindOf : kindAsJob)

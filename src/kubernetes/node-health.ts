@@ -1,3 +1,4 @@
+import {withReason} from '../text/phrases'
 import {parseTime} from '../text/time'
 import type {Condition, Node} from './objects'
 
@@ -48,7 +49,7 @@ export function reportedFaultOf(
   if (condition) {
     const {type, status: holds, reason} = condition
     return {
-      words: `condition ${type}${holds === 'False' ? '=False' : ''}${reason && reason !== type ? ` (${reason})` : ''}`,
+      words: withReason(`condition ${type}${holds === 'False' ? '=False' : ''}`, reason),
     }
   }
   const taint = spec?.taints?.find(

@@ -1,4 +1,5 @@
 import type {Moment} from '../contract/result'
+import {withReason} from '../text/phrases'
 import {formatTime, parseTime} from '../text/time'
 import {earlierRuns, type TimedMoment} from './runs'
 import type {Diagnosis, Situation} from './situation'
@@ -20,7 +21,7 @@ export function timelineOf(situation: Situation, diagnoses: Diagnosis[], times: 
     [times.startedAt, 'Started'],
     ...diagnoses.map(({happenedAt, headline}): TimedMoment => [happenedAt, headline]),
     [phase === 'Suspended' ? parseTime(admission?.since ?? status.since) : undefined, 'Suspended'],
-    [times.endedAt, phase === 'Failed' && status.reason ? `Failed (${status.reason})` : phase],
+    [times.endedAt, phase === 'Failed' ? withReason(phase, status.reason) : phase],
     [parseTime(deletionTimestamp), 'Deletion requested'],
   ]
   return moments

@@ -46,3 +46,19 @@ export function quoted(text: unknown): string {
 export function sentences(...texts: (string | undefined | false)[]): string {
   return texts.filter(Boolean).join(' ')
 }
+
+/** Whether the text has every word of a code such as `OOMKilled` or `waiting-for-quota`, which then adds nothing. */
+export function isSaidIn(text: string, code: string): boolean {
+  const wordsOf = (all: string): string[] =>
+    all
+      .replace(/([a-z])([A-Z])/g, '$1 $2')
+      .toLowerCase()
+      .match(/[a-z\d]+/g) ?? []
+  const said = new Set(wordsOf(text))
+  return wordsOf(code).every((word) => said.has(word))
+}
+
+/** `Failed (Evicted)`. A reason that only repeats the text is left out. */
+export function withReason(text: string, reason: string | null | undefined): string {
+  return reason && !isSaidIn(text, reason) ? `${text} (${reason})` : text
+}

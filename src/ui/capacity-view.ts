@@ -35,7 +35,7 @@ export function capacityView(screen: Screen, result: CapacityResult, now: number
     capacity.length > 0 ? table(screen, byType, capacity) : [],
     holdersTable(screen, holders, now, wide),
     queues.length > 0 ? queuesTable(screen, queues) : [],
-    wide && nodes.length > 0 ? table(screen, byNode, nodes) : [],
+    wide && nodes.length > 0 ? table(screen, byNode, nodes, wide) : [],
   ])
 }
 

@@ -1,6 +1,6 @@
 import type {Outlook, ReportedFinding} from '../contract/findings'
 import {clean, cleanLogLine} from './clean-text'
-import {fitLine, SEVERITY_STYLES, wrap} from './layout'
+import {fitLine, SEVERITY_STYLES, wrap, wrapRow} from './layout'
 import type {Screen} from './terminal'
 
 const OUTLOOK_WORDS: Record<Outlook, string> = {
@@ -28,7 +28,7 @@ export function findingBlock(
   return [
     `${screen.paint(SEVERITY_STYLES[severity], screen.paint('bold', title))} (${code})${outlook ? `: ${OUTLOOK_WORDS[outlook]}` : ''}`,
     ...wrap(screen, locatedMessage(finding), '  '),
-    ...details.map((row) => `    ${clean(row)}`),
+    ...details.flatMap((row) => wrapRow(screen, row, '    ')),
     ...quotedLines(finding).map((line) => screen.paint('dim', `    ${fitLine(screen, line, 4)}`)),
     // A command is never wrapped, so that it can be pasted.
     ...(hint?.split('\n') ?? []).flatMap((line) =>

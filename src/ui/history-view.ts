@@ -49,7 +49,7 @@ export function historyTable(
     ),
     {title: 'RESULT', cell: resultOf, style: ({run}) => STYLES[run.result]},
   ]
-  return table(screen, columns, runs)
+  return table(screen, columns, runs, wide)
 }
 
 const STYLES = {Succeeded: 'green', Failed: 'red', Deleted: undefined, unknown: 'dim'} as const

@@ -2,7 +2,7 @@ import type {ReportedFinding} from '../contract/findings'
 import type {JobReport, PodReport, RoleCounts} from '../contract/result'
 import type {Assessment} from '../lifecycle/assess'
 import {formatDuration} from '../text/duration'
-import {count, sentence} from '../text/phrases'
+import {count, sentence, withReason} from '../text/phrases'
 import {parseTime} from '../text/time'
 import {phaseWithTime} from '../workflows/session/result-lines'
 import {clean} from './clean-text'
@@ -14,15 +14,19 @@ import type {Screen} from './terminal'
 /** What keeps `describe` to one screen. `-o wide` and `--json` have everything. */
 const MOST = {blocks: 3, oneLiners: 3, excerpt: 8, roles: 6, moments: 7}
 
-export function headingLine(screen: Screen, subject: string, namespace: string, source: string): string {
-  return `${screen.paint('bold', clean(subject))}   ${screen.paint('dim', clean(`namespace ${namespace}   ${source}`))}`
+/** One line, or the source below the rest where they do not fit side by side. */
+export function headingLines(screen: Screen, subject: string, namespace: string, source: string): string[] {
+  const [name, place, from] = [clean(subject), clean(`namespace ${namespace}`), clean(source)]
+  const lineWith = (rest: string): string => `${screen.paint('bold', name)}   ${screen.paint('dim', rest)}`
+  if (`${name}   ${place}   ${from}`.length <= screen.width) return [lineWith(`${place}   ${from}`)]
+  return [lineWith(place), ...wrap(screen, from).map((line) => screen.paint('dim', line))]
 }
 
 /** The screen of `describe`. `source` says where the facts are from: a context, or a file. */
 export function describeView(screen: Screen, assessment: Assessment, source: string, wide: boolean): string[] {
   const {report, situation} = assessment
   return paragraphs([
-    [headingLine(screen, `${situation.kind.id}/${report.name}`, report.namespace, source)],
+    headingLines(screen, `${situation.kind.id}/${report.name}`, report.namespace, source),
     summaryLines(screen, assessment),
     progressView(screen, assessment),
     findingsView(screen, assessment, wide),
@@ -104,11 +108,11 @@ function podsTable(screen: Screen, pods: PodReport[], now: number): string[] {
     {title: 'LAST LOG', cell: lastLog, alignRight: true},
     {
       title: 'STATE',
-      cell: ({phase, reason}) => (reason ? `${phase} (${reason})` : phase),
+      cell: ({phase, reason}) => withReason(phase, reason),
       style: ({phase}) => (phase === 'Failed' ? 'red' : undefined),
     },
   ]
-  return table(screen, columns, pods)
+  return table(screen, columns, pods, true)
 }
 
 function timelineView(screen: Screen, {timeline}: JobReport, wide: boolean): string[] {

@@ -1,7 +1,7 @@
 import {highest} from '../collections/sums'
 import type {Severity} from '../contract/findings'
 import type {Phase} from '../contract/result'
-import {shorten} from '../text/phrases'
+import {listOf, shorten} from '../text/phrases'
 import {clean} from './clean-text'
 import type {Screen, Style} from './terminal'
 
@@ -33,6 +33,23 @@ export function wrap(screen: Screen, text: string, indent = ''): string[] {
   return lines.map((line) => indent + line)
 }
 
+/** A row of `LABEL  words`. What does not fit goes on below the words. */
+export function wrapRow(screen: Screen, row: string, indent: string): string[] {
+  const text = clean(row)
+  if (indent.length + text.length <= screen.width) return [indent + text]
+  const [label = ''] = /^.{0,14} {2}(?=\S)/.exec(text) ?? []
+  const [first = '', ...rest] = wrap(screen, text.slice(label.length), indent + ' '.repeat(label.length))
+  return [indent + label + first.trimStart(), ...rest]
+}
+
+/** A line that may end in a command. If it does not fit, the command gets a line of its own and stays whole. */
+export function wrapNotice(screen: Screen, notice: string): string[] {
+  const text = clean(notice)
+  if (text.length <= screen.width) return [text]
+  const [, words = text, command] = /^(.*?:) (trainctl .*)$/.exec(text) ?? []
+  return [...wrap(screen, words), ...(command ? [`  ${command}`] : [])]
+}
+
 /** Cleans one line and cuts it to the screen. */
 export function fitLine(screen: Screen, text: string, margin = 0): string {
   return shorten(clean(text).replaceAll('\t', '  '), Math.max(10, screen.width - margin))
@@ -52,8 +69,11 @@ export interface Column<Row> {
 const GAP = '   '
 const NARROWEST_LAST = 24
 
-/** A table that fits the screen: the last column is cut first, then expendable ones go, then the first is cut. */
-export function table<Row>(screen: Screen, columns: Column<Row>[], rows: Row[]): string[] {
+/**
+ * A table that fits the screen: the last column is cut first, then expendable ones go, then the first is cut.
+ * `isWide`: every column was asked for, so a last line names those that went.
+ */
+export function table<Row>(screen: Screen, columns: Column<Row>[], rows: Row[], isWide = false): string[] {
   const measured = columns.map((column) => {
     const cells = [column.title, ...rows.map((row) => clean(String(column.cell(row))))]
     return {
@@ -83,7 +103,7 @@ export function table<Row>(screen: Screen, columns: Column<Row>[], rows: Row[]):
     measured.find(({width}) => width === Math.max(...measured.map((each) => each.width))),
     12,
   )
-  return Array.from({length: rows.length + 1}, (_, line) =>
+  const lines = Array.from({length: rows.length + 1}, (_, line) =>
     measured
       .map(({column, cells, width}, place) => {
         const text = shorten(cells[line] ?? '', width)
@@ -97,6 +117,10 @@ export function table<Row>(screen: Screen, columns: Column<Row>[], rows: Row[]):
       .join(GAP)
       .trimEnd(),
   )
+  const gone = columns.filter((each) => !measured.some(({column}) => column === each)).map(({title}) => title)
+  if (!isWide || gone.length === 0) return lines
+  const note = `No room for ${listOf(gone, gone.length)}. Widen the window, or add | less -S`
+  return [...lines, ...wrap(screen, note).map((line) => screen.paint('dim', line))]
 }
 
 /** Blocks of lines with a blank one between them. */

@@ -1,6 +1,7 @@
 import type {Ora} from 'ora'
 import {sumOf} from '../collections/sums'
 import {findingType} from '../contract/findings'
+import {kindName} from '../kinds/registry'
 import {nameAccelerators} from '../kubernetes/accelerators'
 import type {Amounts} from '../kubernetes/amounts'
 import {totalOf} from '../kubernetes/amounts'
@@ -9,7 +10,7 @@ import {acceleratorsHeldBy} from '../kubernetes/requests'
 import type {Assessment} from '../lifecycle/assess'
 import {isFinal, podsAreKnown} from '../lifecycle/phase'
 import {formatDuration} from '../text/duration'
-import {listOf} from '../text/phrases'
+import {isSaidIn, listOf} from '../text/phrases'
 import {clean} from './clean-text'
 import {type Column, fitLine, PHASE_STYLES, table} from './layout'
 import type {Output} from './output'
@@ -38,7 +39,7 @@ export function jobsTable(
     {title: 'NAME', cell: ({report}) => report.name},
     {
       title: 'KIND',
-      cell: ({situation: {kind}}) => (kind.id === kind.kind.toLowerCase() ? kind.kind : kind.id),
+      cell: ({situation: {kind}}) => kindName(kind),
       expendable: 1,
     },
     {title: 'PHASE', cell: ({report}) => report.phase, style: ({report}) => PHASE_STYLES[report.phase]},
@@ -66,7 +67,7 @@ export function jobsTable(
     ...(options.wide ? wide : []),
     {title: 'REASON', narrowest: 44, cell: (job) => reasonOf(job, screen.isTerminal && screen.width < ROOMY)},
   ]
-  return table(screen, columns, jobs)
+  return table(screen, columns, jobs, options.wide)
 }
 
 function heldBy(jobs: Assessment[]): Amounts {
@@ -91,7 +92,9 @@ function reasonOf({diagnoses}: Assessment, isNarrow: boolean): string {
   const cause = diagnoses.find(({severity, outlook}) => severity !== 'info' || outlook)
   if (!cause) return ''
   const namesRank = findingType(cause.code).stage === 'Run' || cause.code === 'starting'
-  return isNarrow && namesRank ? cause.headline : `${cause.code}: ${cause.headline}`
+  return (isNarrow && namesRank) || isSaidIn(cause.headline, cause.code)
+    ? cause.headline
+    : `${cause.code}: ${cause.headline}`
 }
 
 /** `list --watch`: a table that is redrawn on a terminal, and elsewhere a row for each change. */
@@ -141,9 +144,10 @@ export class LiveList {
       : jobs.length > 0
         ? tally(jobs.map(({report}) => report.phase))
         : 'No jobs yet'
-    return [fitLine(out, headline, 3), ...jobsTable(out, jobs.slice(-Math.max(1, out.height - 4)), this.options)].join(
-      '\n',
-    )
+    return [
+      fitLine(out, headline, 3),
+      ...jobsTable(out, jobs.slice(-Math.max(1, out.height - (this.options.wide ? 6 : 4))), this.options),
+    ].join('\n')
   }
 
   private printChanges(jobs: Assessment[], isFirst: boolean): void {

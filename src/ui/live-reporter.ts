@@ -4,7 +4,8 @@ import {isError} from '../contract/findings'
 import type {JobProgress, Reporter, Step, StepTitles} from '../workflows/session/reporter'
 import {clean} from './clean-text'
 import {findingBlock} from './finding-view'
-import {findingsView, headingLine} from './job-view'
+import {findingsView, headingLines} from './job-view'
+import {wrapNotice} from './layout'
 import {FRAME_MS, spinnerOn} from './spinner'
 import {StepCanvas} from './step-canvas'
 import type {Screen, Terminal} from './terminal'
@@ -35,7 +36,7 @@ export class LiveReporter implements Reporter {
   }
 
   heading(subject: string, namespace: string, context: string): void {
-    this.print([headingLine(this.screen, subject, namespace, `context ${context}`), ''])
+    this.print([...headingLines(this.screen, subject, namespace, `context ${context}`), ''])
   }
 
   async step<T>(titles: StepTitles, run: (step: Step) => Promise<T>): Promise<T> {
@@ -56,7 +57,7 @@ export class LiveReporter implements Reporter {
   record(): void {}
 
   say(text: string, subject?: string): void {
-    this.print([clean(subject ? `${subject}: ${text}` : text)])
+    this.print(wrapNotice(this.screen, subject ? `${subject}: ${text}` : text))
   }
 
   finding(finding: ReportedFinding): void {

@@ -1,4 +1,5 @@
 import {formatDuration} from '../text/duration'
+import {isSaidIn} from '../text/phrases'
 import {parseTime} from '../text/time'
 import type {JobProgress} from '../workflows/session/reporter'
 
@@ -17,7 +18,8 @@ export function progressWords(
       : `${name} in ${formatDuration(start + limitMs - now + 999)}`
   }
   const notes = [
-    situation.phase === 'Queued' && lead?.code,
+    // A log has only this line to give the code. The live view has the finding below it.
+    situation.phase === 'Queued' && now === undefined && lead && !isSaidIn(report.summary, lead.code) && lead.code,
     limit('queue timeout', clocks.queuedSince, goal.queueTimeoutMs),
     limit('start timeout', clocks.startingSince, goal.startTimeoutMs),
     limit(now === undefined ? 'stuck after' : 'giving up', clocks.blockedSince, goal.stuckAfterMs),

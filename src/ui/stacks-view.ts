@@ -2,7 +2,7 @@ import type {StackReport} from '../contract/result'
 import type {Assessment} from '../lifecycle/assess'
 import {count, listOf} from '../text/phrases'
 import {findingBlock} from './finding-view'
-import {headingLine} from './job-view'
+import {headingLines} from './job-view'
 import {fitLine, paragraphs, wrap} from './layout'
 import type {Screen} from './terminal'
 
@@ -15,7 +15,7 @@ export function stacksView(screen: Screen, {report, situation}: Assessment, sour
   // The odd ones come first and the most usual last, so the middle goes.
   const shown = stacks.length > MOST.groups ? [...stacks.slice(0, MOST.groups - 1), ...stacks.slice(-1)] : stacks
   return paragraphs([
-    [headingLine(screen, `${situation.kind.id}/${report.name}`, report.namespace, source)],
+    headingLines(screen, `${situation.kind.id}/${report.name}`, report.namespace, source),
     lead ? wrap(screen, lead.message).map((line) => screen.paint('bold', line)) : [],
     ...shown.map((group, place) => groupLines(screen, place === 0 ? group : {...group, childFrames: []})),
     stacks.length > shown.length ? [`  ${count(stacks.length - shown.length, 'more group')} with --json`] : [],

@@ -3,7 +3,7 @@ import {formatQuantity} from '../kubernetes/quantity'
 import type {Assessment} from '../lifecycle/assess'
 import {count} from '../text/phrases'
 import {findingBlock} from './finding-view'
-import {headingLine} from './job-view'
+import {headingLines} from './job-view'
 import {type Column, paragraphs, table} from './layout'
 import type {Screen} from './terminal'
 
@@ -30,7 +30,7 @@ export function topView(
   const isNamed = (row: Row): number => Number(findings.some(({pod}) => pod === row.usage.pod))
   const rows = all.length > mostRows ? all.toSorted((a, b) => isNamed(b) - isNamed(a)).slice(0, mostRows) : all
   return paragraphs([
-    [headingLine(screen, `${situation.kind.id}/${report.name}`, report.namespace, source)],
+    headingLines(screen, `${situation.kind.id}/${report.name}`, report.namespace, source),
     [
       ...table(screen, columnsFor(all), rows),
       ...(all.length > rows.length ? [count(all.length - rows.length, 'more row')] : []),

@@ -163,6 +163,12 @@ localTest(
   },
 )
 
+localTest('a Volcano job is not announced as a batch Job', async ({sandbox}) => {
+  await serve(sandbox, {apiVersion: 'batch.volcano.sh/v1alpha1', kind: 'Job'})
+  const {stderr} = await sandbox.trainctl('run --kind vcjob --image trainer --wait=false -- true')
+  expect(stderr).toMatch(`created in namespace ${sandbox.namespace} (vcjob, context`)
+})
+
 localTest('a kind that the cluster lacks is exit 7, and names the operator', async ({sandbox}) => {
   const manifest = {
     apiVersion: 'kubeflow.org/v1',

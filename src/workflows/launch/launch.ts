@@ -2,6 +2,7 @@ import {pause} from '../../cluster/cancellation'
 import {hasStatus, isPassing} from '../../cluster/errors'
 import {mapInParallel} from '../../cluster/parallel'
 import {RECONNECT_MS} from '../../cluster/timeouts'
+import {kindName} from '../../kinds/registry'
 import {uidOf} from '../../kubernetes/metadata'
 import {queryFor} from '../../kubernetes/query'
 import type {Assessment} from '../../lifecycle/assess'
@@ -216,7 +217,7 @@ export class Launch {
     this.options.onCreated(plan, live)
     session.ledger.record({report, line: `${referenceTo(job)} ${outcome}`, next: commandFor(session, 'watch', job)})
     session.reporter.record(
-      `created in namespace ${report.namespace} (${job.kind}, context ${(await session.cluster()).context})`,
+      `created in namespace ${report.namespace} (${kindName(kind)}, context ${(await session.cluster()).context})`,
       report.name,
     )
   }

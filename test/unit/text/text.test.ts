@@ -4,7 +4,7 @@ import fc from 'fast-check'
 import {describe, expect, test} from 'vitest'
 import {formatDuration, parseDuration} from '../../../src/text/duration'
 import {fileNameFor} from '../../../src/text/file-name'
-import {compareNaturally, listOf} from '../../../src/text/phrases'
+import {compareNaturally, listOf, withReason} from '../../../src/text/phrases'
 import {shellLine} from '../../../src/text/shell'
 
 describe('durations', () => {
@@ -74,4 +74,14 @@ test('any text becomes one harmless file name of its own', () => {
     expect(basename(name)).toBe(name)
   }
   expect(new Set(names).size).toBe(texts.size)
+})
+
+test.for([
+  ['Failed', 'Evicted', 'Failed (Evicted)'],
+  ['Failed', 'Failed', 'Failed'],
+  ['Failed', 'PyTorchJobFailed', 'Failed (PyTorchJobFailed)'],
+  ['its deadline was exceeded', 'DeadlineExceeded', 'its deadline was exceeded'],
+  ['Running', null, 'Running'],
+])('%s with the reason %s reads %s', ([text, reason, expected]) => {
+  expect(withReason(text, reason)).toBe(expected)
 })

@@ -4,11 +4,14 @@ import {batchJob} from '../../../src/kinds/batch/adapter'
 import {assess} from '../../../src/lifecycle/assess'
 import {NEW_CLOCKS} from '../../../src/lifecycle/goal'
 import {recordedSubjects} from '../../../src/lifecycle/recorded'
-import {describeView} from '../../../src/ui/job-view'
-import {table} from '../../../src/ui/layout'
+import {describeView, headingLines} from '../../../src/ui/job-view'
+import {table, wrapNotice, wrapRow} from '../../../src/ui/layout'
 import {PlainReporter} from '../../../src/ui/plain-reporter'
+import {progressWords} from '../../../src/ui/progress-words'
 import {Screen} from '../../../src/ui/terminal'
+import {assessEveryStep} from '../../support/traces'
 import {at, exited, job, pod, running, waiting} from '../lifecycle/built'
+import {recording} from '../queues/recordings'
 
 const goal = {until: 'finished', stuckAfterMs: 300_000, strict: false}
 const assessed = (objects, seconds) => assess(recordedSubjects(objects)[0].snapshot, batchJob, Date.parse(at(seconds)))
@@ -78,4 +81,45 @@ test.each([120, 60, 40, 30])('a table fits %d columns, and keeps the name and ph
   expect(row.length).toBeLessThanOrEqual(width)
   expect(heading).toMatch(/^NAME .*PHASE/)
   expect(row).toMatch(/^a-rather.* Failed/)
+})
+
+test('a wide table names the columns that had no room', () => {
+  const columns = [
+    {title: 'NAME', cell: () => 'x'.repeat(70)},
+    {title: 'QUEUE', cell: () => 'research-gpu', expendable: 1},
+    {title: 'AGE', cell: () => '1m'},
+  ]
+  expect(table(terminalOf(80), columns, [{}], true).slice(2)).toEqual([expect.stringMatching(/^No room for QUEUE\./)])
+  expect(table(terminalOf(80), columns, [{}])).toHaveLength(2)
+  expect(table(terminalOf(120), columns, [{}], true)).toHaveLength(2)
+})
+
+test('a heading, a row of figures and a notice go on below where they do not fit', () => {
+  const screen = terminalOf(40)
+  expect(headingLines(screen, 'job/train', 'ml', 'from dump.json, as of noon')).toEqual([
+    'job/train   namespace ml',
+    'from dump.json, as of noon',
+  ])
+  expect(wrapRow(screen, 'Kueue      insufficient quota for nvidia.com/gpu', '  ')).toEqual([
+    '  Kueue      insufficient quota for',
+    '             nvidia.com/gpu',
+  ])
+  expect(wrapNotice(screen, 'Follow it: trainctl watch job/train -n ml --context production')).toEqual([
+    'Follow it:',
+    '  trainctl watch job/train -n ml --context production',
+  ])
+})
+
+test("a queued job's line has the code only in a log, and only where its words do not say the same", () => {
+  const {steps, context} = recording('kueue-0.19.2/job-preempted')
+  const queued = ['low', 'high']
+    .flatMap((name) => assessEveryStep(steps, {context, name}))
+    .filter(({report}) => report.phase === 'Queued')
+  const wordsOn = (code, now?) => {
+    const assessment = queued.find(({report}) => report.findings[0]?.code === code)
+    return progressWords({assessment, clocks: NEW_CLOCKS, goal, isFinal: false}, now)
+  }
+  expect(wordsOn('preempted')).toMatch(/^preempted by [^(]+$/)
+  expect(wordsOn('waiting-for-quota')).toMatch(/ \(waiting-for-quota\)$/)
+  expect(wordsOn('waiting-for-quota', 0)).not.toContain('(')
 })

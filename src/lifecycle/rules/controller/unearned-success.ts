@@ -1,7 +1,7 @@
 import {hintOf} from '../../../contract/hints'
 import {isTerminating} from '../../../kubernetes/metadata'
 import {containerStartTime, gracePeriodMs, hasEnded, isStopSignal} from '../../../kubernetes/pods'
-import {count, listOf} from '../../../text/phrases'
+import {count, listOf, withReason} from '../../../text/phrases'
 import {parseTime} from '../../../text/time'
 import type {Rank} from '../../ranks'
 import {newestRanks} from '../../ranks'
@@ -128,5 +128,5 @@ function wordsFor(fate: Fate, first: Rank, many: number): string {
   if (fate === 'cut off') return `${was} cut off before finishing`
   if (fate === 'unfinished') return containerStartTime(first.status) ? `${has} not finished` : 'never started'
   const reason = run?.reason === 'OOMKilled' ? 'out of memory' : run ? `exit ${run.exitCode}` : first.pod.status?.reason
-  return reason ? `failed (${reason})` : 'failed'
+  return withReason('failed', reason)
 }

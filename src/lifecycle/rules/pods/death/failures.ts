@@ -78,7 +78,7 @@ function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect
   const found = diagnosis(isLoop && ending.code === 'container-failed' ? 'crash-loop' : ending.code, {
     headline: `${what}${after}${isFinalWord ? ', so the job cannot succeed' : ''}`,
     message: [
-      sentence(what.replace(/^(init )?container /, (words) => words[0]?.toUpperCase() + words.slice(1))),
+      sentence(what.replace(/^((init )?container|rank) /, (words) => words[0]?.toUpperCase() + words.slice(1))),
       `${factsOf(lead)}.`,
       ending.more,
       doubt,

@@ -32,7 +32,7 @@ export function withReplacementLoop(situation: Situation, deaths: Diagnosis[]): 
   if (!loop || (lead?.severity === 'error' && lead.code !== 'container-failed') || lead?.outlook === 'permanent')
     return deaths
   const words = `${loop.what} ${count(loop.times, 'time')} in ${formatDuration(Math.max(1000, loop.to - loop.from))}`
-  const message = `${words.replace(/^(its?|the) /, (word) => word[0]?.toUpperCase() + word.slice(1))}.`
+  const message = `${words.replace(/^(its?|the|a) /, (word) => word[0]?.toUpperCase() + word.slice(1))}.`
   if (lead?.code === 'container-failed' && lead.outlook)
     return [{...lead, code: 'crash-loop', severity: 'error', message: `${lead.message} ${message}`}, ...rest]
   const hint = hintOf(

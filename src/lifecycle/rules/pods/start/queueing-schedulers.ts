@@ -31,7 +31,7 @@ export function readSchedulerWords(said: string[], isPartPlaced: boolean): Diagn
     const words = said.find((each) => pattern.test(each.slice(0, 2000)))
     if (words === undefined) continue
     const {code, ...parts} = read({...pattern.exec(words)?.groups})
-    const message = `The job cannot start: ${parts.headline}. The scheduler says: ${sentence(oneLine(words, 600))}`
+    const message = `The job cannot start: ${parts.headline.replace(/^needs/, 'it needs')}. The scheduler says: ${sentence(oneLine(words, 600))}`
     // An elastic job runs on the pods that fit.
     return diagnosis(code, {message, ...parts, ...(isPartPlaced && {outlook: 'uncertain'})})
   }
