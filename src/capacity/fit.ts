@@ -14,7 +14,7 @@ import {
 } from '../kubernetes/placement'
 import {formatQuantity} from '../kubernetes/quantity'
 import {count, listOf, sentences} from '../text/phrases'
-import {type ClusterUse, type Holder, holdersOf, holdersOn, nodeUseOf, topOf} from './use'
+import {type ClusterUse, type Holder, holdersOf, holdersOn, nodeUseOf, topOf, wholeUseOf} from './use'
 
 const MOST_NAMED = 3
 
@@ -69,20 +69,20 @@ export function fitOf(job: Prospect, nodes: Node[] | undefined, cluster: Cluster
   const others = cluster.occupants.filter(
     (each) => each.namespace !== job.namespace || topOf(each, cluster.parents).name !== job.name,
   )
-  const use = nodeUseOf(others)
+  const use = others.length < cluster.occupants.length ? nodeUseOf(others) : wholeUseOf(cluster)
   const now = placed({use})
   const short = firstShort(now)
+  if (!short && !waits) return canStart(job, needs, nodes, {bars, use})
   const [first] = demands
   const named = (lead: string, holders: Holder[]): string | false =>
     holders.length > 0 && `${lead} ${listOf(holders.map(holderName), MOST_NAMED)}.`
   const isWanted = ({amounts}: Holder): boolean => Object.keys(amounts).some((resource) => needs[resource])
   const holding = holdersOn(openNodes((short ?? first)?.spec, nodes, {bars}), others, cluster.parents).filter(isWanted)
+  if (!short) return {words: sentences(waits, named('Held by', holding))}
   const waiting = holdersOf(
     others.filter(({node}) => !node),
     cluster.parents,
   ).filter(isWanted)
-  if (!short)
-    return waits ? {words: sentences(waits, named('Held by', holding))} : canStart(job, needs, nodes, {bars, use})
   const words = sentences(
     waits || `The job would wait: ${shortfall(short, needs, nodes, {bars, use})}.`,
     !waits && some(now),

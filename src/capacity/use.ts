@@ -71,6 +71,15 @@ export function nodeUseOf(occupants: Occupant[]): NodeUse {
   return use
 }
 
+const wholeUses = new WeakMap<ClusterUse, NodeUse>()
+
+/** Worked out once, since each job of a sweep asks. */
+export function wholeUseOf(cluster: ClusterUse): NodeUse {
+  const use = wholeUses.get(cluster) ?? nodeUseOf(cluster.occupants)
+  wholeUses.set(cluster, use)
+  return use
+}
+
 /** `kind/name` of the whole job above a pod, as far up as the parents are known. */
 export function topOf(
   {owner}: Occupant,

@@ -95,7 +95,8 @@ export async function checkInCluster(
   if (!tellsFit) return {pods, problems}
   const together = made.filter(({pod}) => !pod.runsAlone)
   const [queue, use] = await Promise.all([
-    queueReports(inventory, namespace, {job: await labelled, checks, pods: review.pods}),
+    // The figures of a queue or a quota still count the job that this one replaces.
+    tellsFit.replacesJob ? [] : queueReports(inventory, namespace, {job: await labelled, checks, pods: review.pods}),
     nodes && inventory.clusterUse(),
   ])
   const prospect = {
@@ -103,8 +104,7 @@ export async function checkInCluster(
     namespace,
     demands: together.map((each) => ({spec: specOf(each), count: each.pod.replicas})),
     mayGainTolerations,
-    // The figures of a queue or a quota still count the job that this one replaces.
-    queue: tellsFit.replacesJob ? [] : queue,
+    queue,
     overQuota: quotas && !tellsFit.replacesJob ? quotaInUse(quotas, together) : undefined,
   }
   return {pods, problems, fit: together.length > 0 ? fitOf(prospect, nodes, use) : undefined}

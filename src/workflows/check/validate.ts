@@ -64,7 +64,7 @@ function checkWithoutCluster(session: Session, asked: Draft, {files, strict}: Va
 }
 
 async function checkWithCluster(session: Session, asked: Draft, options: ValidateOptions): Promise<CheckedDraft> {
-  const [{preflight, withOfflineErrors}, {placeInCluster}, {holdersOf}] = await Promise.all([
+  const [{preflight, withOfflineErrors}, {placeInCluster}, {nameHoldersOf}] = await Promise.all([
     import('./preflight'),
     import('./server-check'),
     import('../find/holders'),
@@ -73,7 +73,7 @@ async function checkWithCluster(session: Session, asked: Draft, options: Validat
     const cluster = await session.cluster()
     const placed = await placeInCluster(cluster, asked)
     const draft = withFiles(options.files ? await withRuntimes(cluster, placed) : placed, options.files)
-    const holders = holdersOf(cluster, draft.jobs)
+    const holders = nameHoldersOf(cluster, draft.jobs)
     const checking = preflight(session, draft, {
       ...options,
       isOnlyAsking: true,

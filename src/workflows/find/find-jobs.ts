@@ -15,7 +15,7 @@ import {referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 import type {JobReference} from './job-references'
 import {noMatch, notFound} from './not-found'
-import {parentOf} from './parts'
+import {enclosingJobOf} from './parts'
 import {jobType, servedJobTypes} from './served-kinds'
 
 /** The jobs that a command line points at: by name, or else all that match. */
@@ -70,7 +70,7 @@ async function matchingJobs(
       purpose === 'act' ? 'all' : 'most',
       async (type) => (await cluster.list(type, selection)).items,
     )
-    return jobs.filter(({job}) => !parentOf(job))
+    return jobs.filter(({job}) => !enclosingJobOf(job))
   } catch (error) {
     if (!selector || !hasStatus(error, 400)) throw error
     throw usageError(
@@ -92,7 +92,7 @@ async function findNamed(
     const job = await cluster.get(type, namespace ?? session.namespace ?? cluster.namespace, name)
     return job ? [job] : []
   })
-  const wholes = namesakes.filter(({job}) => !parentOf(job))
+  const wholes = namesakes.filter(({job}) => !enclosingJobOf(job))
   const matches = wholes.length > 0 ? wholes : namesakes
   if (matches.length < 2) return matches[0]
   const spellings = matches.map(({job}) => `${referenceTo(job)}${allNamespaces ? ` -n ${job.metadata.namespace}` : ''}`)
@@ -119,7 +119,7 @@ async function acrossKinds(
   const fatal = [...failures, ...errors].find((error) => !hasStatus(error, 403))
   if (failures.length === types.length) throw fatal ?? failures[0]
   // A broken kind is survivable where a whole job turned up in another. It is never grounds for "no such job".
-  if (fatal && objects.every(parentOf)) throw fatal
+  if (fatal && objects.every(enclosingJobOf)) throw fatal
   const failedWith = (isMeant: (error: unknown) => boolean): string[] =>
     types
       .filter((_, place) => answers[place]?.status === 'rejected' && isMeant(answers[place].reason))

@@ -6,7 +6,7 @@ import {Observer} from '../../observe/observer'
 import type {JobDraft} from '../../submission/draft'
 
 /** The job that has each draft's name now. */
-export async function holdersOf(cluster: Cluster, jobs: JobDraft[]): Promise<(KubeObject | undefined)[]> {
+export async function nameHoldersOf(cluster: Cluster, jobs: JobDraft[]): Promise<(KubeObject | undefined)[]> {
   const observer = new Observer(cluster, 'once', jobs.length)
   const queries = jobs.map(({kind, object: {metadata}}) =>
     queryFor(kind, {namespace: metadata.namespace, name: metadata.name}),

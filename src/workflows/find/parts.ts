@@ -9,7 +9,7 @@ import {referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 
 /** The job that this one is a part of. A Pod is a part of whatever controls it. */
-export function parentOf(job: KubeObject): string | undefined {
+export function enclosingJobOf(job: KubeObject): string | undefined {
   const owner = ownerOf(job)
   return owner && (kindOf(owner) || !kindOf(job)) ? referenceTo({...owner, metadata: owner}) : undefined
 }
@@ -17,7 +17,7 @@ export function parentOf(job: KubeObject): string | undefined {
 /** A part belongs to its owner's controller, which would undo the change or fail of it. */
 export function refuseParts(session: Session, verb: string, jobs: LiveJob[]): void {
   for (const {job} of jobs) {
-    const parent = parentOf(job)
+    const parent = enclosingJobOf(job)
     if (!parent) continue
     const line = shellLine('trainctl', verb, parent, '-n', job.metadata.namespace ?? '', ...session.connectionFlags)
     throw usageError(

@@ -7,7 +7,7 @@ import {JOB_KINDS} from '../../kinds/registry'
 import type {KubeObject, ResourceType} from '../../kubernetes/objects'
 import {versionOf} from '../../kubernetes/objects'
 import {groupKindKey, groupKindOf} from '../../kubernetes/resources'
-import {parentOf} from './parts'
+import {enclosingJobOf} from './parts'
 
 /** The kinds of job that the cluster serves. One whose API group is broken is left out, with its error. */
 export async function servedJobTypes(cluster: Cluster): Promise<{types: ResourceType[]; errors: Error[]}> {
@@ -55,5 +55,7 @@ export async function readableJobs(
   selection: ListOptions<KubeObject>,
 ): Promise<KubeObject[]> {
   const pages = await Promise.allSettled(types.map((type) => cluster.list(type, selection)))
-  return pages.flatMap((page) => (page.status === 'fulfilled' ? page.value.items : [])).filter((job) => !parentOf(job))
+  return pages
+    .flatMap((page) => (page.status === 'fulfilled' ? page.value.items : []))
+    .filter((job) => !enclosingJobOf(job))
 }

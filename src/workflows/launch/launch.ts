@@ -1,7 +1,5 @@
-import {pause} from '../../cluster/cancellation'
 import {hasStatus, isPassing} from '../../cluster/errors'
 import {mapInParallel} from '../../cluster/parallel'
-import {RECONNECT_MS} from '../../cluster/timeouts'
 import {kindName} from '../../kinds/registry'
 import {uidOf} from '../../kubernetes/metadata'
 import {queryFor} from '../../kubernetes/query'
@@ -29,6 +27,7 @@ import {
 } from '../remove/wait-terminated'
 import {asCommandError, withAdvice} from '../session/command-errors'
 import {commandFor, referenceTo} from '../session/job-names'
+import {sitOutOutage} from '../session/outage'
 import {absentJobReport, newJobReport, phaseWithTime} from '../session/result-lines'
 import type {Session} from '../session/session'
 import {isRecreate, LaunchBackups} from './backups'
@@ -119,8 +118,7 @@ export class Launch {
   /** Whatever would stop the wait for the old pods must stop the command now. */
   private async readyToDelete(observer: Observer, replaced: JobPlan[]): Promise<void> {
     const namesToFree = replaced.map(({nameToFree}) => nameToFree)
-    const giveUpAt = Date.now() + (this.options.willWait ? RECONNECT_MS : 0)
-    while (isPassing(outageOf(observer, namesToFree)) && Date.now() < giveUpAt) await pause(100, this.session.signal)
+    if (this.options.willWait) await sitOutOutage(() => isPassing(outageOf(observer, namesToFree)), this.session.signal)
     const outage = outageOf(observer, namesToFree)
     if (outage) throw outage
     if (this.options.forceDeletePods) await checkForcing(this.session, namesToFree)

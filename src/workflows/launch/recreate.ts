@@ -12,7 +12,7 @@ import {confirmMatches} from '../find/confirmation'
 import {lookForJobs, type Targets} from '../find/find-jobs'
 import type {JobReference} from '../find/job-references'
 import {noMatch, notFound} from '../find/not-found'
-import {parentOf, refuseParts} from '../find/parts'
+import {enclosingJobOf, refuseParts} from '../find/parts'
 import {openRun} from '../find/runs'
 import {type SavedJob, savedJob, savedJobsMatching} from '../find/saved-jobs'
 import {jobKey} from '../session/job-names'
@@ -70,7 +70,7 @@ export async function recreateRun(session: Session, id: string, options: Recreat
 async function draftFromNames(session: Session, predecessors: Predecessors, targets: Targets): Promise<Draft> {
   const {found, missing} = await lookForJobs(session, targets)
   // An owner that was deleted a moment ago leaves parts of its name behind, and they are not what is meant.
-  const parts = found.filter(({job}) => parentOf(job))
+  const parts = found.filter(({job}) => enclosingJobOf(job))
   const unseen: JobReference[] = [
     ...missing,
     ...parts.map(({job: {metadata}}) => ({name: metadata.name, namespace: metadata.namespace})),

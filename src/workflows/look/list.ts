@@ -11,7 +11,7 @@ import type {JobTracker} from '../../observe/job-tracker'
 import {Observer} from '../../observe/observer'
 import {compareNaturally} from '../../text/phrases'
 import {findJobs, lookForJobs, type Targets} from '../find/find-jobs'
-import {parentOf} from '../find/parts'
+import {enclosingJobOf} from '../find/parts'
 import {noteEndings} from '../find/runs'
 import {servedJobTypes} from '../find/served-kinds'
 import type {Session} from '../session/session'
@@ -62,7 +62,7 @@ export async function watchList(
           targets.references.some((each) => each.name === job.metadata.name && (each.kind ?? kind)?.id === kind?.id)
         if (
           !kind ||
-          parentOf(job) ||
+          enclosingJobOf(job) ||
           !isNamed ||
           (targets.selector && !satisfies(job.metadata.labels ?? {}, targets.selector))
         )

@@ -1,6 +1,4 @@
-import {pause} from '../../cluster/cancellation'
 import {atMost} from '../../cluster/parallel'
-import {RECONNECT_MS} from '../../cluster/timeouts'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
 import type {Assessment} from '../../lifecycle/assess'
@@ -9,6 +7,7 @@ import type {Changes} from '../../observe/changes'
 import type {LiveJob} from '../../observe/inspect'
 import {JobTracker} from '../../observe/job-tracker'
 import type {Observer} from '../../observe/observer'
+import {sitOutOutage} from '../session/outage'
 import type {Session} from '../session/session'
 import {liveJobOf} from '../session/tracking'
 
@@ -197,11 +196,7 @@ export class JobWait {
   private async explained(first: Assessment): Promise<Assessment> {
     const {tracker, context} = this
     // The job's watch can come back from an outage before its pods' does, and only they say whose fault it was.
-    for (
-      const giveUpAt = Date.now() + RECONNECT_MS;
-      first.verdict && tracker.isStale && Date.now() < giveUpAt && !context.session.signal.aborted;
-    )
-      await pause(100, context.session.signal).catch(() => undefined)
+    if (first.verdict) await sitOutOutage(() => tracker.isStale, context.session.signal).catch(() => undefined)
     await atMost(EXPLANATION_MS, tracker.catchUp(first))
     context.waitLogs?.update(tracker, tracker.assess(), context.jobCount)
     await this.finishLogs(true)

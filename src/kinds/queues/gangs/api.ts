@@ -1,3 +1,4 @@
+import {type Amounts, parseAmounts} from '../../../kubernetes/amounts'
 import type {Condition, KubeObject} from '../../../kubernetes/objects'
 import type {GroupKind} from '../../../kubernetes/resources'
 import {isKind} from '../../../kubernetes/resources'
@@ -24,6 +25,12 @@ export type VolcanoQueue = KubeObject<
   {capability?: Quantities; parent?: string},
   {state?: string; allocated?: Quantities; pending?: number}
 >
+
+/** Volcano reads a capability of 0 CPUs or 0 bytes as no limit, but 0 of a device as none. */
+export function limitsOf({spec}: VolcanoQueue): Amounts {
+  const capability = Object.entries(parseAmounts(spec?.capability))
+  return Object.fromEntries(capability.filter(([resource, most]) => most > 0 || resource.includes('/')))
+}
 
 export function isPodGroup(object: KubeObject): boolean {
   return isKind(object, VOLCANO_GROUP) || isKind(object, COSCHEDULING_GROUP)

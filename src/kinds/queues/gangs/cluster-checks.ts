@@ -1,9 +1,9 @@
-import {exceeds, parseAmounts} from '../../../kubernetes/amounts'
+import {exceeds} from '../../../kubernetes/amounts'
 import {leastAtOnce} from '../../checks/demand'
 import {SUBDOMAIN} from '../../checks/names'
 import {absentQueue, inactive, sharesOf, tooBig} from '../queue-problems'
 import type {Candidate, Known, QueueProblems} from '../queue-system'
-import {DEFAULT_QUEUE, type VolcanoQueue} from './api'
+import {DEFAULT_QUEUE, limitsOf, type VolcanoQueue} from './api'
 
 export function* clusterProblems({job, checks, pods}: Candidate, known: Known): QueueProblems {
   const need = checks.gangQueue?.(job)
@@ -16,11 +16,9 @@ export function* clusterProblems({job, checks, pods}: Candidate, known: Known): 
   const severity = mayBeUnused ? 'warning' : 'error'
   const state = queue.status?.state ?? 'Open'
   if (/^Clos/.test(state)) yield inactive(path, `Queue ${name} is ${state}, and takes no new jobs.`, severity)
-  for (const [resource, most] of Object.entries(parseAmounts(queue.spec?.capability))) {
+  for (const [resource, most] of Object.entries(limitsOf(queue))) {
     const shares = sharesOf(pods, resource)
     const needed = leastAtOnce(shares, checks.gangSize?.(job))
-    // Volcano reads a capability of 0 CPUs or 0 bytes as no limit.
-    const isLimit = most > 0 || resource.includes('/')
-    if (isLimit && exceeds(needed, most)) yield {...tooBig(name, resource, shares, needed, most), severity}
+    if (exceeds(needed, most)) yield {...tooBig(name, resource, shares, needed, most), severity}
   }
 }

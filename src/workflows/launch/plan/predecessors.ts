@@ -7,7 +7,7 @@ import type {Assessment} from '../../../lifecycle/assess'
 import {type Backup, loadBackup} from '../../../store/backups'
 import type {JobDraft} from '../../../submission/draft'
 import {isDependent, ownersOf} from '../../../submission/ownership'
-import {holdersOf} from '../../find/holders'
+import {nameHoldersOf} from '../../find/holders'
 import {backupAddress} from '../../find/saved-jobs'
 import {jobKey} from '../../session/job-names'
 import type {Session} from '../../session/session'
@@ -43,7 +43,7 @@ export class Predecessors {
   /** A plain submit takes up a backup too, which may hold the only copy of a Secret. A damaged one does not stop it. */
   async of(drafts: JobDraft[], isRecreate: boolean): Promise<Predecessor[]> {
     const unread = drafts.filter(({object}) => !this.jobs.has(jobKey(object)))
-    const holders = await holdersOf(await this.session.cluster(), unread)
+    const holders = await nameHoldersOf(await this.session.cluster(), unread)
     await this.inspect(unread.flatMap(({kind}, place) => (holders[place] ? {kind, job: holders[place]} : [])))
     return mapInParallel(drafts, async ({kind, object}) => {
       const loading = this.backupOf(kind, object)
