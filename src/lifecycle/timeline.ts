@@ -14,6 +14,8 @@ interface Milestones {
 export function timelineOf(situation: Situation, diagnoses: Diagnosis[], times: Milestones): Moment[] {
   const {snapshot, phase, status, admission} = situation
   const {creationTimestamp, deletionTimestamp} = snapshot.job.metadata
+  // Kubeflow's reason for any failure is the kind's name and `Failed`.
+  const reason = status.reason === `${snapshot.job.kind}Failed` ? undefined : status.reason
   const moments: TimedMoment[] = [
     [parseTime(creationTimestamp), 'Created'],
     ...earlierRuns(situation, diagnoses),
@@ -21,7 +23,7 @@ export function timelineOf(situation: Situation, diagnoses: Diagnosis[], times: 
     [times.startedAt, 'Started'],
     ...diagnoses.map(({happenedAt, headline}): TimedMoment => [happenedAt, headline]),
     [phase === 'Suspended' ? parseTime(admission?.since ?? status.since) : undefined, 'Suspended'],
-    [times.endedAt, phase === 'Failed' ? withReason(phase, status.reason) : phase],
+    [times.endedAt, phase === 'Failed' ? withReason(phase, reason) : phase],
     [parseTime(deletionTimestamp), 'Deletion requested'],
   ]
   return moments

@@ -46,7 +46,7 @@ export function findingsView(screen: Screen, {report, diagnoses}: Assessment, wi
   const blocks = report.findings.slice(0, wide ? undefined : MOST.blocks).map((finding, place) => {
     const isCause =
       place === 0 && report.phase !== 'Succeeded' && (finding.severity === 'error' || finding.outlook !== undefined)
-    const title = isCause ? 'Cause' : diagnoses[place]?.consequence ? 'Consequence' : undefined
+    const title = isCause ? 'Cause' : place > 0 && diagnoses[place]?.consequence ? 'Consequence' : undefined
     return findingBlock(screen, wide ? finding : abridged(finding, place), title)
   })
   const rest = diagnoses.slice(blocks.length)

@@ -30,7 +30,7 @@ export async function drawStep<T>(
       20,
       Math.min(screen.width, process.stdout.columns || 80, WIDEST) - TIME_WIDTH - ICON_AND_MARGIN,
     )
-    const text = shorten(clean(`${title.padEnd(TITLE_WIDTH)}  ${note}`.trimEnd()), room).padEnd(room)
+    const text = stepText(title, note, room).padEnd(room)
     return text.slice(0, title.length) + screen.paint('dim', text.slice(title.length) + time.padStart(TIME_WIDTH))
   }
   const task = async (_: unknown, handle: {title: string}): Promise<void> => {
@@ -63,4 +63,12 @@ export async function drawStep<T>(
   }).run()
   if (outcome && 'value' in outcome) return outcome.value
   throw outcome?.error
+}
+
+/** A note that does not fit gives up its column, then its last clauses, and only then is cut. */
+export function stepText(title: string, note: string, room: number): string {
+  const texts = [note, note.replace(/(; | \().*/, '')].flatMap((words) =>
+    [title.padEnd(TITLE_WIDTH), title].map((lead) => clean(`${lead}  ${words}`.trimEnd())),
+  )
+  return texts.find(({length}) => length <= room) ?? shorten(texts.at(-1) ?? '', room)
 }

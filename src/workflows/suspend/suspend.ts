@@ -93,10 +93,12 @@ async function switchJob(session: Session, tracker: JobTracker, state: State, op
   const before = tracker.assess()
   const {job} = before.situation.snapshot
   const awaitEffect = (doing: string, done: string, isDone: (assessment: Assessment) => boolean): Promise<Assessment> =>
-    session.reporter.step({doing, done, subject: job.metadata.name}, (step) => {
+    session.reporter.step({doing, done, subject: job.metadata.name}, async (step) => {
       const pods = livePods(tracker.assess()).length
       if (pods > 0) step.note(`waiting for ${count(pods, 'pod')} to terminate`, true)
-      return awaitSwitch(session, tracker, isDone, options.terminateTimeoutMs)
+      const after = await awaitSwitch(session, tracker, isDone, options.terminateTimeoutMs)
+      if (pods > 0 && livePods(after).length === 0) step.note(`${count(pods, 'pod')} gone`)
+      return after
     })
   const isNeeded = plan(state, before) !== undefined
   // A controller takes a pod that is still terminating for one that failed, and the name is not free either.

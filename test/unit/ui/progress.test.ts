@@ -4,10 +4,11 @@ import {batchJob} from '../../../src/kinds/batch/adapter'
 import {assess} from '../../../src/lifecycle/assess'
 import {NEW_CLOCKS} from '../../../src/lifecycle/goal'
 import {recordedSubjects} from '../../../src/lifecycle/recorded'
-import {describeView, headingLines} from '../../../src/ui/job-view'
+import {describeView, findingsView, headingLines} from '../../../src/ui/job-view'
 import {table, wrapNotice, wrapRow} from '../../../src/ui/layout'
 import {PlainReporter} from '../../../src/ui/plain-reporter'
 import {progressWords} from '../../../src/ui/progress-words'
+import {stepText} from '../../../src/ui/step-list'
 import {Screen} from '../../../src/ui/terminal'
 import {assessEveryStep} from '../../support/traces'
 import {at, exited, job, pod, running, waiting} from '../lifecycle/built'
@@ -122,4 +123,20 @@ test("a queued job's line has the code only in a log, and only where its words d
   expect(wordsOn('preempted')).toMatch(/^preempted by [^(]+$/)
   expect(wordsOn('waiting-for-quota')).toMatch(/ \(waiting-for-quota\)$/)
   expect(wordsOn('waiting-for-quota', 0)).not.toContain('(')
+})
+
+test.for([
+  ['Deleted', 'was Running', `${'Deleted'.padEnd(38)}  was Running`],
+  ['Deleted', 'was Running for a very long time indeed', 'Deleted  was Running for a very long time indeed'],
+  ['Waited for the old pods to terminate', '2 of 2 gone; the last was train-0-x7k2p', /terminate +2 of 2 gone$/],
+])('the step %s keeps its note "%s" readable', ([title, note, expected]) => {
+  expect(stepText(title, note, 67)).toMatch(expected)
+})
+
+test('a finding is called a consequence only below another', () => {
+  const failed = assessed([job(1, {failedAt: 60}), pod(0, exited(1, 50))], 600)
+  const warning = {code: 'pods-outlive-job', severity: 'warning', message: 'Pods still run.', consequence: true}
+  const report = {...failed.report, phase: 'Succeeded', findings: [warning, warning]}
+  const titles = findingsView(terminalOf(80), {...failed, report, diagnoses: report.findings}, false)
+  expect(titles.flatMap((line) => /^\w+/.exec(line) ?? [])).toEqual(['Warning', 'Consequence'])
 })

@@ -60,7 +60,7 @@ function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect
   const ending = rankEndingOf(lead)
   const {isLoop, ...weight} = weightOf(situation, lead)
   const times = lead.failures > 1 ? `; ${lead.failures} ${isLoop ? 'crashes in a loop' : 'failures in all'}` : ''
-  const what = `${subjectOf(group)} ${ending.verb}${times}`
+  const what = `${subjectOf(group)} ${times ? ending.verb.replace(/(?<!\.)\.$/, '') : ending.verb}${times}`
   const isFinalWord = situation.status.doomed && weight.outlook === 'permanent'
   const after =
     followers.length > 0 ? `; ${othersOf(situation, group, followers)} failed after ${group[1] ? 'them' : 'it'}` : ''
