@@ -1,7 +1,7 @@
 import {atMost} from '../../cluster/parallel'
 import {CommandError} from '../../contract/command-error'
 import {combineExitCodes, EXIT} from '../../contract/exit-codes'
-import {finding} from '../../contract/findings'
+import {finding, type ReportedFinding} from '../../contract/findings'
 import {runIdOf} from '../../history/record'
 import {uidOf} from '../../kubernetes/metadata'
 import {type Assessment, withEachFinding} from '../../lifecycle/assess'
@@ -198,7 +198,9 @@ class Group {
   /** A job that has ended may be gone by the time that its hint is pasted. */
   private withLastingHints(assessment: Assessment): Assessment {
     const {verdict, situation, report} = assessment
-    if (verdict === undefined || !(this.options.cleansUp || situation.snapshot.gone)) return assessment
+    // A log tells of a last failure once, which may be before the verdict.
+    const isOver = verdict !== undefined || (situation.status.retriesLeft === 0 && report.findings.some(isLastFailure))
+    if (!isOver || !(this.options.cleansUp || situation.snapshot.gone)) return assessment
     return withEachFinding(assessment, (each) =>
       this.session.history.isOn ? withOffersForRun(runIdOf(report), each) : withoutOffersOf('logs', each),
     )
@@ -207,12 +209,17 @@ class Group {
   private show(): void {
     const {goal, observer} = this.context
     for (const each of this.open) each.shown = each.wait.assessment ?? each.shown
-    const inWait = (shown: Assessment): Assessment => withEachFinding(shown, (each) => withoutOffersOf('watch', each))
+    const inWait = (shown: Assessment): Assessment =>
+      withEachFinding(this.withLastingHints(shown), (each) => withoutOffersOf('watch', each))
     const jobs = this.members.flatMap(({wait: {clocks}, shown, label, exitCode}): JobProgress[] =>
       shown ? [{assessment: inWait(shown), clocks, goal, label, isFinal: exitCode !== undefined}] : [],
     )
     this.session.reporter.progress(jobs, observer.outage)
   }
+}
+
+function isLastFailure({code, severity}: ReportedFinding): boolean {
+  return severity === 'error' && (code === 'container-failed' || code === 'oom-killed')
 }
 
 function noteOn(exitCode: number): string {
