@@ -46,6 +46,9 @@ const FAULTS: [example: string, changes: Loose, severity: string, field: string,
   ['job', {[`${MAIN}.image`]: 'trainer:'}, 'warning', 'image', 'not a valid image name'],
   ['job', {[`${MAIN}.volumeMounts`]: [{name: 'dta', mountPath: '/d'}], [`${POD}.volumes`]: [{name: 'data'}]}, 'error', 'volumeMounts[0].name', 'Did you mean data?'],
   ['job', {[`${MAIN}.image`]: undefined, [`${MAIN}.imgae`]: 'trainer'}, 'error', 'imgae', 'Did you mean "image"?'],
+  ['job', {'metadata.owner': 'ana'}, 'error', 'metadata.owner', 'Unknown field "owner"'],
+  ['pytorchjob', {'metadata.description': 'a try'}, 'error', 'metadata.description', 'Unknown field'],
+  ['job', {'spec.template.metadata.team': 'ml'}, 'warning', 'template.metadata.team', 'Unknown field'],
   ['job', {'spec.nodeSelector': {pool: 'a'}}, 'warning', 'spec.nodeSelector', `${POD}.nodeSelector`],
   ['pytorchjob', {[`${TORCH}.Worker.template.spec.containers.0.name`]: 'main'}, 'error', 'containers[0].name', 'no container named pytorch'],
   ['pytorchjob', {kind: 'PyTorchJb'}, 'error', 'kind', 'Write kind: PyTorchJob'],
@@ -100,6 +103,7 @@ test.for([
   ['mpijob', {[`${MPI}.Worker.template.spec.containers.0.volumeMounts`]: [{name: 'ssh-auth', mountPath: '/keys'}]}],
   ['rayjob', {'spec.runtimeEnvYAML': 'pip: [a,\nb]\n# a note'}],
   ['rayjob', {'spec.metadata': {owner: 'team'}}],
+  ['job', {'metadata.clusterName': '', 'metadata.creationTimestamp': null}],
 ] as [string, Loose][])('%s with %j is fine', ([name, changes]) => {
   expect(findingsFor(changed(name, changes))).toEqual([])
 })
@@ -141,6 +145,43 @@ describe('/dev/shm', () => {
     const codes = new Set(findingsFor(changed(name, changes)).map(({severity, code}) => `${severity} ${code}`))
     expect([...codes]).toEqual(warns ? ['warning shm-too-small'] : [])
   })
+
+  test.for([
+    ['NVIDIA GPUs', 'job', gpus(2), true],
+    ['Gaudi cards', 'job', {[`${MAIN}.resources`]: {limits: {'habana.ai/gaudi': 8}}}, false],
+    ['MPI on CPUs', 'mpijob', {'spec.slotsPerWorker': 2}, false],
+  ] as [string, string, Loose, boolean][])('NCCL is named only where it can run: %s', ([, name, changes, isNamed]) => {
+    expect(findingsFor(changed(name, changes)).map(({message}) => message.includes('NCCL'))).toEqual([isNamed])
+  })
+})
+
+describe('two roles', () => {
+  const template = `{spec: {containers: [{name: main, image: a, resources: {limits: {${GPU}: 2}}}]}}`
+  const findingsWith = (worker: string) =>
+    findingsIn(`apiVersion: kubeflow.org/v1
+kind: PyTorchJob
+metadata: {name: train}
+spec:
+  pytorchReplicaSpecs:
+    Master: {replicas: 1, template: &pod ${template}}
+    Worker: {replicas: 1, template: ${worker}}
+`).map(({code, line, details}) => [code, line, details])
+
+  test('that share a line share its findings', () => {
+    expect(findingsWith('*pod')).toEqual([
+      ['invalid-manifest', 6, ['The same holds for Worker']],
+      ['shm-too-small', 6, ['The same holds for worker']],
+    ])
+  })
+
+  test('on lines of their own keep theirs', () => {
+    expect(findingsWith(template).map(([, line]) => line)).toEqual([6, 6, 7, 7])
+  })
+})
+
+test("another tool's file may have metadata of its own", () => {
+  const entry = 'apiVersion: backstage.io/v1alpha1\nkind: Component\nmetadata: {name: trainer, description: Trains}\n'
+  expect(findingsIn(entry)).toEqual([])
 })
 
 test('a Secret that is wrong is refused without its value', () => {

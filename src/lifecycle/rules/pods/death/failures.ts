@@ -60,7 +60,7 @@ function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect
   const ending = rankEndingOf(lead)
   const {isLoop, ...weight} = weightOf(situation, lead)
   const times = lead.failures > 1 ? `; ${lead.failures} ${isLoop ? 'crashes in a loop' : 'failures in all'}` : ''
-  const what = `${subjectOf(group)} ${ending.verb}${times}`
+  const what = `${subjectOf(group)} ${times ? ending.verb.replace(/(?<!\.)\.$/, '') : ending.verb}${times}`
   const isFinalWord = situation.status.doomed && weight.outlook === 'permanent'
   const after =
     followers.length > 0 ? `; ${othersOf(situation, group, followers)} failed after ${group[1] ? 'them' : 'it'}` : ''
@@ -78,7 +78,7 @@ function causeOf(situation: Situation, group: Group<Suspect>, followers: Suspect
   const found = diagnosis(isLoop && ending.code === 'container-failed' ? 'crash-loop' : ending.code, {
     headline: `${what}${after}${isFinalWord ? ', so the job cannot succeed' : ''}`,
     message: [
-      sentence(what.replace(/^(init )?container /, (words) => words[0]?.toUpperCase() + words.slice(1))),
+      sentence(what.replace(/^((init )?container|rank) /, (words) => words[0]?.toUpperCase() + words.slice(1))),
       `${factsOf(lead)}.`,
       ending.more,
       doubt,
