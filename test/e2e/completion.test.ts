@@ -1,6 +1,5 @@
 import {locate} from '../cluster/binaries.mjs'
 import {expect, expectRefusal, held, job, terminalTest, test} from '../support/harness'
-import {trainctlOnPath} from '../support/on-path'
 import {Terminal} from '../support/terminal'
 
 const SHELLS = {
@@ -18,7 +17,7 @@ for (const [name, {flags, setUp}] of Object.entries(SHELLS)) {
       sandbox.write('manifest.yaml', '')
       const shell = new Terminal([program, ...flags], {
         cwd: sandbox.cwd,
-        env: {...sandbox.env, ...trainctlOnPath(sandbox)},
+        env: sandbox.env,
       })
       onTestFinished(() => void shell.child.kill('SIGKILL'))
       shell.type(`${setUp}; printf 'ready%s' 2\r`)
