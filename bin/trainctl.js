@@ -83,9 +83,6 @@ function load(source) {
   return loaded.exports
 }
 
-// Under a uid with no passwd entry and no HOME, as in many pods, os.homedir() throws. Container runtimes use the root then.
-if (!attempt(os.homedir)) process.env.HOME = path.parse(packageRoot).root
-
 const [major, minor] = process.versions.node.split('.').map(Number)
 if (major < 20 || (major === 20 && minor < 3)) {
   console.error(`trainctl needs Node 20.3 or later, and this is ${process.versions.node}. Commands may fail.`)

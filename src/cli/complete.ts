@@ -1,7 +1,7 @@
-import {homedir} from 'node:os'
 import type {Cluster} from '../cluster/cluster'
 import {COMMANDS, commandNamed} from '../commands'
 import {PHASES} from '../contract/result'
+import {homeFolder} from '../home-folder'
 import {KIND_IDS, kindAsJob, kindNamed, RUN_KINDS} from '../kinds/registry'
 import type {KubeObject} from '../kubernetes/objects'
 import {NAMESPACE} from '../kubernetes/resources'
@@ -120,5 +120,5 @@ function flagValue(flags: string[], name: string): string | undefined {
   return flags
     .find((flag) => flag.startsWith(`--${name}=`))
     ?.slice(name.length + 3)
-    .replace(/^~(?=\/)/, homedir)
+    .replace(/^~(?=\/)/, homeFolder)
 }

@@ -1,6 +1,6 @@
 import {existsSync, readFileSync} from 'node:fs'
-import {homedir} from 'node:os'
 import {delimiter, join, resolve} from 'node:path'
+import {homeFolder} from '../../home-folder'
 import {sentences} from '../../text/phrases'
 import {alternatives} from '../../text/suggestions'
 import type {ConnectionOptions} from '../cluster'
@@ -31,7 +31,9 @@ export function kubeconfigFiles(explicit: string | undefined, env: NodeJS.Proces
   if (listed.length > 0) return [...new Set(listed.map((file) => resolve(file)))]
   const inHome = env.HOME && join(env.HOME, '.kube', 'config')
   // On Windows, HOME counts only if it has a kubeconfig.
-  return [inHome && (process.platform !== 'win32' || existsSync(inHome)) ? inHome : join(homedir(), '.kube', 'config')]
+  return [
+    inHome && (process.platform !== 'win32' || existsSync(inHome)) ? inHome : join(homeFolder(), '.kube', 'config'),
+  ]
 }
 
 /** The first file to define a name, or the current context, wins. */
