@@ -52,12 +52,23 @@ const trimClientNode = patch(
 
 // What oclif requires at its start for plugins, its own help and prompts. Each is loaded on first use instead.
 const OCLIF_SELDOM_USED = [
+  './plugin',
   './plugin-loader',
   './ts-path',
   './help',
+  './help/util',
+  '../help/util',
+  './ux',
+  '../ux',
+  '../ux/theme',
+  '../../ux/theme',
+  './handle',
+  './warn',
+  './error',
   '../module-loader',
   '../performance',
   '../util/os',
+  'clean-stack',
   'ejs',
   'cli-spinners',
   'wrap-ansi',
@@ -76,6 +87,9 @@ const deferOclif = patch(
   }})`,
 )
 
+// oclif searches folders only for the commands of plugins, and trainctl has none.
+const trimOclif = patch('emptied', '@oclif/core/lib', ['tinyglobby'], () => 'export const glob = undefined')
+
 const {outputFiles, metafile} = await build({
   absWorkingDir: root,
   entryPoints: [entry],
@@ -93,7 +107,7 @@ const {outputFiles, metafile} = await build({
   external: ['typescript', 'bufferutil', 'utf-8-validate'],
   define: {'import.meta.url': 'importMetaUrl'},
   banner: {js: '"use strict";const importMetaUrl=require("node:url").pathToFileURL(__filename).href;'},
-  plugins: [trimClientNode, deferOclif],
+  plugins: [trimClientNode, trimOclif, deferOclif],
   logLevel: 'warning',
 }).catch(() => process.exit(1))
 
@@ -112,7 +126,7 @@ renameSync(draft, output)
 
 // The bundled packages' licences ask that their notices travel with their code.
 const bundled = Object.keys(metafile.inputs).flatMap(
-  (path) => /^(?!trimmed:|deferred:).*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
+  (path) => /^(?!trimmed:|emptied:|deferred:).*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
 )
 const notices = [...new Set(bundled)].sort().map((folder) => {
   const read = (name) => readFileSync(resolve(root, folder, name), 'utf8').trim()

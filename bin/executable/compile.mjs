@@ -1,5 +1,5 @@
-// Runs in Bun, whose command line cannot choose what is left out. Usage: bun compile.mjs ENTRY OUTPUT TARGET RUNTIME
-const [entry, outfile, target, executablePath] = process.argv.slice(2)
+// Runs in Bun, whose command line cannot choose what is left out. Usage: bun compile.mjs ENTRY OUTPUT TARGET RUNTIME CODE
+const [entry, outfile, target, executablePath, code] = process.argv.slice(2)
 
 // Besides Bun's own command line, and with it BUN_BE_BUN and --preload. trainctl uses none of them.
 const LEFT_OUT = [
@@ -10,12 +10,15 @@ const LEFT_OUT = [
 await globalThis.Bun.build({
   entrypoints: [entry],
   target: 'bun',
-  bytecode: true,
+  bytecode: code === 'bytecode',
+  // Bun would write in the paths of the machine that builds.
+  define: {__filename: 'process.execPath', __dirname: '"."'},
   minify: {whitespace: true},
   compile: {
     outfile,
     target,
     executablePath,
+    aot: code === 'machine',
     // The working folder may be anyone's checkout. Nothing in it may run, or change the environment.
     autoloadBunfig: false,
     autoloadDotenv: false,

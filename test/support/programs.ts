@@ -24,7 +24,8 @@ export async function buildPrograms(build: Build, scratch: string): Promise<Prog
   mkdirSync(join(scratch, 'bin'))
   if (build === 'executable') {
     buildExecutable(usual)
-    buildExecutable(skewed, {first: SKEWED_CLOCK})
+    // In machine code, Date cannot be replaced.
+    buildExecutable(skewed, {first: SKEWED_CLOCK, code: 'bytecode'})
   } else {
     symlinkSync(LAUNCHER, usual)
     writeFileSync(skewed, `#!/bin/sh\nexec node --require '${SKEWED_CLOCK}' -- '${LAUNCHER}' "$@"\n`, {mode: 0o755})
