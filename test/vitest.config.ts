@@ -4,12 +4,18 @@ import {defineConfig} from 'vitest/config'
 
 const root = fileURLToPath(new URL('..', import.meta.url))
 
+/** The tests that depend most on the runtime: sockets, streams, signals, terminals and the launcher. */
+const RUNTIME_TESTS = [
+  ...['completion', 'connections', 'cp', 'credentials', 'exec', 'faults', 'following', 'hang-up', 'interrupted'],
+  ...['lost-output', 'port-forward', 'surroundings', 'terminal', 'unusable-cluster'],
+]
+
 /** The project's name says which build it tests. */
-const endToEnd = (name: string, groupOrder: number) => ({
+const endToEnd = (name: string, groupOrder: number, files = ['*']) => ({
   root,
   test: {
     name,
-    include: ['test/e2e/**/*.test.ts'],
+    include: files.map((file) => `test/e2e/${file}.test.ts`),
     globalSetup: ['test/support/global-setup.ts'],
     sequence: {groupOrder},
     // These tests mostly wait, each in a namespace of its own, so more run at once than there are cores.
@@ -26,7 +32,9 @@ export default defineConfig({
     projects: [
       {root, test: {name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 60_000}},
       endToEnd('executable', 1),
-      endToEnd('e2e', 2),
+      endToEnd('node', 2),
+      // The whole suite on both builds takes too long for every change.
+      endToEnd('node-runtime', 3, RUNTIME_TESTS),
     ],
   },
 })
