@@ -122,13 +122,10 @@ export async function obtainCredential(target: Target, options: SourceOptions): 
   if (/[^ -~]/.test(authorization ?? ''))
     throw unusable(target, 'the token has a line break or another stray character')
   try {
-    // Go also accepts an intermediate certificate as the authority.
-    const material = {
-      ca: ca ?? (target.cluster.insecure ? [] : systemAuthorities()),
-      cert,
-      key,
-      allowPartialTrustChain: true,
-    }
+    const authorities = ca ?? (target.cluster.insecure ? [] : systemAuthorities())
+    // Go also accepts an intermediate certificate as the authority. With its own list, Node 20 would forget
+    // NODE_EXTRA_CA_CERTS if asked for that.
+    const material = {ca: authorities, cert, key, allowPartialTrustChain: authorities !== undefined}
     const {servername, rejectUnauthorized} = fixed
     // `cert` is repeated because connections are pooled by it, and one made with an old certificate must not be reused.
     const connection = {
