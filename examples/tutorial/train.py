@@ -13,7 +13,7 @@ FAULT = os.environ.get("FAULT", "none")
 
 def load_batch(step):
     width = 8
-    if dist.get_rank() == 1 and step == 20:
+    if dist.get_rank() == 1 and step == 33:
         if FAULT == "crash":
             width = 7
         if FAULT == "hang":
