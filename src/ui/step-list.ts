@@ -67,7 +67,7 @@ export async function drawStep<T>(
 
 /** A note that does not fit gives up its column, then its last clauses, and only then is cut. */
 export function stepText(title: string, note: string, room: number): string {
-  const texts = [note, note.replace(/(; | \().*/, '')].flatMap((words) =>
+  const texts = [note, note.replace(/(; |(?<=\w) \().*/, '')].flatMap((words) =>
     [title.padEnd(TITLE_WIDTH), title].map((lead) => clean(`${lead}  ${words}`.trimEnd())),
   )
   return texts.find(({length}) => length <= room) ?? shorten(texts.at(-1) ?? '', room)

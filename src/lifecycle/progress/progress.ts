@@ -79,12 +79,14 @@ export function progressReport(progress: Progress, now: number): ProgressReport 
   const {step, total, metrics, stepsPerSecond, isWithinEpoch, lastLine} = progress.lead.pace
   const rate = isStalled(progress, now) ? undefined : stepsPerSecond
   const left = rate && total !== undefined && step !== undefined && !isWithinEpoch ? (total - step) / rate : undefined
+  // An estimate that the silence has already outlasted is known to be wrong.
+  const isOverdue = left !== undefined && left > 0 && now - (progress.lastProgressAt ?? now) > left * 1000
   return {
     step: step ?? null,
     total: total ?? null,
     metrics: reportedMetrics(metrics),
     stepsPerSecond: rate ?? null,
-    secondsLeft: left === undefined ? null : Math.round(left),
+    secondsLeft: left === undefined || isOverdue ? null : Math.round(left),
     lastLine: shorten(lastLine, 400),
     lastOutputAt: formatTime(latest(progress.ranks.map(({pace}) => pace?.lastOutputAt)) ?? now),
   }

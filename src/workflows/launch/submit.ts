@@ -134,5 +134,6 @@ function summariseChanges(changes: string[]): string {
   const [first] = changes
   if (!first) return 'no change'
   // The last steps of a path say the most, and there is little room.
-  return `${count(changes.length, 'change')}: ${first.replace(/^\S*\.([^.\s]+\.[^.\s]+: )/, '$1')}${changes.length > 1 ? ', ...' : ''}`
+  const short = first.replace(/^\S*\.([^.\s]+\.[^.\s]+: )/, '$1').replace('].value: ', ']: ')
+  return changes.length > 1 ? `${count(changes.length, 'change')}: ${short}, ...` : short
 }

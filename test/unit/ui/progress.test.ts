@@ -129,6 +129,7 @@ test.for([
   ['Deleted', 'was Running', `${'Deleted'.padEnd(38)}  was Running`],
   ['Deleted', 'was Running for a very long time indeed', 'Deleted  was Running for a very long time indeed'],
   ['Waited for the old pods to terminate', '2 of 2 gone; the last was train-0-x7k2p', /terminate +2 of 2 gone$/],
+  ['Validated a copy of job/bert-large', 'env[FAULT]: (unset) -> a-long-value', 'env[FAULT]: (unset) -> a-lon...'],
 ])('the step %s keeps its note "%s" readable', ([title, note, expected]) => {
   expect(stepText(title, note, 67)).toMatch(expected)
 })

@@ -47,6 +47,12 @@ describe('a job that runs', () => {
     })
   })
 
+  test('gives no time left once the silence has outlasted it, though it has no rhythm yet', () => {
+    const twoLines = [...log(5, 'step 10/40'), ...log(10, 'step 20/40')]
+    expect(after(12, twoLines, []).progress.secondsLeft).toBe(10)
+    expect(after(25, twoLines, []).summary).toBe('2 of 2 ranks, step 20 of 40 (50%)')
+  })
+
   test('is stalled when all go quiet together, which is only a note', () => {
     expect(after(745, FINE, FINE)).toMatchObject({
       summary: '2 of 2 ranks, step 5 of 100 (5%), but no output for 12m; it printed every 5s before',
