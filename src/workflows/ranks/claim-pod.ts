@@ -63,9 +63,9 @@ async function started(session: Session, job: KubeObject, step: Step): Promise<C
     await pause(Math.min(2000, 200 + waited / 10), session.signal)
     const [assessment] = kind ? await inspectJobs(session, [{kind, job}], 'full') : []
     const rank = assessment?.situation.ranks.find(isUp)
-    if (rank) return {namespace: namespaceOf(job), pod: rank.pod.metadata.name, container: rank.container}
     const {summary = 'it is gone', findings = []} = assessment?.report ?? {}
-    step.note(summary)
+    step.note(rank ? '' : summary)
+    if (rank) return {namespace: namespaceOf(job), pod: rank.pod.metadata.name, container: rank.container}
     const isBlocked = findings.some(({outlook}) => outlook === 'permanent') && waited > BLOCKED_MS
     const hasEnded = assessment?.verdict !== undefined
     if (!isBlocked && !hasEnded && waited < START_MS) continue
