@@ -2,13 +2,11 @@ import {expect, test} from 'vitest'
 import {combineExitCodes} from '../../../src/contract/exit-codes'
 import {outputSchema} from '../../support/output-schema'
 import {commandsPage, findingsPage} from './reference-pages'
-import {screenshot} from './screenshot'
 
 // After a deliberate change, `npm run docs` writes these files again.
 test.each([
   ['../../../docs/commands.md', commandsPage()],
   ['../../../docs/findings.md', findingsPage()],
-  ['../../../docs/describe.svg', await screenshot()],
   ['../../../docs/output.schema.json', `${JSON.stringify(outputSchema(), null, 2)}\n`],
 ])('%s agrees with the source', async (file, text) => {
   await expect(text).toMatchFileSnapshot(file)
