@@ -1,26 +1,22 @@
-import {existsSync, readdirSync, readFileSync} from 'node:fs'
 import {join} from 'node:path'
-import {fileURLToPath} from 'node:url'
 import fc from 'fast-check'
 import {describe, expect, test} from 'vitest'
 import {parseAllDocuments} from 'yaml'
 import type {JobKind} from '../../../src/kinds/job-kind'
 import {JOB_KINDS, kindNamed, kindOf} from '../../../src/kinds/registry'
 import {referencesOf} from '../../../src/kubernetes/references'
+import {ROOT} from '../../support/paths'
+import {manifestsIn, upstreamManifests} from '../upstream-manifests'
 import {kubeflowJob, type Loose, object, rayJob, template, volcanoJob} from './objects'
 
-const ROOT = fileURLToPath(new URL('../../..', import.meta.url))
-const UPSTREAM = join(process.env.TRAINCTL_UPSTREAM ?? join(ROOT, '../shared/upstream'), 'manifests')
-
-function jobsIn(folder: string): Loose[] {
-  return readdirSync(folder, {recursive: true, encoding: 'utf8'})
-    .filter((name) => name.endsWith('.yaml'))
-    .flatMap((name) => parseAllDocuments(readFileSync(join(folder, name), 'utf8'), {merge: true}))
+function jobsIn(files: {text: string}[]): Loose[] {
+  return files
+    .flatMap(({text}) => parseAllDocuments(text, {merge: true}))
     .map((document) => document.toJS())
     .filter((each) => each?.apiVersion && kindOf(each))
 }
 
-const examples = jobsIn(join(ROOT, 'examples/kinds'))
+const examples = jobsIn(manifestsIn(join(ROOT, 'examples/kinds')))
 const adapter = (job: Loose) => kindOf(job) as JobKind
 const names = (job: Loose) =>
   adapter(job)
@@ -58,8 +54,7 @@ test('every kind but batch Job has an example in examples/kinds', () => {
 })
 
 test("the operators' own examples have a role for each template", ({skip}) => {
-  if (!existsSync(UPSTREAM)) skip('the upstream manifests are not here: set TRAINCTL_UPSTREAM')
-  const jobs = jobsIn(UPSTREAM)
+  const jobs = jobsIn(upstreamManifests(skip))
   expect(jobs.length).toBeGreaterThan(30)
   for (const job of jobs) {
     const roles = adapter(job).roles({job, parts: [], pods: []})

@@ -1,12 +1,9 @@
 import {spawnSync} from 'node:child_process'
-import {existsSync, readdirSync, readFileSync} from 'node:fs'
 import {devNull} from 'node:os'
-import {join} from 'node:path'
 import {expect, test} from 'vitest'
 import {toYaml} from '../../../../src/manifest/write'
+import {upstreamManifests} from '../../upstream-manifests'
 import {objectsOf} from '../samples'
-
-const folder = join(process.env.TRAINCTL_UPSTREAM ?? '../shared/upstream', 'manifests')
 
 /** What kubectl would send. Removing a label that is not there is the least that makes it print an object offline. */
 function readByKubectl(input: string) {
@@ -24,10 +21,9 @@ function comparable({metadata: {name, labels, ...metadata}, ...rest}) {
 }
 
 test("the operators' examples are read, and written, as kubectl reads them", ({skip}) => {
-  skip(!existsSync(folder), `no example manifests at ${folder}`)
+  const files = upstreamManifests(skip)
   skip(spawnSync('kubectl', ['help']).error !== undefined, 'kubectl is not on PATH')
-  const files = readdirSync(folder, {recursive: true, encoding: 'utf8'}).filter((name) => name.endsWith('.yaml'))
-  const text = files.map((name) => readFileSync(join(folder, name), 'utf8')).join('\n---\n')
+  const text = files.map((file) => file.text).join('\n---\n')
   const objects = objectsOf(text)
   expect(objects.length).toBeGreaterThan(0)
   expect(objects.map(comparable)).toEqual(readByKubectl(text).map(comparable))

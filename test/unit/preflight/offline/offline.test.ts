@@ -1,12 +1,12 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: unfilled variables are what is tested
-import {existsSync, readdirSync, readFileSync} from 'node:fs'
-import {join} from 'node:path'
+import {readdirSync} from 'node:fs'
 import fc from 'fast-check'
 import {describe, expect, test} from 'vitest'
 import {leavesOf} from '../../../../src/manifest/field-path'
 import {unlocated} from '../../../../src/manifest/manifest'
 import {checkOffline} from '../../../../src/preflight/offline/offline'
 import {draftOf} from '../../../../src/submission/draft'
+import {upstreamManifests} from '../../upstream-manifests'
 import {changed, example, findingsFor, findingsIn, type Loose} from '../situations'
 
 const EXAMPLES = ['job', ...readdirSync('examples/kinds').map((name) => name.replace('.yaml', ''))]
@@ -209,11 +209,8 @@ test('any value in any field gives findings, and never a crash', () => {
 })
 
 test("of the operators' own examples, only those that are invalid on purpose are refused", ({skip}) => {
-  const folder = join(process.env.TRAINCTL_UPSTREAM ?? '../shared/upstream', 'manifests')
-  skip(!existsSync(folder), `no example manifests at ${folder}`)
-  const files = readdirSync(folder, {recursive: true, encoding: 'utf8'}).filter((name) => name.endsWith('.yaml'))
-  const isRefused = (name: string) =>
-    findingsIn(readFileSync(join(folder, name), 'utf8')).some(({severity}) => severity === 'error')
+  const files = upstreamManifests(skip)
+  const refused = files.filter(({text}) => findingsIn(text).some(({severity}) => severity === 'error'))
   expect(files.length).toBeGreaterThan(0)
-  expect(files.filter(isRefused)).toEqual(files.filter((name) => name.includes('invalid_jobs')))
+  expect(refused.map(({name}) => name)).toEqual(files.map(({name}) => name).filter((name) => /invalid_jobs/.test(name)))
 })
