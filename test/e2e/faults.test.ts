@@ -14,7 +14,16 @@ import {
   test,
   UNSCHEDULABLE,
 } from '../support/harness'
-import {CREATE_JOB, DELETE_JOB, jobsCreated, jobWithKeys, proxied, WATCH_JOB, WATCH_PODS} from '../support/proxied'
+import {
+  CREATE_JOB,
+  createWithKeys,
+  DELETE_JOB,
+  jobsCreated,
+  jobWithKeys,
+  proxied,
+  WATCH_JOB,
+  WATCH_PODS,
+} from '../support/proxied'
 import {recreateRound} from '../support/soak/recreate-round'
 import {playRound} from '../support/soak/round'
 import {waitRound} from '../support/soak/wait-round'
@@ -151,6 +160,20 @@ describe('a connection that has gone silent', () => {
     release()
     expect((await recreate.done).code).toBe(0)
   })
+})
+
+test.for([
+  ['comes back', 2, 0],
+  ['stays broken', Infinity, 7],
+] as const)('recreate sits out a watch that breaks before the delete, and %s', async ([, times, code], {sandbox}) => {
+  const [proxy, old] = await Promise.all([proxied(sandbox), createWithKeys(sandbox, jobWithKeys({pod: UNSCHEDULABLE}))])
+  proxy.inject(WATCH_JOB, {status: 503}, {times})
+  if (code === 7)
+    proxy.inject(({url}) => url.includes('/jobs?') && proxy.seen(WATCH_JOB).length > 0, {status: 503}, ALWAYS)
+  // The last look before the delete then ends while the watch is known to be broken.
+  proxy.hook({url: /\/secrets\?fieldSelector/}, () => proxy.waitFor(WATCH_JOB, 2))
+  expect((await sandbox.trainctl('recreate train')).code).toBe(code)
+  expect(await sandbox.isIntact(old)).toBe(code === 7)
 })
 
 test('an outage that outlasts --terminate-timeout is blamed on the cluster, not on the pods', async ({sandbox}) => {

@@ -118,7 +118,7 @@ export class Launch {
   /** Whatever would stop the wait for the old pods must stop the command now. */
   private async readyToDelete(observer: Observer, replaced: JobPlan[]): Promise<void> {
     const namesToFree = replaced.map(({nameToFree}) => nameToFree)
-    if (this.options.willWait) await sitOutOutage(() => isPassing(outageOf(observer, namesToFree)), this.session.signal)
+    await sitOutOutage(() => isPassing(outageOf(observer, namesToFree)), this.session.signal)
     const outage = outageOf(observer, namesToFree)
     if (outage) throw outage
     if (this.options.forceDeletePods) await checkForcing(this.session, namesToFree)
