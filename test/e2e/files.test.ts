@@ -48,6 +48,16 @@ test('files go with the job, stay through a recreate, and are replaced when aske
   await eventually('the Secrets to go', async () => (await sandbox.names('secrets')).length === 0)
 })
 
+test.for([
+  ['mounted', 'submit -f job.yaml --files code'],
+  ['unpacked', 'run --name train --image any --files code --wait=false -- true'],
+] as const)('the same files, %s again, are no change to the job', async ([, command], {sandbox}) => {
+  sandbox.write('job.yaml', IDLE)
+  sandbox.write('code/train.py', 'pass')
+  expect((await sandbox.trainctl(command)).code).toBe(0)
+  expect((await sandbox.trainctl('recreate train --files code --dry-run')).stdout).toContain('nothing changed')
+})
+
 test('a failed submit leaves no Secret, and never takes over one of the same name', async ({
   sandbox,
   onTestFinished,

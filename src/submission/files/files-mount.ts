@@ -26,7 +26,7 @@ export function worksInFiles(job: KubeObject): boolean {
   return valueAt(job, ['metadata', 'annotations', WORKS_IN_FILES]) === 'true'
 }
 
-export function secretNamesOf({volume: {secret, projected}}: FilesMount): string[] {
+function secretNamesOf({volume: {secret, projected}}: FilesMount): string[] {
   return secret?.secretName
     ? [secret.secretName]
     : (projected?.sources ?? []).flatMap((each) => each?.secret?.name ?? [])

@@ -6,9 +6,12 @@ import {count} from '../../text/phrases'
 import type {Draft, JobDraft} from '../draft'
 import {annotated, hashOf, MANIFEST_HASH} from '../identity'
 import {MADE_BY} from '../ownership'
-import {ARCHIVE_VOLUME, FILES_VOLUME, filesMountOf, mounted, secretNamesOf, worksInFiles} from './files-mount'
+import {ARCHIVE_VOLUME, FILES_VOLUME, filesMountOf, mounted, worksInFiles} from './files-mount'
 
 const DEFAULT_FILES_PATH = '/mnt/files'
+
+/** The server's own default. With it written out, the same files make the same spec as the live job has. */
+const FILE_MODE = 0o644
 
 /** What a Secret holds. */
 export const SECRET_BYTES = 1024 * 1024
@@ -107,7 +110,10 @@ function inOneSecret(secretName: string, files: ShippedFile[]): Stored {
     ...(isExecutable && {mode: 0o755}),
   }))
   const data = Object.fromEntries(files.map(({content}, place) => [`f${place}`, content.toString('base64')]))
-  return {volume: {name: FILES_VOLUME, secret: {secretName, items}}, secrets: [{name: secretName, data}]}
+  return {
+    volume: {name: FILES_VOLUME, secret: {secretName, items, defaultMode: FILE_MODE}},
+    secrets: [{name: secretName, data}],
+  }
 }
 
 /** The keys sort in the order of the pieces. */
@@ -119,12 +125,6 @@ function inPieces(prefix: string, archive: Buffer): Stored {
       data: {[key]: archive.toString('base64', place * SECRET_BYTES, (place + 1) * SECRET_BYTES)},
     }
   })
-  return {volume: {name: ARCHIVE_VOLUME, projected: {sources: secrets.map(({name}) => ({secret: {name}}))}}, secrets}
-}
-
-/** `--files` writes its volume anew, without the server's defaults. The same Secrets mean the same files. */
-export function withFilesAsStored(job: JobDraft, live: KubeObject): KubeObject {
-  const [own, stored] = [job.object, live].map((each) => filesMountOf(each, job.kind))
-  if (!own || !stored || secretNamesOf(own).join() !== secretNamesOf(stored).join()) return job.object
-  return mounted(job, {volume: stored.volume, mountPath: own.mountPath})
+  const sources = secrets.map(({name}) => ({secret: {name}}))
+  return {volume: {name: ARCHIVE_VOLUME, projected: {sources, defaultMode: FILE_MODE}}, secrets}
 }

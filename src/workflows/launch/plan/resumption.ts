@@ -3,7 +3,6 @@ import type {KubeObject} from '../../../kubernetes/objects'
 import type {Snapshot} from '../../../lifecycle/snapshot'
 import type {Backup} from '../../../store/backups'
 import type {JobDraft} from '../../../submission/draft'
-import {withFilesAsStored} from '../../../submission/files/shipped-files'
 import {freshCopy} from '../../../submission/fresh-copy'
 import {annotated, hashOf, manifestHash, SUBMISSION_ID, submissionIdOf} from '../../../submission/identity'
 
@@ -39,8 +38,5 @@ export function isAlreadyMade(draft: JobDraft, snapshot: Snapshot, backups: Back
   if (isTerminating(job) || backups.some(({oldUid}) => oldUid === uidOf(job))) return false
   if (!backups.some((backup) => isOfRun(job, backup))) return false
   if (hashOf(job) === hashOf(object)) return true
-  return (
-    replaces === uidOf(job) &&
-    manifestHash(freshCopy(snapshot, kind).job) === manifestHash(withFilesAsStored(draft, job))
-  )
+  return replaces === uidOf(job) && manifestHash(freshCopy(snapshot, kind).job) === manifestHash(object)
 }
