@@ -90,6 +90,8 @@ const deferOclif = patch(
 // oclif searches folders only for the commands of plugins, and trainctl has none.
 const trimOclif = patch('emptied', '@oclif/core/lib', ['tinyglobby'], () => 'export const glob = undefined')
 
+const patches = [trimClientNode, trimOclif, deferOclif]
+
 const {outputFiles, metafile} = await build({
   absWorkingDir: root,
   entryPoints: [entry],
@@ -107,7 +109,7 @@ const {outputFiles, metafile} = await build({
   external: ['typescript', 'bufferutil', 'utf-8-validate'],
   define: {'import.meta.url': 'importMetaUrl'},
   banner: {js: '"use strict";const importMetaUrl=require("node:url").pathToFileURL(__filename).href;'},
-  plugins: [trimClientNode, trimOclif, deferOclif],
+  plugins: patches,
   logLevel: 'warning',
 }).catch(() => process.exit(1))
 
@@ -125,9 +127,9 @@ writeFileSync(draft, outputFiles[0].text.replace(/[\u0080-\uffff]/g, asAscii))
 renameSync(draft, output)
 
 // The bundled packages' licences ask that their notices travel with their code.
-const bundled = Object.keys(metafile.inputs).flatMap(
-  (path) => /^(?!trimmed:|emptied:|deferred:).*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
-)
+const bundled = Object.keys(metafile.inputs)
+  .filter((path) => !patches.some(({name}) => path.startsWith(`${name}:`)))
+  .flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [])
 const notices = [...new Set(bundled)].sort().map((folder) => {
   const read = (name) => readFileSync(resolve(root, folder, name), 'utf8').trim()
   const {name, version, license} = JSON.parse(read('package.json'))
