@@ -26,10 +26,8 @@ export function worksInFiles(job: KubeObject): boolean {
   return valueAt(job, ['metadata', 'annotations', WORKS_IN_FILES]) === 'true'
 }
 
-function secretNamesOf({volume: {secret, projected}}: FilesMount): string[] {
-  return secret?.secretName
-    ? [secret.secretName]
-    : (projected?.sources ?? []).flatMap((each) => each?.secret?.name ?? [])
+function hasSecrets({secret, projected}: Volume): boolean {
+  return Boolean(secret?.secretName) || (projected?.sources ?? []).some((each) => each?.secret?.name != null)
 }
 
 export function filesMountOf(job: KubeObject, kind: JobKind): FilesMount | undefined {
@@ -38,7 +36,7 @@ export function filesMountOf(job: KubeObject, kind: JobKind): FilesMount | undef
     const spec = valueAt(copy, podSpec) as PodSpec | undefined
     const volume = named(spec?.volumes, ARCHIVE_VOLUME) ?? named(spec?.volumes, FILES_VOLUME)
     const mountPath = volume && named(spec?.containers?.[container]?.volumeMounts, FILES_VOLUME)?.mountPath
-    if (volume && mountPath && secretNamesOf({volume, mountPath}).length > 0) return {volume, mountPath}
+    if (volume && mountPath && hasSecrets(volume)) return {volume, mountPath}
   }
   return undefined
 }
