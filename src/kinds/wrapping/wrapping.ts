@@ -73,9 +73,10 @@ export function wrappingControls(
   onResized?: (wrapper: KubeObject, job: WrappedJob) => void,
 ): Omit<Controls, 'enqueue' | 'limitTime' | 'switchTo'> {
   const ofEach = <T>(wrapper: KubeObject, read: (job: WrappedJob) => T[]): T[] => jobsIn(wrapper).flatMap(read)
+  const rolesOf = ({object, kind, prefix}: WrappedJob): string[] =>
+    kind.controls.roles(object, kind).map((role) => prefix + role)
   return {
-    roles: (wrapper) =>
-      ofEach(wrapper, ({object, kind, prefix}) => kind.controls.roles(object, kind).map((role) => prefix + role)),
+    roles: (wrapper) => ofEach(wrapper, rolesOf),
     sizes: (wrapper) =>
       ofEach(wrapper, ({object, kind, prefix, path}) =>
         kind.controls
@@ -83,7 +84,8 @@ export function wrappingControls(
           .map((size) => ({...size, role: prefix + size.role, path: [...path, ...size.path]})),
       ),
     resize(wrapper, role, pods) {
-      const job = jobsIn(wrapper).findLast(({prefix}) => role.startsWith(prefix))
+      // One job's name may start with another's, so the prefix alone does not tell whose role it is.
+      const job = jobsIn(wrapper).find((each) => rolesOf(each).includes(role))
       if (!job) return 'it wraps no job'
       const whyNot = job.kind.controls.resize(job.object, role.slice(job.prefix.length), pods, job.kind)
       onResized?.(wrapper, job)
@@ -103,9 +105,8 @@ export function wrappingControls(
     // Two wrappers cannot make jobs of one name.
     rename(wrapper, name) {
       const old = wrapper.metadata.name
-      for (const {
-        object: {metadata},
-      } of old === name ? [] : jobsIn(wrapper))
+      if (old === name) return
+      for (const {metadata} of jobsIn(wrapper).map(({object}) => object))
         if (typeof metadata.name === 'string')
           metadata.name =
             old && metadata.name.startsWith(old) ? name + metadata.name.slice(old.length) : `${name}-${metadata.name}`

@@ -78,6 +78,15 @@ test('overrides reach the job inside, its name and the count of its pod set', ()
   ])
 })
 
+test("--replicas resizes the job that has the role, where its name starts with another's", () => {
+  const components = ['train-eval', 'train'].map((name) => ({
+    template: {apiVersion: 'batch/v1', kind: 'Job', metadata: {name}, spec: {parallelism: 1, template: template()}},
+  }))
+  const job = object('workload.codeflare.dev/v1beta2', 'AppWrapper', 'train', {spec: {components}})
+  applyOverrides(job, KINDS.of(job), {replicas: ['train-eval-worker=4']})
+  expect(job.spec.components.map((each) => each.template.spec.parallelism)).toEqual([4, 1])
+})
+
 test('files reach the launcher of a TrainJob only where its runtime has one', () => {
   const patched = (...names) => {
     const job = object('trainer.kubeflow.org/v1alpha1', 'TrainJob', 'train', {spec: {}})
