@@ -1,7 +1,8 @@
 import {sumOf} from '../base/sums'
+import {latest, parseTime} from '../base/time'
 import {isTerminating} from '../kube/api/metadata'
 import type {Pod} from '../kube/api/objects'
-import {hasEnded, restartsOf} from '../kube/api/pods'
+import {containerStatuses, hasEnded, restartsOf} from '../kube/api/pods'
 
 /** Leaves out pods that are being deleted: they end as their signal makes them, and no longer fill a place. */
 export function countInPhase(pods: Pod[] | undefined, ...phases: string[]): number {
@@ -13,6 +14,11 @@ export function hasFailedForGood(pod: Pod): boolean {
   if (isTerminating(pod) || hasEnded(pod)) return !isTerminating(pod) && pod.status?.phase === 'Failed'
   const ends = (pod.status?.containerStatuses ?? []).map(({state}) => state?.terminated)
   return pod.spec?.restartPolicy === 'Never' && ends.every(Boolean) && ends.some((end) => end?.exitCode)
+}
+
+/** When the last of their containers to end did so. */
+export function lastExitAmong(pods: Pod[]): number | undefined {
+  return latest(pods.flatMap(containerStatuses).map(({state}) => parseTime(state?.terminated?.finishedAt)))
 }
 
 export function restartsInPlace(pods: Pod[]): number {

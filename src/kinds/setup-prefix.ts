@@ -17,7 +17,7 @@ const SPARE_SITE =
 const MAKE_HOME = `[ -d "$HOME" ] && [ -w "$HOME" ] || export HOME="$trainctl_tmp"
 id -un >/dev/null 2>&1 || export USER="\${USER:-user}"
 export PATH="\${PYTHONUSERBASE:-$HOME/.local}/bin:$PATH" PIP_BREAK_SYSTEM_PACKAGES="\${PIP_BREAK_SYSTEM_PACKAGES-1}"
-trainctl_site=$(python3 -c ${shellLine(SPARE_SITE)} 2>/dev/null)
+trainctl_site=$(python3 -c '${SPARE_SITE}' 2>/dev/null)
 [ -z "$trainctl_site" ] || export PIP_PREFIX="\${trainctl_site%/lib*}" PYTHONPATH="$trainctl_site\${PYTHONPATH:+:$PYTHONPATH}"`
 
 /**
@@ -50,10 +50,9 @@ const SCRIPT = [
   RUN,
 ].join('\n')
 
-/** People write `source`, so bash runs the set-up where the image has it. */
-const IN_BEST_SHELL = `exec "$(command -v bash || echo sh)" -c ${shellLine(SCRIPT)} "$0" "$@"`
-
 /** Runs `setup`, which is shell text as the user typed it, before a command that is already escaped for the kubelet. */
 export function withSetup(command: string[], setup: string): string[] {
-  return withPrefix(command, 'trainctl-setup', literal(IN_BEST_SHELL), literal(setup))
+  // People write `source`, so bash runs the set-up where the image has it.
+  const inBestShell = `exec "$(command -v bash || echo sh)" -c ${shellLine(SCRIPT)} "$0" "$@"`
+  return withPrefix(command, 'trainctl-setup', literal(inBestShell), literal(setup))
 }

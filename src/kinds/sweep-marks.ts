@@ -19,9 +19,8 @@ export function sweepOf({metadata: {labels, annotations}}: KubeObject): string |
 
 /** The job's value of each parameter of its sweep. The server stores no `value` for an empty one. */
 export function sweptValuesOf(job: KubeObject, kind: JobKind): Record<string, string> {
-  const copy = structuredClone(job)
-  const [trainer = []] = kind.controls.trainers(copy, kind)
-  const {env = []} = (valueAt(copy, trainer) ?? {}) as Partial<Container>
+  const [trainer = []] = kind.controls.trainers(job, kind)
+  const {env = []} = (valueAt(job, trainer) ?? {}) as Partial<Container>
   const names = job.metadata.annotations?.[SWEEP_PARAMETERS]?.split(',') ?? []
   return Object.fromEntries(names.map((name) => [name, unescaped(env.find((each) => each.name === name)?.value ?? '')]))
 }

@@ -17,8 +17,6 @@ export interface Admission {
 
 /** A family, with whatever else of a snapshot the caller has. */
 export interface Surroundings extends Family {
-  /** Oldest first. */
-  events?: KubeEvent[]
   context?: KubeObject[]
   /** How complete each kind is, by `groupKindKey`. */
   sources?: Record<string, string>

@@ -27,7 +27,7 @@ export type BatchJob = KubeObject<Partial<Plain<V1JobSpec>>, Plain<V1JobStatus>>
 const NAME_LABEL = 'batch.kubernetes.io/job-name'
 const LEGACY_NAME_LABEL = 'job-name'
 const GENERATED_LABELS = [NAME_LABEL, LEGACY_NAME_LABEL, 'batch.kubernetes.io/controller-uid', 'controller-uid']
-export const COMPLETION_INDEX = 'batch.kubernetes.io/job-completion-index'
+export const INDEX_KEY = 'batch.kubernetes.io/job-completion-index'
 const BUILT_IN_CONTROLLER = 'kubernetes.io/job-controller'
 const ROLE = 'worker'
 
@@ -161,7 +161,7 @@ function position(pod: Pod, {job}: Family<BatchJob>): Position {
   const {annotations, labels} = pod.metadata
   // Where there is only one place, each retry takes it over.
   const isLone = (job.spec?.completions ?? job.spec?.parallelism ?? 1) === 1
-  const index = annotations?.[COMPLETION_INDEX] ?? labels?.[COMPLETION_INDEX] ?? (isLone ? '0' : undefined)
+  const index = annotations?.[INDEX_KEY] ?? labels?.[INDEX_KEY] ?? (isLone ? '0' : undefined)
   return {role: ROLE, index, container: trainingContainerOf(pod, job.spec?.template), leader: index === '0'}
 }
 

@@ -4,7 +4,6 @@ import type {FieldPath, KubeObject, PodTemplate, Volume} from '../../kube/api/ob
 import type {GroupKind} from '../../kube/api/resources'
 import type {Adapter, JobKind} from '../job-kind'
 
-/** Something wrong with a manifest, at a path into it. */
 /** A fault at one field of a manifest, whether an offline rule or the server found it. It becomes a finding once it is located. */
 export interface Problem {
   path: FieldPath

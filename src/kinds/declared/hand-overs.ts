@@ -1,16 +1,15 @@
 import {latest, parseTime} from '../../base/time'
 import {lastSeen} from '../../kube/api/events'
 import {createdAt} from '../../kube/api/metadata'
-import {containerStatuses} from '../../kube/api/pods'
 import type {Awaited} from '../hand-over'
 import type {Family} from '../job-kind'
+import {lastExitAmong} from '../pod-tally'
 
 const STAMP = /^\d{4}-\d\d-\d\dT/
 const DEEPEST = 4
 
 /** A workflow that runs no pod waits for its controller, which starts the next step or ends it. */
 export function nextStep({job, pods, events = []}: Family, operator: string): Awaited {
-  const exits = pods.flatMap(containerStatuses).map(({state}) => parseTime(state?.terminated?.finishedAt))
   const state = pods.length > 0 ? 'all its pods have ended' : 'it has no pods'
   return {
     who: 'its controller',
@@ -20,8 +19,8 @@ export function nextStep({job, pods, events = []}: Family, operator: string): Aw
     code: 'status-contradicts-pods',
     headline: `${state}, and its controller has neither gone on nor ended it`,
     state: `The controller says that the job runs, but ${state}.`,
-    hint: `Ask an administrator whether the controller (${operator}) runs, and what it logs about the job.`,
-    since: latest([createdAt(job), ...exits, ...events.map(lastSeen), lastStampIn(job.status, DEEPEST)]),
+    hint: askAbout(operator),
+    since: latest([createdAt(job), lastExitAmong(pods), ...events.map(lastSeen), lastStampIn(job.status)]),
   }
 }
 
@@ -33,9 +32,13 @@ export function firstPod({job, parts, events = []}: Family, operator: string): A
     usualSeconds: 60,
     limitSeconds: 600,
     headline: 'it has no pod, and its controller has stopped acting on it',
-    hint: `Ask an administrator whether the controller (${operator}) runs, and what it logs about the job.`,
-    since: latest([...[job, ...parts].map(createdAt), ...events.map(lastSeen), lastStampIn(job.status, DEEPEST)]),
+    hint: askAbout(operator),
+    since: latest([...[job, ...parts].map(createdAt), ...events.map(lastSeen), lastStampIn(job.status)]),
   }
+}
+
+function askAbout(operator: string): string {
+  return `Ask an administrator whether the controller (${operator}) runs, and what it logs about the job.`
 }
 
 /** Pods may be deleted as they end, so the status can have the only record of the last step. */

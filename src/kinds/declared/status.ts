@@ -3,10 +3,11 @@ import {formatTime, latest, parseTime} from '../../base/time'
 import {isRecord, valueAt} from '../../kube/api/fields'
 import {isTerminating} from '../../kube/api/metadata'
 import type {Condition, KubeObject} from '../../kube/api/objects'
-import {containerStatuses, hasEnded} from '../../kube/api/pods'
+import {hasEnded} from '../../kube/api/pods'
 import {ownStatusOf} from '../any/own-status'
 import {type Cause, type ControllerStatus, type Family, stateFrom} from '../job-kind'
 import {itemsAt} from '../loose-fields'
+import {lastExitAmong} from '../pod-tally'
 import {type Declaration, each, type OneOrMore, type Scalar, type Sign} from './declaration'
 import {foundAt} from './field-patterns'
 import {firstPod, nextStep} from './hand-overs'
@@ -128,7 +129,6 @@ function messagesOf({message}: Declaration, job: KubeObject): [string, string][]
 
 function endTimeOf({job, pods}: Family): string | undefined {
   const stamps = END_TIMES.map((field) => valueAt(job, ['status', field])).filter((stamp) => typeof stamp === 'string')
-  const exits = pods.flatMap(containerStatuses).map(({state}) => parseTime(state?.terminated?.finishedAt))
-  const time = latest(stamps.map(parseTime)) ?? latest(exits)
+  const time = latest(stamps.map(parseTime)) ?? lastExitAmong(pods)
   return time === undefined ? undefined : formatTime(time)
 }

@@ -1,9 +1,10 @@
 import {groupBy} from '../../base/groups'
-import {latest, parseTime} from '../../base/time'
+import {latest} from '../../base/time'
 import {createdAt, isTerminating, trueCondition} from '../../kube/api/metadata'
 import type {Pod} from '../../kube/api/objects'
-import {containerStatuses, hasEnded} from '../../kube/api/pods'
+import {hasEnded} from '../../kube/api/pods'
 import type {Family, Role} from '../job-kind'
+import {lastExitAmong} from '../pod-tally'
 
 /** Such a step runs because the work is over, however that ended. */
 const AFTERMATH = /(^|-)(onexit|hooks|finally)(-|$)/
@@ -46,6 +47,5 @@ export function retriedAmong(pods: Pod[]): number {
 }
 
 function endedBefore(pod: Pod, time: number): boolean {
-  const endedAt = latest(containerStatuses(pod).map(({state}) => parseTime(state?.terminated?.finishedAt)))
-  return hasEnded(pod) && createdAt(pod) < time && (endedAt ?? 0) <= time
+  return hasEnded(pod) && createdAt(pod) < time && (lastExitAmong([pod]) ?? 0) <= time
 }

@@ -11,6 +11,7 @@ import {
   type Family,
   type RoleTemplate,
   stateFrom,
+  USUAL_KIND,
 } from '../job-kind'
 import {countOr, itemsAt, textOr} from '../loose-fields'
 import {roleTemplate} from '../training-container'
@@ -33,15 +34,13 @@ const CONTROLLER = `${LABEL_PREFIX}jobset-controller`
 const MOST_JOBS = 20_000
 
 export const jobSet: Adapter<JobSet> = {
+  ...USUAL_KIND,
   group: 'jobset.x-k8s.io',
   kind: 'JobSet',
   versions: ['v1alpha2'],
   plural: 'jobsets',
-  shortNames: [],
   operator: 'JobSet',
-  reportsRunning: false,
   validatesAfterCreation: true,
-  propagation: 'Foreground',
   partKinds: [BATCH_JOB],
   status,
   roles: replicatedRoles,
@@ -59,8 +58,6 @@ export const jobSet: Adapter<JobSet> = {
   },
   dependents,
   ownedClaims,
-  // The controller writes nothing but the status.
-  strip: () => undefined,
 }
 
 function nameQueries(name: string): Query[] {

@@ -16,7 +16,7 @@ import {atLeast, defined, oneOf, required, unique} from '../checks/values'
 import {itemsAt} from '../loose-fields'
 import {jobSet} from './adapter'
 import {claimProblems, claimTemplates, madeClaims, mounts} from './claim-checks'
-import {type JobSet, LABEL_PREFIX, replicatedJobsOf} from './replicated-jobs'
+import {awaitedToComplete, isHelper, type JobSet, LABEL_PREFIX, replicatedJobsOf} from './replicated-jobs'
 
 const JOBS = ['spec', 'replicatedJobs']
 const INT32_MAX = 2 ** 31 - 1
@@ -69,9 +69,7 @@ export const jobSetChecks: KindChecks<JobSet> = {
 }
 
 export function jobSetPods(set: JobSet): PlannedPod[] {
-  const awaited = replicatedJobsOf(set).flatMap(({dependsOn = []}) => dependsOn)
-  const steps = new Set(awaited.filter(({status}) => status === 'Complete').map(({name}) => name))
-  const targets = set.spec?.successPolicy?.targetReplicatedJobs ?? []
+  const steps = awaitedToComplete(set)
   const claims = claimTemplates(set)
   return writtenPods(set, jobSet).map((written) => {
     const {role, template} = written
@@ -84,7 +82,7 @@ export function jobSetPods(set: JobSet): PlannedPod[] {
       ...withVolumes(withSpec(written, {restartPolicy: template.spec?.restartPolicy || 'OnFailure'}), ...volumes),
       labels: {[`${LABEL_PREFIX}jobset-name`]: set.metadata.name, [`${LABEL_PREFIX}replicatedjob-name`]: role},
       runsAlone: steps.has(role),
-      serves: targets.length > 0 && !targets.includes(role) && !steps.has(role),
+      serves: isHelper(set, role),
     }
   })
 }

@@ -5,7 +5,7 @@ import type {Condition, KubeObject, Metadata, Pod} from '../../kube/api/objects'
 import {BATCH_JOB, isKind} from '../../kube/api/resources'
 import {
   type BatchJob,
-  COMPLETION_INDEX,
+  INDEX_KEY,
   isPastLimit,
   lostRanks,
   podsAtOnce,
@@ -96,7 +96,6 @@ function membersOf({name, template}: ReplicatedJob, {job: set, parts, pods}: Fam
 
 export function replicatedRoles(family: Family<JobSet>): Role[] {
   const set = family.job
-  const targets = set.spec?.successPolicy?.targetReplicatedJobs ?? []
   const awaited = awaitedToComplete(set)
   const later = laterSteps(set)
   const isAnyEnough = set.spec?.successPolicy?.operator === 'Any'
@@ -113,7 +112,7 @@ export function replicatedRoles(family: Family<JobSet>): Role[] {
       neededNow: members.reduce((sum, {job, pods}) => sum + podsNeededNow(job, pods), unmade * podsAtOnce(spec)),
       after: awaitedToBeReady(each, set),
       mayLose: isAnyEnough && !awaited.has(each.name) ? Number.POSITIVE_INFINITY : each.replicas * podsSpared(spec),
-      helper: targets.length > 0 && !targets.includes(each.name) && !awaited.has(each.name),
+      helper: isHelper(set, each.name),
     }
   })
 }
@@ -123,9 +122,15 @@ function statusOf(set: JobSet, name: string): ReplicatedJobStatus | undefined {
 }
 
 /** Steps that prepare for the training, such as a download. */
-function awaitedToComplete(set: JobSet): Set<string> {
+export function awaitedToComplete(set: JobSet): Set<string> {
   const needs = replicatedJobsOf(set).flatMap(({dependsOn}) => dependsOn ?? [])
   return new Set(needs.filter(({status}) => status === 'Complete').map(({name}) => name))
+}
+
+/** Neither the set's success nor another replicated job waits for it to end. */
+export function isHelper(set: JobSet, name: string): boolean {
+  const targets = set.spec?.successPolicy?.targetReplicatedJobs ?? []
+  return targets.length > 0 && !targets.includes(name) && !awaitedToComplete(set).has(name)
 }
 
 function awaitedToBeReady({dependsOn = [], place}: ReplicatedJob & {place: number}, set: JobSet): string[] {
@@ -149,9 +154,8 @@ function laterSteps(set: JobSet): Set<string> {
 
 /** A JobSet takes the word of each of its Jobs, and so hides the ranks that one of them lost. */
 export function replicatedLostRanks(family: Family<JobSet>): ControllerStatus['doubt'] {
-  const training = new Set(replicatedRoles(family).flatMap(({name, helper}) => (helper ? [] : name)))
   return replicatedJobsOf(family.job)
-    .flatMap((each) => (training.has(each.name) ? membersOf(each, family) : []))
+    .flatMap((each) => (isHelper(family.job, each.name) ? [] : membersOf(each, family)))
     .map(({job, pods}) => trueCondition(job.status?.conditions, 'Complete') && lostRanks(job, pods))
     .find(Boolean)
 }
@@ -192,7 +196,7 @@ export function replicatedPosition(pod: Pod, set: JobSet, container?: string): P
   const own = all.find(({name}) => name === role)
   const spec = own?.template?.spec
   const jobIndex = jobSetLabel(pod, 'job-index') ?? '0'
-  const podIndex = pod.metadata.annotations?.[COMPLETION_INDEX] ?? pod.metadata.labels?.[COMPLETION_INDEX]
+  const podIndex = pod.metadata.annotations?.[INDEX_KEY] ?? pod.metadata.labels?.[INDEX_KEY]
   const isOnlyPod = (spec?.completions ?? spec?.parallelism ?? 1) === 1 && (podIndex ?? '0') === '0'
   const isOnlyJob = (own?.replicas ?? 1) === 1 && jobIndex === '0'
   const amongPods = isOnlyJob ? podIndex : podIndex && `${jobIndex}-${podIndex}`

@@ -1,12 +1,20 @@
 import {groupBy} from '../../base/groups'
 import {earliest, parseTime} from '../../base/time'
-import {valueAt} from '../../kube/api/fields'
-import type {Condition, Pod} from '../../kube/api/objects'
+import type {Condition, ContainerStatus, Pod} from '../../kube/api/objects'
 import {containerStatus} from '../../kube/api/pods'
 import {type Query, queryFor} from '../../kube/api/query'
 import {BATCH_JOB, isKind} from '../../kube/api/resources'
 import {type BatchJob, isJobVerdict, isPastLimit, retriesLeft} from '../batch/adapter'
-import type {Adapter, ControllerStatus, Dependent, Family, Position, Role, RoleTemplate} from '../job-kind'
+import {
+  type Adapter,
+  type ControllerStatus,
+  type Dependent,
+  type Family,
+  type Position,
+  type Role,
+  type RoleTemplate,
+  USUAL_KIND,
+} from '../job-kind'
 import {countOr} from '../loose-fields'
 import {countInPhase, hasFailedForGood, splitPodName} from '../pod-tally'
 import {roleTemplate, trainingContainerOf} from '../training-container'
@@ -27,15 +35,14 @@ type Job = KubeflowJob<{
 }>
 
 export const mpiJobV2: Adapter<Job> = {
+  ...USUAL_KIND,
   group: 'kubeflow.org',
   kind: 'MPIJob',
   versions: ['v2beta1'],
   plural: 'mpijobs',
-  shortNames: [],
   operator: 'the MPI Operator (v2beta1) or the Kubeflow Training Operator (v1)',
   reportsRunning: true,
   validatesAfterCreation: true,
-  propagation: 'Foreground',
   partKinds: [BATCH_JOB],
   status,
   roles,
@@ -49,9 +56,6 @@ export const mpiJobV2: Adapter<Job> = {
   nameQueries,
   bearsName: (object, name) => isLabelledFor(object, name, ['mpi-operator', 'mpijob-controller']),
   dependents,
-  ownedClaims: () => [],
-  // The operator writes nothing but the status.
-  strip: () => undefined,
 }
 
 function nameQueries(name: string): Query[] {
@@ -98,6 +102,10 @@ function status({job, parts, pods}: Family<Job>): ControllerStatus {
   }
 }
 
+function trainerStatusOf(pod: Pod, job: Job): ContainerStatus | undefined {
+  return containerStatus(pod, position(pod, {job, parts: [], pods: []}).container)
+}
+
 const STARTS_ON_EVERY_HOST = /\b(mpirun|mpiexec|deepspeed)\b/
 const FINDS_ITS_HOSTS = /discover|elastic|--min-n/
 /** These pick some of the hosts, which may leave out the one that failed. */
@@ -109,11 +117,10 @@ function lacksWorkersForGood(job: Job, pods: Pod[]): boolean {
   const failed = workers.filter(hasFailedForGood)
   if (failed.length === 0 || countInPhase(launchers, 'Succeeded') > 0) return false
   if (launchers.length === 0 && job.spec?.launcherCreationPolicy === 'WaitForWorkersReady') return true
-  const statusOf = (pod: Pod) => containerStatus(pod, position(pod, {job, parts: [], pods: []}).container)
   // A launcher that ran beside a worker may have finished with it, and be saving the results.
-  const launchedAt = earliest(launchers.map((pod) => parseTime(statusOf(pod)?.state?.running?.startedAt)))
+  const launchedAt = earliest(launchers.map((pod) => parseTime(trainerStatusOf(pod, job)?.state?.running?.startedAt)))
   const unreached = failed.filter((pod) => {
-    const exit = statusOf(pod)?.state?.terminated
+    const exit = trainerStatusOf(pod, job)?.state?.terminated
     return (
       launchedAt === undefined ||
       exit?.reason === 'StartError' ||
@@ -138,7 +145,7 @@ function outlivesEviction(
 ): boolean {
   if (reason !== 'MPIJobEvicted' || job.status?.completionTime) return false
   return launchers.some((pod) => {
-    const own = containerStatus(pod, position(pod, {job, parts: [], pods: []}).container)
+    const own = trainerStatusOf(pod, job)
     const startedAt = parseTime(own?.state?.running?.startedAt) ?? Number.POSITIVE_INFINITY
     return own?.state?.terminated?.exitCode === 0 || startedAt <= (parseTime(since) ?? 0)
   })
@@ -153,7 +160,7 @@ function roles({job, pods}: Family<Job>): Role[] {
   const podsByRole = groupBy(pods, roleOf)
   const workers = workerCount(job)
   const launcherIsDone = countInPhase(podsByRole.get('launcher'), 'Succeeded') > 0
-  const after = valueAt(job, ['spec', 'launcherCreationPolicy']) === 'WaitForWorkersReady' ? ['worker'] : undefined
+  const after = job.spec?.launcherCreationPolicy === 'WaitForWorkersReady' ? ['worker'] : undefined
   // The launcher counts even while it waits for the workers: they only serve, so nothing trains without it.
   const launcher: Role = {
     name: 'launcher',

@@ -2,11 +2,12 @@ import {formatTime, latest, parseTime} from '../../base/time'
 import {dropKeys} from '../../kube/api/fields'
 import {trueCondition} from '../../kube/api/metadata'
 import type {Pod} from '../../kube/api/objects'
-import {allContainers, containerStatuses, hasEnded} from '../../kube/api/pods'
+import {allContainers, hasEnded} from '../../kube/api/pods'
 import {queryFor} from '../../kube/api/query'
 import {POD} from '../../kube/api/resources'
 import {type Adapter, type ControllerStatus, USUAL_KIND} from '../job-kind'
 import {ranPastDeadline} from '../pod-deadline'
+import {lastExitAmong} from '../pod-tally'
 import {roleTemplate, trainingContainerOf} from '../training-container'
 
 const ROLE = 'worker'
@@ -38,8 +39,8 @@ export const lonePod: Adapter<Pod> = {
 function status(pod: Pod): ControllerStatus {
   const {phase, reason, message, conditions = []} = pod.status ?? {}
   const disruption = trueCondition(conditions, 'DisruptionTarget')
-  const ends = containerStatuses(pod).map(({state}) => parseTime(state?.terminated?.finishedAt))
-  const endedAt = latest(ends) ?? latest(conditions.map(({lastTransitionTime}) => parseTime(lastTransitionTime)))
+  const endedAt =
+    lastExitAmong([pod]) ?? latest(conditions.map(({lastTransitionTime}) => parseTime(lastTransitionTime)))
   const {deletionTimestamp, deletionGracePeriodSeconds = 0} = pod.metadata
   const deletedAt = (parseTime(deletionTimestamp) ?? Number.POSITIVE_INFINITY) - deletionGracePeriodSeconds * 1000
   // A process that exits 0 when it is told to stop has not finished its work.

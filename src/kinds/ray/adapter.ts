@@ -6,7 +6,16 @@ import {type Query, queryFor} from '../../kube/api/query'
 import {BATCH_JOB, type GroupKind, isKind, POD} from '../../kube/api/resources'
 import {isJobVerdict} from '../batch/adapter'
 import {awaitedIn} from '../hand-over'
-import type {Adapter, ControllerStatus, Dependent, Family, Position, Role, RoleTemplate} from '../job-kind'
+import {
+  type Adapter,
+  type ControllerStatus,
+  type Dependent,
+  type Family,
+  type Position,
+  type Role,
+  type RoleTemplate,
+  USUAL_KIND,
+} from '../job-kind'
 import {countOr, itemsAt, textOr} from '../loose-fields'
 import {hasFailedForGood} from '../pod-tally'
 import {roleTemplate, trainingContainerOf} from '../training-container'
@@ -20,15 +29,13 @@ const SIDECAR = 'ray-job-submitter'
 const [HEAD, SUBMITTER] = ['head', 'submitter']
 
 export const rayJob: Adapter<RayJob> = {
+  ...USUAL_KIND,
   group: 'ray.io',
   kind: 'RayJob',
   versions: ['v1', 'v1alpha1'],
   plural: 'rayjobs',
-  shortNames: [],
   operator: 'KubeRay',
-  reportsRunning: false,
   validatesAfterCreation: true,
-  propagation: 'Foreground',
   partKinds: [{...RAY_CLUSTER, isNoJob: true}, BATCH_JOB],
   replacesPods: RAY_CLUSTER,
   status,
@@ -47,7 +54,6 @@ export const rayJob: Adapter<RayJob> = {
   wasMadeFor: (pod, job) =>
     clusterOf(pod) ? !borrowsCluster(job) && clusterOf(pod) === job.status?.rayClusterName : undefined,
   dependents,
-  ownedClaims: () => [],
   strip,
 }
 
@@ -191,10 +197,6 @@ function dependents(job: RayJob): Dependent[] {
 }
 
 function strip(copy: RayJob): void {
-  const {finalizers} = copy.metadata
-  if (Array.isArray(finalizers))
-    copy.metadata.finalizers = finalizers.filter((each) => each !== 'ray.io/rayjob-finalizer')
-  if (copy.metadata.finalizers?.length === 0) dropKeys(copy, ['metadata'], ['finalizers'])
   // A cluster that outlives the job remembers the id, and would report the old run's result for it.
   if (borrowsCluster(copy) || copy.spec?.submissionMode === 'InteractiveMode') dropKeys(copy, ['spec'], ['jobId'])
 }

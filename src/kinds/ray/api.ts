@@ -65,6 +65,9 @@ export type RayJob = KubeObject<
 
 export const SUBMISSION_MODES = ['K8sJobMode', 'HTTPMode', 'InteractiveMode', 'SidecarMode']
 
+/** The values of `jobStatus` for a driver that has ended. */
+export const DRIVER_ENDS = ['SUCCEEDED', 'FAILED', 'STOPPED']
+
 export const CLUSTER_LABEL = 'ray.io/cluster'
 
 /** With a selector it borrows a cluster, whose pods are never the job's. */

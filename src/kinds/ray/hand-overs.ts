@@ -6,7 +6,7 @@ import {BATCH_JOB, isKind} from '../../kube/api/resources'
 import type {BatchJob} from '../batch/adapter'
 import type {HandOver, Turn} from '../hand-over'
 import type {Family} from '../job-kind'
-import {borrowsCluster, hasSubmitterJob, type RayJob, SUBMISSION_MODES} from './api'
+import {borrowsCluster, DRIVER_ENDS, hasSubmitterJob, type RayJob, SUBMISSION_MODES} from './api'
 
 /** A RayJob's family, with its pods sorted into those of its cluster and its submitters. */
 export interface RayFamily extends Family<RayJob> {
@@ -130,16 +130,15 @@ function claimsDriver(family: RayFamily): boolean {
 export function hasLostDriver(family: RayFamily): boolean {
   const {spec, status} = family.job
   const hasAttempts = (spec?.backoffLimit ?? 0) > (status?.failed ?? 0)
-  return (
-    claimsDriver(family) && !hasAttempts && submitterEndedAt(family) !== undefined && newHeadAt(family) !== undefined
-  )
+  return !hasAttempts && submitterEndedAt(family) !== undefined && headReplaced(family) !== undefined
 }
 
 function submitterEnded(family: RayFamily): Turn | undefined {
   const {job} = family
   const since = submitterEndedAt(family)
   if (!isIn('Running', family) || since === undefined) return undefined
-  if (claimsDriver(family) && newHeadAt(family) !== undefined) return {...driverLost(family), since}
+  const lost = headReplaced(family)
+  if (lost) return {...lost, since}
   // Older releases let a submitter of the user's own leave the driver running.
   const {command = [], args = []} = job.spec?.submitterPodTemplate?.spec?.containers?.[0] ?? {}
   const words = [...command, ...args].join(' ')
@@ -147,24 +146,21 @@ function submitterEnded(family: RayFamily): Turn | undefined {
   return {headline: 'its submitter has ended, and KubeRay still says Running', since}
 }
 
-function driverLost(family: RayFamily): Turn {
-  const since = newHeadAt(family)
+function headReplaced(family: RayFamily): Turn | undefined {
+  const since = claimsDriver(family) ? newHeadAt(family) : undefined
+  if (since === undefined) return undefined
   return {
     headline: 'its Ray head was replaced and the driver is gone, yet KubeRay still says Running',
-    state: `The Ray head started anew at ${formatClock(since ?? 0)}, and a new head knows nothing of the driver.${submitterEndedAt(family) ? ' The submitter has ended, so nothing submits it again.' : ''}`,
+    state: `The Ray head started anew at ${formatClock(since)}, and a new head knows nothing of the driver.${submitterEndedAt(family) ? ' The submitter has ended, so nothing submits it again.' : ''}`,
     hint: RUN_AGAIN,
     pod: headOf(family)?.metadata.name,
     since,
   }
 }
 
-function headReplaced(family: RayFamily): Turn | undefined {
-  return claimsDriver(family) && newHeadAt(family) !== undefined ? driverLost(family) : undefined
-}
-
 function driverEnded(family: RayFamily): Turn | undefined {
   const {jobStatus = '', rayJobInfo} = family.job.status ?? {}
-  if (!isIn('Running', family) || !['SUCCEEDED', 'FAILED', 'STOPPED'].includes(jobStatus)) return undefined
+  if (!isIn('Running', family) || !DRIVER_ENDS.includes(jobStatus)) return undefined
   return {
     headline: `its driver is ${jobStatus}, and KubeRay still says Running`,
     hint: `${jobStatus === 'SUCCEEDED' ? 'The work is done' : 'Nothing more will run'}, so deleting the job only frees its cluster and removes its logs. KubeRay waits for the submitter to end: check whether a sidecar or a hung command keeps that pod running.`,

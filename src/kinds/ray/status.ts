@@ -1,10 +1,10 @@
-import {oneLine, sentence, shorten} from '../../base/phrases'
+import {capitalised, oneLine, sentence, shorten} from '../../base/phrases'
 import {formatClock, parseTime} from '../../base/time'
 import type {FailureClass} from '../../contract/result'
 import type {Pod} from '../../kube/api/objects'
 import {restartsOf} from '../../kube/api/pods'
 import type {Cause, ControllerStatus, Family} from '../job-kind'
-import {CLUSTER_LABEL, type RayJob, SUBMISSION_MODES} from './api'
+import {CLUSTER_LABEL, DRIVER_ENDS, type RayJob, SUBMISSION_MODES} from './api'
 
 const MOST_LOG_LINES = 12
 
@@ -56,7 +56,7 @@ function stateOf({spec, status}: RayJob): ControllerStatus['state'] {
   // Complete is also written for a driver that someone stopped.
   if (stage === 'Complete') return status?.jobStatus === 'SUCCEEDED' ? 'succeeded' : 'failed'
   // KubeRay 1.0 has no Failed, and writes Complete only when it deletes the cluster. Later ones set endTime with those.
-  if (stage === 'Running' && status?.endTime && ['SUCCEEDED', 'FAILED', 'STOPPED'].includes(status.jobStatus ?? ''))
+  if (stage === 'Running' && status?.endTime && DRIVER_ENDS.includes(status.jobStatus ?? ''))
     return status.jobStatus === 'SUCCEEDED' ? 'succeeded' : 'failed'
   if (spec?.suspend) return 'suspended'
   if (stage === 'Retrying' || (status?.failed && stage !== 'Running')) return 'restarting'
@@ -152,7 +152,7 @@ function causeOf({status}: RayJob): Cause {
     failure: jobStatus === 'FAILED' ? 'workload' : unproven,
     headline: lastError ? `${headline}: ${oneLine(lastError, 120)}` : headline,
     message: sentence(
-      `${headline.replace(/^./, (letter) => letter.toUpperCase())}${fields && ` (${fields})`}${first && `: ${oneLine(first).replace(/:$/, '')}`}`,
+      `${capitalised(headline)}${fields && ` (${fields})`}${first && `: ${oneLine(first).replace(/:$/, '')}`}`,
     ),
     excerpt: log.length > 0 ? log.slice(-MOST_LOG_LINES).map((line) => shorten(line, 400)) : undefined,
   }

@@ -12,6 +12,7 @@ import {
   type Family,
   type ReportedProgress,
   stateFrom,
+  USUAL_KIND,
 } from '../job-kind'
 import {claimsOf, jobSet} from '../jobset/adapter'
 import {
@@ -52,13 +53,12 @@ const INITIALIZER = /^(dataset|model)-initializer$/
 const CLOCK_SKEW_MS = 2000
 
 export const trainJob: Adapter<TrainJob> = {
+  ...USUAL_KIND,
   group: 'trainer.kubeflow.org',
   kind: 'TrainJob',
   versions: ['v1alpha1'],
   plural: 'trainjobs',
-  shortNames: [],
   operator: 'Kubeflow Trainer 2',
-  reportsRunning: false,
   validatesAfterCreation: true,
   // While a TrainJob waits for its JobSet to go, Trainer makes a new one, again and again.
   propagation: 'Background',

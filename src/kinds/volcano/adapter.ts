@@ -2,7 +2,7 @@ import {dropKeys} from '../../kube/api/fields'
 import {type Query, queryFor} from '../../kube/api/query'
 import {POD} from '../../kube/api/resources'
 import {VOLCANO_GROUP, VOLCANO_JOB} from '../../queues/gangs/api'
-import type {Adapter, Dependent} from '../job-kind'
+import {type Adapter, type Dependent, USUAL_KIND} from '../job-kind'
 import {itemsAt, textOr} from '../loose-fields'
 import {roleTemplate} from '../training-container'
 import type {VolcanoJob} from './api'
@@ -12,15 +12,13 @@ import {hasService, hasSshKeys, taskPosition, taskRoles, tasksOf} from './tasks'
 const NAME_LABEL = 'volcano.sh/job-name'
 
 export const volcanoJob: Adapter<VolcanoJob> = {
+  ...USUAL_KIND,
   ...VOLCANO_JOB,
   versions: ['v1alpha1'],
   plural: 'jobs',
   shortNames: ['vcjob', 'vj'],
   operator: 'Volcano',
   reportsRunning: true,
-  validatesAfterCreation: false,
-  propagation: 'Foreground',
-  partKinds: [],
   status: volcanoStatus,
   roles: taskRoles,
   position: taskPosition,
@@ -60,7 +58,7 @@ function dependents(job: VolcanoJob): Dependent[] {
 }
 
 /** The controller makes a claim for each of these, and writes its name back into the spec. */
-function claimedVolumes(job: VolcanoJob): [number, {volumeClaimName?: string}][] {
+export function claimedVolumes(job: VolcanoJob): [number, {volumeClaimName?: string}][] {
   const volumes = itemsAt<{volumeClaim?: unknown; volumeClaimName?: string}>(job, ['spec', 'volumes'])
   return volumes.filter(([, {volumeClaim}]) => volumeClaim)
 }

@@ -8,6 +8,7 @@ import {error, type KindChecks, type Need, type Problems, withVolumes, writtenPo
 import {type Derived, HOST, jobName, LABEL, lastIndex, SUBDOMAIN, wellNamed} from '../checks/names'
 import {notBoth, required, unique} from '../checks/values'
 import {itemsAt} from '../loose-fields'
+import {claimedVolumes} from './adapter'
 import type {VolcanoJob} from './api'
 import {lifecyclePolicyProblems} from './policy-checks'
 import {dependencyProblems, sizeProblems, TASKS, taskProblems, topologyProblems} from './task-checks'
@@ -69,8 +70,7 @@ export const volcanoChecks: KindChecks<VolcanoJob> = {
     return {...VOLCANO_QUEUE, name: String(name), path: ['spec', 'queue']}
   },
   needs,
-  losesClaims: (job) =>
-    itemsAt<{volumeClaim?: unknown}>(job, ['spec', 'volumes']).some(([, {volumeClaim}]) => volumeClaim),
+  losesClaims: (job) => claimedVolumes(job).length > 0,
   webhooks: /volcano/,
 }
 

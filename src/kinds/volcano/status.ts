@@ -1,18 +1,18 @@
 import {gistOf, wholeOf} from '../../base/gist'
 import {count, listOf, sentence} from '../../base/phrases'
 import {sumOf} from '../../base/sums'
-import {earliest, latest, parseTime} from '../../base/time'
+import {earliest} from '../../base/time'
 import {hintOf, kubectl} from '../../contract/hints'
 import {lastSeen} from '../../kube/api/events'
 import {valueAt} from '../../kube/api/fields'
 import {uidOf} from '../../kube/api/metadata'
 import type {Condition, KubeEvent, Pod} from '../../kube/api/objects'
-import {containerStatuses, hasEnded} from '../../kube/api/pods'
+import {hasEnded} from '../../kube/api/pods'
 import {isKind} from '../../kube/api/resources'
 import {VOLCANO_GROUP} from '../../queues/gangs/api'
 import type {Cause, ControllerStatus, Explanation, Family} from '../job-kind'
 import {isPodDeadlineEvent, ranPastDeadline} from '../pod-deadline'
-import {countInPhase, hasFailedForGood} from '../pod-tally'
+import {countInPhase, hasFailedForGood, lastExitAmong} from '../pod-tally'
 import type {VolcanoJob} from './api'
 import {
   actionOnFailure,
@@ -96,7 +96,7 @@ function unstoppedHelpers(family: Family<VolcanoJob>): Cause | undefined {
     headline: `training has finished, and task ${listOf(helpers)} keeps it running`,
     message: `Training has finished, but task ${listOf(helpers)} still runs, and no policy ends the job before every pod has ended.`,
     hint: 'Give the task that trains the policy {event: TaskCompleted, action: CompleteJob}. Delete this job once you have its results.',
-    since: latest(training.flatMap(containerStatuses).map(({state}) => parseTime(state?.terminated?.finishedAt))),
+    since: lastExitAmong(training),
   }
 }
 

@@ -1,7 +1,6 @@
 import {type Amounts, parseAmounts} from '../../kube/api/amounts'
 import type {Condition, KubeObject} from '../../kube/api/objects'
-import type {GroupKind} from '../../kube/api/resources'
-import {isKind} from '../../kube/api/resources'
+import {type GroupKind, isKind} from '../../kube/api/resources'
 
 export const VOLCANO_JOB: GroupKind = {group: 'batch.volcano.sh', kind: 'Job'}
 export const VOLCANO_QUEUE: GroupKind = {group: 'scheduling.volcano.sh', kind: 'Queue'}

@@ -10,8 +10,6 @@ import {admissionOf, bearsAdmission, canBeManaged, isSuspended} from './admissio
 import {
   CLUSTER_QUEUE,
   type ClusterQueue,
-  COHORT,
-  type Cohort,
   JOB_UID_LABEL,
   LOCAL_QUEUE,
   type LocalQueue,
@@ -20,7 +18,7 @@ import {
   WORKLOAD,
 } from './api'
 import {problems} from './checks'
-import {clusterProblems} from './live-checks'
+import {clusterProblems, quotaTree} from './live-checks'
 import {availableTo, cohortOf, nominalQuota, reservedQuota} from './quota'
 import {restore} from './restore'
 import {prebuiltName, workloadOf} from './workloads'
@@ -97,15 +95,13 @@ export function queues(known: Known): QueueReport[] {
 }
 
 function rowsOf(queue: ClusterQueue, known: Known): Omit<QueueReport, 'system' | 'name' | 'waiting'>[] {
-  const [queues, cohorts] = cohortOf(queue)
-    ? [known.list<ClusterQueue>(CLUSTER_QUEUE), known.list<Cohort>(COHORT)]
-    : [[], []]
+  const tree = cohortOf(queue) ? quotaTree(known) : {queues: [], cohorts: []}
   return (queue.spec?.resourceGroups ?? [])
     .flatMap(({flavors = []}) => flavors)
     .flatMap(({name: flavor, resources = []}) =>
       resources.map(({name: resource}) => {
         const [limit, used] = [nominalQuota(queue, flavor, resource), reservedQuota(queue, flavor, resource) ?? 0]
-        const available = queues && cohorts && availableTo(queue, flavor, resource, {queues, cohorts})
+        const available = tree && availableTo(queue, flavor, resource, tree)
         const canBorrow = available === undefined ? null : Math.max(0, available - Math.max(0, limit - used))
         return {flavor, resource, limit, used, canBorrow: Number.isFinite(canBorrow) ? canBorrow : null}
       }),

@@ -73,7 +73,7 @@ function* priorityProblems(known: Known, name: string | undefined): QueueProblem
   yield {absent: {...PRIORITY_CLASS, name, path, isClusterWide: true, spelling: spellingOf(PRIORITY_CLASS)}}
 }
 
-function quotaTree(known: Known): QuotaTree | undefined {
+export function quotaTree(known: Known): QuotaTree | undefined {
   const [queues, cohorts] = [known.list<ClusterQueue>(CLUSTER_QUEUE), known.list<Cohort>(COHORT)]
   return queues && cohorts && {queues, cohorts}
 }

@@ -36,7 +36,6 @@ const CLAUSES: [FlavorObstacle['type'], string][] = [
   ],
   ['full', `topology "[^"]*" (allows to fit only|doesn't allow to fit any)[^,;]*`],
 ]
-const PATTERNS = CLAUSES.map(([type, source]) => ({type, pattern: new RegExp(source, 'g')}))
 const POD_SET_HEADING = /couldn't assign flavors to pod set (\S+): /
 const LONGEST_MESSAGE = 32_768
 
@@ -58,8 +57,8 @@ export function readQuotaMessage(message: string): QuotaMessage {
 }
 
 function readPodSet(podSet: string, text: string): QuotaMessage {
-  const obstacles = PATTERNS.flatMap(({type, pattern}) =>
-    [...text.matchAll(pattern)].map(
+  const obstacles = CLAUSES.flatMap(([type, source]) =>
+    [...text.matchAll(new RegExp(source, 'g'))].map(
       ({0: words, groups: {flavor, resource, missing, capacity, vague} = {}}): FlavorObstacle => ({
         type,
         podSet,

@@ -2,6 +2,7 @@ import {join} from 'node:path'
 import fc from 'fast-check'
 import {describe, expect, test} from 'vitest'
 import {parseAllDocuments} from 'yaml'
+import {freshCopy} from '../../../src/draft/fresh-copy'
 import type {JobKind} from '../../../src/kinds/job-kind'
 import {referencesOf} from '../../../src/kube/api/references'
 import {ADAPTED, KINDS} from '../../support/kinds'
@@ -134,7 +135,7 @@ describe('volume claims that go with the job', () => {
 test("a RayJob's copy loses KubeRay's finalizer, and its id where a cluster would remember it", () => {
   const job = rayJob(undefined, {jobId: 'run-1'})
   job.metadata.finalizers = ['ray.io/rayjob-finalizer']
-  expect(stripped(job).metadata).not.toHaveProperty('finalizers')
+  expect(freshCopy({job, parts: [], pods: []}, adapter(job)).job.metadata).not.toHaveProperty('finalizers')
   expect(stripped(job).spec.jobId).toBe('run-1')
   job.spec.clusterSelector = {'ray.io/cluster': 'shared'}
   expect(stripped(job).spec).not.toHaveProperty('jobId')
