@@ -27,7 +27,9 @@ interface Ask {
   /** `8 nvidia.com/gpu`. */
   words: string
   suited: Node[]
+  /** Those that have enough of each scarcer resource, whether or not they suit the pod. */
   nodes: Node[]
+  allNodes: Node[]
 }
 
 type Reading = (ask: Ask) => Omit<Lack, 'resource'> | undefined
@@ -49,7 +51,7 @@ export function lackOf(spec: PodSpec | undefined, nodes: Node[], options: LackOp
     const isLarge = (node: Node): boolean => !exceeds(amount, offered(node, resource))
     if (amount > 0 && !suited.some(isLarge)) {
       const words = `${formatQuantity(resource, amount)} ${resource}`
-      const ask = {spec, resource, amount, words, suited, nodes: [...suited, ...others]}
+      const ask = {spec, resource, amount, words, suited, nodes: [...suited, ...others], allNodes: nodes}
       const lack = misspelt(ask) ?? devicesDown(ask) ?? keptOff(ask) ?? tooSmall(ask) ?? notOffered(ask)
       return {...lack, resource}
     }
@@ -75,8 +77,8 @@ function nodesNamed(nodes: Node[]): string {
   return `${nodes[1] ? 'nodes' : 'node'} ${listOf(namesOf(nodes), 3)}`
 }
 
-const misspelt: Reading = ({resource, words, nodes}) => {
-  const known = [...new Set(nodes.flatMap(devicesNamedBy))]
+const misspelt: Reading = ({resource, words, allNodes}) => {
+  const known = [...new Set(allNodes.flatMap(devicesNamedBy))]
   const meant = known.includes(resource) ? undefined : nearest(resource, known)
   // Names that differ only in a number are other sizes or models.
   if (!meant || meant.replace(/\d+/g, '') === resource.replace(/\d+/g, '')) return undefined
@@ -139,12 +141,12 @@ const keptOff: Reading = ({spec, resource, amount, words, suited, nodes}) => {
   }
 }
 
-const tooSmall: Reading = ({resource, words, suited, nodes}) => {
+const tooSmall: Reading = ({resource, words, suited, nodes, allNodes}) => {
   const has = (node: Node): number => offered(node, resource)
   const among = suited.some((node) => has(node) > 0) ? suited : nodes
   const [largest] = among.toSorted((a, b) => has(b) - has(a))
-  if (!largest || has(largest) === 0) return undefined
-  const which = nodes.some((node) => has(node) > has(largest)) ? ' that suits it' : ''
+  if (!largest || allNodes.every((node) => has(node) === 0)) return undefined
+  const which = allNodes.some((node) => has(node) > has(largest)) ? ' that suits it' : ''
   return {
     sort: 'too-small',
     why: `a pod needs ${words}, and the largest node${which} has ${formatQuantity(resource, has(largest))}`,
