@@ -5,15 +5,18 @@ import {shellLine} from '../base/shell'
 /** A text with values in it. The values are at the odd places. */
 export type Pieces = string[]
 
-const SHELL = /(^|\/)(a|ba|da|k|z)?sh$/
+export const SHELL = /(^|\/)(a|ba|da|k|z)?sh$/
 
 /** Whether the word that follows these is a shell's script, as after `bash -euo pipefail -c`. */
 export function isScriptAfter(words: string[]): boolean {
   const shell = words.findLastIndex((word) => SHELL.test(word))
   const options = words.slice(shell + 1)
-  const isOption = (word: string, place: number): boolean =>
-    /^[-+]/.test(word) || /^[-+][a-zA-Z]*[oO]$/.test(options[place - 1] ?? '')
-  return shell >= 0 && options.every(isOption) && options.some((word) => /^-[a-zA-Z]*c[a-zA-Z]*$/.test(word))
+  return shell >= 0 && options.every(isShellOption) && options.some((word) => /^-[a-zA-Z]*c[a-zA-Z]*$/.test(word))
+}
+
+/** Whether one of the words after a shell's name is an option, or the value of one. */
+export function isShellOption(word: string, place: number, words: string[]): boolean {
+  return /^[-+]/.test(word) || /^[-+][a-zA-Z]*[oO]$/.test(words[place - 1] ?? '')
 }
 
 /** The same pieces, with each value quoted for where it stands. A value that is the whole script is code, and stays. */

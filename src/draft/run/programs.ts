@@ -1,6 +1,7 @@
 import {posix} from 'node:path'
 import {shellLine} from '../../base/shell'
 import {commandsIn, quotedValue, type ShellCommand, UNKNOWN, type Word} from '../../base/shell-script'
+import {isScriptAfter, isShellOption, SHELL} from '../../manifest/shell-values'
 
 /** Gives the text of a shipped file, by its path from the working folder. */
 export type ShippedText = (path: string) => string | undefined
@@ -34,7 +35,6 @@ interface Script {
 
 const DEEPEST = 4
 const MOST_SCRIPTS = 50
-const SHELL = /^(ba|da|z|k|a)?sh$/
 const PYTHON = /^python[\d.]*$/
 const WRAPPER =
   /^(env|exec|nohup|time|timeout|nice|ionice|stdbuf|setsid|numactl|taskset|sudo|tini|dumb-init|xvfb-run|srun|uvx)$/
@@ -73,12 +73,11 @@ export function programsOf(command: string[], variables: ReadonlyMap<string, str
     }
     if (name === 'source' || name === '.') return inFile(args[0]?.value ?? '', {variables: script.variables})
     if (SHELL.test(name)) {
-      const place = args.findIndex(
-        ({value}, at) => !/^[-+]/.test(value) && !/^[-+]\w*o$/.test(args[at - 1]?.value ?? ''),
-      )
+      const values = args.map(({value}) => value)
+      const place = values.findIndex((value, at) => !isShellOption(value, at, values))
       const body = args[place]
       if (!body) return []
-      if (!args.slice(0, place).some(({value}) => /^-[a-z]*c/.test(value))) return inFile(body.value)
+      if (!isScriptAfter([name, ...values.slice(0, place)])) return inFile(body.value)
       const commandWith = (text: string): string => script.commandWith(spliced(script.text, [body], quotedValue(text)))
       return programsIn({...inner, text: body.value, commandWith})
     }

@@ -73,6 +73,8 @@ const REFUSED: [typed: string, works: string, settings?: RunSettings][] = [
   ['uv run --frozen --with deepspeed deepspeed train.py', 'uv run --frozen --with deepspeed torchrun train.py'],
   ['conda run -n ml timeout 2h deepspeed train.py', 'conda run -n ml timeout 2h torchrun train.py'],
   [`bash -eo pipefail -lc 'cd a && deepspeed t.py --out "$HOME" | tee log'`, `bash -eo pipefail -lc 'cd a && torchrun t.py --out "$HOME" | tee log'`],
+  ["bash -Eeuc 'deepspeed t.py'", "bash -Eeuc 'torchrun t.py'"],
+  ["bash -O extglob -c 'deepspeed t.py'", "bash -O extglob -c 'torchrun t.py'"],
   ["sh -c 'python spawns.py && deepspeed t.py'", "sh -c 'python spawns.py && torchrun t.py'"],
   ['torchrun --standalone --nproc_per_node=8 train.py', 'torchrun --nproc_per_node=8 train.py'],
   ['torchrun --standalone --nnodes 1 -m pkg.train', 'torchrun -m pkg.train'],
