@@ -43,10 +43,14 @@ export function replicasForNodes(job: KubeObject, kind: JobKind, value: string):
   if (chosen && more.length === 0 && pods >= 0) return [`${chosen.role}=${pods}`]
   throw usageError(
     `--nodes does not tell which role of ${kind.id}/${job.metadata.name} is to change.`,
-    resizable.length > 0
-      ? `Its roles are ${listOf(resizable, 10)}, as in --replicas ${resizable.at(-1)}=4.`
-      : 'It has no role whose size can change.',
+    replicasHint(resizable),
   )
+}
+
+export function replicasHint(roles: string[]): string {
+  return roles.length > 0
+    ? `Its roles are ${listOf(roles, 10)}, as in --replicas ${roles.at(-1)}=4.`
+    : 'It has no role whose size can change.'
 }
 
 export function acceleratorsOf(job: KubeObject, {resources}: NodeRole): Amounts {

@@ -1,5 +1,5 @@
 import {lacksUnit, parseDuration} from '../base/duration'
-import {listOf, quoted} from '../base/phrases'
+import {quoted} from '../base/phrases'
 import {usageError} from '../contract/command-error'
 import type {Finding} from '../contract/findings'
 import {hintOf, kubectl} from '../contract/hints'
@@ -8,15 +8,15 @@ import type {JobKind} from '../kinds/job-kind'
 import {literal} from '../kube/api/expansion'
 import {dropKeys, listAt, mapAt, putNamed, setOwn, valueAt} from '../kube/api/fields'
 import type {FieldPath, KubeObject} from '../kube/api/objects'
-import {formatFieldPath, leavesOf} from '../manifest/field-path'
+import {formatFieldPath, isWithin, leavesOf, setAt} from '../manifest/field-path'
 import type {Manifest} from '../manifest/manifest'
 import {avoidNode} from './avoid-nodes'
-import {DependentFields, isWithin} from './dependents/fields'
+import {DependentFields} from './dependents/fields'
 import {updateForGpus} from './dependents/gpus'
 import {launcherNotes} from './dependents/launcher'
 import {updateForName} from './dependents/name'
 import {updateForSize} from './dependents/size'
-import {replicasForNodes, setSize} from './node-size'
+import {replicasForNodes, replicasHint, setSize} from './node-size'
 import {setField} from './set-field'
 
 export interface Overrides {
@@ -156,7 +156,7 @@ function keeping(job: KubeObject, paths: FieldPath[], edit: () => void): void {
     const key = path.at(-1)
     if (typeof key !== 'string' || valueAt(job, path) === value) continue
     if (value === undefined) dropKeys(job, path.slice(0, -1), [key])
-    else setOwn(mapAt(job, path.slice(0, -1)), key, value)
+    else setAt(job, path, value)
   }
 }
 
@@ -199,12 +199,11 @@ function resize(job: KubeObject, kind: JobKind, text: string): void {
     asked === undefined && roles.length === 1
       ? roles[0]
       : roles.find((each) => each.toLowerCase() === asked?.toLowerCase())
-  const hint =
-    roles.length > 0
-      ? `Its roles are ${listOf(roles, 10)}, as in --replicas ${roles.at(-1)}=4.`
-      : 'It has no role whose size can change.'
   if (digits === undefined || role === undefined)
-    throw usageError(`--replicas ${text} names no role of ${kind.id}/${job.metadata.name} with a count.`, hint)
+    throw usageError(
+      `--replicas ${text} names no role of ${kind.id}/${job.metadata.name} with a count.`,
+      replicasHint(roles),
+    )
   const whyNot = kind.controls.resize(job, role, Number(digits), kind)
   if (whyNot)
     throw usageError(`Role ${role} cannot have ${digits} pods: ${whyNot}.`, 'Choose another count, or use --set.')

@@ -27,7 +27,7 @@ export function setField(job: KubeObject, assignment: string): FieldPath[] {
   const steps = spelledOut(typed, text)
   const fail = (why: string): Error =>
     usageError(
-      `--set ${assignment.slice(0, -text.length - 1 || undefined)}: ${why}`,
+      `--set ${assignment.slice(0, -text.length - 1)}: ${why}`,
       'To see the fields, add --dry-run -o yaml and leave out --set.',
     )
   if (/^(apiVersion|kind|status)$/.test(steps[0] ?? '') || steps.join() === 'metadata')

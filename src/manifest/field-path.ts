@@ -1,4 +1,4 @@
-import {childOf, isRecord} from '../kube/api/fields'
+import {childOf, isRecord, mapAt, setOwn} from '../kube/api/fields'
 import type {FieldPath} from '../kube/api/objects'
 
 export type Mapping = Record<string, unknown>
@@ -68,6 +68,16 @@ function indexByKeys(items: unknown[], selector: string): number {
       written.every(([, key = '', quoted, bare]) => String(childOf(item, key)) === (quoted ?? bare))
     )
   })
+}
+
+/** Whether the path is `outer`, or leads into it. */
+export function isWithin(path: FieldPath, outer: FieldPath): boolean {
+  return outer.every((step, depth) => path[depth] === step)
+}
+
+/** Sets a field, and makes the maps above it where they are missing. */
+export function setAt(root: object, path: FieldPath, value: unknown): void {
+  setOwn(mapAt(root, path.slice(0, -1)), path.at(-1) ?? '', value)
 }
 
 /** Every value in `root` that is no list or mapping, with its path. */

@@ -2,9 +2,9 @@ import {listOf} from '../../base/phrases'
 import {type Finding, finding} from '../../contract/findings'
 import {isOwnWord} from '../../kinds/command-prefix'
 import type {JobKind} from '../../kinds/job-kind'
-import {mapAt, setOwn, valueAt} from '../../kube/api/fields'
+import {valueAt} from '../../kube/api/fields'
 import type {FieldPath, KubeObject} from '../../kube/api/objects'
-import {formatFieldPath, leavesOf} from '../../manifest/field-path'
+import {formatFieldPath, isWithin, leavesOf, setAt} from '../../manifest/field-path'
 import type {Manifest} from '../../manifest/manifest'
 
 const MOST_WARNINGS = 10
@@ -71,7 +71,7 @@ export class DependentFields {
   }
 
   write(object: KubeObject, path: FieldPath, value: string | number, changes: string[]): void {
-    setOwn(mapAt(object, path.slice(0, -1)), path.at(-1) ?? '', value)
+    setAt(object, path, value)
     for (const each of changes) this.followed.add(each)
   }
 
@@ -92,10 +92,6 @@ export class DependentFields {
       ...[...this.warnings.values()].slice(0, MOST_WARNINGS),
     ]
   }
-}
-
-export function isWithin(path: FieldPath, outer: FieldPath): boolean {
-  return outer.every((step, depth) => path[depth] === step)
 }
 
 /** A job named `setup` has nothing to do with that word in a prefix's script. */

@@ -6,11 +6,9 @@ import {listAt, mapAt, setOwn, valueAt} from '../../kube/api/fields'
 import type {KubeObject} from '../../kube/api/objects'
 import {leavesOf} from '../../manifest/field-path'
 import {acceleratorsOf} from '../node-size'
+import {recount} from './counts'
 import type {DependentFields, ProgramText} from './fields'
-import {COUNT, unitOf, wordsIn} from './size'
 
-const PER_NODE =
-  /^(pet_|trainer_)?(nproc_per_node|(n|num_)?gpus_per_node|n?proc(esse)?s_per_node|num_gpus|devices|npernode|local_world_size)$/
 /** The operators' own fields for the processes of a pod. */
 const SPEC_FIELD = /^(nprocPerNode|nProcPerNode|numProcPerNode|slotsPerWorker|num-gpus)$/
 
@@ -42,25 +40,17 @@ export function updateForGpus(dependents: DependentFields): void {
 
 function updateCounts(dependents: DependentFields, field: ProgramText, change: Change, isOfRun: boolean): void {
   const {from, to, pods} = change
-  const whole = field.lead + field.text
-  const changes: string[] = []
-  let [result, copied] = ['', field.lead.length]
-  for (const {1: name = '', 2: joint = '', 3: digits = '', 4: most, index} of whole.matchAll(COUNT)) {
-    const start = index + name.length + joint.length
-    const isPerNode = PER_NODE.test(wordsIn(name))
+  recount(dependents, field, ({name, value, most, unit, isPerNode}) => {
     // JAX runs one process in a pod, however many GPUs that has.
-    const isTotal = unitOf(name, whole.slice(Math.max(0, index - 1000), index)) === 'processes' && !/^jax/i.test(name)
-    if (start < copied || most || !(isPerNode || isTotal) || (joint.trim() === '' && !name.startsWith('-'))) continue
-    const [value, times] = [Number(digits), isPerNode ? 1 : pods]
+    const isTotal = unit === 'processes' && !/^jax/i.test(name)
+    if (most !== undefined || !(isPerNode || isTotal)) return undefined
+    const times = isPerNode ? 1 : pods
     // With one GPU in a pod, a count of all processes looks just like a count of pods.
-    if (value === from * times && (isPerNode || from > 1 || isOfRun || name.startsWith('-n'))) {
-      changes.push(`${name} ${value} -> ${to * times}`)
-      result += whole.slice(copied, start) + to * times
-      copied = start + digits.length
-    } else if (value !== to * times && (isPerNode || value !== pods || from === 1))
+    if (value === from * times && (isPerNode || from > 1 || isOfRun || name.startsWith('-n'))) return to * times
+    if (value !== to * times && (isPerNode || value !== pods || from === 1))
       dependents.warn(field, `${name} is still ${value}, and each pod now has GPUs for ${to}.`)
-  }
-  dependents.change(field, result + whole.slice(copied), changes)
+    return undefined
+  })
 }
 
 /** `run` describes a pod as a process only while it is one. A value that someone else gave stays. */

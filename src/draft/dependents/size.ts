@@ -2,14 +2,10 @@ import {sumOf} from '../../base/sums'
 import type {RoleSize} from '../../kinds/controls'
 import {LAUNCHER} from '../../kinds/node-roles'
 import {valueAt} from '../../kube/api/fields'
-import {type DependentFields, isWithin, type ProgramText} from './fields'
+import {isWithin} from '../../manifest/field-path'
+import {recount} from './counts'
+import type {DependentFields, ProgramText} from './fields'
 import {podHostsIn} from './host-names'
-
-/** `NAME=3`, `--name 3`, `name: "3"` and the range `--name=2:4`. */
-export const COUNT = /(?<![\w.-])([\w.-]{1,60})((?:["']?[=:] {0,9}| {1,9})["']?)(\d{1,9})(?::(\d{1,9}))?(?![\w.*/+:-])/g
-const NODES = /^(pet_|trainer_)?(nnodes|n_nodes|num_(nodes|machines|hosts)|node_count)$/
-const PROCESSES = /^(jax_|dist_|distributed_)?(world_size|num_processes)$/
-const MPI_LAUNCH = /\b(mpirun|mpiexec|horovodrun)\b(?:(?!python)[^;&|])*$/
 
 /** Where a PodGroup has its size. */
 const GANG_SIZES = [
@@ -47,47 +43,20 @@ export function updateForSize(dependents: DependentFields): void {
 
 /** `readings` are the sets of pods that a count may stand for, the likeliest first. */
 function updateCounts(dependents: DependentFields, field: ProgramText, ranks: Resize, readings: Resize[]): void {
-  const {lead, text} = field
-  const whole = lead + text
-  const changes: string[] = []
-  let result = ''
-  let copied = lead.length
-  for (const {0: match, 1: name = '', 2: joint = '', 3: digits = '', 4: most, index} of whole.matchAll(COUNT)) {
-    const start = index + name.length + joint.length
-    const unit = start < lead.length ? undefined : unitOf(name, whole.slice(Math.max(0, index - 1000), index))
-    if (!unit || (joint.trim() === '' && !name.startsWith('-'))) continue
-    const value = Number(digits)
-    if (most !== undefined) {
-      if (ranks.to < value || ranks.to > Number(most))
-        dependents.warn(field, `${name} is still ${digits}:${most}, and the job now has ${ranks.to} pods.`)
-      continue
-    }
+  recount(dependents, field, ({name, value, most, unit}) => {
+    if (!unit) return undefined
+    const warn = (count: string): undefined =>
+      void dependents.warn(field, `${name} is still ${count}, and the job now has ${ranks.to} pods.`)
+    if (most !== undefined) return ranks.to < value || ranks.to > most ? warn(`${value}:${most}`) : undefined
     const reading =
       readings.find(({from}) => from === value) ??
       readings.find(({from, to}) => unit === 'processes' && from !== to && value % from === 0)
     // Any count fits a single pod, unless its settings say that it could work with others.
     const isCertain =
       reading && reading.from > (reading.from === reading.to || knowsItsNumber(field) ? 0 : 1) && !runsAlone(field)
-    if (isCertain) {
-      const next = (value / reading.from) * reading.to
-      if (next !== value) changes.push(`${name} ${value} -> ${next}`)
-      result += whole.slice(copied, start) + next
-      copied = index + match.length
-    } else if (value !== ranks.to && (value > 1 || reading))
-      dependents.warn(field, `${name} is still ${value}, and the job now has ${ranks.to} pods.`)
-  }
-  dependents.change(field, result + whole.slice(copied), changes)
-}
-
-/** One spelling for a flag, a key and a variable. */
-export function wordsIn(name: string): string {
-  return name.toLowerCase().replace(/^-+/, '').replace(/[.-]/g, '_')
-}
-
-export function unitOf(name: string, before: string): 'nodes' | 'processes' | undefined {
-  const words = wordsIn(name)
-  if (NODES.test(words)) return 'nodes'
-  return PROCESSES.test(words) || (/^--?np?$/.test(name) && MPI_LAUNCH.test(before)) ? 'processes' : undefined
+    if (isCertain) return (value / reading.from) * reading.to
+    return value !== ranks.to && (value > 1 || reading) ? warn(`${value}`) : undefined
+  })
 }
 
 /** The field is a variable, beside one that gives each pod its own number. */

@@ -1,5 +1,4 @@
 import {readFileSync} from 'node:fs'
-import {sep} from 'node:path'
 import {count, listOf, quoted} from '../../base/phrases'
 import {sumOf} from '../../base/sums'
 import {CommandError} from '../../contract/command-error'
@@ -7,10 +6,9 @@ import {EXIT} from '../../contract/exit-codes'
 import {type Finding, finding} from '../../contract/findings'
 import {formatBytes} from '../../kube/api/quantity'
 import {archiveOf} from './archive'
-import {holdsCredentials} from './credentials'
 import {literalPattern, OWN_IGNORE_FILE} from './ignore-rules'
 import {type LocalFiles, SECRET_BYTES, type Shipment} from './shipped-files'
-import {type FoundFile, Walk} from './walk'
+import {type FoundFile, isWithheld, Walk} from './walk'
 
 /** Files that are mounted one by one are each listed in every pod's spec. */
 const MOST_MOUNTED = 1000
@@ -78,10 +76,6 @@ function shipmentOf(folder: string, {files, notes}: Chosen, isWorkingFolder: boo
   const archive = bytes <= MOST_UNPACKED ? archiveOf(files, MOST_PACKED) : undefined
   if (!archive) throw tooMuch(folder, files)
   return {...told, content: archive}
-}
-
-function isWithheld({path, source, size, isAskedFor}: FoundFile): boolean {
-  return !isAskedFor && holdsCredentials([source.split(sep).join('/'), path], size, () => readFileSync(source))
 }
 
 function gitNotes({gitFailure, absentSubmodules}: Walk): Finding[] {

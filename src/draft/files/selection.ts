@@ -1,11 +1,9 @@
-import {spawnSync} from 'node:child_process'
 import {existsSync, readdirSync} from 'node:fs'
-import {basename, dirname, join, relative, sep} from 'node:path'
+import {basename, dirname, join} from 'node:path'
 import {bytesOf, nameFrom} from '../../base/file-names'
-import {oneLine} from '../../base/phrases'
 import {nearestFolderWith} from '../../local/folders'
-import {GIT_OPTIONS, gitEnvironment} from '../../local/git'
-import {entering, isAskedFor, isIgnored, literalPattern, ownRuling, type Rules, rulesAbove} from './ignore-rules'
+import {type Listing, listingOf} from './git-listing'
+import {entering, isAskedFor, isIgnored, ownRuling, type Rules, rulesAbove} from './ignore-rules'
 
 /** What decides on the things in one folder. */
 interface Scope {
@@ -74,44 +72,5 @@ export class Selection {
     if (!answer || answer instanceof Map) return answer
     this.gitFailure ??= answer.failure
     return undefined
-  }
-}
-
-const LONGEST_ANSWER = 256 * 1024 * 1024
-const TIME_LIMIT_MS = 60_000
-
-/** What git lists in a folder, by name. A file has nothing below it, and nor has a repository inside this one. */
-export type Listing = Map<string, Listing>
-
-/**
- * The files of a folder that git tracks, or would add, or else why git cannot tell. The folder is wanted, so a rule
- * that ignores the folder itself does not count.
- */
-function listingOf(folder: string, repository: string): Listing | {failure: string} {
-  const parts = relative(repository, folder).split(sep).filter(Boolean)
-  const wanted = parts.map((_, place) => `--exclude=!/${literalPattern(parts.slice(0, place + 1).join('/'))}/`)
-  // Nothing that compares a file's content is asked, since that would run the repository's filters.
-  const question = ['ls-files', '-z', '--cached', '--others', '--exclude-standard', ...wanted]
-  const {error, status, stdout, stderr} = spawnSync('git', [...GIT_OPTIONS, ...question], {
-    cwd: folder,
-    env: gitEnvironment(),
-    maxBuffer: LONGEST_ANSWER,
-    timeout: TIME_LIMIT_MS,
-  })
-  if (error) return {failure: 'code' in error && error.code === 'ENOENT' ? 'git is not installed' : error.message}
-  if (status !== 0) return {failure: oneLine(String(stderr).split('\n')[0] || `git exited with ${status}`)}
-  const listing: Listing = new Map()
-  for (const path of stdout.toString('latin1').split('\0')) add(listing, nameFrom(Buffer.from(path, 'latin1')))
-  return listing
-}
-
-function add(listing: Listing, path: string): void {
-  let place = listing
-  for (const name of path.split('/')) {
-    // Git does not check the paths in an index, and none may lead out of the folder.
-    if (['', '.', '..'].includes(name)) return
-    const below: Listing = place.get(name) ?? new Map()
-    place.set(name, below)
-    place = below
   }
 }

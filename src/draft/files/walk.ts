@@ -1,7 +1,8 @@
-import {lstatSync, realpathSync, statSync} from 'node:fs'
+import {lstatSync, readFileSync, realpathSync, statSync} from 'node:fs'
 import {isAbsolute, join, relative, sep} from 'node:path'
 import {bytesOf, shownName} from '../../base/file-names'
 import {localError} from '../../contract/command-error'
+import {holdsCredentials} from './credentials'
 import {OWN_IGNORE_FILE} from './ignore-rules'
 import {Selection} from './selection'
 
@@ -15,6 +16,11 @@ export interface FoundFile {
   size: number
   isExecutable: boolean
   isAskedFor: boolean
+}
+
+/** A file that may hold credentials stays here, unless it is asked for by name. */
+export function isWithheld({path, source, size, isAskedFor}: Omit<FoundFile, 'isExecutable'>): boolean {
+  return !isAskedFor && holdsCredentials([source.split(sep).join('/'), path], size, () => readFileSync(bytesOf(source)))
 }
 
 /** A folder's files as `Selection` chooses them, without anything that a link leads out to. */

@@ -1,6 +1,7 @@
 import {uniqueBy} from '../../base/groups'
 import {quoted} from '../../base/phrases'
 import {usageError} from '../../contract/command-error'
+import {HOST} from '../../kinds/checks/names'
 import {withEntrypoint} from '../../kinds/entrypoint-prefix'
 import type {Kinds} from '../../kinds/kinds'
 import type {RunKind, RunTemplate} from '../../kinds/run-template'
@@ -100,7 +101,7 @@ export function claimsOf({volume = []}: RunSettings): string[] {
 function templateOf({name, command, settings}: RunRequest, lookedUp: LookedUp): RunTemplate {
   const {image, cpu, memory, rdma = 'none', accelerator = DEFAULT_ACCELERATOR} = settings
   const {placement, secretKeys, isGang, oneNodeFor, fabric = fabricNamed(rdma)} = lookedUp
-  if (name !== undefined && !/^[a-z]([-a-z0-9]*[a-z0-9])?$/.test(name))
+  if (name !== undefined && !HOST.pattern.test(name))
     throw usageError(
       `--name cannot be ${quoted(name)}: it becomes part of host names.`,
       'Start with a letter, and use lower-case letters, digits and "-".',

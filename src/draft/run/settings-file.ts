@@ -13,6 +13,7 @@ import type {Kinds} from '../../kinds/kinds'
 import {nearestFolderWith} from '../../local/folders'
 import {readUpTo} from '../../manifest/read/bounded-read'
 import {decodeText} from '../../manifest/read/decode'
+import {fileError} from '../../manifest/read/flag-file'
 import {LIST_SETTINGS, merged, problemWith, type RunSettings, type Setting, SINGLE_SETTINGS} from './settings'
 import {SAFE_DIRECTORY, untrustedPart} from './trust'
 
@@ -73,12 +74,7 @@ function requireTrust(path: string): void {
 async function textOf(path: string, file: string): Promise<string> {
   const bytes = statSync(path).isFile() && (await readUpTo(MOST_BYTES, createReadStream(path)).catch(() => undefined))
   if (bytes) return decodeText(bytes, file)
-  throw invalid([
-    finding('invalid-settings', 'This is no readable file of at most 64 KiB.', {
-      file,
-      hint: 'Mend it, or move it away.',
-    }),
-  ])
+  throw fileError(file, undefined, 'This is no readable file of at most 64 KiB.', 'Mend it, or move it away.')
 }
 
 /** A file that came with someone's repository must not send off other folders. */
@@ -86,12 +82,8 @@ function folderWithin(root: string, written: string, file: string, from: string)
   const folder = resolve(root, written)
   const inside = existsSync(folder) ? relative(realpathSync(root), realpathSync(folder)) : relative(root, folder)
   if (inside.split(sep)[0] !== '..' && !isAbsolute(inside)) return relative(from, folder) || '.'
-  throw invalid([
-    finding('invalid-settings', `files names a folder outside the one that holds ${NAME}.`, {
-      file,
-      hint: 'Give that folder with --files.',
-    }),
-  ])
+  const message = `files names a folder outside the one that holds ${NAME}.`
+  throw fileError(file, undefined, message, 'Give that folder with --files.')
 }
 
 /** Every value is read as text, as a flag's is. */

@@ -1,5 +1,6 @@
 import {parseDuration} from '../../base/duration'
 import {choose} from '../../base/suggestions'
+import {SUBDOMAIN} from '../../kinds/checks/names'
 import type {Kinds} from '../../kinds/kinds'
 import {isNamespaceName} from '../../kube/api/metadata'
 import {isQuantity, parseQuantity} from '../../kube/api/quantity'
@@ -34,7 +35,6 @@ export type RunSettings = Partial<
   Record<(typeof SINGLE_SETTINGS)[number], string> & Record<(typeof LIST_SETTINGS)[number], string[]>
 >
 
-const NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/
 export const VOLUME = /^([a-z0-9](?:[-a-z0-9.]*[a-z0-9])?):(\/[^:]+)(?::(ro|rw))?$/
 
 /** These flags also change the size of any other job. */
@@ -54,12 +54,12 @@ const RULES: Partial<Record<Setting, (value: string, kinds: Kinds) => string | f
   kind: (value, {runIds}) => !runIds.includes(value) && choose(value, runIds),
   accelerator: (value) => !/^[a-z0-9.-]+\/[\w.-]+$/.test(value) && 'Write a resource name, such as amd.com/gpu.',
   secret: (value) =>
-    !NAME.test(value) && 'Give the name of a Secret in the cluster. Each of its keys becomes a variable.',
+    !SUBDOMAIN.pattern.test(value) && 'Give the name of a Secret in the cluster. Each of its keys becomes a variable.',
   volume: (value) => !VOLUME.test(value) && 'Write CLAIM:PATH, as in data:/data, or data:/data:ro.',
   namespace: (value) => !isNamespaceName(value) && 'A name has lower-case letters, digits and "-".',
   time: (value) => !parseDuration(value) && 'Write a duration such as 90m, 8h or 3d.',
   supervise: (value) => !/^(true|false)$/.test(value) && 'Write true or false.',
-  'supervisor-account': (value) => !NAME.test(value) && 'Give the name of a service account.',
+  'supervisor-account': (value) => !SUBDOMAIN.pattern.test(value) && 'Give the name of a service account.',
   env: (value) => !/^[^=]+=/.test(value) && 'Write NAME=VALUE.',
   label: (value) => !/^[^=]+=/.test(value) && 'Write KEY=VALUE.',
 }

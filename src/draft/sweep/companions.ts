@@ -2,9 +2,9 @@ import {groupsOf, uniqueBy} from '../../base/groups'
 import {CommandError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
-import {mapAt, setOwn} from '../../kube/api/fields'
 import type {KubeObject} from '../../kube/api/objects'
 import {CONFIG_MAP, isKind, SECRET, VOLUME_CLAIM} from '../../kube/api/resources'
+import {setAt} from '../../manifest/field-path'
 import type {Manifest} from '../../manifest/manifest'
 import type {Draft} from '../draft'
 import {manifestHash} from '../identity'
@@ -55,8 +55,7 @@ function withUsesRenamed(job: KubeObject, objects: KubeObject[], renamed: (name:
   if (objects.length === 0) return job
   const copy = structuredClone(job)
   for (const {kind, name, path} of usesIn(job))
-    if (objects.some((each) => each.kind === kind && each.metadata.name === name))
-      setOwn(mapAt(copy, path.slice(0, -1)), path.at(-1) ?? '', renamed(name))
+    if (objects.some((each) => each.kind === kind && each.metadata.name === name)) setAt(copy, path, renamed(name))
   return copy
 }
 

@@ -43,8 +43,7 @@ interface Output {
   store: unknown
 }
 
-function outputsOf({kind, object}: JobDraft): Output[] {
-  const job = structuredClone(object)
+function outputsOf({kind, object: job}: JobDraft): Output[] {
   const [trainer] = kind.controls.trainers(job, kind)
   if (!trainer) return []
   const listed = (key: string): unknown[] => [valueAt(job, [...trainer, key]) ?? []].flat()

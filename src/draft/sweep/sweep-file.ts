@@ -1,14 +1,10 @@
-import {createReadStream} from 'node:fs'
 import {CsvError, type Info, parse} from 'csv-parse/sync'
 import {count, quoted} from '../../base/phrases'
-import {CommandError} from '../../contract/command-error'
-import {EXIT} from '../../contract/exit-codes'
+import {codePoint} from '../../base/yaml-slips'
 import {type Finding, finding} from '../../contract/findings'
-import {readUpTo} from '../../manifest/read/bounded-read'
-import {decodeText} from '../../manifest/read/decode'
+import {fileError, readFlagFile} from '../../manifest/read/flag-file'
 import {type Axis, PARAMETER_NAME} from './combinations'
 
-const MOST_BYTES = 1024 * 1024
 const LAYOUT = 'The first row names the parameters, as in LR,BS. Each row below it is one job.'
 
 /** Nobody means these in a value: a space that is none, a control character, or a digit that programs do not read. */
@@ -27,12 +23,7 @@ interface Row {
 }
 
 export async function readSweepFile(file: string): Promise<SweepFile> {
-  const bytes = await readUpTo(MOST_BYTES, createReadStream(file)).catch(({code}: NodeJS.ErrnoException) => {
-    const message = code === 'ENOENT' ? 'There is no such file.' : `This cannot be read (${code}).`
-    throw fileError(file, undefined, message, 'Give --sweep-file a CSV file.')
-  })
-  if (!bytes) throw fileError(file, undefined, 'This is larger than the limit of 1 MiB.', LAYOUT)
-  return parseSweepFile(decodeText(bytes, file), file)
+  return parseSweepFile(await readFlagFile(file, 'Give --sweep-file a CSV file.'), file)
 }
 
 export function parseSweepFile(text: string, file: string): SweepFile {
@@ -65,9 +56,9 @@ export function parseSweepFile(text: string, file: string): SweepFile {
 }
 
 function refuseUnseen(cell: string, file: string, line: number): void {
-  const code = UNSEEN.exec(cell)?.[0].charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')
-  if (!code) return
-  const message = `${quoted(cell)} holds U+${code}, which a program would not read as a plain space or digit.`
+  const [unseen] = UNSEEN.exec(cell) ?? []
+  if (!unseen) return
+  const message = `${quoted(cell)} holds ${codePoint(unseen)}, which a program would not read as a plain space or digit.`
   throw fileError(file, line, message, 'Type the value again, or format its column as text.')
 }
 
@@ -123,8 +114,4 @@ function rowsOf(text: string, file: string): Row[] {
     const hint = 'Close each quote, and double a quote that is part of a value.'
     throw fileError(file, Number(error.lines), 'The quotes here are not those of a CSV file.', hint)
   }
-}
-
-function fileError(file: string, line: number | undefined, message: string, hint: string): CommandError {
-  return new CommandError(EXIT.invalid, [finding('invalid-settings', message, {hint, file, line})])
 }

@@ -1,8 +1,9 @@
 import {quoted} from '../../base/phrases'
+import {folded} from '../../base/suggestions'
 import {finding} from '../../contract/findings'
 import {isRecord} from '../../kube/api/fields'
 import type {FieldPath, KubeObject} from '../../kube/api/objects'
-import type {Mapping} from '../field-path'
+import {isWithin, type Mapping} from '../field-path'
 import {MAX_PROBLEMS} from '../limits'
 import type {Manifest} from '../manifest'
 import {describeType, KUSTOMIZATION} from '../problems'
@@ -35,7 +36,7 @@ export function manifestsOf(source: Source, document: ParsedDocument): Manifest[
     if (problems.length > 0) return []
     const warnings = (document.warnings ?? [])
       .slice(0, MAX_PROBLEMS)
-      .filter(({path}) => prefix.every((step, index) => path[index] === step))
+      .filter(({path}) => isWithin(path, prefix))
       .map(({offset, path, message, hint}) =>
         finding('invalid-manifest', message, {
           severity: 'warning',
@@ -157,9 +158,7 @@ function notText(parent: Mapping, path: FieldPath, key: string): ShapeProblem | 
 }
 
 function miscased(parent: Mapping, path: FieldPath, key: string): ShapeProblem | undefined {
-  const written = Object.keys(parent).find(
-    (other) => other !== key && other.replace(/[-_]/g, '').toLowerCase() === key.toLowerCase(),
-  )
+  const written = Object.keys(parent).find((other) => other !== key && folded(other) === folded(key))
   if (written === undefined) return undefined
   return {
     path: [...path, written],

@@ -1,16 +1,10 @@
-import {createReadStream} from 'node:fs'
 import {sumOf} from '../../base/sums'
-import {CommandError, usageError} from '../../contract/command-error'
-import {EXIT} from '../../contract/exit-codes'
-import {finding} from '../../contract/findings'
-import type {Hint} from '../../contract/hints'
+import {usageError} from '../../contract/command-error'
 import type {TextProblem} from '../source'
 import {type Filling, filled, filledLength, type Variables} from '../template'
 import {assignmentsIn, type Piece} from './assignments'
-import {readUpTo} from './bounded-read'
-import {decodeText} from './decode'
+import {fileError, MOST_FILE_BYTES, readFlagFile} from './flag-file'
 
-const MOST_BYTES = 1024 * 1024
 const ESCAPES: Record<string, string> = {n: '\n', t: '\t', '"': '"', '\\': '\\', $: '$', '`': '`', '\n': ''}
 /** `$(NAME)` alone is Kubernetes' way to name a container's variable. */
 const COMMAND = /(?<!\\)(`|\$\((?![A-Z_][A-Z\d_]*\)))/
@@ -23,7 +17,10 @@ export async function readVariables(
 ): Promise<Variables> {
   const variables = new Map(flags.map((each) => fromFlag(each, environment)))
   const fromFiles = new Map<string, string>()
-  for (const file of files) addAssignments(await textOf(file), file, fromFiles, variables)
+  for (const file of files) {
+    const text = await readFlagFile(file, 'Give --var-file a file of NAME=VALUE lines.')
+    addAssignments(`${text.replace(/\r\n?/g, '\n')}\n`, file, fromFiles, variables)
+  }
   return new Map([...fromFiles, ...variables])
 }
 
@@ -40,23 +37,11 @@ function fromFlag(text: string, environment: NodeJS.ProcessEnv): [string, string
   )
 }
 
-async function textOf(file: string): Promise<string> {
-  const bytes = await readUpTo(MOST_BYTES, createReadStream(file)).catch(({code}: NodeJS.ErrnoException) => {
-    throw fileError(
-      code === 'ENOENT' ? 'There is no such file.' : `This cannot be read (${code}).`,
-      'Give --var-file a file of NAME=VALUE lines.',
-      file,
-    )
-  })
-  if (!bytes) throw fileError('This is larger than the limit of 1 MiB.', 'Check that it is the file you meant.', file)
-  return `${decodeText(bytes, file).replace(/\r\n?/g, '\n')}\n`
-}
-
 /** A value may use the names above it, and those of the flags, as it could in a shell. */
 export function addAssignments(text: string, file: string, into: Map<string, string>, flags: Variables): void {
   const variables = new Map([...into, ...flags])
   const refuseAt = ({message, hint}: TextProblem, offset: number): never => {
-    throw fileError(message, hint, file, text.slice(0, offset).split('\n').length)
+    throw fileError(file, text.slice(0, offset).split('\n').length, message, hint)
   }
   let size = 0
   for (const {name, pieces, offset} of assignmentsIn(text, refuseAt)) {
@@ -73,7 +58,7 @@ export function addAssignments(text: string, file: string, into: Map<string, str
         hint: `Give it with --var ${name}=VALUE. If it is plain text, put it in single quotes.`,
       })
     size += sumOf(pieces, (piece) => (piece.quote === "'" ? 0 : filledLength(piece.text, variables)))
-    if (size > 2 * MOST_BYTES)
+    if (size > 2 * MOST_FILE_BYTES)
       refuse({
         message: 'The values grow past the limit of 2 MiB here.',
         hint: 'Look for values that repeat each other.',
@@ -91,9 +76,4 @@ function valueOfPiece({quote, text}: Piece, filling: Filling): string {
     .split(/(\\[\s\S])/)
     .map((part, place) => (place % 2 === 0 ? filled(part, filling) : (ESCAPES[part.slice(1)] ?? part)))
     .join('')
-}
-
-/** With no excerpt, since such files hold tokens. */
-function fileError(message: string, hint: Hint, file: string, line?: number): CommandError {
-  return new CommandError(EXIT.invalid, [finding('invalid-settings', message, {hint, file, line})])
 }

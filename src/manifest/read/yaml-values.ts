@@ -1,4 +1,4 @@
-import {isDeepStrictEqual, isDeepStrictEqual as isEqual} from 'node:util'
+import {isDeepStrictEqual} from 'node:util'
 import {
   type Alias,
   isAlias,
@@ -146,7 +146,7 @@ export class ValueBuilder {
       if (earlier === undefined) written.set(key, offset)
       const built = this.child(key, pair.value)
       // The same value twice loses nothing.
-      if (earlier !== undefined && !isEqual(value[key], built.value))
+      if (earlier !== undefined && !isDeepStrictEqual(value[key], built.value))
         this.source.report(offset, duplicateKey(key, this.source.writtenLineAt(earlier)), [...this.path, key])
       setOwn(value, key, built.value)
       children.set(key, {offset, children: built.children})

@@ -6,7 +6,7 @@ import type {FieldPath, KubeObject} from '../../kube/api/objects'
 import {isSensitive} from '../../masking'
 import {entriesOf, formatFieldPath} from '../field-path'
 import {describeType, fillIn, placeholderIn} from '../problems'
-import {unknownFieldHint} from './suggest-field'
+import {guessField} from './suggest-field'
 
 // The words for a field that does not fit its schema, whether the server found it or an offline check.
 
@@ -26,7 +26,7 @@ export function unknownField(object: KubeObject, path: FieldPath): Problem {
   return {
     path,
     message: `Unknown field ${quoted(String(path.at(-1)))} in ${object.kind}.`,
-    hint: unknownFieldHint(object, path),
+    hint: guessField(object, path).hint,
     reason: 'unknown-field',
   }
 }

@@ -17,11 +17,6 @@ export interface Guess {
   meant?: string
 }
 
-/** What to do about the field at `path`, which the server does not know. */
-export function unknownFieldHint(object: KubeObject, path: FieldPath): string {
-  return guessField(object, path).hint
-}
-
 export function guessField(object: KubeObject, path: FieldPath): Guess {
   const key = String(path.at(-1))
   const schemas = schemasAlong(object, path.slice(0, -1))

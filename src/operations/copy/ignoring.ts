@@ -1,11 +1,11 @@
-import {lstatSync, readFileSync, realpathSync} from 'node:fs'
-import {join, sep} from 'node:path'
+import {lstatSync, realpathSync} from 'node:fs'
+import {join} from 'node:path'
 import {bytesOf} from '../../base/file-names'
 import {listOf} from '../../base/phrases'
 import {type Finding, finding} from '../../contract/findings'
-import {holdsCredentials} from '../../draft/files/credentials'
 import {literalPattern, OWN_IGNORE_FILE} from '../../draft/files/ignore-rules'
 import {Selection} from '../../draft/files/selection'
+import {isWithheld} from '../../draft/files/walk'
 
 /** Chooses what is uploaded of a folder as `--files` would, with no limit on its size. */
 export class Ignoring {
@@ -21,11 +21,9 @@ export class Ignoring {
       const source = join(root, path, name)
       const info = lstatSync(bytesOf(source), {throwIfNoEntry: false})
       if (!info || !selection.takes(source, info.isDirectory())) return false
-      if (!info.isFile() || selection.isAskedFor(source)) return true
-      const shown = `${path}/${name}`.slice(1)
-      if (!holdsCredentials([source.split(sep).join('/'), shown], info.size, () => readFileSync(bytesOf(source))))
-        return true
-      this.withheld.push(shown)
+      const file = {path: `${path}/${name}`.slice(1), source, size: info.size, isAskedFor: selection.isAskedFor(source)}
+      if (!info.isFile() || !isWithheld(file)) return true
+      this.withheld.push(file.path)
       return false
     })
   }
