@@ -20,7 +20,7 @@ import {type ClusterUse, type Holder, holdersOf, holdersOn, nodeUseOf, topOf, wh
 
 const MOST_NAMED = 3
 
-export interface Prospect {
+export interface NewJob {
   /** The job's name, as in `job/bert`. Pods that have this name now would make way for it. */
   name: string
   namespace: string
@@ -40,7 +40,7 @@ export interface Fit {
 }
 
 /** Whether a job could start now. `nodes` and `cluster` are absent where they may not be read. */
-export function fitOf(job: Prospect, nodes: Node[] | undefined, cluster: ClusterUse | undefined): Fit | undefined {
+export function fitOf(job: NewJob, nodes: Node[] | undefined, cluster: ClusterUse | undefined): Fit | undefined {
   const asked = job.demands.reduce((sum: Amounts, {spec, count}) => addAmounts(sum, footprintOf(spec), count), {})
   const hidden = resourcesIn(asked).filter((resource) => isHidden(resource, job, nodes ?? []))
   const demands = job.demands.map(({spec, count}) => ({spec: withoutResources(spec, hidden), count}))
@@ -108,7 +108,7 @@ export function fitOf(job: Prospect, nodes: Node[] | undefined, cluster: Cluster
 }
 
 /** Under Dynamic Resource Allocation, drivers count the devices and nodes do not. */
-function isHidden(resource: string, {classes}: Prospect, nodes: Node[]): boolean {
+function isHidden(resource: string, {classes}: NewJob, nodes: Node[]): boolean {
   if (classServing(resource, classes ?? [])) return true
   return (
     classes === null &&
@@ -117,7 +117,7 @@ function isHidden(resource: string, {classes}: Prospect, nodes: Node[]): boolean
   )
 }
 
-function unknownDevices({demands, classes}: Prospect, [resource]: string[]): string | undefined {
+function unknownDevices({demands, classes}: NewJob, [resource]: string[]): string | undefined {
   if (demands.some(({spec}) => spec?.resourceClaims?.length))
     return 'Whether the devices that it claims are free is unknown.'
   if (!resource) return undefined
@@ -178,7 +178,7 @@ function queueShortfall(rows: QueueReport[], needs: Amounts): string | undefined
   return undefined
 }
 
-function canStart({demands, queue}: Prospect, needs: Amounts, nodes: Node[], options: PlacementOptions): Fit {
+function canStart({demands, queue}: NewJob, needs: Amounts, nodes: Node[], options: PlacementOptions): Fit {
   const [resource = 'pods'] = resourcesIn(needs)
   const spec = demands.find((each) => footprintOf(each.spec)[resource])?.spec
   const free = formatQuantity(resource, freeFor(spec, resource, nodes, options).all)

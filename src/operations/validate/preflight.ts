@@ -6,17 +6,17 @@ import {type Finding, finding, isError} from '../../contract/findings'
 import {hintOf} from '../../contract/hints'
 import {type Draft, type JobDraft, repeatedNames} from '../../draft/draft'
 import type {Problem} from '../../kinds/checks/kind-checks'
-import {SUBDOMAIN} from '../../kinds/checks/names'
 import type {Kinds} from '../../kinds/kinds'
 import {isTerminating, namespaceOf} from '../../kube/api/metadata'
 import type {KubeObject} from '../../kube/api/objects'
+import {isWithin} from '../../manifest/field-path'
 import type {Manifest} from '../../manifest/manifest'
 import {Inventory} from '../../validate/live/inventory'
-import {type ClusterReport, checkInCluster} from '../../validate/live/live-checks'
+import {type ClusterReport, checkInCluster, reviewWithRuntime} from '../../validate/live/live-checks'
 import {reconcile, type ServerAnswer} from '../../validate/live/reconcile'
 import {findingsOf, withoutRepeats} from '../../validate/offline/findings'
 import {type CheckResults, checkOffline, type Judged, suppliesOf, tell} from '../../validate/offline/offline'
-import {type Review, reviewJob, reviewManifest, startsWith} from '../../validate/offline/review'
+import {type Review, reviewManifest} from '../../validate/offline/review'
 import {asCommandError} from '../session/command-errors'
 import {referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
@@ -116,13 +116,7 @@ async function checkJob(
 ): Promise<Answered> {
   const {object, kind} = manifest
   const own = async (): Promise<Partial<{review: Review; report: ClusterReport}>> => {
-    const form = reviewManifest(kinds, object, kind)
-    const named = kind.checks.runtimeOf?.(form.object)
-    const runtime =
-      named &&
-      SUBDOMAIN.pattern.test(named.name) &&
-      (await inventory.find(named, object.metadata.namespace, named.name))
-    const review = reviewJob(form, kind, typeof runtime === 'object' ? runtime : undefined)
+    const review = await reviewWithRuntime(inventory, reviewManifest(kinds, object, kind), kind)
     const taken = options.leavesTakenNames ? await options.namesakeOf(manifest) : undefined
     if (taken && !isTerminating(taken)) return {review}
     const alsoMade = await options.alsoMade(manifest)
@@ -169,7 +163,7 @@ function withTooOld({kind, files}: JobDraft, answer: ServerAnswer): ServerAnswer
     message: `--files needs ${mountField.since} or later, and this cluster's is older.`,
     hint: 'Leave out --files, and put the code in the image or on a volume that the runtime mounts.',
   }
-  const isOurs = ({reason, path}: Problem): boolean => reason === 'unknown-field' && startsWith(mountField.path, path)
+  const isOurs = ({reason, path}: Problem): boolean => reason === 'unknown-field' && isWithin(mountField.path, path)
   return {...answer, refused: answer.refused.map((each) => (isOurs(each) ? {...each, ...plain} : each))}
 }
 

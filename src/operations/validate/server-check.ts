@@ -1,4 +1,3 @@
-import {pause} from '../../base/cancellation'
 import {mapInParallel} from '../../base/parallel'
 import type {CommandError} from '../../contract/command-error'
 import {finding} from '../../contract/findings'
@@ -27,8 +26,7 @@ import {locateWarning, refusedFields} from '../../validate/refusal/server-refusa
 import {typeOf} from '../find/served-kinds'
 import {asCommandError} from '../session/command-errors'
 import type {Session} from '../session/session'
-
-import {CATCH_UP_MS} from './quota-lag'
+import {CATCH_UP_MS, despiteQuotaLag} from './quota-lag'
 
 /** Gives each object its namespace, or none where its kind has none. A kind that the cluster lacks is exit 7. */
 export async function placeInCluster(kinds: Kinds, cluster: Cluster, draft: Draft): Promise<Draft> {
@@ -82,21 +80,15 @@ export async function askServer(
   }
 }
 
+/** Repeats a dry run that was deferred, once what stood in its way has been made or deleted. */
 export async function checkAgain(session: Session, manifest: Manifest): Promise<void> {
-  const giveUpAt = Date.now() + CATCH_UP_MS
-  for (let delay = 50; ; delay = Math.min(1000, delay * 2)) {
-    try {
-      return reportWarnings(
-        session,
-        manifest,
-        (await dryRun(await session.cluster(), manifest.object, isJob(manifest))).warnings,
-      )
-    } catch (error) {
-      const mayClear = isOverQuota(error) || (error instanceof ApiError && NOT_YET.test(error.message))
-      if (!mayClear || Date.now() > giveUpAt) throw refusalOrThrow(error, manifest)
-    }
-    await pause(delay, session.signal)
-  }
+  const ask = async (): ReturnType<typeof dryRun> => dryRun(await session.cluster(), manifest.object, isJob(manifest))
+  const mayClear = (error: unknown): boolean =>
+    isOverQuota(error) || (error instanceof ApiError && NOT_YET.test(error.message))
+  const {warnings} = await despiteQuotaLag(CATCH_UP_MS, session.signal, ask, mayClear).catch((error: unknown) => {
+    throw refusalOrThrow(error, manifest)
+  })
+  reportWarnings(session, manifest, warnings)
 }
 
 /** Passes on what the dry run has not said already. */
@@ -158,28 +150,25 @@ async function checkElsewhere(cluster: Cluster, manifest: Manifest): Promise<Pro
 const NOT_YET =
   /not found|does not exist|doesn't exist|unable to find|must be created|no \w+ with name|status is|already exists/i
 
+/** Whether the refusal is over the job that this command replaces, or over a companion that it is yet to make. */
 function willPass(
   kinds: Kinds,
-  error: unknown,
+  error: ApiError,
   {object}: Manifest,
   {companions}: Draft,
   predecessor: KubeObject | undefined,
 ): boolean {
-  if (!(error instanceof ApiError) || error.status === 401) return false
+  if (error.status === 401) return false
   if (isOverQuota(error)) return predecessor !== undefined && fitsWithoutPredecessor(error)
   const words = new Set(error.message.split(/[^\w.-]+/).map((word) => word.replace(/\.$/, '')))
   const names = (name: string): boolean => words.has(name)
   const claims = (predecessor && kinds.of(predecessor)?.ownedClaims(predecessor)) ?? []
   if (/denied/.test(error.message) && claims.some(names)) return true
-  const others = companions.filter(
-    (each) => each.object !== object && each.object.metadata.name !== object.metadata.name,
-  )
   const isOnlyFault = (error.details.causes?.length ?? 0) <= 1
-  const namesake = companions.some(
-    (each) =>
-      each.object !== object && error.message.includes(`${each.object.kind}`) && names(each.object.metadata.name),
-  )
-  return (
-    isOnlyFault && NOT_YET.test(error.message) && (namesake || others.some((each) => names(each.object.metadata.name)))
-  )
+  // Any message may have the object's own name, so a companion of that name counts only with its kind.
+  const isMeant = ({object: other}: Manifest): boolean =>
+    other !== object &&
+    names(other.metadata.name) &&
+    (other.metadata.name !== object.metadata.name || error.message.includes(other.kind))
+  return isOnlyFault && NOT_YET.test(error.message) && companions.some(isMeant)
 }

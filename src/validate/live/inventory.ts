@@ -2,6 +2,7 @@ import {atMost} from '../../base/parallel'
 import {listOf, oneLine, sentence} from '../../base/phrases'
 import type {ClusterUse} from '../../capacity/use'
 import {type Finding, finding} from '../../contract/findings'
+import {SUBDOMAIN} from '../../kinds/checks/names'
 import type {Kinds} from '../../kinds/kinds'
 import type {KubeObject, ResourceType} from '../../kube/api/objects'
 import {CONFIG_MAP, type GroupKind, groupKindKey, isKind, pluralOf, SECRET} from '../../kube/api/resources'
@@ -34,7 +35,13 @@ export class Inventory {
   }
 
   /** Of a Secret or a ConfigMap, only the keys are kept. */
-  findLive<T extends KubeObject>(kind: GroupKind, namespace: string | undefined, name: string): Promise<Lookup<T>> {
+  async findLive<T extends KubeObject>(
+    kind: GroupKind,
+    namespace: string | undefined,
+    name: string,
+  ): Promise<Lookup<T>> {
+    // Whatever a job can name has a name of this form, and any other text must not become part of a URL.
+    if (!SUBDOMAIN.pattern.test(name)) return 'absent'
     return this.read(kind, `get ${namespace} ${name}`, true, async (type) => {
       const object = await this.cluster.get<T>(type, type.namespaced ? namespace : undefined, name)
       return object ? withoutValues(object) : 'absent'

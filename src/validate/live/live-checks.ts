@@ -8,7 +8,7 @@ import {placementKey} from '../../kube/api/placement'
 import {podRequests} from '../../kube/api/requests'
 import {NAMESPACE, NODE, RESOURCE_QUOTA} from '../../kube/api/resources'
 import {QUEUE_SYSTEMS, runsElsewhere} from '../../queues/registry'
-import type {Review} from '../offline/review'
+import {type Review, reviewJob} from '../offline/review'
 import type {Inventory} from './inventory'
 import {misfitOf, misfitProblem} from './nodes'
 import {probePod} from './pod-probe'
@@ -41,6 +41,13 @@ export interface Circumstances {
   stored: Promise<KubeObject | undefined>
   /** Reads every pod of the cluster, to say whether the job could start now. */
   tellsFit?: {replacesJob: boolean}
+}
+
+/** All the offline rules for a job, with its runtime where it has one that can be read. */
+export async function reviewWithRuntime(inventory: Inventory, form: Review, kind: JobKind): Promise<Review> {
+  const need = kind.checks.runtimeOf?.(form.object)
+  const runtime = need && (await inventory.find(need, form.object.metadata.namespace, need.name))
+  return reviewJob(form, kind, typeof runtime === 'object' ? runtime : undefined)
 }
 
 /** trainctl's own checks of one job against the cluster, all at once. */
@@ -106,7 +113,7 @@ export async function checkInCluster(
     tellsFit.replacesJob ? [] : queueReports(inventory, namespace, {job: await labelled, checks, pods: review.pods}),
     nodes && inventory.clusterUse(),
   ])
-  const prospect = {
+  const newJob = {
     name: `${kind.id}/${job.metadata.name}`,
     namespace,
     demands: together.map((each) => ({spec: specOf(each), count: each.pod.replicas})),
@@ -115,7 +122,7 @@ export async function checkInCluster(
     queue,
     overQuota: quotas && !tellsFit.replacesJob ? quotaInUse(quotas, together) : undefined,
   }
-  return {pods, problems, fit: together.length > 0 ? fitOf(prospect, nodes, use) : undefined}
+  return {pods, problems, fit: together.length > 0 ? fitOf(newJob, nodes, use) : undefined}
 }
 
 /** A pod's dry run shows that an account or a class is missing, even to someone who may not read those. */

@@ -1,13 +1,11 @@
 import {listOf} from '../../base/phrases'
-import {highest} from '../../base/sums'
 import {lackOf} from '../../capacity/lack'
 import {largestAsk} from '../../kinds/checks/demand'
 import type {Problem} from '../../kinds/checks/kind-checks'
-import {byScarcity, exceeds} from '../../kube/api/amounts'
+import {exceeds} from '../../kube/api/amounts'
 import {classServing, type DeviceClass} from '../../kube/api/device-classes'
 import type {Node, PodSpec} from '../../kube/api/objects'
 import {isPassingTaint, roomOn, SELECTING_FIELDS, selects, untoleratedTaints} from '../../kube/api/placement'
-import {formatQuantity} from '../../kube/api/quantity'
 import {podRequests} from '../../kube/api/requests'
 import {type ProbedPod, specOf} from './resource-quota'
 
@@ -39,29 +37,10 @@ export function misfitOf(
     if (suited.length === 0) return {why: whyNone[field], field}
   }
 
-  const requests = podRequests(spec)
-  const has = (node: Node, resource: string): number => roomOn(node)[resource] ?? 0
-  const resources = Object.keys(requests)
-    .filter((name) => !classServing(name, classes))
-    .sort(byScarcity)
-  let large = suited
-  for (const resource of resources) {
-    const most = highest(
-      large.map((node) => has(node, resource)),
-      0,
-    )
-    const asked = requests[resource] ?? 0
-    const among = large.length < nodes.length ? ' that suits it' : ''
-    if (exceeds(asked, most)) {
-      const lack = lackOf(spec, nodes, {resources: [resource], bars: () => false})
-      if (lack && lack.sort !== 'too-small') return {why: lack.why, advice: lack.advice, resource}
-      return {
-        why: `it needs ${formatQuantity(resource, asked)} ${resource}, and the largest node${among} has ${formatQuantity(resource, most)}`,
-        resource,
-      }
-    }
-    large = large.filter((node) => !exceeds(asked, has(node, resource)))
-  }
+  const lack = lackOf(spec, nodes, {classes, bars: () => false})
+  if (lack) return lack
+  const requests = Object.entries(podRequests(spec)).filter(([name]) => !classServing(name, classes))
+  const large = suited.filter((node) => requests.every(([name, amount]) => !exceeds(amount, roomOn(node)[name] ?? 0)))
   const barriers = large.map((node) => untoleratedTaints(node, spec).filter((taint) => !isPassingTaint(taint)))
   if (mayGainTolerations || spec?.nodeName || barriers.some((taints) => taints.length === 0)) return undefined
   const keys = [...new Set(barriers.flat().map(({key}) => key))]

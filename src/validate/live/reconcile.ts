@@ -3,9 +3,10 @@ import {isError} from '../../contract/findings'
 import type {Problem} from '../../kinds/checks/kind-checks'
 import type {Kinds} from '../../kinds/kinds'
 import type {FieldPath, KubeObject} from '../../kube/api/objects'
+import {isWithin} from '../../manifest/field-path'
 import {redactor} from '../../masking'
 import {QUEUE_SYSTEMS} from '../../queues/registry'
-import {placed, type Review, type SourcedProblem, startsWith} from '../offline/review'
+import {placed, type Review, type SourcedProblem} from '../offline/review'
 import {warningPath} from '../refusal/server-refusal'
 import type {ClusterReport} from './live-checks'
 
@@ -44,7 +45,9 @@ export function reconcile(
   })
   const found = report?.problems ?? []
   const known = [...[...offline, ...found].filter(isError).map(({path}) => path), ...(review?.accounted ?? [])]
-  const hasBadName = known.some((path) => startsWith(comparable(path), NAME))
+  const hasBadName = known.some((path) => isWithin(comparable(path), NAME))
+  // What a controller names after the job is as invalid as the name.
+  const repeatsBadName = (message: string): boolean => hasBadName && message.includes(object.metadata.name.slice(0, 40))
   const mirrorsWebhook = [...offline.filter(({source}) => source !== 'form'), ...found].some(isError) || hasBadName
 
   const webhooks = [...kinds.all.map(({checks}) => checks), ...QUEUE_SYSTEMS].flatMap((each) => each.webhooks ?? [])
@@ -53,19 +56,14 @@ export function reconcile(
     // The operators' webhooks often name no field, or only the top of a branch.
     if (isOperator && mirrorsWebhook && (isVague || (path.length <= 2 && path[0] !== 'metadata'))) return false
     if (isVague || path.length === 0) return true
-    if (hasBadName && message.includes(object.metadata.name.slice(0, 40))) return false
+    if (repeatsBadName(message)) return false
     return !known.some((other) => (reason === 'unknown-field' ? isSame : isNear)(other, path))
   })
   known.push(...refused.filter(({isVague}) => !isVague).map(({path}) => path))
   const made = probed.filter(({pod}) => pod.replicas > 0)
-  // What a controller names after the job is as invalid as the name.
   const invalid = made
     .flatMap(({pod, probe}) => probe.invalid.map((problem) => placed(pod, problem)))
-    .filter(
-      ({path, message}) =>
-        !known.some((other) => isNear(other, path)) &&
-        !(hasBadName && message.includes(object.metadata.name.slice(0, 40))),
-    )
+    .filter(({path, message}) => !known.some((other) => isNear(other, path)) && !repeatsBadName(message))
   const denied = made.flatMap(({pod, probe}) => probe.denied.map((problem) => placed(pod, problem)))
   const upheld = offline.filter(
     (problem) => isError(problem) || ![...refused, ...invalid].some(({path}) => isSame(path, problem.path)),
@@ -99,14 +97,14 @@ function isUnderError(path: FieldPath, offline: Problem[]): boolean {
 }
 
 function isSame(a: FieldPath, b: FieldPath): boolean {
-  return a.length === b.length && startsWith(a, b)
+  return a.length === b.length && isWithin(a, b)
 }
 
 /** The server often blames the list or the map that holds the field, or the other half of a pair. */
 function isNear(own: FieldPath, theirs: FieldPath): boolean {
   const [a, b] = [comparable(own), comparable(theirs)]
   const [short, long] = a.length < b.length ? [a, b] : [b, a]
-  return startsWith(long, short) && long.length - short.length <= (short.length > 1 ? 2 : 0)
+  return isWithin(long, short) && long.length - short.length <= (short.length > 1 ? 2 : 0)
 }
 
 function comparable(path: FieldPath): FieldPath {

@@ -2,7 +2,6 @@ import {quoted, sentences} from '../../base/phrases'
 import {alternatives} from '../../base/suggestions'
 import {hintOf, kubectl} from '../../contract/hints'
 import type {Need, PlannedPod, Problem} from '../../kinds/checks/kind-checks'
-import {SUBDOMAIN} from '../../kinds/checks/names'
 import type {JobKind} from '../../kinds/job-kind'
 import type {KubeObject} from '../../kube/api/objects'
 import {referencesOf} from '../../kube/api/references'
@@ -79,8 +78,7 @@ export async function referenceProblems(
 
 async function problemsOf(inventory: Inventory, namespace: string | undefined, wanted: Wanted): Promise<Problem[]> {
   const {kind, name, keys = [], path} = wanted
-  // No object can have such a name, and it must not become part of a URL. Priority classes and accounts are named alike.
-  const found = SUBDOMAIN.pattern.test(name) ? await inventory.find(wanted, namespace, name) : 'absent'
+  const found = await inventory.find(wanted, namespace, name)
   // Where the whole kind is unknown, the server's dry run is the better judge.
   if (found === undefined || found === 'unserved') return []
   if (found === 'absent') return [await missing(inventory, namespace, wanted)]

@@ -1,7 +1,6 @@
 import {groupsOf} from '../../base/groups'
 import {sumOf} from '../../base/sums'
 import type {Problem} from '../../kinds/checks/kind-checks'
-import {SUBDOMAIN} from '../../kinds/checks/names'
 import {reachOf} from '../../kube/api/claims'
 import type {Container, KubeObject, Node} from '../../kube/api/objects'
 import {fitOnOneNode, HOST_LABEL} from '../../kube/api/placement'
@@ -19,8 +18,8 @@ export async function sharedClaimProblems(
   const mounts = pods
     .filter(({pod}) => !pod.runsAlone && !pod.independent)
     .flatMap((user) =>
-      (user.pod.template.spec?.volumes ?? []).flatMap(({persistentVolumeClaim: {claimName = ''} = {}}, place) =>
-        SUBDOMAIN.pattern.test(claimName) ? {user, claimName, place} : [],
+      (user.pod.template.spec?.volumes ?? []).flatMap(({persistentVolumeClaim: {claimName} = {}}, place) =>
+        claimName ? {user, claimName, place} : [],
       ),
     )
   const problems = groupsOf(mounts, ({claimName}) => claimName).map(async (group): Promise<Problem[]> => {

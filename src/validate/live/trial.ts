@@ -1,11 +1,12 @@
 import type {JobDraft} from '../../draft/draft'
+import {inNamespace} from '../../kube/api/metadata'
 import type {KubeObject} from '../../kube/api/objects'
 import {groupKindOf} from '../../kube/api/resources'
 import {ClusterError} from '../../kube/client/errors'
 import {QUEUE_SYSTEMS} from '../../queues/registry'
-import {reviewForm, reviewJob} from '../offline/review'
+import {reviewForm} from '../offline/review'
 import type {Inventory} from './inventory'
-import {checkInCluster} from './live-checks'
+import {checkInCluster, reviewWithRuntime} from './live-checks'
 
 /** What the cluster would make of a job that trainctl only thinks of writing. */
 export interface Trial {
@@ -22,13 +23,9 @@ export interface Trial {
 
 /** It uses dry runs alone, and tells the user nothing. */
 export async function trialOf(inventory: Inventory, {object, kind}: JobDraft): Promise<Trial> {
-  const {cluster} = inventory
-  const {namespace = cluster.namespace} = object.metadata
-  const job = {...object, metadata: {...object.metadata, namespace}}
+  const job = inNamespace(object, object.metadata.namespace ?? inventory.cluster.namespace)
   const stored = await dryRun(inventory, job)
-  const need = kind.checks.runtimeOf?.(job)
-  const runtime = need && (await inventory.find(need, namespace, need.name))
-  const review = reviewJob(reviewForm(job, kind), kind, typeof runtime === 'object' ? runtime : undefined)
+  const review = await reviewWithRuntime(inventory, reviewForm(job, kind), kind)
   const {pods, problems} = await checkInCluster(inventory, review, kind, {
     alsoMade: [],
     stored: Promise.resolve(stored),

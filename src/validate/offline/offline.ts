@@ -1,7 +1,6 @@
 import {CommandError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
-import type {Finding} from '../../contract/findings'
-import {isError} from '../../contract/findings'
+import {type Finding, isError} from '../../contract/findings'
 import type {Draft} from '../../draft/draft'
 import type {Kinds} from '../../kinds/kinds'
 import type {Manifest} from '../../manifest/manifest'

@@ -14,9 +14,10 @@ import {validLabels} from '../../kinds/checks/names'
 import {noPodProblems} from '../../kinds/checks/no-pods'
 import type {JobKind} from '../../kinds/job-kind'
 import type {Kinds} from '../../kinds/kinds'
-import {mapAt, valueAt} from '../../kube/api/fields'
+import {valueAt} from '../../kube/api/fields'
 import {type Container, type FieldPath, groupOf, type KubeObject, versionOf} from '../../kube/api/objects'
 import {isKind, SECRET} from '../../kube/api/resources'
+import {isWithin, setAt} from '../../manifest/field-path'
 import {MAX_PROBLEMS} from '../../manifest/limits'
 import {conform} from '../../manifest/schema/conform'
 import {badBase64, unknownField} from '../../manifest/schema/field-problems'
@@ -54,11 +55,9 @@ export function reviewManifest(kinds: Kinds, original: KubeObject, kind?: JobKin
   const ofWrapped = (kind?.checks.wrapped?.(form.object) ?? []).flatMap(({path}) =>
     inWrapper(path, typeProblems(kinds, valueAt(form.object, path) as KubeObject)),
   )
-  const slips = [...typeProblems(kinds, original), ...ofWrapped].map(
-    (each): SourcedProblem => ({...each, source: 'form'}),
-  )
+  const slips = from('form', [...typeProblems(kinds, original), ...ofWrapped])
   // A job's name is judged with its operator's rules, which say more.
-  const names = kind ? [] : [...nameProblems(form.object)].map((each): SourcedProblem => ({...each, source: 'form'}))
+  const names = kind ? [] : from('form', nameProblems(form.object))
   return {...form, problems: firstAtEachPath([...slips, ...form.problems, ...names])}
 }
 
@@ -74,7 +73,7 @@ export function reviewForm(original: KubeObject, kind?: JobKind): Review {
   const review = wrapped.length > 0 ? {...outer, object: structuredClone(outer.object)} : outer
   for (const {path, kind: innerKind} of wrapped) {
     const inner = reviewOwnForm(valueAt(review.object, path) as KubeObject, innerKind, true)
-    mapAt(review.object, path.slice(0, -1))[String(path.at(-1))] = inner.object
+    setAt(review.object, path, inner.object)
     review.problems.push(...inWrapper(path, inner.problems))
     review.accounted.push(...inner.accounted.map((inside) => [...path, ...inside]))
   }
@@ -104,7 +103,7 @@ function reviewOwnForm(original: KubeObject, kind?: JobKind, isWrapped = false):
   ])
   return {
     object,
-    problems: problems.slice(0, MAX_PROBLEMS).map((problem) => ({...problem, source: 'form'})),
+    problems: from('form', problems),
     accounted: guesses.flatMap(({path, meant}) => (meant ? [path.with(-1, meant)] : [])),
     pods: [],
   }
@@ -116,8 +115,6 @@ export function reviewJob(form: Review, kind: JobKind, givenRuntime?: KubeObject
   const {checks} = kind
   const runtime = givenRuntime && conform(givenRuntime).object
   const pods = checks.pods(object, kind, runtime)
-  const from = (source: SourcedProblem['source'], problems: Iterable<Problem>): SourcedProblem[] =>
-    take(problems, MAX_PROBLEMS).map((problem) => ({...problem, source}))
   const ruled = [
     ...from('operator', valueProblems(object, kind)),
     ...from('operator', checks.problems(object, kind, runtime)),
@@ -132,9 +129,9 @@ export function reviewJob(form: Review, kind: JobKind, givenRuntime?: KubeObject
     ...(pods.length === 0 ? from('form', looseResourceProblems(object, checks)) : []),
   ]
   const names = from('form', ownAndWrappedNames(object, kind))
-  ruled.push(...names.filter(({path}) => !ruled.some((other) => isError(other) && startsWith(other.path, path))))
+  ruled.push(...names.filter(({path}) => !ruled.some((other) => isError(other) && isWithin(other.path, path))))
   const explained = [...form.problems.filter(isError).map(({path}) => path), ...form.accounted]
-  const fresh = ruled.filter(({path}) => !explained.some((other) => startsWith(path, other)))
+  const fresh = ruled.filter(({path}) => !explained.some((other) => isWithin(path, other)))
   return {...form, problems: [...form.problems, ...firstAtEachPath(fresh).slice(0, MAX_PROBLEMS)], pods, runtime}
 }
 
@@ -155,12 +152,8 @@ function* valueProblems(job: KubeObject, kind: JobKind): Iterable<Problem> {
 /** Moves a problem from a pod's template to the job's own field. */
 export function placed<P extends Problem>({place, origin}: PlannedPod, problem: P): P {
   const path = place(problem.path)
-  const isElsewhere = origin !== undefined && startsWith(place([]), path)
+  const isElsewhere = origin !== undefined && isWithin(place([]), path)
   return isElsewhere ? {...problem, path, origin, message: `In ${origin}: ${problem.message}`} : {...problem, path}
-}
-
-export function startsWith(path: FieldPath, start: FieldPath): boolean {
-  return start.length <= path.length && start.every((step, depth) => step === path[depth])
 }
 
 /** A version that trainctl does not list is held against the kind's own, so that the rules meet no odd shape. */
@@ -187,9 +180,10 @@ function firstAtEachPath<P extends Problem>(problems: P[]): P[] {
   return [...first.values()]
 }
 
-function take<T>(items: Iterable<T>, most: number): T[] {
-  const taken: T[] = []
-  for (const item of items) if (taken.push(item) === most) break
+/** Marks whose rules the problems break, and stops a rule that finds too many. */
+function from(source: SourcedProblem['source'], problems: Iterable<Problem>): SourcedProblem[] {
+  const taken: SourcedProblem[] = []
+  for (const problem of problems) if (taken.push({...problem, source}) === MAX_PROBLEMS) break
   return taken
 }
 
