@@ -4,10 +4,11 @@ import {join} from 'node:path'
 import {localError} from '../contract/command-error'
 import type {Result} from '../contract/result'
 import type {LogSource} from '../diagnose/log-sources'
+import {withMaskedObjects} from '../history/record'
 import type {LogLine} from '../kube/api/log-line'
 import {fileNameFor} from '../local/file-name'
 import type {Masker} from '../masking'
-import {logKey, type Snapshot} from '../snapshot/snapshot'
+import {logKey} from '../snapshot/snapshot'
 import {DUMP_FILE, DUMP_FORMAT, DUMP_VERSION, type Dump} from './dump-format'
 import {LogFile} from './log-file'
 import {savedLogPath} from './saved-logs'
@@ -54,44 +55,9 @@ export class Artifacts {
   }
 
   async saveDump({savedAt, snapshots}: Dump, folder = this.folder): Promise<void> {
-    const jobs = snapshots.map((snapshot) => this.masked(snapshot))
+    const jobs = snapshots.map((each) => ({...withMaskedObjects(each, this.masker), logs: this.masker.data(each.logs)}))
     const version = jobs.some(({declaration}) => declaration) ? DUMP_VERSION : 1
     await writeFile(join(folder, DUMP_FILE), `${JSON.stringify({format: DUMP_FORMAT, version, savedAt, jobs})}\n`)
-  }
-
-  /** Names each field, so that a change to `Snapshot` cannot change the format unnoticed. */
-  private masked({
-    job,
-    declaration,
-    parts,
-    pods,
-    deletedPods,
-    leftovers,
-    events,
-    context,
-    logs,
-    sources,
-    unserved,
-    gone,
-    sawFirst,
-  }: Snapshot): Snapshot {
-    const {masker} = this
-    const all = <T extends Snapshot['job']>(objects: T[]): T[] => objects.map((object) => masker.object(object))
-    return {
-      job: masker.object(job),
-      declaration,
-      parts: all(parts),
-      pods: all(pods),
-      deletedPods: all(deletedPods),
-      leftovers: all(leftovers),
-      events: all(events),
-      context: all(context),
-      logs: masker.data(logs),
-      sources,
-      unserved,
-      gone,
-      sawFirst,
-    }
   }
 }
 

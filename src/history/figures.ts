@@ -31,7 +31,7 @@ export function parametersOf(
   kind: JobKind,
   {report}: Pick<Assessment, 'report'>,
 ): Record<string, string> {
-  const [path = []] = kind.controls.trainers(structuredClone(job), kind)
+  const [path = []] = kind.controls.trainers(job, kind)
   const {image, env = [], command = [], args = []} = (valueAt(job, path) ?? {}) as Partial<Container>
   const words = [...command.slice(prefixesOf(command).length), ...args]
     .map((word) => unescaped(String(word)))

@@ -60,13 +60,13 @@ export function recordOf(update: RunUpdate, where: Where, masker: Masker): RunRe
   const {snapshot} = assessment.situation
   const kept = bounded(snapshot, assessment.report.findings[0]?.pod)
   for (const object of [kept.job, ...kept.parts, ...kept.pods, ...kept.deletedPods]) masker.learn(object)
-  const all = <T extends KubeObject>(objects: T[]): T[] => objects.map((each) => masker.object(each))
   // The values of the job's Secrets are not known here, so what only looks like a credential goes too.
   const masked = <T>(value: T): T =>
     JSON.parse(JSON.stringify(masker.data(value)), (_, each) =>
       typeof each === 'string' ? maskCredentials(each) : each,
     )
-  const job = masker.object(kept.job)
+  const objects = withMaskedObjects(kept, masker)
+  const {job} = objects
   const names = new Set([...kept.pods, ...kept.deletedPods].map(({metadata}) => metadata.name))
   const report = masked({
     ...assessment.report,
@@ -94,13 +94,7 @@ export function recordOf(update: RunUpdate, where: Where, masker: Masker): RunRe
         assessment.diagnoses.slice(0, MOST.findings).map(({headline, consequence}) => ({headline, consequence})),
       ),
       snapshot: {
-        ...kept,
-        job,
-        parts: all(kept.parts),
-        pods: all(kept.pods),
-        deletedPods: all(kept.deletedPods),
-        events: all(kept.events),
-        context: all(kept.context),
+        ...objects,
         logs: Object.fromEntries(
           Object.entries(masked(kept.logs)).map(([key, lines]) => [
             key,
@@ -108,7 +102,7 @@ export function recordOf(update: RunUpdate, where: Where, masker: Masker): RunRe
           ]),
         ),
       },
-      services: all(owned.filter((each) => isKind(each, SERVICE))),
+      services: owned.filter((each) => isKind(each, SERVICE)).map((each) => masker.object(each)),
       lost: owned.filter((each) => !isKind(each, SERVICE)).map(({kind, metadata}) => `${kind} ${metadata.name}`),
       masked: [...leavesOf(job)].flatMap(([path, value]) => (value === valueAt(kept.job, path) ? [] : [path])),
     },
@@ -171,6 +165,27 @@ export function bounded(snapshot: Snapshot, blamed: string | undefined, most: Li
       (each) => isKind(each, NODE) && pods.some(({spec}) => spec?.nodeName === each.metadata.name),
     ),
     logs: Object.fromEntries(tails.slice(0, most.logs).map(([key, lines]) => [key, lines.slice(-most.lines)])),
+    sources,
+    unserved,
+    gone,
+    sawFirst,
+  }
+}
+
+/** Masks all but the logs. It names each field, so that a change to `Snapshot` cannot change a stored format unnoticed. */
+export function withMaskedObjects(snapshot: Snapshot, masker: Masker): Snapshot {
+  const {declaration, logs, sources, unserved, gone, sawFirst} = snapshot
+  const all = <T extends KubeObject>(objects: T[]): T[] => objects.map((each) => masker.object(each))
+  return {
+    job: masker.object(snapshot.job),
+    declaration,
+    parts: all(snapshot.parts),
+    pods: all(snapshot.pods),
+    deletedPods: all(snapshot.deletedPods),
+    leftovers: all(snapshot.leftovers),
+    events: all(snapshot.events),
+    context: all(snapshot.context),
+    logs,
     sources,
     unserved,
     gone,

@@ -153,8 +153,7 @@ async function readOnce(
     const wasSaved = await printRecalled(session, assessment, options, printer, jobs.length)
     if (!wasSaved) check(assessment, choice)
     const found = assessment.situation.snapshot.gone ? [] : logSources(assessment.situation, choice)
-    if (found.length === 0 && !wasSaved) session.say(whyNothing(assessment, choice), assessment.report.name)
-    if (found.length > 0 && !wasSaved) sayLeftOut(session, assessment, choice, found)
+    if (!wasSaved) sayWhatIsMissing(session, assessment, choice, found)
     sources.push(...found)
   }
   printer.expect(sources, jobs.length)
@@ -197,14 +196,17 @@ async function follow(
     gap: (source, reason, error) =>
       hasStatus(error, 401, 403) ? refused.abort(error) : reportGap(session, source, reason),
   }
-  const showAbsent = async (known: KnownJob, isFirst: boolean): Promise<Assessment> => {
-    const assessment = await assessAbsent(session, known)
+  /** Prints what comes before an attempt's own logs. Returns whether that had kept lines. */
+  const introduce = async (assessment: Assessment, isFirst: boolean): Promise<boolean> => {
     if (isFirst) await noteRecord(session, assessment)
-    await printRecalled(session, assessment, options, printer, jobs.length)
-    return assessment
+    return printRecalled(session, assessment, options, printer, jobs.length)
   }
   const followOne = async (known: KnownJob, isFirst: boolean): Promise<Assessment> => {
-    if (known.isAbsent) return showAbsent(known, isFirst)
+    if (known.isAbsent) {
+      const assessment = await assessAbsent(session, known)
+      await introduce(assessment, isFirst)
+      return assessment
+    }
     const tracker = track(session, observer, known, 'brief')
     // An attempt that is made later is read whole.
     const streams = new LogStreams(observer, choice, isFirst ? options.window : {}, consumer)
@@ -221,17 +223,13 @@ async function follow(
         performance.now() - busyAt > IDLE_MS
       if (isOver) await tracker.catchUp(assessment)
       const {situation, report} = isOver ? tracker.assess() : assessment
-      const opening = said === undefined ? await withRecord(session, known, assessment) : undefined
-      if (opening && isFirst) await noteRecord(session, opening)
-      const wasSaved = opening !== undefined && (await printRecalled(session, opening, options, printer, jobs.length))
-      if (said === undefined && !wasSaved) check(assessment, choice)
       const sources = logSources(situation, choice)
+      if (said === undefined && !(await introduce(await withRecord(session, known, assessment), isFirst))) {
+        check(assessment, choice)
+        // Of a job that is still starting, the rest are on their way.
+        if (isOver || (sources.length > 0 && report.startedAt)) sayWhatIsMissing(session, assessment, choice, sources)
+      }
       printer.expect(sources, jobs.length)
-      if (isOver && said === undefined && sources.length === 0 && !wasSaved)
-        session.say(whyNothing(assessment, choice), report.name)
-      // Of a job that is still starting, the rest are on their way.
-      if (said === undefined && sources.length > 0 && !wasSaved && (isOver || report.startedAt))
-        sayLeftOut(session, assessment, choice, sources)
       streams.update(situation)
       if (isOver) {
         await streams.drain()
@@ -258,9 +256,11 @@ async function follow(
   return Promise.all(jobs.map(followJob)).finally(() => observer.stop())
 }
 
-function sayLeftOut(session: Session, {situation, report}: Assessment, choice: LogChoice, sources: LogSource[]): void {
-  const leftOut = logsLeftOut(situation, choice, sources)
-  if (leftOut) session.say(`not every log is here: ${leftOut}`, report.name)
+function sayWhatIsMissing(session: Session, assessment: Assessment, choice: LogChoice, sources: LogSource[]): void {
+  const {situation, report} = assessment
+  const leftOut = sources.length > 0 && logsLeftOut(situation, choice, sources)
+  if (sources.length === 0) session.say(whyNothing(assessment, choice), report.name)
+  else if (leftOut) session.say(`not every log is here: ${leftOut}`, report.name)
 }
 
 function check({situation}: Assessment, choice: LogChoice): void {
