@@ -16,7 +16,7 @@ export const MOST_REPORTED = 50
 
 /**
  * - `launching`: the command that handed the job over is making its first attempt.
- * - `waiting`: the jobs of `--after` have yet to succeed.
+ * - `waiting`: the jobs of `--after` have yet to succeed, or its turn has yet to come.
  * - `following`: an attempt exists, and is waited for.
  * - `pausing`: that attempt is spent, and has not been deleted.
  * - `replacing`: its delete may have been sent.

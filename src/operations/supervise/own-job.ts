@@ -43,6 +43,11 @@ export class OwnJob {
     return valueAt(this.object, ['spec', 'ttlSecondsAfterFinished']) !== 0
   }
 
+  /** An earlier process said that it was ready, so the command may have gone on while none was there. */
+  get isRestarted(): boolean {
+    return Boolean(this.object.metadata.annotations?.[READY])
+  }
+
   sayReady(): Promise<void> {
     return this.patch({}, {[READY]: 'true'})
   }

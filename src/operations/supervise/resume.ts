@@ -1,34 +1,29 @@
-import {parseTime} from '../../base/time'
-import {CommandError, notFoundError} from '../../contract/command-error'
+import {CommandError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import type {Assessment} from '../../diagnose/assess'
 import {isOfSubmission} from '../../draft/identity'
-import {firstSeen} from '../../kube/api/events'
-import {createdAt, isTerminating, uidOf} from '../../kube/api/metadata'
-import type {KubeEvent, KubeObject} from '../../kube/api/objects'
-import {fieldSelectorOf, queryFor} from '../../kube/api/query'
-import {EVENT, isKind} from '../../kube/api/resources'
+import {isTerminating, uidOf} from '../../kube/api/metadata'
+import type {KubeObject} from '../../kube/api/objects'
 import type {LiveJob} from '../../observe/inspect'
 import type {Observer} from '../../observe/observer'
-import {attemptNumber, isAttemptOf, type JobRecord, type RetryState} from '../../supervision/record'
-import {unlessForbidden} from '../find/same-cluster'
+import {attemptNumber, type JobRecord, type RetryState} from '../../supervision/record'
 import {typeOf} from '../find/served-kinds'
 import {launch} from '../launch/launch'
 import type {RetryOptions} from '../retry/attempts'
 import {planAttempt, planRestart, unlessDeleted} from '../retry/restart'
 import {unspent} from '../retry/spend'
-import {referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 import {inspectJobs} from '../session/tracking'
 import type {WaitGrounds} from '../wait/judge-again'
 import type {Post, RecordJournal} from './journal'
+import {goneAttempt, unseenAttempt} from './unseen-attempt'
 
 interface Resuming {
   post: Post
   journal: RecordJournal
   observer: Observer
   options: RetryOptions
-  /** The first attempt, where this process saw it made. It may have gone since. */
+  /** The first attempt, where the command has made it. It may have gone since. */
   sighted?: KubeObject
 }
 
@@ -52,15 +47,11 @@ export async function resume(session: Session, resuming: Resuming): Promise<Live
     return {next: isOfSubmission(live, object, attemptNumber(record)) ? live : undefined, isFree: false}
   }
   const {old, next, isFree} = await look()
-  // The wait tells of a job that has gone, as any wait does.
-  if (record.stage === 'following')
-    return follow(resuming, old ?? {...object, metadata: {...object.metadata, uid: record.uid}}, state)
-  if (next) return follow(resuming, next, {...state, due: undefined})
-  if (record.stage === 'creating' && isFree && (await wasMadeUnseen(session, resuming))) {
-    const late = (await look()).next
-    if (late) return follow(resuming, late, {...state, due: undefined})
-    throw notFoundError(`${referenceTo(object)} was made, and went before it was seen to end.`)
-  }
+  if (record.stage === 'following') return follow(resuming, old ?? goneAttempt(post.first, record.uid), state)
+  // A create may have landed just before the last supervisor died.
+  const mayBeMade = record.stage === 'creating' && isFree
+  const made = mayBeMade ? await unseenAttempt(await session.cluster(), post.first, post.writer.supervision) : next
+  if (made) return follow(resuming, made, {...state, due: undefined})
   return makeNext(session, resuming, old).catch(async (error: unknown) => {
     // The create of an earlier process may land at any time, and then looks like a rival's.
     const late = error instanceof CommandError && error.exitCode === EXIT.conflict && (await look()).next
@@ -111,20 +102,4 @@ function standingGrounds({stage, retry}: JobRecord, assessment: Assessment): Wai
   const isAsItWas = retry.reasons.at(-1) === 'start' && phase === retry.spent.at(-1)?.phase && !startedAt
   if (stage !== 'replacing' || !isAsItWas) return undefined
   return {assessment, ending: {exitCode: retry.due?.exitCode ?? EXIT.timeout, missedStart: true}}
-}
-
-/** A create may have landed just before the last supervisor died. If that job has gone since, only its events tell. */
-async function wasMadeUnseen(session: Session, {post: {first, writer}}: Resuming): Promise<boolean> {
-  const cluster = await session.cluster()
-  const {record, holder} = writer.supervision
-  const {namespace, name} = first.object.metadata
-  const fieldSelector = fieldSelectorOf(queryFor(EVENT, {fields: {'involvedObject.name': name}}))
-  const events = await cluster.list<KubeEvent>(EVENT, {namespace, fieldSelector}).catch(unlessForbidden)
-  const since = Math.max(createdAt(holder), parseTime(record.retry.spent[0]?.createdAt) ?? 0)
-  return (events?.items ?? []).some(
-    (event) =>
-      isKind(event.involvedObject, first.kind) &&
-      !isAttemptOf(record, event.involvedObject.uid ?? '') &&
-      firstSeen(event) > since,
-  )
 }
