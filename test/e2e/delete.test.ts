@@ -46,6 +46,13 @@ test('a selector shows its matches, and off a terminal needs --yes', async ({san
   expect(await sandbox.names('jobs')).toEqual(['other', 'waits'])
 })
 
+test("a selector's matches are in the order of their numbers", async ({sandbox}) => {
+  await Promise.all(['pl-10', 'pl-2'].map((name) => sandbox.create(idle(name, {sweep: 'pl'}))))
+  const {stdout, stderr} = await sandbox.trainctl('delete -l sweep=pl --yes')
+  expect(stderr).toMatch(/job\/pl-2 in .*job\/pl-10 in /s)
+  expect(stdout).toBe('job/pl-2 deleted\njob/pl-10 deleted\n')
+})
+
 terminalTest('a selector asks on a terminal, and takes only a yes for one', async ({sandbox}) => {
   await sandbox.create(idle('train', {sweep: 'lr'}))
   for (const [keys, code, left] of [
@@ -65,6 +72,8 @@ test('a selector also takes a job that an interrupted recreate left only in its 
   expect((await sandbox.trainctl('recreate train --terminate-timeout 1s')).code).toBe(3)
   await unpin()
   await sandbox.gone()
+  // A backup has not ended, at any time.
+  expect(await sandbox.trainctl('delete train --older-than 7d --yes')).toMatchObject({code: 0, stdout: ''})
   expectRefusal(await sandbox.trainctl('delete -l sweep=lr'), 2, /job\/train .*backup/, '--yes')
   expect((await sandbox.trainctl('delete -l sweep=lr --yes')).stdout).toMatch('removed the backup')
   expectRefusal(await sandbox.trainctl('recreate -l sweep=lr --yes'), 5, 'sweep=lr')

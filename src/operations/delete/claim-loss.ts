@@ -2,6 +2,7 @@ import {CommandError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {type Finding, finding} from '../../contract/findings'
 import {hintOf} from '../../contract/hints'
+import type {Assessment} from '../../diagnose/assess'
 import {uidOf} from '../../kube/api/metadata'
 import type {KubeObject} from '../../kube/api/objects'
 import type {Cluster} from '../../kube/client/cluster'
@@ -15,6 +16,21 @@ import {claimsGoingWith, NO_CLAIMS, type OwnedClaims} from './owned-claims'
 export interface Loss {
   job: KubeObject
   claims: Pick<OwnedClaims, 'names' | 'unread'>
+}
+
+export async function lossesOf(session: Session, jobs: Assessment[]): Promise<Loss[]> {
+  const families = jobs.map(({situation}) => situation.snapshot)
+  const claims = await claimsGoingWith(session.kinds, await session.cluster(), families)
+  return families.map(({job}, place) => ({job, claims: claims[place] ?? NO_CLAIMS}))
+}
+
+export function warnOfLosses(session: Session, losses: Loss[]): void {
+  for (const {job, claims} of losses) {
+    const loss = `Deleting ${referenceTo(job)} also deletes ${claimsNamed(claims.names)}, with any checkpoints there.`
+    if (claims.names.length > 0) session.tell(finding('risky-action', loss))
+    const doubt = `You may not read ${claimsNamed(claims.unread)}. A claim that ${referenceTo(job)} owns goes with it.`
+    if (claims.unread.length > 0) session.tell(finding('access-limited', doubt))
+  }
 }
 
 export function refuseLoss(losses: Loss[]): void {

@@ -1,5 +1,5 @@
 import {mapInParallel} from '../../base/parallel'
-import {finding} from '../../contract/findings'
+import {compareNaturally} from '../../base/phrases'
 import type {Phase} from '../../contract/result'
 import type {Assessment} from '../../diagnose/assess'
 import {isTerminating, uidOf} from '../../kube/api/metadata'
@@ -7,7 +7,7 @@ import {hasStatus} from '../../kube/client/errors'
 import type {LiveJob} from '../../observe/inspect'
 import {Observer} from '../../observe/observer'
 import {removeBackup} from '../find/backup-files'
-import {claimsNamed, confirmMatches, confirmStopping, tellOfOthers} from '../find/confirmation'
+import {confirmMatches, confirmStopping, tellOfOthers} from '../find/confirmation'
 import type {Targets} from '../find/find-jobs'
 import {noMatch, notFound} from '../find/not-found'
 import {refuseParts} from '../find/parts'
@@ -19,13 +19,12 @@ import {absentJobReport, phaseWithTime} from '../session/result-lines'
 import {done, failed, type JobResult, type JobsResult} from '../session/results'
 import type {Session} from '../session/session'
 import {assessAgain, inspectJobs, liveJobOf, track} from '../session/tracking'
-import {type Loss, refuseLoss, refuseUnknownLoss} from './claim-loss'
-import {hasBeenOverFor} from './clearing'
+import {type Loss, lossesOf, refuseLoss, refuseUnknownLoss, warnOfLosses} from './claim-loss'
+import {hasBeenOverFor, mayBeTriedAgain} from './clearing'
 import {deleteJob} from './delete-job'
 import {endSupervision} from './dismiss'
 import {saveLastEvidence} from './last-evidence'
 import {type NameToFree, unownedPodsOf} from './leftovers'
-import {claimsGoingWith, NO_CLAIMS} from './owned-claims'
 import {warnOfRemotePods} from './remote-pods'
 import {lostTheRace, tellOfUnowned} from './termination-errors'
 import {survey, type TerminationOptions, waitUntilTerminated, warnOfRisks} from './wait-terminated'
@@ -58,6 +57,8 @@ export interface DeleteRequest extends DeletionOptions {
 /** Deletes all of the jobs or, if one cannot be found, none. */
 export async function deleteJobs(session: Session, {targets, ...options}: DeleteRequest): Promise<JobsResult> {
   const {found: known, missing} = await lookForKnownJobs(session, targets)
+  // Jobs that were named stay in the order of their names on the command line.
+  if (targets.references.length === 0) known.sort((a, b) => compareNaturally(jobKey(a.job), jobKey(b.job)))
   const found = known.filter(({isAbsent}) => !isAbsent)
   // A job that exists only in the backup of an interrupted recreate can be deleted on purpose too.
   const savedByName = await Promise.all(missing.map((reference) => savedJob(session, reference)))
@@ -67,8 +68,13 @@ export async function deleteJobs(session: Session, {targets, ...options}: Delete
   const {phases, endedForMs} = options
   const goesByState = phases !== undefined || endedForMs !== undefined
   const assessed = goesByState ? await asListed(session, found) : await inspectJobs(session, found, 'family')
-  const isChosen = (job: Assessment): boolean =>
-    (phases?.includes(job.report.phase) ?? true) && (endedForMs === undefined || hasBeenOverFor(endedForMs, job))
+  const isChosen = (job: Assessment): boolean => {
+    if (phases && !phases.includes(job.report.phase)) return false
+    if (endedForMs !== undefined) return hasBeenOverFor(endedForMs, job)
+    if (!phases || !mayBeTriedAgain(job)) return true
+    session.say(`Left out ${referenceTo(job.situation.snapshot.job)}, since its supervisor may yet try it again.`)
+    return false
+  }
   const jobs = assessed.map((each, place) => withRecord(session, each, found[place])).filter(isChosen)
   const absent = (
     await mapInParallel(
@@ -76,11 +82,9 @@ export async function deleteJobs(session: Session, {targets, ...options}: Delete
       (each) => assessAbsent(session, each),
     )
   ).filter(isChosen)
-  // Such a job is in no phase.
-  const saved =
-    targets.selector && !goesByState
-      ? await savedOnly(session, targets, found)
-      : savedByName.flatMap((each) => each ?? [])
+  const named = savedByName.flatMap((each) => each ?? [])
+  // Such a job is in no phase, and has not ended.
+  const saved = goesByState ? [] : [...named, ...(await savedOnly(session, targets, found))]
   const isEmpty = jobs.length + absent.length + saved.length === 0
   // Clearing is done on a schedule, so finding nothing to clear is no error.
   if (isEmpty && endedForMs !== undefined) session.say('No ended job matches, so there is nothing to delete.')
@@ -132,12 +136,16 @@ function withRecord(session: Session, job: Assessment, {supervision}: Partial<Kn
   return supervision ? assessAgain(session, job, {supervision}) : job
 }
 
-function recordRemoved({report, situation}: Assessment): JobResult {
-  const outcome = report.phase === 'Waiting' ? 'deleted before it was made' : 'was already gone; removed its record'
+function deletedResult({report, situation}: Assessment, outcome: string): JobResult {
   return {
     report: {...report, phase: 'Terminating', summary: outcome, action: 'deleted'},
     line: `${referenceTo(situation.snapshot.job)} ${outcome}`,
   }
+}
+
+function recordRemoved(job: Assessment): JobResult {
+  const isUnmade = job.report.phase === 'Waiting'
+  return deletedResult(job, isUnmade ? 'deleted before it was made' : 'was already gone; removed its record')
 }
 
 function wouldDelete(job: Assessment, loss: Loss | undefined): JobResult {
@@ -163,23 +171,9 @@ async function removeSaved(session: Session, {kind, backup: {job}}: SavedJob): P
   }
 }
 
-async function lossesOf(session: Session, jobs: Assessment[]): Promise<Loss[]> {
-  const families = jobs.map(({situation}) => situation.snapshot)
-  const claims = await claimsGoingWith(session.kinds, await session.cluster(), families)
-  return families.map(({job}, place) => ({job, claims: claims[place] ?? NO_CLAIMS}))
-}
-
-function warnOfLosses(session: Session, losses: Loss[]): void {
-  for (const {job, claims} of losses) {
-    const loss = `Deleting ${referenceTo(job)} also deletes ${claimsNamed(claims.names)}, with any checkpoints there.`
-    if (claims.names.length > 0) session.tell(finding('risky-action', loss))
-    const doubt = `You may not read ${claimsNamed(claims.unread)}. A claim that ${referenceTo(job)} owns goes with it.`
-    if (claims.unread.length > 0) session.tell(finding('access-limited', doubt))
-  }
-}
-
 /** Left in place, their backups would bring them back with the next `recreate -l`. */
 async function savedOnly(session: Session, targets: Targets, live: LiveJob[]): Promise<SavedJob[]> {
+  if (!targets.selector) return []
   const present = new Set(live.map(({job}) => jobKey(job)))
   return (await savedJobsMatching(session, targets)).filter(({backup}) => !present.has(jobKey(backup.job)))
 }
@@ -204,12 +198,9 @@ async function deleteAndWait(session: Session, jobs: Assessment[], options: Dele
     session,
     namesToFree.map(({manifest}) => manifest),
   )
-  const accepted: Assessment[] = []
+  const accepted = new Set<Assessment>()
   const results = (outcome: string): JobResult[] =>
-    accepted.map(({report, situation}) => ({
-      report: {...report, phase: 'Terminating', summary: outcome, action: 'deleted'},
-      line: `${referenceTo(situation.snapshot.job)} ${outcome}`,
-    }))
+    jobs.filter((each) => accepted.has(each)).map((each) => deletedResult(each, outcome))
 
   warnOfRisks(session, options)
   for (const job of jobs) warnOfRemotePods(session, job)
@@ -229,7 +220,7 @@ async function deleteAndWait(session: Session, jobs: Assessment[], options: Dele
           },
         )
         noteDeleted(each)
-        accepted.push(each)
+        accepted.add(each)
         await removeBackup(await backupAddress(session, kind.id, job.metadata))
       })
     })

@@ -15,7 +15,7 @@ import type {JobTracker} from '../../observe/job-tracker'
 import {Observer} from '../../observe/observer'
 import {switchFor} from '../../queues/switch'
 import {holdsName} from '../../supervision/record'
-import {claimsGoingWith} from '../delete/owned-claims'
+import {lossesOf} from '../delete/claim-loss'
 import {lostTheRace} from '../delete/termination-errors'
 import {claimsNamed, confirmMatches} from '../find/confirmation'
 import type {Targets} from '../find/find-jobs'
@@ -78,18 +78,15 @@ export async function switchJobs(session: Session, {targets, state, ...options}:
 }
 
 async function refuseClaimLoss(session: Session, assessments: Assessment[]): Promise<void> {
-  const families = assessments
-    .filter(({situation, report}) => situation.kind.controls.suspendDeletesAll && report.phase !== 'Suspended')
-    .map(({situation}) => situation.snapshot)
-  const claims = await claimsGoingWith(session.kinds, await session.cluster(), families)
-  for (const [place, {job}] of families.entries()) {
-    const names = claims[place]?.names ?? []
-    if (names.length > 0)
-      throw usageError(
-        `Suspending ${referenceTo(job)} would delete ${claimsNamed(names)}, with any checkpoints there. Nothing was changed.`,
-        'Copy out what you need, then add --yes.',
-      )
-  }
+  const losing = assessments.filter(
+    ({situation, report}) => situation.kind.controls.suspendDeletesAll && report.phase !== 'Suspended',
+  )
+  const loss = (await lossesOf(session, losing)).find(({claims}) => claims.names.length > 0)
+  if (loss)
+    throw usageError(
+      `Suspending ${referenceTo(loss.job)} would delete ${claimsNamed(loss.claims.names)}, with any checkpoints there. Nothing was changed.`,
+      'Copy out what you need, then add --yes.',
+    )
 }
 
 /** The write to make, or `undefined` for a job that is already so. */
