@@ -16,8 +16,14 @@ export interface Sweep {
   combinations: Variables[]
 }
 
-export function jobNameIn({name}: Sweep, place: number): string {
+export function jobNameIn({name}: Pick<Sweep, 'name'>, place: number): string {
   return `${name}-${place}`
+}
+
+/** The place in the sweep that a job's name stands for. There is none for a name that the sweep would not give. */
+export function placeIn(sweep: Pick<Sweep, 'name'>, jobName: string): number | undefined {
+  const place = Number(/\d+$/.exec(jobName)?.[0] ?? 0)
+  return jobName === jobNameIn(sweep, place) ? place : undefined
 }
 
 /** The overrides that make a job the one of these values. */

@@ -9,6 +9,7 @@ import {finding} from '../../contract/findings'
 import {hintOf} from '../../contract/hints'
 import {attemptNumberOf} from '../../draft/attempt-number'
 import {stemsFrom, submissionIdOf} from '../../draft/identity'
+import {placeIn} from '../../draft/sweep/sweep-draft'
 import type {Goal} from '../../goal/goal'
 import {kindAndName} from '../../kinds/kind-names'
 import {SWEEP_LABEL, SWEEP_SIZE} from '../../kinds/sweep-marks'
@@ -68,7 +69,7 @@ async function sweepNamed(session: Session, reference: JobReference): Promise<Kn
     0,
   )
   // A copy under another name keeps the label, and does not stand in for a job that is missing.
-  const members = found.filter(({job}) => /^-\d+$/.test(job.metadata.name.replace(name, ''))).length
+  const members = found.filter(({job}) => (placeIn({name}, job.metadata.name) ?? size) < size).length
   if (members >= size) return found
   throw usageError(
     `Only ${members} of the ${size} jobs of the sweep ${name} are in the cluster, so its end cannot be waited for.`,
