@@ -1,4 +1,5 @@
 import {documentOf, eventually, expect, expectRefusal, held, job, localVolumeTest, test} from '../support/harness'
+import {CREATE_JOB, proxied} from '../support/proxied'
 import {ECC, nothingLeft, recordOf} from '../support/supervision'
 
 /** The most jobs that were unfinished at one time, in the API server's own order. */
@@ -31,7 +32,8 @@ test('a job whose turn never came is not made, and half a sweep cannot be waited
   const flags = 'run --image any --name lr --sweep A=1,2 --max-parallel 1 --json -- sh -c'.split(' ')
   const sweep = sandbox.start([...flags, held()])
   await sandbox.running('lr-0')
-  expect((await sandbox.trainctl('recreate lr-0 --name lr-best -- true')).code).toBe(0)
+  for (const name of ['lr-best', 'lr-7'])
+    expect((await sandbox.trainctl(`recreate lr-0 --name ${name} -- true`)).code).toBe(0)
   expectRefusal(
     await sandbox.trainctl(`submit -f ${sandbox.write('job.yaml', job())} --after lr`),
     2,
@@ -42,7 +44,20 @@ test('a job whose turn never came is not made, and half a sweep cannot be waited
     uid: null,
     phase: null,
   })
-  expect(await sandbox.names('jobs')).toEqual(['lr-0', 'lr-best'])
+  expect(await sandbox.names('jobs')).toEqual(['lr-0', 'lr-7', 'lr-best'])
+})
+
+test('a job whose create was interrupted at its turn is not said to be unmade', async ({sandbox}) => {
+  const proxy = await proxied(sandbox)
+  const flags = 'run --image any --name lr --sweep A=1,2 --max-parallel 1 --json -- sh -c'.split(' ')
+  const sweep = sandbox.start([...flags, held()])
+  await sandbox.running('lr-0')
+  const {reached} = proxy.hold(CREATE_JOB, {when: 'after'})
+  await sandbox.release('lr-0')
+  await reached
+  const {jobs} = documentOf(await sweep.signal('SIGINT'), 130)
+  expect(await sandbox.names('jobs')).toEqual(['lr-0', 'lr-1'])
+  expect(jobs.find(({name}) => name === 'lr-1').summary).toBe('may have been created')
 })
 
 localVolumeTest('one supervisor takes a sweep through its turns, and a job follows it', async ({sandbox}) => {

@@ -91,9 +91,11 @@ async function makeAndRetry(
     sent,
   } = launched
   if (!job || error) {
-    if (member.wait instanceof TurnWait && !session.signal.aborted) {
+    const turn = member.wait instanceof TurnWait ? member.wait : undefined
+    if (turn) turn.launched = launched.results[0]
+    if (turn && !session.signal.aborted) {
       for (const each of error?.findings ?? []) session.tell(each)
-      member.wait.fail({exitCode: error?.exitCode ?? EXIT.conflict, note: 'it could not be made'})
+      turn.fail({exitCode: error?.exitCode ?? EXIT.conflict, note: 'it could not be made'})
     }
     return {launches: [launched]}
   }

@@ -1,6 +1,7 @@
 import {type Assessment, assess} from '../../diagnose/assess'
 import {type Ending, NEW_CLOCKS, type Outcome} from '../../goal/goal'
 import type {LiveJob} from '../../observe/inspect'
+import type {JobResult} from '../session/results'
 import type {Wait, WaitContext} from './job-wait'
 import type {WaitGrounds} from './judge-again'
 
@@ -12,6 +13,8 @@ export class TurnWait implements Wait {
   readonly clocks = NEW_CLOCKS
   readonly assessment: Assessment
   ending: Ending | undefined
+  /** What its launch said, if that was begun. The create may have landed even so. */
+  launched: JobResult | undefined
   private resolve: (outcome: Outcome | undefined) => void = () => {}
 
   constructor({observer}: WaitContext, {kind, job}: LiveJob) {

@@ -264,7 +264,7 @@ export class WaitGroup {
       note,
       attempts: assessment.report.attempts ?? attempts,
       grounds: wait.ending && wait.grounds,
-      isUnmade: wait instanceof TurnWait,
+      ...(wait instanceof TurnWait && {isUnmade: true, launched: wait.launched}),
     })
     this.show()
   }

@@ -17,6 +17,8 @@ export interface WaitedJob {
   grounds?: WaitGrounds
   /** Its turn never came, or it could not be made then. */
   isUnmade?: boolean
+  /** What the launch that failed to make it said. */
+  launched?: JobResult
 }
 
 export interface Waited extends Pick<JobsResult, 'exitCode' | 'errors'> {
@@ -24,8 +26,9 @@ export interface Waited extends Pick<JobsResult, 'exitCode' | 'errors'> {
   jobs: WaitedJob[]
 }
 
-export function resultOfWait({assessment, exitCode, note, attempts, isUnmade}: WaitedJob): JobResult {
+export function resultOfWait({assessment, exitCode, note, attempts, isUnmade, launched}: WaitedJob): JobResult {
   const {report, verdict, situation} = assessment
+  if (launched) return {...launched, report: {...launched.report, exitCode}, assessment}
   if (isUnmade) {
     const {job} = situation.snapshot
     const line = [`${referenceTo(job)} not created`, note, exitCode === null ? [] : `exit ${exitCode}`]
