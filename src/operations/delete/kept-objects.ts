@@ -1,6 +1,6 @@
 import {pause} from '../../base/cancellation'
 import {mapInParallel} from '../../base/parallel'
-import {awaitedJobOf, awaiting, awaits, NO_LONGER_AWAITING} from '../../draft/awaiting'
+import {awaiting, awaits, NO_LONGER_AWAITING} from '../../draft/awaiting'
 import {isShared, ownersOf} from '../../draft/ownership'
 import {isOwnedBy, type OwnerReference, uidOf} from '../../kube/api/metadata'
 import type {KubeObject} from '../../kube/api/objects'
@@ -9,6 +9,7 @@ import type {Cluster} from '../../kube/client/cluster'
 import {hasStatus} from '../../kube/client/errors'
 import {isSupervisor} from '../../supervision/names'
 import type {JobRecord} from '../../supervision/record'
+import {asOwner, isGivenTo, ownersOnceGiven} from './owners'
 
 type Kept = Pick<JobRecord, 'job' | 'kept' | 'supervisor'>
 
@@ -18,10 +19,6 @@ const [MOST_CONFLICTS, CONFLICT_PAUSE_MS] = [50, 40]
 /** Those of the kept objects that serve this job alone. */
 export function ownKeptOf({job, kept, supervisor}: Kept): Kept {
   return {job, supervisor, kept: kept.filter((each) => !each.isShared)}
-}
-
-function asOwner(owner: KubeObject): OwnerReference {
-  return {apiVersion: owner.apiVersion, kind: owner.kind, name: owner.metadata.name, uid: uidOf(owner)}
 }
 
 /** Changes the owners of each object that the supervisor keeps. The garbage collector may be changing them too. */
@@ -58,12 +55,9 @@ export function shareKept(cluster: Cluster, record: Kept, owner: string | undefi
 
 /** Does what the command does once it has made the first attempt, since it may be killed before that. */
 export function claimKept(cluster: Cluster, record: Kept, job: KubeObject, supervisor: KubeObject): Promise<void> {
-  return changeOwners(cluster, record, (owners, object) => {
-    if (awaits(object, job) && !isShared(object)) return [{...asOwner(job), controller: true}, asOwner(supervisor)]
-    if (!isShared(object) && !isOwnedBy(object, uidOf(job))) return undefined
-    const lasting = awaitedJobOf(object) ? [] : owners
-    const added = [job, supervisor].map(asOwner).filter(({uid}) => !lasting.some((each) => each.uid === uid))
-    return added.length > 0 ? [...lasting, ...added] : undefined
+  return changeOwners(cluster, record, (_, object) => {
+    const isForJob = awaits(object, job) || isShared(object) || isOwnedBy(object, uidOf(job))
+    return isForJob && !isGivenTo(object, [job, supervisor]) ? ownersOnceGiven(object, [job, supervisor]) : undefined
   })
 }
 

@@ -2,15 +2,18 @@ import {pause} from '../../../base/cancellation'
 import {mapInParallel} from '../../../base/parallel'
 import {timeoutError} from '../../../contract/command-error'
 import {awaitedJobOf, NO_LONGER_AWAITING} from '../../../draft/awaiting'
-import {isMadeByTrainctl, isNamedLike, isShared, ownersOf, withoutNodePorts} from '../../../draft/ownership'
-import {isOwnedBy, isTerminating, type OwnerReference, uidOf} from '../../../kube/api/metadata'
+import {isMadeByTrainctl, isNamedLike, ownersOf, withoutNodePorts} from '../../../draft/ownership'
+import {isTerminating, uidOf} from '../../../kube/api/metadata'
 import type {KubeObject, ResourceType} from '../../../kube/api/objects'
 import {builtIn} from '../../../kube/api/resources'
 import type {Cluster} from '../../../kube/client/cluster'
 import {hasStatus, isPassing} from '../../../kube/client/errors'
 import {backoff} from '../../../kube/client/timeouts'
 import {isOverQuota} from '../../../validate/refusal/refusals'
+import {isGivenTo, ownersOnceGiven} from '../../delete/owners'
 import {referenceTo} from '../../session/job-names'
+
+export {asOwner} from '../../delete/owners'
 
 /** How long the old job's copy of an object may take to go, a quota to notice that, or the cluster to come back. */
 const LIMIT_MS = 20_000
@@ -70,29 +73,18 @@ async function place(cluster: Cluster, object: KubeObject, jobs: KubeObject[]): 
   if (there && isTerminating(there)) return false
   if (there && !isOurs(there)) return !jobs.some((job) => goesWithPredecessor(there, job))
   if (!there) {
-    const metadata = {...object.metadata, ownerReferences: ownersWith(object, ownersOf(object), jobs)}
+    const metadata = {...object.metadata, ownerReferences: ownersOnceGiven(object, jobs)}
     await cluster.create(coreTypeOf(object), {...object, metadata})
-  } else if (!jobs.every((job) => isOwnedBy(there, uidOf(job))) || awaitedJobOf(there))
-    await giveTo(cluster, there, ...jobs)
+  } else if (!isGivenTo(there, jobs)) await giveTo(cluster, there, ...jobs)
   return true
 }
 
-/** Any owner that an object has while it awaits its job has only taken it in for that time. */
 export async function giveTo(cluster: Cluster, there: KubeObject, ...jobs: KubeObject[]): Promise<void> {
   const {namespace, name, resourceVersion} = there.metadata
-  const ownerReferences = ownersWith(there, awaitedJobOf(there) ? [] : ownersOf(there), jobs)
+  const ownerReferences = ownersOnceGiven(there, jobs)
   // A merge patch replaces the whole list, so it must fail if anyone has changed that since it was read.
   const metadata = {uid: uidOf(there), resourceVersion, ownerReferences, ...NO_LONGER_AWAITING}
   await cluster.patch(coreTypeOf(there), namespace, name, {metadata})
-}
-
-function ownersWith(object: KubeObject, owners: OwnerReference[], jobs: KubeObject[]): OwnerReference[] {
-  const others = owners.filter((owner) => !jobs.some((job) => isNamedLike(owner, job)))
-  return [...others, ...jobs.map((job) => asOwner(job, others.length === 0 && !isShared(object)))]
-}
-
-export function asOwner(job: KubeObject, controller: boolean): OwnerReference {
-  return {apiVersion: job.apiVersion, kind: job.kind, name: job.metadata.name, uid: uidOf(job), controller}
 }
 
 function goesWithPredecessor(object: KubeObject, job: KubeObject): boolean {
