@@ -1,4 +1,5 @@
 import {EXIT} from '../../contract/exit-codes'
+import {pauseAfterFailures} from '../../goal/back-off'
 import type {Outcome} from '../../goal/goal'
 import type {RetryReason} from '../../supervision/record'
 
@@ -11,9 +12,6 @@ export interface RetryPolicy {
   retries: number
   retryOn: (typeof RETRY_ON)[number][]
 }
-
-const FIRST_BACK_OFF_MS = 5000
-const LONGEST_BACK_OFF_MS = 300_000
 
 export function mostAttempts({startAttempts, retries}: RetryPolicy): number {
   return startAttempts + retries
@@ -35,9 +33,7 @@ export function reasonToGoAgain(
 
 /** Gives the pause before the attempt that the last reason calls for. A missed start has waited long enough. */
 export function backOffMs(reasons: RetryReason[]): number {
-  if (reasons.at(-1) === 'start') return 0
-  const failures = reasons.filter((each) => each !== 'start').length
-  return Math.min(LONGEST_BACK_OFF_MS, FIRST_BACK_OFF_MS * 2 ** (failures - 1))
+  return reasons.at(-1) === 'start' ? 0 : pauseAfterFailures(reasons.filter((each) => each !== 'start').length)
 }
 
 /** A job that once ran has work to lose, and a suspended one was stopped on purpose. */

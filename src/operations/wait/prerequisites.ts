@@ -10,6 +10,7 @@ import {hintOf} from '../../contract/hints'
 import {attemptNumberOf} from '../../draft/attempt-number'
 import {stemsFrom, submissionIdOf} from '../../draft/identity'
 import {placeIn} from '../../draft/sweep/sweep-draft'
+import {pauseAfterFailures} from '../../goal/back-off'
 import type {Goal} from '../../goal/goal'
 import {kindAndName} from '../../kinds/kind-names'
 import {SWEEP_LABEL, SWEEP_SIZE} from '../../kinds/sweep-marks'
@@ -29,9 +30,10 @@ import {waitForJobs} from './watch'
 /** Only its own end decides, since a job that is stuck may yet be mended. */
 const ITS_END: Goal = {until: 'finished', stuckAfterMs: Number.POSITIVE_INFINITY, strict: false}
 
-/** A command that retries with no supervisor leaves no record. These bound its pause, and its wait for old pods. */
-const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS, SLACK_MS, OLD_PODS_MS] = [5000, 300_000, 15_000, 150_000]
+/** A command that retries with no supervisor leaves no record. It is given this long beyond its pause, and for old pods. */
+const [SLACK_MS, OLD_PODS_MS] = [15_000, 150_000]
 
+const AGAIN_MS = 5000
 const LONGEST_LABEL = 63
 
 /** Finds the jobs of `--after`, which are in the namespace of the jobs that follow them. */
@@ -49,8 +51,8 @@ export async function findPrerequisites(
   const jobs = uniqueBy([...found, ...sweeps.flat()], ({job}) => referenceTo(job))
   jobs.forEach(refuseEndlessWait)
   for (const {job, supervision} of jobs) {
-    const awaited = [job, ...(supervision?.record.after ?? []).filter(({hasSucceeded}) => !hasSucceeded)]
-    const names = awaited.map((each) => ('metadata' in each ? referenceTo(each) : kindAndName(each)))
+    const awaited = (supervision?.record.after ?? []).filter(({hasSucceeded}) => !hasSucceeded)
+    const names = [referenceTo(job), ...awaited.map(kindAndName)]
     const itself = followers.find((each) => names.includes(referenceTo(each)))
     if (itself) throw usageError(`${referenceTo(itself)} would wait for itself.`, 'Give the new job another name.')
   }
@@ -146,7 +148,7 @@ async function lookFor(session: Session, namespace: string, wanted: Prerequisite
       return (await lookForKnownJobs(session, {references, allNamespaces: false})).found.find(isIt)
     } catch (error) {
       if (!isPassing(error)) throw error
-      await pause(FIRST_PAUSE_MS, session.signal)
+      await pause(AGAIN_MS, session.signal)
     }
   }
 }
@@ -162,7 +164,7 @@ async function nextAttemptOf(
   const attempt = attemptNumberOf(assessment.situation.snapshot.job, assessment.situation.kind)
   const wasDeleted = report.exitCode === EXIT.notFound
   if (attempt === undefined && !wasDeleted) return undefined
-  const pauseMs = wasDeleted ? 0 : Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** ((attempt ?? 1) - 1))
+  const pauseMs = wasDeleted ? 0 : pauseAfterFailures(attempt ?? 1)
   let giveUpAt = Date.now() + pauseMs + SLACK_MS
   for (let wasThere = true; Date.now() < giveUpAt; await pause(1000, session.signal)) {
     const known = await lookFor(session, namespace, wanted)
