@@ -9,6 +9,7 @@ import {podsAreKnown} from '../diagnose/phase'
 import {isStranded} from '../diagnose/ranks'
 import type {Situation} from '../diagnose/situation'
 import {containerStartTime, containerStatuses} from '../kube/api/pods'
+import type {RecordedClocks} from '../supervision/record'
 import {awaitsLastRanks, endOfJob, lastRanksClock} from './verdict'
 
 export const UNTIL = ['admitted', 'running', 'finished'] as const
@@ -24,22 +25,11 @@ export interface Goal {
 }
 
 /** When this command first saw each state that it times. It uses its own clock, so a skewed one does no harm. */
-export interface Clocks {
-  queuedSince?: number
-  startingSince?: number
-  blockedSince?: number
-  /** The most steps toward a start that the job has taken while it was blocked. */
-  startSteps?: number
+export interface Clocks extends RecordedClocks {
   /** Its logs and its processes have shown no movement for the whole of `--stall-timeout`. The wait sets this. */
   hasStalled?: boolean
-  /** No rank was seen to move from the first of these times to the second. */
-  still?: [number, number]
   staleSince?: number
   lastRanksSince?: number
-  /** The admission that the start clock belongs to. */
-  admittedAt?: string | null
-  hasRunSinceAdmission: boolean
-  hasEverRun: boolean
 }
 
 export const NEW_CLOCKS: Clocks = {hasRunSinceAdmission: false, hasEverRun: false}

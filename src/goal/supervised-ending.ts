@@ -1,6 +1,8 @@
 import {EXIT} from '../contract/exit-codes'
+import {kindAndName} from '../kinds/kind-names'
 import {attemptNumber, type JobRecord, type RecordedEnding} from '../supervision/record'
 import type {Ending, Goal, Outcome} from './goal'
+import {deletedUnseen} from './verdict'
 
 /** A supervisor's ending waits this long for its cleanup, and for the follower's own sight of the end. */
 const LAST_STEPS_MS = 30_000
@@ -21,11 +23,12 @@ export interface Standing {
   downSince?: number
 }
 
-/** Whether the wait for a supervised job is over, and how. `never-made`: it went, and left no word of its end. */
-export function supervisedEnding(standing: Standing, goal: Goal, now: number): Ending | 'never-made' | undefined {
+/** Whether the wait for a supervised job is over, and how. */
+export function supervisedEnding(standing: Standing, goal: Goal, now: number): Ending | undefined {
   const {record, hasJob, own, isDismissed, downSince} = standing
   if (record.ending) return afterEnding(standing, record.ending, now)
-  if (isDismissed) return hasJob ? own?.ending : 'never-made'
+  if (isDismissed)
+    return hasJob ? own?.ending : deletedUnseen(kindAndName({...record.job, name: record.job.metadata.name}))
   // The command's own goal and limits hold, whatever the supervisor will do.
   if (own && own.assessment.verdict === undefined && own.ending.exitCode !== EXIT.notFound) return own.ending
   if (downSince === undefined) return undefined

@@ -37,11 +37,13 @@ export function endOfJob(assessment: Assessment, {strict}: Goal): Ending | undef
   if (verdict !== undefined) return {exitCode: verdict}
   if (report.phase !== 'Terminating') return undefined
   const job = `${situation.kind.id}/${report.name}`
-  const gone =
-    situation.snapshot.gone === 'replaced'
-      ? finding('replaced', `${job} was replaced by another job of the same name before it ended.`, {
-          hint: hintOf('To follow the new one:', situation.command('watch')),
-        })
-      : finding('not-found', `${job} was deleted, and was not seen to end before that.`)
-  return {exitCode: EXIT.notFound, finding: gone}
+  if (situation.snapshot.gone !== 'replaced') return deletedUnseen(job)
+  const message = `${job} was replaced by another job of the same name before it ended.`
+  const hint = hintOf('To follow the new one:', situation.command('watch'))
+  return {exitCode: EXIT.notFound, finding: finding('replaced', message, {hint})}
+}
+
+export function deletedUnseen(job: string): Ending {
+  const message = `${job} was deleted, and was not seen to end before that.`
+  return {exitCode: EXIT.notFound, finding: finding('not-found', message)}
 }

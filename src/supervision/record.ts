@@ -68,12 +68,14 @@ export interface Prerequisite {
   hasSucceeded?: boolean
 }
 
-/** When each state of the present attempt was first seen, by the server's clock. */
+/** When each state of the present attempt was first seen. A record has these by the server's clock. */
 export interface RecordedClocks {
   queuedSince?: number
   startingSince?: number
   blockedSince?: number
+  /** The most steps toward a start that the job has taken while it was blocked. */
   startSteps?: number
+  /** The admission that the start clock belongs to. */
   admittedAt?: string | null
   hasRunSinceAdmission: boolean
   hasEverRun: boolean

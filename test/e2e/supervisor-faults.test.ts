@@ -138,7 +138,11 @@ describe('a first attempt that comes and goes while its supervisor is dead', () 
   test('counts as made, if the supervisor made it', ({sandbox}) =>
     under([untilGone(sandbox, createsJob, 'after')], sandbox, async (round) => {
       await sandbox.createRunning(job({name: 'prep', script: held()}))
-      const train = await SupervisedJob.write(round, PLOTS.recovers, {ttlSecondsAfterFinished: 0})
+      const train = await SupervisedJob.write(
+        round,
+        {script: 'true', flags: '--retries 1'},
+        {ttlSecondsAfterFinished: 0},
+      )
       await train.run(`${train.line} --wait=false --after prep`, 0)
       await sandbox.release('prep')
       await expectLost(train)

@@ -1,7 +1,5 @@
 import {pause} from '../../base/cancellation'
-import {sentence} from '../../base/phrases'
 import {EXIT} from '../../contract/exit-codes'
-import {finding} from '../../contract/findings'
 import {type Assessment, assess} from '../../diagnose/assess'
 import {type Clocks, type Ending, NEW_CLOCKS, type Outcome} from '../../goal/goal'
 import {type Standing, supervisedEnding} from '../../goal/supervised-ending'
@@ -13,7 +11,6 @@ import type {Supervision} from '../../supervision/record'
 import {recallRuns} from '../find/kept-runs'
 import {absentJob, assessAbsent, isOfRecord, type KnownJob} from '../find/recorded-jobs'
 import {jobType} from '../find/served-kinds'
-import {referenceTo} from '../session/job-names'
 import {assessAgain} from '../session/tracking'
 import {JobWait, type Wait, type WaitContext} from './job-wait'
 import type {WaitGrounds} from './judge-again'
@@ -202,11 +199,8 @@ export class SupervisedWait implements Wait {
     if (!this.attempt) this.sought = ''
   }
 
-  private conclude(found: Ending | 'never-made'): void {
+  private conclude(ending: Ending): void {
     const {record} = this.supervision
-    const deleted = `${referenceTo(record.job)} was deleted, and was not seen to end before that.`
-    const ending: Ending =
-      found === 'never-made' ? {exitCode: EXIT.notFound, finding: finding('not-found', sentence(deleted))} : found
     // A job that was never made has these in its report.
     if (record.ending?.last) for (const each of record.ending.findings) this.context.session.tell(each)
     this.ending = ending

@@ -33,7 +33,7 @@ test.for<[string, Loose, Loose, number | string]>([
   ['a job that nobody will make', {stage: 'waiting'}, {...ABSENT, ...LONG_DOWN}, 4],
   ['the record is deleted, and the job runs on', {}, DISMISSED, 'goes on'],
   ['the record is deleted, and the job has failed', {}, {...DISMISSED, ...FAILURE}, 1],
-  ['the record is deleted before there is a job', {stage: 'waiting'}, {...DISMISSED, ...ABSENT}, 'never-made'],
+  ['the record is deleted before there is a job', {stage: 'waiting'}, {...DISMISSED, ...ABSENT}, 5],
   ['both saw a success', ended(0), SUCCESS, 0],
   ['only the command has proof against a success', ended(0), FAILURE, 1],
   ['only the supervisor has proof against a success', ended(1), SUCCESS, 1],
@@ -51,7 +51,8 @@ test.for<[string, Loose, Loose, number | string]>([
   ['a job went unseen by its supervisor, and the command only saw it run', ended(5), RUNNING, 5],
   ['a job went unseen by both', ended(5), ABSENT, 5],
 ])('%s', ([, more, known, expected]) => {
-  const record = {stage: 'following', mostAttempts: 2, retry: NO_RETRIES, ...more}
+  const job = {apiVersion: 'batch/v1', kind: 'Job', metadata: {name: 'train'}}
+  const record = {job, stage: 'following', mostAttempts: 2, retry: NO_RETRIES, ...more}
   const ending = supervisedEnding({record, hasJob: true, wasOver: false, isDismissed: false, ...known}, GOAL, NOW)
-  expect(typeof ending === 'object' ? ending.exitCode : (ending ?? 'goes on')).toBe(expected)
+  expect(ending?.exitCode ?? 'goes on').toBe(expected)
 })
