@@ -12,6 +12,7 @@ import type {Situation} from '../../diagnose/situation'
 import type {ExecOptions} from '../../kube/client/cluster'
 import {type ContainerChoice, chooseRunningRanks, findOneJob} from '../find/choose-ranks'
 import type {Targets} from '../find/find-jobs'
+import {MOST_EXECS} from '../probe/probes'
 import {asCommandError} from '../session/command-errors'
 import {done, type JobsResult, lookedAt} from '../session/results'
 import type {Session} from '../session/session'
@@ -19,9 +20,6 @@ import {inspectJobs} from '../session/tracking'
 
 /** A pod's status lags its container by a second or so. The kubelet, the API server and the runtime each have their words. */
 const HAS_ENDED = /container not found \(|in a completed pod|pod does not exist|pods "[^"]+" not found|CONTAINER_EXITED/
-
-/** Each holds a connection to the API server, and one from there to its node. */
-const MOST_AT_ONCE = 64
 
 /** Connects a command to the user. */
 export interface ExecStreams {
@@ -79,10 +77,10 @@ export async function exec(
   const leader = situation.ranks.find((rank) => rank.leader && !entered.has(rank.name))
   if (!choice.all && !choice.ranks && !choice.roles && leader)
     session.say(`${leader.name} is not running, so this is ${first.name}`)
-  if (choice.all && ranks.length > MOST_AT_ONCE)
-    session.say(`running in ${MOST_AT_ONCE} of ${ranks.length} ranks at a time; the rest start as those end`)
+  if (choice.all && ranks.length > MOST_EXECS)
+    session.say(`running in ${MOST_EXECS} of ${ranks.length} ranks at a time; the rest start as those end`)
   const running = choice.all
-    ? mapInParallel(ranks, runPrefixed, MOST_AT_ONCE)
+    ? mapInParallel(ranks, runPrefixed, MOST_EXECS)
     : Promise.all([streams.direct((io) => execIn(first, io))])
   const codes = await untilOutputCloses(session, running)
   const exitCode = codes.find((code) => code !== EXIT.done) ?? EXIT.done

@@ -5,10 +5,11 @@ import type {Unanswered} from '../../diagnose/inside/gaps'
 import type {Rank} from '../../diagnose/ranks'
 import {namespaceOf, uidOf} from '../../kube/api/metadata'
 import type {Cluster} from '../../kube/client/cluster'
+import {hasStatus} from '../../kube/client/errors'
 import type {NoAnswers} from '../../snapshot/samples'
 
 /** Each holds a connection to the API server, and one from there to its node. */
-const MOST_AT_ONCE = 64
+export const MOST_EXECS = 64
 const LIMIT_MS = 15_000
 const MOST_BYTES = 4 << 20
 
@@ -46,24 +47,27 @@ export async function probe(
   return Buffer.concat(chunks).toString()
 }
 
+export type FailedRank = Unanswered & {error: Error}
+
 /** Does the work in every rank, a bounded number at a time. A rank where it fails is named, and stops no other. */
 export async function inEachRank<T extends {rank: Rank}>(
   items: T[],
   work: (item: T) => Promise<void>,
-): Promise<{answered: T[]; unanswered: (Unanswered & {error: Error})[]}> {
-  const errors = await mapInParallel(items, (item) => work(item).catch((error: Error) => error), MOST_AT_ONCE)
+): Promise<{answered: T[]; unanswered: FailedRank[]}> {
+  const errors = await mapInParallel(items, (item) => work(item).catch((error: Error) => error), MOST_EXECS)
   return {
     answered: items.filter((_, place) => !errors[place]),
     unanswered: items.flatMap(({rank}, place) => {
       const error = errors[place]
-      if (!error) return []
-      return {
-        rank,
-        error,
-        why: whyScriptFailed(error),
-      }
+      return error ? {rank, error, why: whyScriptFailed(error)} : []
     }),
   }
+}
+
+/** Where no rank has answered, a refusal is the command's own error. */
+export function throwIfRefused(answered: unknown[], unanswered: FailedRank[]): void {
+  const refusal = unanswered.find(({error}) => hasStatus(error, 401, 403))
+  if (answered.length === 0 && refusal) throw refusal.error
 }
 
 export function whyScriptFailed({message}: Error): string {

@@ -1,6 +1,5 @@
 import {pause} from '../../base/cancellation'
 import type {Assessment} from '../../diagnose/assess'
-import type {Unanswered} from '../../diagnose/inside/gaps'
 import {mayStraggle, SAMPLES_FOR_SLOW} from '../../diagnose/inside/odd-one-out'
 import {PROCESS_SCRIPT, readProcessSample} from '../../diagnose/inside/process-probe'
 import {processesIn} from '../../diagnose/inside/samples'
@@ -9,14 +8,13 @@ import {isPython, ranksAmong} from '../../diagnose/inside/training-processes'
 import {isAdvancing} from '../../diagnose/progress/progress'
 import {isUp} from '../../diagnose/ranks'
 import {uidOf} from '../../kube/api/metadata'
-import {hasStatus} from '../../kube/client/errors'
 import {inspect} from '../../observe/inspect'
 import type {StackSamples} from '../../snapshot/samples'
 import {chooseRunningRanks, findOneJob} from '../find/choose-ranks'
 import type {Targets} from '../find/find-jobs'
 import type {Session} from '../session/session'
 import {assessAgain, judgingOf} from '../session/tracking'
-import {inEachRank, noAnswersOf, probe} from './probes'
+import {type FailedRank, inEachRank, noAnswersOf, probe, throwIfRefused} from './probes'
 import {PySpyCopies} from './py-spy'
 
 const GAP_MS = 3000
@@ -55,7 +53,7 @@ export async function sampleStacks(session: Session, assessment: Assessment, sam
   const signal = sampling.limitMs === undefined ? undefined : AbortSignal.timeout(sampling.limitMs)
   const running = situation.ranks.filter((rank) => isUp(rank) && rank.status?.state?.running)
   let pods = running.map((rank): RankSamples & {spy?: string} => ({rank, samples: []}))
-  const unanswered: (Unanswered & {error: Error})[] = []
+  const unanswered: FailedRank[] = []
   const round = async (): Promise<void> => {
     const result = await inEachRank(pods, async (pod) => {
       signal?.throwIfAborted()
@@ -87,9 +85,7 @@ export async function sampleStacks(session: Session, assessment: Assessment, sam
     await pause(LATER_GAP_MS, session.signal)
     await round()
   }
-  const refusal = unanswered.find(({error}) => hasStatus(error, 401, 403))
-  if (sampling.needsAnswer && pods.length === 0 && refusal) throw refusal.error
-
+  if (sampling.needsAnswer) throwIfRefused(pods, unanswered)
   return assessAgain(session, assessment, {stacks: samples()})
 }
 

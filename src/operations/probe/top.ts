@@ -5,12 +5,11 @@ import {topReport} from '../../diagnose/inside/top'
 import {HANGS, readTopSample, TOP_SCRIPT, type TopSample} from '../../diagnose/inside/top-probe'
 import type {Rank} from '../../diagnose/ranks'
 import {uidOf} from '../../kube/api/metadata'
-import {hasStatus} from '../../kube/client/errors'
 import {chooseRunningRanks, findOneJob} from '../find/choose-ranks'
 import type {Targets} from '../find/find-jobs'
 import type {Session} from '../session/session'
 import {assessAgain, inspectJobs} from '../session/tracking'
-import {inEachRank, noAnswersOf, probe} from './probes'
+import {inEachRank, noAnswersOf, probe, throwIfRefused} from './probes'
 
 /** CPU use is the difference of two readings. */
 const GAP_MS = 1000
@@ -48,8 +47,7 @@ export async function* top(session: Session, targets: Targets): AsyncGenerator<A
       earlier.set(uid, sample)
     })
     session.signal.throwIfAborted()
-    const refusal = unanswered.find(({error}) => hasStatus(error, 401, 403))
-    if (answered.length === 0 && refusal) throw refusal.error
+    throwIfRefused(answered, unanswered)
     const reports = answered.flatMap((row) => row.usage)
     yield assessAgain(session, assessment, {usage: {reports, unanswered: noAnswersOf(unanswered)}})
     await pause(REDRAW_MS, session.signal)

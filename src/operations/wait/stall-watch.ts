@@ -16,6 +16,7 @@ import type {Cluster} from '../../kube/client/cluster'
 import type {LogSampler} from '../../observe/log-sampler'
 import {LogTails} from '../../observe/log-tails'
 import {logKey} from '../../snapshot/snapshot'
+import {MOST_EXECS} from '../probe/probes'
 import type {Session} from '../session/session'
 import {
   LOG_UNREADABLE,
@@ -30,7 +31,6 @@ import {
 const [SHORTEST_GAP_MS, LONGEST_GAP_MS] = [1000, 7500]
 const [LONG_AGO_MS, FRESH_LOOK_MS] = [30_000, 4000]
 const HEARD_WITHIN_MS = 1000
-const MOST_AT_ONCE = 64
 const MOST_READ_FAR_BACK = 24
 
 /** A shorter doubt may be a slip of the network, or a container that is just ending. */
@@ -151,7 +151,7 @@ export class StallWatch {
         // A rank with no earlier sample has started since.
         return motion ?? 'moving'
       }
-      const motions = await mapInParallel(subjects, lookAtEach, MOST_AT_ONCE)
+      const motions = await mapInParallel(subjects, lookAtEach, MOST_EXECS)
       if (motions.length === 0 || motions.includes('moving')) return 'moving'
       return motions.find((motion) => motion !== 'still') ?? 'still'
     }
@@ -243,7 +243,7 @@ export class StallWatch {
     const startedAt = Date.now()
     const means = this.meansFor(subjects)
     const lookAtAll = (some: Subject[]): Promise<(Motion | undefined)[]> =>
-      mapInParallel(some, (subject) => this.lookAtOne(subject, ranks, means), MOST_AT_ONCE)
+      mapInParallel(some, (subject) => this.lookAtOne(subject, ranks, means), MOST_EXECS)
     const first = subjects.find(({key}) => key === this.lastMover) ?? subjects.find(({leads}) => leads) ?? subjects[0]
     if (!first) {
       // A job is Running for a moment after its last pod has ended.
