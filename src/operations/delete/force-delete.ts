@@ -1,5 +1,4 @@
 import {mapInParallel} from '../../base/parallel'
-import {parseTime} from '../../base/time'
 import {clusterError} from '../../contract/command-error'
 import {uidOf} from '../../kube/api/metadata'
 import type {Pod} from '../../kube/api/objects'
@@ -7,7 +6,7 @@ import {POD} from '../../kube/api/resources'
 import {hasStatus, isPassing} from '../../kube/client/errors'
 import type {Session} from '../session/session'
 import type {NameToFree} from './leftovers'
-import {whatHolds} from './termination-errors'
+import {overdueMs, whatHolds} from './termination-errors'
 
 /** The end of a grace period and the server's time are each known only to the second. */
 const ROUNDING_MS = 2000
@@ -25,11 +24,7 @@ export async function checkForcing(session: Session, namesToFree: NameToFree[]):
 
 export async function forceDelete(session: Session, pods: Pod[], forced: Set<string>): Promise<void> {
   const cluster = await session.cluster()
-  const overdue = pods.filter(
-    (pod) =>
-      !forced.has(uidOf(pod)) &&
-      cluster.now() > (parseTime(pod.metadata.deletionTimestamp) ?? Number.POSITIVE_INFINITY) + ROUNDING_MS,
-  )
+  const overdue = pods.filter((pod) => !forced.has(uidOf(pod)) && overdueMs(pod, cluster.now()) > ROUNDING_MS)
   await mapInParallel(overdue, async (pod) => {
     const {name, namespace, finalizers} = pod.metadata
     const uid = uidOf(pod)

@@ -1,5 +1,4 @@
 import {count, listOf} from '../../base/phrases'
-import {parseTime} from '../../base/time'
 import {FINDING_TYPES, type Finding, finding} from '../../contract/findings'
 import {type Hint, hintOf, joinHints, kubectl} from '../../contract/hints'
 import {isTerminating, namesOf, namespaceOf} from '../../kube/api/metadata'
@@ -7,7 +6,7 @@ import type {KubeObject, Pod} from '../../kube/api/objects'
 import {hasEnded} from '../../kube/api/pods'
 import {referenceTo} from '../session/job-names'
 import type {Leftovers} from './leftovers'
-import {foreignFinalizers, MOST_LISTED, whatHolds} from './termination-errors'
+import {foreignFinalizers, MOST_LISTED, overdueMs, podRemoval, whatHolds} from './termination-errors'
 
 const OVERDUE_MS = FINDING_TYPES['pod-stuck-terminating'].graceSeconds * 1000
 const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service=nodeshutdown:NoExecute'
@@ -23,7 +22,7 @@ export function stuckWarning(
   now: number,
   isLate: boolean,
 ): Finding | undefined {
-  const overdue = pods.filter((pod) => now - (parseTime(pod.metadata.deletionTimestamp) ?? now) >= OVERDUE_MS)
+  const overdue = pods.filter((pod) => overdueMs(pod, now) >= OVERDUE_MS)
   const heldPods = overdue.length === 0 && isLate ? pods : overdue
   const held: KubeObject[] = heldPods.length === 0 && isLate ? others : heldPods
   if (held.length === 0) return undefined
@@ -56,10 +55,8 @@ function remedyFor(pods: Pod[]): Hint {
 
 /** Kubernetes removes the terminating pods of a node that is unready and out of service, and all those of a deleted one. */
 function nodeRemedy(pods: Pod[]): Hint | undefined {
-  const [first] = pods
-  if (!first) return undefined
+  if (pods.length === 0) return undefined
   const nodes = [...new Set(pods.flatMap(({spec}) => spec?.nodeName ?? []))].slice(0, MOST_LISTED)
-  const names = namesOf(pods).slice(0, 50)
   return joinHints(
     hintOf(
       'A pod goes when its node answers again or is deleted. If the machine is surely off, an administrator can say so:',
@@ -67,7 +64,7 @@ function nodeRemedy(pods: Pod[]): Hint | undefined {
     ),
     hintOf(
       'To go ahead although the old process may still run and write checkpoints:',
-      kubectl('delete', 'pod', ...names, '-n', namespaceOf(first), '--grace-period=0', '--force'),
+      podRemoval(pods, '--grace-period=0', '--force'),
     ),
   )
 }

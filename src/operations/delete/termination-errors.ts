@@ -4,8 +4,8 @@ import {parseTime} from '../../base/time'
 import {CommandError, conflictError, notFoundError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
-import {hintOf, kubectl} from '../../contract/hints'
-import {isTerminating, ownerOf, uidOf} from '../../kube/api/metadata'
+import {type Command, hintOf, kubectl} from '../../contract/hints'
+import {isTerminating, namesOf, ownerOf, uidOf} from '../../kube/api/metadata'
 import type {KubeObject, Pod} from '../../kube/api/objects'
 import {hasEnded, JOB_TRACKING} from '../../kube/api/pods'
 import {isKind, POD} from '../../kube/api/resources'
@@ -14,6 +14,16 @@ import type {Session} from '../session/session'
 import type {Leftovers, NameToFree} from './leftovers'
 
 export const MOST_LISTED = 10
+
+/** How far a pod is past its grace period. */
+export function overdueMs({metadata}: KubeObject, now: number): number {
+  return Math.max(0, now - (parseTime(metadata.deletionTimestamp) ?? now))
+}
+
+/** The command that deletes these pods, or as many as one line can bear. They are all in one namespace. */
+export function podRemoval(pods: Pod[], ...flags: string[]): Command {
+  return kubectl('delete', 'pod', ...namesOf(pods).slice(0, 50), '-n', pods[0]?.metadata.namespace ?? '', ...flags)
+}
 
 export function lostTheRace(_session: Session, manifest: KubeObject): CommandError {
   const message = `Someone else changed ${referenceTo(manifest)} first: the name now belongs to another job, which was left alone.`
@@ -38,8 +48,7 @@ export function obstruction(
     return conflictError(message, 'Give the job another name.')
   }
   if (orphans.length === 0) return undefined
-  const names = orphans.map((pod) => pod.metadata.name)
-  const remove = kubectl('delete', 'pod', ...names.slice(0, 50), '-n', manifest.metadata.namespace ?? '')
+  const names = namesOf(orphans)
   const isStillThere = others.some((each) => uidOf(each) === oldUid && !isTerminating(each))
   const message =
     kind.labelledPods && isStillThere
@@ -50,17 +59,16 @@ export function obstruction(
       severity: 'error',
       outlook: 'permanent',
       pod: names[0],
-      hint: hintOf('If they are not needed:', remove),
+      hint: hintOf('If they are not needed:', podRemoval(orphans)),
     }),
   ])
 }
 
 export function tellOfUnowned(session: Session, {manifest}: NameToFree, pods: Pod[]): void {
   if (pods.length === 0) return
-  const names = pods.map((pod) => pod.metadata.name)
-  const remove = kubectl('delete', 'pod', ...names.slice(0, 50), '-n', manifest.metadata.namespace ?? '')
+  const names = namesOf(pods)
   const message = `Left alone ${count(names.length, 'pod')} with the label of ${referenceTo(manifest)} and no owner: ${listOf(names)}. A label does not prove whose a pod is.`
-  const hint = hintOf('If they are not needed, and its controller does not remove them:', remove)
+  const hint = hintOf('If they are not needed, and its controller does not remove them:', podRemoval(pods))
   session.tell(finding('leftover-pods', message, {severity: 'warning', outlook: undefined, hint}))
 }
 
@@ -74,9 +82,7 @@ export function stillThere(
   const what =
     pods.length > 0 ? `${count(pods.length, 'pod')} of ${referenceTo(manifest)}` : count(others.length, 'object')
   const names = listOf(left.map((object) => (pods.length > 0 ? object.metadata.name : referenceTo(object))))
-  const isHeld = pods.some(
-    (pod) => now > (parseTime(pod.metadata.deletionTimestamp) ?? now) || foreignFinalizers(pod).length > 0,
-  )
+  const isHeld = pods.some((pod) => overdueMs(pod, now) > 0 || foreignFinalizers(pod).length > 0)
   const remedy =
     provenPods.length > 0
       ? '--force-delete-pods overrides both, at the risk that the old process still runs.'
@@ -103,15 +109,13 @@ export function whatHolds(object: KubeObject, now: number): string {
   const isPod = isKind(object, POD)
   const node = isPod ? (object as Pod).spec?.nodeName : undefined
   const finalizers = holdingFinalizers(object)
-  const isUnconfirmed = isPod && !hasEnded(object as Pod) && now > (graceEnd ?? now) + 1000
+  const isOverdue = isPod && overdueMs(object, now) > 1000
+  const isUnconfirmed = isOverdue && !hasEnded(object as Pod)
   const facts = [
     graceEnd === undefined
       ? 'not being deleted yet'
       : `terminating for ${formatDuration(now - graceEnd + deletionGracePeriodSeconds * 1000)}`,
-    isPod &&
-      graceEnd !== undefined &&
-      now > graceEnd + 1000 &&
-      `${formatDuration(now - graceEnd)} past its grace period`,
+    isOverdue && `${formatDuration(overdueMs(object, now))} past its grace period`,
     node && `on node ${node}${isUnconfirmed ? ', which has not confirmed that it stopped' : ''}`,
     finalizers.length > 0 && `held by finalizer ${listOf(finalizers)}`,
   ]

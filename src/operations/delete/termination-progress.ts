@@ -1,11 +1,10 @@
 import {formatDuration} from '../../base/duration'
 import {count} from '../../base/phrases'
-import {parseTime} from '../../base/time'
 import {uidOf} from '../../kube/api/metadata'
 import type {Step} from '../session/events'
 import {referenceTo} from '../session/job-names'
 import type {Leftovers, NameToFree} from './leftovers'
-import {whatHolds} from './termination-errors'
+import {overdueMs, whatHolds} from './termination-errors'
 
 /** Puts the wait into words: a log gets its start, whatever holds it up, and its end. */
 export class TerminationProgress {
@@ -23,7 +22,7 @@ export class TerminationProgress {
     const other = leftovers.find(({others}) => others.length > 0)?.others[0]
     for (const pod of pods) this.seen.add(uidOf(pod))
     this.last = pods[0]?.metadata.name ?? this.last
-    const held = pods.find((pod) => now - (parseTime(pod.metadata.deletionTimestamp) ?? now) > 10_000)
+    const held = pods.find((pod) => overdueMs(pod, now) > 10_000)
     const limit = Number.isFinite(limitMs) ? `(limit ${formatDuration(limitMs)})` : '(for as long as it takes)'
     const isDelete = this.namesToFree.every(({staysEmpty}) => staysEmpty)
     const whose = isDelete ? '' : ` of the old ${this.namesToFree.length > 1 ? 'jobs' : 'job'}`

@@ -10,7 +10,7 @@ import type {Pod} from '../../kube/api/objects'
 import {gracePeriodMs, hasEnded} from '../../kube/api/pods'
 import {Changes} from '../../observe/changes'
 import type {JobTracker} from '../../observe/job-tracker'
-import {whatHolds} from '../delete/termination-errors'
+import {MOST_LISTED, whatHolds} from '../delete/termination-errors'
 import {BEYOND_GRACE_MS} from '../delete/wait-terminated'
 import {referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
@@ -69,7 +69,7 @@ export async function awaitSwitch(
         }
         // After a resume, pods are what is hoped for.
         const details = (report.phase === 'Suspended' ? livePods(assessment) : [])
-          .slice(0, 10)
+          .slice(0, MOST_LISTED)
           .map((pod) => whatHolds(pod, situation.now))
         const message = `After ${formatDuration(limitMs)}, ${name} is ${report.phase}, and ${details.length > 0 ? 'has pods left' : 'its controller has not acted'}.`
         throw new CommandError(EXIT.timeout, [
