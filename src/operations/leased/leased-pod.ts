@@ -9,9 +9,10 @@ import type {KubeObject} from '../../kube/api/objects'
 import {BATCH_JOB, NODE} from '../../kube/api/resources'
 import type {Cluster, ContainerAddress} from '../../kube/client/cluster'
 import {hasStatus} from '../../kube/client/errors'
+import {Observer} from '../../observe/observer'
 import type {Step, StepTitles} from '../session/events'
 import type {Session} from '../session/session'
-import {inspectJobs} from '../session/tracking'
+import {track} from '../session/tracking'
 import {holdLease, mayHoldLease} from './lease'
 import {ARCHITECTURE, type LeasedPod, leasedJob} from './leased-job'
 
@@ -70,25 +71,30 @@ async function create(cluster: Cluster, pod: LeasedPod): Promise<KubeObject> {
 }
 
 async function started(session: Session, job: KubeObject, step: Step, hint: string): Promise<ContainerAddress> {
-  const kind = session.kinds.asJob(job)
+  const cluster = await session.cluster()
+  const kind = session.kinds.asOwner(job)
   for (const startedAt = Date.now(); ; ) {
     const waited = Date.now() - startedAt
     await pause(Math.min(2000, 200 + waited / 10), session.signal)
-    const [assessment] = kind ? await inspectJobs(session, [{kind, job}], 'full') : []
-    const rank = assessment?.situation.ranks.find(isUp)
-    const {summary = 'it is gone', findings = []} = assessment?.report ?? {}
+    const {report, situation, verdict} = await track(
+      session,
+      new Observer(cluster, 'once'),
+      {kind, job},
+      'full',
+    ).settle()
+    const rank = situation.ranks.find(isUp)
+    const {summary, findings, phase} = report
     step.note(rank ? '' : summary)
     if (rank) return {namespace: namespaceOf(job), pod: rank.pod.metadata.name, container: rank.container}
     const isBlocked = findings.some(({outlook}) => outlook === 'permanent') && waited > BLOCKED_MS
-    const hasEnded = assessment?.verdict !== undefined
+    const hasEnded = verdict !== undefined
     if (!isBlocked && !hasEnded && waited < START_MS) continue
     const message = `The pod of job/${job.metadata.name} did not start in ${formatDuration(waited)}: ${summary}.`
-    const isQueued = assessment?.report.phase === 'Queued'
     const unstarted = isBlocked ? EXIT.stuck : EXIT.timeout
     const code = hasEnded ? EXIT.cluster : unstarted
     throw new CommandError(code, [
       finding('cluster-error', message, {
-        hint: isQueued ? 'Try again when its queue has room.' : hint,
+        hint: phase === 'Queued' ? 'Try again when its queue has room.' : hint,
         details: findings[0] && [findings[0].message],
       }),
     ])
