@@ -81,6 +81,7 @@ export async function cleanUp(
       return []
     }
   })
+  cluster.close()
   return over.flat()
 }
 
