@@ -38,7 +38,7 @@ export const LAYERS = [
   {paths: ['operations/sweep']},
   {paths: ['cli/terminal']},
   {paths: ['cli/views']},
-  {paths: ['cli', 'main']},
+  {paths: ['cli', 'main', 'supervisor']},
 ]
 
 /** What only some files may import, whatever the layers allow. */

@@ -6,42 +6,15 @@ import type {NamedCommand} from './cli/commands'
 import {COMMANDS, commandNamed} from './cli/commands'
 import {commandHelp, rootHelp} from './cli/help'
 import {adviceOnForeign, refuseKubectlHabit} from './cli/kubectl-habits'
-import {deliver} from './cli/lost-output'
+import {runToExit} from './cli/run-to-exit'
 import {processTerminal} from './cli/terminal/process-terminal'
-import {Output} from './cli/views/output'
-import {PlainView} from './cli/views/plain-view'
 import {usageError} from './contract/command-error'
 import {EXIT} from './contract/exit-codes'
 import {hintOf} from './contract/hints'
-import {failed} from './operations/session/results'
 
 /** Runs one command line and ends the process with its exit code. */
-export async function main(argv: string[], root: string): Promise<void> {
-  const terminal = processTerminal()
-  const fail = (error: unknown): Promise<void> => {
-    const result = failed(error)
-    process.exitCode = result.exitCode
-    return new Output(terminal, jsonFormatIn(argv) ?? 'text').finish(result, true)
-  }
-  const exit = async (): Promise<void> => {
-    const loss = await deliver(terminal)
-    if (loss) {
-      for (const finding of loss.findings) new PlainView(terminal.err).hear({type: 'finding', finding})
-      // Any other code already says that something is wrong, and may be the job's verdict.
-      if (process.exitCode === EXIT.done) process.exitCode = loss.exitCode
-      await terminal.err.flush()
-    }
-    process.exit()
-  }
-  // Node's own exit code for these is 1, which would say that the job failed.
-  process.once('uncaughtException', (error) => {
-    process.on('uncaughtException', () => process.exit(EXIT.bug))
-    void fail(error).then(exit)
-  })
-  // Should the work ever run dry without an answer, that must not pass for success.
-  process.exitCode = EXIT.bug
-  await dispatch(argv, root).catch(fail)
-  await exit()
+export function main(argv: string[], root: string): Promise<void> {
+  return runToExit(() => dispatch(argv, root), jsonFormatIn(argv) ?? 'text')
 }
 
 async function dispatch(argv: string[], root: string): Promise<void> {
@@ -49,11 +22,6 @@ async function dispatch(argv: string[], root: string): Promise<void> {
   if (argv[0] === '__complete') {
     const {complete} = await import('./cli/complete')
     out.print(await complete(argv.slice(1)))
-    process.exitCode = EXIT.done
-    return
-  }
-  if (argv[0] === '__supervise') {
-    await (await import('./cli/supervisor-main')).supervisorMain()
     process.exitCode = EXIT.done
     return
   }

@@ -10,10 +10,13 @@ const LEFT_OUT = [
 await globalThis.Bun.build({
   entrypoints: [entry],
   target: 'bun',
+  format: 'esm',
+  splitting: true,
+  external: ['typescript', 'bufferutil', 'utf-8-validate'],
   bytecode: code === 'bytecode',
   // Bun would write in the paths of the machine that builds.
   define: {__filename: 'process.execPath', __dirname: '"."'},
-  loader: {'.gz': 'file'},
+  loader: {'.br': 'file'},
   naming: {asset: 'dist/[name].[ext]'},
   minify: {whitespace: true},
   compile: {

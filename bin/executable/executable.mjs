@@ -1,4 +1,4 @@
-// Compiles the bundle in dist/ and Bun into one file.
+// Compiles trainctl's code, the supervisor in dist/ and Bun into one file.
 import {execFileSync} from 'node:child_process'
 import {mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync} from 'node:fs'
 import {basename, dirname, join} from 'node:path'
@@ -21,9 +21,9 @@ export function buildExecutable(output, {platform = thisPlatform(), first = ''} 
   // Renamed into place, since a running executable cannot be written to.
   const draft = mkdtempSync(join(dirname(output), '.draft-'))
   try {
-    const entry = first ? join(draft, 'main.cjs') : here('main.cjs')
-    if (first)
-      writeFileSync(entry, [first, here('main.cjs')].map((file) => `require(${JSON.stringify(file)})`).join('\n'))
+    const modules = join(draft, 'modules')
+    execFileSync(process.execPath, [here('modules.mjs'), modules, first], {stdio: 'inherit'})
+    const entry = join(modules, 'main.js')
     const built = join(draft, basename(output))
     const runtime = join(draft, `runtime${platform.suffix}`)
     writeFileSync(runtime, withoutVariables(readFileSync(runtimeFor(platform))), {mode: 0o755})

@@ -38,7 +38,7 @@ export function supervisorOptionsFrom(
   return {
     image: flags['supervisor-image'],
     account: flags['supervisor-account'],
-    program: join(root, 'dist', 'trainctl.cjs.gz'),
+    program: join(root, 'dist', 'supervisor.cjs.br'),
     goal: {...goal, until: 'finished'},
     progressPattern,
     timeoutMs: flags.timeout,

@@ -17,8 +17,8 @@ const NODE_USER = 1000
 
 const START = [
   "const fs = require('fs'), file = '/tmp/trainctl.cjs'",
-  `fs.writeFileSync(file, require('zlib').gunzipSync(fs.readFileSync('${MEANS_PATH}/program')))`,
-  "require(file).main(['__supervise'], '/tmp')",
+  `fs.writeFileSync(file, require('zlib').brotliDecompressSync(fs.readFileSync('${MEANS_PATH}/program')))`,
+  'require(file)',
 ].join('; ')
 
 /** A pod on a node that has stopped answering is replaced after this long, and not after the usual five minutes. */

@@ -23,7 +23,7 @@ export interface SupervisorOptions {
   image?: string
   /** An account that exists, in place of one of its own. */
   account?: string
-  /** The file that holds trainctl's own bundle, gzipped. */
+  /** The file that holds the supervisor's bundle, packed with Brotli. */
   program: string
   goal: Goal
   progressPattern?: RegExp

@@ -1,8 +1,7 @@
 // The executable's entry, as trainctl.js is the npm package's.
-const {dirname} = require('node:path')
-const {main} = require('../../dist/trainctl.cjs')
-
+import {dirname} from 'node:path'
 // Bun puts this file inside the executable, and gives the path at which it can be read.
-const packed = require('../../dist/trainctl.cjs.gz')
+import packed from '../../dist/supervisor.cjs.br'
+import {main} from '../../src/main'
 
 main(process.argv.slice(2), dirname(dirname(packed)))

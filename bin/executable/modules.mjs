@@ -1,0 +1,26 @@
+// Bundles the executable's code as ES modules. Usage: node modules.mjs FOLDER [FIRST]
+// They start sooner in Bun than one CommonJS file, all of whose functions are made before any runs.
+import {mkdirSync, writeFileSync} from 'node:fs'
+import {join} from 'node:path'
+import {bundle, ROOT} from '../bundle.mjs'
+
+const [folder, first] = process.argv.slice(2)
+
+/** The supervisor is left for Bun to embed. */
+const packedInPlace = {
+  name: 'packed',
+  setup: (bundler) =>
+    bundler.onResolve({filter: /\.br$/}, ({path, resolveDir}) => ({path: join(resolveDir, path), external: true})),
+}
+
+const {files} = await bundle(join(ROOT, 'bin', 'executable', 'main.mjs'), {
+  format: 'esm',
+  splitting: true,
+  outdir: folder,
+  inject: first ? [first] : [],
+  plugins: [packedInPlace],
+  minifyWhitespace: true,
+})
+mkdirSync(folder)
+// esbuild calls `require` through a function of its own, which hides from Bun what the code needs of Node.
+for (const {path, text} of files) writeFileSync(path, text.replaceAll('__require("', 'require("'))
