@@ -1,7 +1,7 @@
 import {isStep} from './activity'
 import {type LoggedError, lastOf, type Raised} from './errors'
 import {isLaunchers} from './launchers'
-import {hasSignature, SIGNATURES, signatureNamed} from './signatures'
+import {hasSignature, signatureNamed, signatures} from './signatures'
 import type {Signature} from './signatures/signature'
 import type {Line} from './untangle'
 
@@ -42,7 +42,7 @@ export function classify(error: LoggedError): Classified {
     .flatMap((raised) =>
       [raised.line, ...raised.more].map((statement) => ({raised, statement, text: withoutEchoes(statement.text)})),
     )
-  for (const signature of SIGNATURES) {
+  for (const signature of signatures()) {
     const isGeneral = signature.id === 'exception' || signature.id === 'error-line'
     if (isGeneral && error.form !== 'mention') break
     const match = said.find(({text}) => signature.pattern.test(text))

@@ -4,11 +4,9 @@ import {groupsOf} from '../../base/groups'
 import {FRAME} from './frames'
 import type {Line} from './untangle'
 
-const HEAD = String.raw`Traceback \(most recent call last\):`
 /** The places inside a line at which a traceback's head or frame starts. */
-const SEAM = new RegExp(
-  String.raw`(?=${HEAD})(?<=\S\s{0,24})|(?<=${HEAD})(?=.)|(?=  File "[^"]{1,400}", line \d)(?<=[^\s>]\s{0,40})`,
-)
+const SEAM =
+  /(?=Traceback \(most recent call last\):)(?<=\S\s{0,24})|(?<=Traceback \(most recent call last\):)(?=.)|(?= {2}File "[^"]{1,400}", line \d)(?<=[^\s>]\s{0,40})/
 const MAY_HAVE_SEAM = /Traceback \(|\S\s+File "/
 /** An exception's name, but not as a line of source has it. */
 const NAME = /(?=[A-Z])(?<!(?:[^\s:] |["'])[\w.]{0,200})[A-Z][A-Za-z]{1,100}?(?:Error|Exception|Interrupt)(?![(),.])/

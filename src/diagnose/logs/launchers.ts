@@ -1,3 +1,4 @@
+import {onFirstUse} from '../remembered'
 import type {Line, Process} from './untangle'
 
 /** What a launcher says of the first of its processes to fail. */
@@ -21,10 +22,13 @@ const SIGNALS: [name: string, number: string, words: string][] = [
   ['SIGSEGV', '11', 'Segmentation fault'],
   ['SIGTERM', '15', 'Terminated'],
 ]
-const WORDS = SIGNALS.map(([, , words]) => words).join('|')
+
+function signalWords(): string {
+  return SIGNALS.map(([, , words]) => words).join('|')
+}
 
 /** These match reports of one line. torchrun prints two, and this is the shorter. accelerate prints torchrun's. */
-const ONE_LINE = [
+const oneLineReports = onFirstUse(() => [
   /failed \(exitcode: (?:-(?<signal>\d{1,2})|\d{1,3})\) local_rank: (?<local>\d{1,3})/,
   /exits with return code = (?:-(?<signal>\d{1,2})|\d{1,3})/,
   /noticed that process rank (?<global>\d{1,6}) with PID \d{1,9} on node (?<host>[\w-]{1,200})\S{0,200} exited on signal (?<signal>\d{1,2})/,
@@ -34,10 +38,14 @@ const ONE_LINE = [
   /Main process received (?<signal>SIG[A-Z]{3,6}), exiting/,
   /Child process with PID \d{1,9} terminated with code (?:-(?<signal>\d{1,2})|\d)/,
   /^(?=.{0,300}Command '\[.{0,200}(?:python|torchrun|deepspeed|accelerate)).*(?:returned non-zero exit status \d|died with <Signals\.(?<signal>SIG[A-Z]{3,6}))/,
-  new RegExp(String.raw`^srun: error: \S{1,200}: tasks? [\d,-]{1,200}: (?:(?<signal>${WORDS})|Exited with exit code)`),
-  new RegExp(String.raw`^(?:\S{1,200}: line \d{1,6}: +\d{1,9} )?(?<signal>${WORDS})(?: +\(core dumped\)|$| {2})`),
-]
-const MAY_REPORT = new RegExp(`[Ee]xit|[Pp]rocess|[Ss]ignal|${WORDS}`)
+  new RegExp(
+    String.raw`^srun: error: \S{1,200}: tasks? [\d,-]{1,200}: (?:(?<signal>${signalWords()})|Exited with exit code)`,
+  ),
+  new RegExp(
+    String.raw`^(?:\S{1,200}: line \d{1,6}: +\d{1,9} )?(?<signal>${signalWords()})(?: +\(core dumped\)|$| {2})`,
+  ),
+])
+const mayReport = onFirstUse(() => new RegExp(`[Ee]xit|[Pp]rocess|[Ss]ignal|${signalWords()}`))
 
 /** What else launchers write when a process of theirs has failed. None of it says why. */
 const AFTERMATH =
@@ -49,7 +57,11 @@ export function isLaunchers(text: string): boolean {
 }
 
 function groupsIn(text: string): Record<string, string | undefined> | undefined {
-  const match = MAY_REPORT.test(text) ? ONE_LINE.map((each) => each.exec(text)).find(Boolean) : undefined
+  const match = mayReport().test(text)
+    ? oneLineReports()
+        .map((each) => each.exec(text))
+        .find(Boolean)
+    : undefined
   return match ? (match.groups ?? {}) : undefined
 }
 

@@ -1,4 +1,5 @@
 import type {LogLine} from '../../kube/api/log-line'
+import {remembered} from '../remembered'
 import {frameOf, messageOf, type RelatedError, relatedTo} from './account'
 import {isNoise, isStep} from './activity'
 import {isNotable, isTelling} from './classify'
@@ -50,14 +51,7 @@ export interface LogError extends Process {
   related: RelatedError[]
 }
 
-/** A wait assesses again at every change, with the same tails. */
-const readings = new WeakMap<LogLine[], LogReading>()
-
-export function readLog(log: LogLine[]): LogReading {
-  const reading = readings.get(log) ?? read(untangle(log))
-  readings.set(log, reading)
-  return reading
-}
+export const readLog = remembered((log: LogLine[]): LogReading => read(untangle(log)))
 
 function read(lines: Line[]): LogReading {
   const errors = errorsIn(lines, isNotable)

@@ -11,15 +11,15 @@ export interface Bar {
 }
 
 const LONGEST_LABEL = 400
-const COUNTS = String.raw`(?<count>\d{1,12})/(?<total>\d{1,12}|\?|--)`
-const KERAS = new RegExp(String.raw`(?<![\w/])${COUNTS} (?:\[[=>.]{1,100}\]|━{1,100}|(?=- \d+s - ))`)
+const KERAS = /(?<![\w/])(?<count>\d{1,12})\/(?<total>\d{1,12}|\?|--) (?:\[[=>.]{1,100}\]|━{1,100}|(?=- \d+s - ))/
 const SHAPES = [
   // tqdm, with a total and without one.
-  new RegExp(String.raw`\d{1,3}%\|[^|]{0,300}\| {0,9}${COUNTS}`),
-  new RegExp(String.raw`(?<![\w/.])${COUNTS}(?= \[\d+:\d\d)`),
+  /\d{1,3}%\|[^|]{0,300}\| {0,9}(?<count>\d{1,12})\/(?<total>\d{1,12}|\?|--)/,
+  /(?<![\w/.])(?<count>\d{1,12})\/(?<total>\d{1,12}|\?|--)(?= \[\d+:\d\d)/,
   /(?<![\w/.])(?<count>\d{1,12})(?:it|batch|steps?)(?= \[\d+:\d\d)/,
   // Rich and Ultralytics.
-  new RegExp(String.raw`(?:\d{1,3}% )?[━─╸╺]{5,200} {1,9}(?:\d{1,3}% {1,9})?${COUNTS}`),
+  /(?:\d{1,3}% )?[━─╸╺]{5,200} {1,9}(?:\d{1,3}% {1,9})?(?<count>\d{1,12})\/(?<total>\d{1,12}|\?|--)/,
+  KERAS,
 ]
 const DRAWN = /%\||\[\d+:\d\d[<,]|[━─]{5}|\[[=>.]{5}|\d - \d+s - /
 /** tqdm ends no line, so whatever is printed next stands right behind its bracket. */
@@ -27,7 +27,7 @@ export const BAR_END = /\[\d[\d:]{3,9}[<,](?:[^[\]]|\[[^[\]]{0,80}\]){0,600}\]/g
 
 export function barIn(text: string): Bar | undefined {
   if (!DRAWN.test(text)) return undefined
-  for (const shape of [...SHAPES, KERAS]) {
+  for (const shape of SHAPES) {
     const match = shape.exec(text)
     if (!match) continue
     const rest = text.slice(match.index + match[0].length)

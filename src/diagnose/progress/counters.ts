@@ -1,3 +1,4 @@
+import {onFirstUse} from '../remembered'
 import type {Figure} from './figures'
 
 /** The figures of a line that say how far the work is. */
@@ -8,16 +9,22 @@ export interface Counters {
   isGlobal: boolean
 }
 
-const OWN = `(?:^|^(?:global|train|training|trainer|current|cur|optimizer|optim)[_/.-]?|^(?:train|training|trainer)[/.]global_|(?<!best|per|warmup|max|min|save|eval|val|valid|test|log|logging|accumulation|every|start|last|lr|decay|num|n|total|from|until|patience|of|skipped|nan)_)`
-const EPOCH = new RegExp(`${OWN}(?:epoch|epch|epo|epoca?)(?:_(?:no\\.?|num|number|idx|id))?$`)
-/** It may also stand for an episode. */
-const SHORT_EPOCH = new RegExp(`${OWN}ep$`)
-/** The earlier word wins, since a line with a step may also give the size of a batch. */
-const STEPS = [
-  /^(?:\w+[/.])?(?:global[_-]?steps?(?:\/max_steps)?|g_?step|num_updates|total_timesteps|current_steps)$/,
-  new RegExp(`${OWN}(?:step|iter|iteration|itr|it|update)(?:_(?:no\\.?|num|idx|id))?$`),
-  new RegExp(`${OWN}(?:(?:mini-?)?batch|episode|round)(?:_(?:no\\.?|num|idx|id))?$`),
-]
+const GLOBAL_STEP =
+  /^(?:\w+[/.])?(?:global[_-]?steps?(?:\/max_steps)?|g_?step|num_updates|total_timesteps|current_steps)$/
+const counterNames = onFirstUse(() => {
+  const own = `(?:^|^(?:global|train|training|trainer|current|cur|optimizer|optim)[_/.-]?|^(?:train|training|trainer)[/.]global_|(?<!best|per|warmup|max|min|save|eval|val|valid|test|log|logging|accumulation|every|start|last|lr|decay|num|n|total|from|until|patience|of|skipped|nan)_)`
+  return {
+    epoch: new RegExp(`${own}(?:epoch|epch|epo|epoca?)(?:_(?:no\\.?|num|number|idx|id))?$`),
+    // It may also stand for an episode.
+    shortEpoch: new RegExp(`${own}ep$`),
+    // The earlier word wins, since a line with a step may also give the size of a batch.
+    steps: [
+      GLOBAL_STEP,
+      new RegExp(`${own}(?:step|iter|iteration|itr|it|update)(?:_(?:no\\.?|num|idx|id))?$`),
+      new RegExp(`${own}(?:(?:mini-?)?batch|episode|round)(?:_(?:no\\.?|num|idx|id))?$`),
+    ],
+  }
+})
 /** A plural is a setting, unless the line also has a loss or an epoch. */
 const PLURAL_STEPS = /^(?:total_|train_|num_)?(?:steps|iters|iterations|updates|batches|timesteps|episodes)$/
 const TOTAL_STEPS = /^(?:total|(?:total|max|num)_(?:steps|iters))$/
@@ -29,10 +36,11 @@ export function countersIn(figures: Figure[], hasLoss: boolean): Counters {
   const rounded = figures.find(({name, after}) => name === 'step' && /^[kK]\b(?!\/)/.test(after))
   const named = (name: RegExp, among = counts): Figure[] =>
     among.filter((each) => name.test(each.name) && isOwnWord(each))
-  let [epoch] = [...named(EPOCH, figures), ...named(SHORT_EPOCH)]
+  const names = counterNames()
+  let [epoch] = [...named(names.epoch, figures), ...named(names.shortEpoch)]
   if (hasLoss)
     epoch ??= counts.find((each) => each.name === 'epochs' || (isBare(each) && /^ ?epochs?\b/i.test(each.after)))
-  const worded = [...STEPS, ...(hasLoss || epoch ? [PLURAL_STEPS] : [])].flatMap((name) => named(name))
+  const worded = [...names.steps, ...(hasLoss || epoch ? [PLURAL_STEPS] : [])].flatMap((name) => named(name))
   const bare = counts.filter((each) => each !== epoch && isBare(each))
   const fractions = epoch || hasLoss ? bare.filter(({value, of = -1}) => value <= of) : []
   // Of `[3/10][40/500]`, `Train: 3 [40/500]` and `[3, 40]`, the first is the epoch.
@@ -58,7 +66,7 @@ export function countersIn(figures: Figure[], hasLoss: boolean): Counters {
   return {
     epoch: withTotal(epoch, TOTAL_EPOCHS),
     step: withTotal(step, TOTAL_STEPS),
-    isGlobal: step !== undefined && STEPS[0]?.test(step.name) === true,
+    isGlobal: step !== undefined && GLOBAL_STEP.test(step.name),
   }
 }
 

@@ -1,4 +1,5 @@
 import {isNoise} from '../logs/activity'
+import {onFirstUse} from '../remembered'
 
 /** Something that a log repeats in vain. */
 export interface DeadEnd {
@@ -35,14 +36,17 @@ const IN_A_TURN = /error|exception|fail|connecting|trying|sleeping|checking|^(Se
 const MAY_BE_BESIDE = /wandb|mlflow|comet|neptune|clearml|sentry|telemetry|otlp|posthog|\blocalhost\b|127\.0\.0\.1/i
 
 /** Figures that differ from one try to the next: times, ports, addresses in memory, the count of tries and the pause. */
-const OF_THE_TRY = new RegExp(
-  [
-    String.raw`\d{4}[-/]\d\d[-/]\d\d|\b[IWEF]\d{3,4}(?= \d)|\d{1,2}:\d\d(:\d\d)?([.,]\d{1,9})?|\b\d{10}(\.\d{1,9})?\b`,
-    String.raw`0x[\da-f]{1,16}|(?<=[\]a-z]|\.\d{1,3})[:<]\d{4,5}\b|\b(fd|pid)[= ]\d{1,9}`,
-    String.raw`\b(try|tries|retry(ing)?|retries|attempts?|total|time\(s\))\W{1,3}\d{1,9}|\b\d{1,9} (more )?(time|tries|retries|attempts)`,
-    String.raw`(?<![\d.])[\d.]{1,20} ?(ms|s|m|secs?|seconds?|mins?|minutes?)\b|\(\d{1,6}\/\d{1,6}\)\W{0,3}$`,
-  ].join('|'),
-  'gi',
+const ofTheTry = onFirstUse(
+  () =>
+    new RegExp(
+      [
+        String.raw`\d{4}[-/]\d\d[-/]\d\d|\b[IWEF]\d{3,4}(?= \d)|\d{1,2}:\d\d(:\d\d)?([.,]\d{1,9})?|\b\d{10}(\.\d{1,9})?\b`,
+        String.raw`0x[\da-f]{1,16}|(?<=[\]a-z]|\.\d{1,3})[:<]\d{4,5}\b|\b(fd|pid)[= ]\d{1,9}`,
+        String.raw`\b(try|tries|retry(ing)?|retries|attempts?|total|time\(s\))\W{1,3}\d{1,9}|\b\d{1,9} (more )?(time|tries|retries|attempts)`,
+        String.raw`(?<![\d.])[\d.]{1,20} ?(ms|s|m|secs?|seconds?|mins?|minutes?)\b|\(\d{1,6}\/\d{1,6}\)\W{0,3}$`,
+      ].join('|'),
+      'gi',
+    ),
 )
 
 /**
@@ -72,7 +76,7 @@ export class DeadEnds {
     const known = KNOWN.find(({pattern}) => pattern.test(text))
     const row = known ?? LOOPS.find(({pattern}) => pattern.test(text))
     if (!row && !isNoise(text.replace(/^\[\w{1,40}\]: ?/, '')) && !IN_A_TURN.test(text)) return undefined
-    const gist = text.replace(OF_THE_TRY, '')
+    const gist = text.replace(ofTheTry(), '')
     const isRepeat = this.said.has(gist)
     this.said.add(gist)
     if (!known && !isRepeat) return undefined

@@ -1,3 +1,5 @@
+import {onFirstUse} from '../remembered'
+
 /** A number in a line of a log, with the words that name it. */
 export interface Figure {
   /** In lower case, with `_` between its words. It is empty where nothing names the number. */
@@ -16,20 +18,24 @@ export interface Figure {
   after: string
 }
 
-const COUNT = String.raw`\d{1,3}(?:,\d{3}){1,4}(?!\d)|\d{1,20}`
-export const NUMBER = String.raw`[-+]?(?:(?:${COUNT})(?:\.\d{1,30})?(?:e[-+]?\d{1,3})?|\.\d{1,20}|(?:nan|inf(?:inity)?)(?![a-z]))`
-/** Dates, times, versions and addresses. They are matched so that no part of them is taken for a number. */
-const NO_NUMBER = String.raw`\d{1,4}([-/.])\d{1,3}\1\d{1,4}(?:T[\d:.]{1,20})?|[01]\d/[0-3]\d(?= \d\d:\d\d)|\d{1,4}(?::\d\d){1,2}(?!\d)(?:[.,]\d{1,9})?`
-const FIGURE = new RegExp(
-  String.raw`(?:(?<![\w@.])(?<![a-z]-)|(?<=epoch|step|iter))(?:${NO_NUMBER}|(?<value>${NUMBER})(?:\]? {0,9}(?:/|of|out of) {0,12}\[?(?<of>${COUNT})(?![\d/]|\.\d))?)`,
-  'gi',
-)
-const WORD = String.raw`[a-z][\w/@.-]{0,50}`
-/** Up to three words, a unit in brackets, and whatever may stand between a name and its number. */
-const NAME = new RegExp(
-  String.raw`(?<![\w/@.-])(?<words>(?:${WORD} ){0,2}?${WORD})(?: ?[([][\w/% -]{1,16}[)\]])?['"\]]?(?<sign> {0,40}(?:[:=：]|-+>|==>|\|)=?|(?: is| of| was):?|\s-(?= ))?[\s#]{0,40}(?:tensor|array|np\.float\d\d|tf\.Tensor)?[['"(]{0,2} {0,12}$`,
-  'i',
-)
+const patterns = onFirstUse(() => {
+  const count = String.raw`\d{1,3}(?:,\d{3}){1,4}(?!\d)|\d{1,20}`
+  const number = String.raw`[-+]?(?:(?:${count})(?:\.\d{1,30})?(?:e[-+]?\d{1,3})?|\.\d{1,20}|(?:nan|inf(?:inity)?)(?![a-z]))`
+  // Dates, times, versions and addresses. They are matched so that no part of them is taken for a number.
+  const noNumber = String.raw`\d{1,4}([-/.])\d{1,3}\1\d{1,4}(?:T[\d:.]{1,20})?|[01]\d/[0-3]\d(?= \d\d:\d\d)|\d{1,4}(?::\d\d){1,2}(?!\d)(?:[.,]\d{1,9})?`
+  const figure = new RegExp(
+    String.raw`(?:(?<![\w@.])(?<![a-z]-)|(?<=epoch|step|iter))(?:${noNumber}|(?<value>${number})(?:\]? {0,9}(?:/|of|out of) {0,12}\[?(?<of>${count})(?![\d/]|\.\d))?)`,
+    'gi',
+  )
+  const word = String.raw`[a-z][\w/@.-]{0,50}`
+  // Up to three words, a unit in brackets, and whatever may stand between a name and its number.
+  const name = new RegExp(
+    String.raw`(?<![\w/@.-])(?<words>(?:${word} ){0,2}?${word})(?: ?[([][\w/% -]{1,16}[)\]])?['"\]]?(?<sign> {0,40}(?:[:=：]|-+>|==>|\|)=?|(?: is| of| was):?|\s-(?= ))?[\s#]{0,40}(?:tensor|array|np\.float\d\d|tf\.Tensor)?[['"(]{0,2} {0,12}$`,
+    'i',
+  )
+  return {figure, name, number: new RegExp(`^${number}$`, 'i')}
+})
+
 /** Words that stand before a name and are no part of it: levels of a logger, units of the figure before, and fillers. */
 const NO_PART =
   /^(info|debug|warning|root|main|[ap]m|ms|s|secs?|seconds|min|[kmg]i?b|it\/s|s\/it|\w+\/(s|sec|step)|the|a|and|with|at|in|on|for|of|is|to|after|done|finished|completed?|ended|\S+[.-])$/
@@ -42,12 +48,12 @@ export function figuresIn(text: string): Figure[] {
   const figures: Figure[] = []
   let end = 0
   let split: string | undefined
-  for (const {0: whole, index, groups: {value, of} = {}} of text.matchAll(FIGURE)) {
+  for (const {0: whole, index, groups: {value, of} = {}} of text.matchAll(patterns().figure)) {
     const before = text.slice(end, index)
     end = index + whole.length
     split = splitIn(before) ?? split
     if (value === undefined) continue
-    const {words = '', sign} = NAME.exec(before.slice(-100))?.groups ?? {}
+    const {words = '', sign} = patterns().name.exec(before.slice(-100))?.groups ?? {}
     const parts = words.toLowerCase().split(' ')
     const own = parts.slice(parts.slice(0, -1).findLastIndex((part) => NO_PART.test(part)) + 1).join('_')
     const name = own === 'total' && LOSS_GROUP.test(before) ? 'total_loss' : own
@@ -74,6 +80,10 @@ export function figuresIn(text: string): Figure[] {
 export function splitIn(text: string): string | undefined {
   const word = text.match(SPLIT)?.at(-1)?.toLowerCase()
   return word && /^(train|val|eval|test|dev|best)/.exec(word)?.[0]
+}
+
+export function isNumber(text: string): boolean {
+  return patterns().number.test(text)
 }
 
 export function numberOf(text: string): number {

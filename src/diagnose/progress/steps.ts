@@ -2,7 +2,7 @@ import type {LogLine} from '../../kube/api/log-line'
 import {isSetupLine} from '../logs/setup'
 import {BAR_END, type Bar, barIn, countsOtherWork, drawingsIn, saysTraining} from './bars'
 import {countersIn, isCounterName} from './counters'
-import {type Figure, figuresIn, NUMBER, numberOf, splitIn} from './figures'
+import {type Figure, figuresIn, isNumber, numberOf, splitIn} from './figures'
 
 /** What one line of a trainer's log says of how far it is. */
 export interface StepReport {
@@ -87,14 +87,12 @@ export function withoutControls(text: string): string {
   return text.replace(CONTROL, '')
 }
 
-const WHOLE_NUMBER = new RegExp(`^${NUMBER}$`, 'i')
-
 function byPattern(text: string, pattern: RegExp): StepReport | undefined {
   const match = pattern.exec(text)
   if (!match) return undefined
   const {step, total, epoch, epochs, ...metrics} = Object.fromEntries(
     Object.entries(match.groups ?? {}).flatMap(([name, value = '']) =>
-      WHOLE_NUMBER.test(value) ? [[name, numberOf(value)]] : [],
+      isNumber(value) ? [[name, numberOf(value)]] : [],
     ),
   )
   const isEpochAmount = epoch !== undefined && !Number.isInteger(epoch)

@@ -9,6 +9,7 @@ import {logKey} from '../../snapshot/snapshot'
 import {isStep} from '../logs/activity'
 import {placeOf, rankNames} from '../pod-wording'
 import {type Rank, ranksAtOnce} from '../ranks'
+import {remembered} from '../remembered'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 
 interface CpuSign {
@@ -47,18 +48,11 @@ interface Signs {
   tcp?: string
 }
 
-/** A wait assesses again at every change, with the same tails. */
-const signs = new WeakMap<LogLine[], Signs>()
-
-function signsIn(log: LogLine[]): Signs {
-  const known = signs.get(log)
-  if (known) return known
+const signsIn = remembered((log: LogLine[]): Signs => {
   const lines = log.map(({text}) => text.slice(0, 1000))
   const tcp = lines.find((line) => OVER_TCP.test(line))
-  const found = {cpu: cpuSignIn(lines), tcp: tcp && !lines.some((line) => OVER_RDMA.test(line)) ? tcp : undefined}
-  signs.set(log, found)
-  return found
-}
+  return {cpu: cpuSignIn(lines), tcp: tcp && !lines.some((line) => OVER_RDMA.test(line)) ? tcp : undefined}
+})
 
 function cpuSignIn(lines: string[]): Signs['cpu'] {
   const candidates = lines.flatMap((line, place) => (/cpu|gpu|cu(da|Init)|accelerator/i.test(line) ? place : []))

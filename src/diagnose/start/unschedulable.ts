@@ -32,8 +32,6 @@ const GANG_WORDS = /gang|pod ?group|min(Available|Member)|coscheduling|sibling p
 /** The reason of a pod that some node would take, if it had room. */
 const NO_ROOM = 'no-room'
 
-const PLACEMENT_EVENT = new RegExp(`${SCHEDULER_EVENT.source}|^(NotTrigger|Failed)ScaleUp$`)
-
 export function unschedulable(situation: Situation, blockers: StartBlocker[]): Diagnosis[] {
   const {ofQueue, waiting} = sorted(situation, blockers)
   if (ofQueue) return [ofQueue]
@@ -49,7 +47,7 @@ export function unschedulable(situation: Situation, blockers: StartBlocker[]): D
       since: earliest(group.map(({since}) => since)),
       ...(group[0].reason === 'Unseen' ? unseen(situation, group) : refused(situation, group)),
       pod: group[0].rank.pod.metadata.name,
-      explains: explaining(group, PLACEMENT_EVENT),
+      explains: explainingPlacement(group),
     }),
   )
 }
@@ -91,7 +89,7 @@ function inQueueingScheduler(situation: Situation, unplaced: StartBlocker[]): Di
   const [first] = unplaced
   if (!first || isDefaultScheduler(first.rank.pod)) return undefined
   // YuniKorn speaks in Normal events.
-  if (!isPodGroupScheduled(situation)) askForEvents(situation, first.rank.pod.metadata.name)
+  if (!situation.snapshot.parts.some(isPodGroup)) askForEvents(situation, first.rank.pod.metadata.name)
   const said = new Set(unplaced.map(({message}) => message))
   // Once YuniKorn has refused a pod for want of a node, its earlier word that the pod is queued is past.
   const ofGang = first.events.filter(({reason}) => reason === 'GangScheduling').map(({message = ''}) => message)
@@ -105,11 +103,11 @@ function inQueueingScheduler(situation: Situation, unplaced: StartBlocker[]): Di
     staysPut: situation.kind.noVerdict === 'never-ends' || situation.roles.some(({fixedGroup}) => fixedGroup),
   })
   const since = earliest(unplaced.map((each) => each.since))
-  return found && {...found, since, pod: first.rank.pod.metadata.name, explains: explaining(unplaced, PLACEMENT_EVENT)}
+  return found && {...found, since, pod: first.rank.pod.metadata.name, explains: explainingPlacement(unplaced)}
 }
 
-function isPodGroupScheduled({snapshot}: Situation): boolean {
-  return snapshot.parts.some(isPodGroup)
+function explainingPlacement(unplaced: StartBlocker[]): Diagnosis['explains'] {
+  return explaining(unplaced, new RegExp(`${SCHEDULER_EVENT.source}|^(NotTrigger|Failed)ScaleUp$`))
 }
 
 function isDefaultScheduler({spec}: Pod): boolean {

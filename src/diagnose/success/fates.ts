@@ -7,6 +7,7 @@ import {nodesOf} from '../failure/disruptions'
 import {deletionAt, type Incident, incidentOf} from '../failure/pod-failure'
 import {askForEvents, podsInEvents, type RankEvents, stoppedAt} from '../gone-pods'
 import {isActive, newestRanks, type Rank} from '../ranks'
+import {remembered} from '../remembered'
 import type {Situation} from '../situation'
 import {falseExitOf, hasExitedZero, isKillingOf, wasDeletedWhileRunning} from './false-exit'
 
@@ -31,13 +32,10 @@ export const LAST_RANKS_MS = 30_000
 /** A pod that is gone has only its controller's and the kubelet's events, whose stamps may be this far apart. */
 const EVENT_LAG_MS = 5000
 
-const known = new WeakMap<Situation, RankFate[]>()
-
-export function fatesOf(situation: Situation): RankFate[] {
-  const fates = known.get(situation) ?? [...ofPods(situation), ...ofGonePods(situation)]
-  known.set(situation, fates)
-  return fates
-}
+export const fatesOf = remembered((situation: Situation): RankFate[] => [
+  ...ofPods(situation),
+  ...ofGonePods(situation),
+])
 
 function ofPods(situation: Situation): RankFate[] {
   const {roles, ranks} = situation

@@ -6,6 +6,7 @@ import {type Line, untangle} from '../logs/untangle'
 import {paceOf} from '../progress/pace'
 import type {Standing} from '../progress/reader'
 import {reportsIn} from '../progress/steps'
+import {onFirstUse, remembered} from '../remembered'
 import type {Shell} from './hiding-shell'
 
 // These tell whether a log proves that a program died although its shell exited 0. In doubt the answer is no.
@@ -17,17 +18,21 @@ interface Death {
   mayBeAtExit: boolean
 }
 
-const SIGNAL_NAME = 'Killed|Segmentation fault|Aborted|Bus error|Illegal instruction|Floating point exception'
-/** What dash, busybox and bash say of a child that a signal ended. */
-const SIGNALLED = new RegExp(
-  String.raw`^(${SIGNAL_NAME})( \(core dumped\))?$|^\S{1,200}: line \d{1,6}: +\d{1,9} (${SIGNAL_NAME})\b`,
-)
+const shellWords = onFirstUse(() => {
+  const signal = 'Killed|Segmentation fault|Aborted|Bus error|Illegal instruction|Floating point exception'
+  const trainer = String.raw`\S{0,200}(python[\d.]{0,6}|torchrun|accelerate|deepspeed|mpirun|\.py|\.sh|train\w{0,40})`
+  return {
+    // What dash, busybox and bash say of a child that a signal ended.
+    signalled: new RegExp(
+      String.raw`^(${signal})( \(core dumped\))?$|^\S{1,200}: line \d{1,6}: +\d{1,9} (${signal})\b`,
+    ),
+    notStarted: new RegExp(
+      String.raw`^\S{1,200}: (line )?(\d{1,6}: )?${trainer}: ((command )?not found|No such file or directory|Permission denied)$` +
+        `|^${trainer}: (can't open file |No module named |error: )`,
+    ),
+  }
+})
 const NATIVE_CRASH = /^terminate called |^Fatal Python error: (Segmentation fault|Aborted|Bus error)|^panic: |^F\d{4} /
-const TRAINER = String.raw`\S{0,200}(python[\d.]{0,6}|torchrun|accelerate|deepspeed|mpirun|\.py|\.sh|train\w{0,40})`
-const NOT_STARTED = new RegExp(
-  String.raw`^\S{1,200}: (line )?(\d{1,6}: )?${TRAINER}: ((command )?not found|No such file or directory|Permission denied)$` +
-    `|^${TRAINER}: (can't open file |No module named |error: )`,
-)
 const LAUNCHER_REPORT =
   /ChildFailedError: ?$|exits with return code = -?[1-9]|^mpirun (detected that one or more processes exited|noticed that process rank)|^Set the environment variable HYDRA_FULL_ERROR/
 /** An uncaught exception's traceback starts at the top of the program. A caught one starts where it was caught. */
@@ -47,16 +52,10 @@ const MOST_LINES_AFTER = 20
 /** A container that lived on for longer went on working, silently. Commands after the program may take more. */
 const [LONGEST_EXIT_MS, LONGEST_AFTERWARDS_MS] = [2 * 60_000, 15 * 60_000]
 
-const untangled = new WeakMap<LogLine[], {lines: Line[]; death: Death | undefined}>()
-
-function read(log: LogLine[]): {lines: Line[]; death: Death | undefined} {
-  const known = untangled.get(log)
-  if (known) return known
+const read = remembered((log: LogLine[]): {lines: Line[]; death: Death | undefined} => {
   const lines = untangle(log)
-  const reading = {lines, death: lastDeathIn(lines)}
-  untangled.set(log, reading)
-  return reading
-}
+  return {lines, death: lastDeathIn(lines)}
+})
 
 /** A program died at this line or after it, and no training followed. */
 export function showsDeath(log: LogLine[], from: number): boolean {
@@ -97,13 +96,14 @@ export function outlivedKill(log: LogLine[], shell: Shell): boolean {
 }
 
 function lastDeathIn(lines: Line[]): Death | undefined {
+  const {signalled, notStarted} = shellWords()
   const error = errorsIn(lines, () => false).findLast(isUncaught)
   const uncaught = error && lastOf(error).line
   const stated = lines.findLast(({text}, place) => {
     const isUncompiled = CANNOT_COMPILE.test(text) && /^\s+\^/.test(lines[place - 1]?.text ?? '')
-    return isUncompiled || NOT_STARTED.test(text) || LAUNCHER_REPORT.test(text)
+    return isUncompiled || notStarted.test(text) || LAUNCHER_REPORT.test(text)
   })
-  const crash = lines.findLast(({text}) => SIGNALLED.test(text) || NATIVE_CRASH.test(text))
+  const crash = lines.findLast(({text}) => signalled.test(text) || NATIVE_CRASH.test(text))
   const deaths = [uncaught, stated].flatMap((line) => (line ? {line, mayBeAtExit: false} : []))
   if (crash)
     deaths.push({line: crash, mayBeAtExit: !/Killed/.test(crash.text) && !deaths.some(({line}) => isNear(line, crash))})

@@ -2,7 +2,7 @@ import type {Signature} from './signature'
 
 /** Launchers' reports, and errors of which nothing more is known. */
 // biome-ignore format: one row per signature
-export const GENERAL: Signature[] = [
+export const general = (): Signature[] => [
   {id: 'launcher-report', pattern: /ChildFailedError|failed \(exitcode: -?\d{1,3}\) local_rank|Process(Exited|Raised)Exception: ?(process \d|$)|CalledProcessError: Command '\[.{0,200}(python|torchrun)|mpirun (detected|noticed) that|exits with return code|error_file: |To enable traceback see|TrainingFailedError|TuneError|WorkerGroupError/, example: 'torch.distributed.elastic.multiprocessing.errors.ChildFailedError:', blame: 'wrapper'},
   {id: 'ray-worker-died', pattern: /RayActorError|ActorDiedError|ActorUnavailableError|WorkerCrashedError|NodeDiedError/, example: 'ray.exceptions.ActorDiedError: The actor died unexpectedly before finishing this task.', blame: 'vague', advice: "Look for the cause in the logs of Ray's workers."},
   {id: 'nccl-error', pattern: /NCCL error|ncclSystemError|ncclInternalError|DistBackendError/, example: 'torch.distributed.DistBackendError: NCCL error in: NCCLUtils.hpp:268, unhandled system error', blame: 'vague', advice: 'Set NCCL_DEBUG=INFO to see what NCCL failed at.'},

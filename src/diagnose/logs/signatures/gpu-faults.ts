@@ -4,19 +4,19 @@ import {OTHER_NODE, type Signature} from './signature'
 // message, and none matches the message alone.
 
 /** A setting or a message that only quotes an error is no such error, but Python's `repr` of an exception is. */
-const UNQUOTED = String.raw`(?<!(?<!Error\()['"\x60])`
-/** How PyTorch, NCCL, XLA, Triton, CuPy and the check macros of extensions introduce CUDA's own words. */
-const CUDA_SAYS = [
-  String.raw`\b(CUDA|Cuda|cuda)[ _]?(runtime |driver |kernel )?([Ee]rror|ERROR|failure)\w{0,40}( at \S{1,200})?`,
-  String.raw`\bError \[CUDA\]`,
-  String.raw`\bcu(da)?[A-Z]\w{1,40}(\(\))? (failed|error)( with( error)?)?`,
-  String.raw`\bcudaGetDeviceCount\(\)\..{0,120} Error`,
-].join('|')
+const UNQUOTED = `(?<!(?<!Error\\()['"\\x60])`
 
 /** One of CUDA's errors, by its words or, where a call is said to have returned it, by its names. */
 function cuda(words: string, names: string): string {
+  // How PyTorch, NCCL, XLA, Triton, CuPy and the check macros of extensions introduce CUDA's own words.
+  const says = [
+    String.raw`\b(CUDA|Cuda|cuda)[ _]?(runtime |driver |kernel )?([Ee]rror|ERROR|failure)\w{0,40}( at \S{1,200})?`,
+    String.raw`\bError \[CUDA\]`,
+    String.raw`\bcu(da)?[A-Z]\w{1,40}(\(\))? (failed|error)( with( error)?)?`,
+    String.raw`\bcudaGetDeviceCount\(\)\..{0,120} Error`,
+  ].join('|')
   const returned = String.raw`\b(results in|returned|failed( with)?( error)?:?|(CUDA|Cuda|cuda) ?(Runtime|Driver)?([Ee]rror|failure):?)`
-  return String.raw`${UNQUOTED}(${CUDA_SAYS})[\s\d:,.=()'"-]{1,16}${words}|${returned} (${names})\b`
+  return String.raw`${UNQUOTED}(${says})[\s\d:,.=()'"-]{1,16}${words}|${returned} (${names})\b`
 }
 
 /** The kernel driver's report. Its number follows the bus address, which has numbers of its own. */
@@ -55,7 +55,7 @@ const SET_UP = {...HARDWARE, node: 'likely', bringsOn: AT_START} satisfies Parti
 
 /** Faults of a GPU, or of the node's driver and services for it. */
 // biome-ignore format: one row per signature
-export const GPU_FAULTS: Signature[] = [
+export const gpuFaults = (): Signature[] => [
   {id: 'gpu-ecc', pattern: anyOf(cuda('uncorrectable ECC error', 'CUDA_ERROR_ECC_UNCORRECTABLE|cudaErrorECCUncorrectable'), xid('48|64|95|140'), String.raw`\bHW Exception by GPU node-.{1,80}reason ?: ?ECC`, String.raw`\b(HIP error: |failed with |returned )(uncorrectable ECC error|hipErrorECCNotCorrectable)`), example: 'RuntimeError: CUDA error: uncorrectable ECC error encountered', meaning: 'hit a GPU hardware fault', ...HARDWARE},
   {id: 'gpu-nvlink', pattern: anyOf(cuda('uncorrectable NVLink error', 'CUDA_ERROR_NVLINK_UNCORRECTABLE|cudaErrorNvlinkUncorrectable'), xid('74'), String.raw`\bSXid \([^)]{1,60}\): \d{1,6}, Fatal`), example: 'RuntimeError: CUDA error: uncorrectable NVLink error detected during the execution', meaning: 'hit an NVLink hardware fault', ...HARDWARE},
   {id: 'gpu-lost', pattern: anyOf(String.raw`${UNQUOTED}Unable to determine the device handle for (GPU|gpu) ?[\dA-Fa-f:. ]{1,30}: (Unknown Error|GPU is lost)`, nvml('GPU is lost|GPU requires reset', 'GpuIsLost|ResetRequired'), xid('79|119|120'), String.raw`\bNVRM: GPU (at )?[\dA-Fa-f:.]{7,20} (GPU )?has fallen off the bus`), example: 'Unable to determine the device handle for GPU0000:C3:00.0: Unknown Error', meaning: 'lost its GPU to a hardware fault', ...HARDWARE},

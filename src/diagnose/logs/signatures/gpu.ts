@@ -5,7 +5,7 @@ const SHOWS_LINE = 'CUDA_LAUNCH_BLOCKING=1 shows the line.'
 const CODE_OR_GPU = `A bug and a faulty GPU both do this. If it comes back on another node it is the code, and ${SHOWS_LINE}`
 
 // biome-ignore format: one row per case
-const OF_ASSERT = byCase([
+const OF_ASSERT = byCase(() => [
   [/\b(cur_target|t) < n_classes/, `A label is negative, or not below the number of classes. ${SHOWS_LINE}`],
   [/input_val >= zero|target_val >= zero/, 'Binary cross entropy got a NaN, or a value outside 0 to 1. Check what the model puts out, and the labels.'],
   [/probability tensor contains|input\[0\] != 0/, 'The probabilities to sample from hold a NaN or an infinity. Check the precision and the weights.'],
@@ -14,7 +14,7 @@ const OF_ASSERT = byCase([
 ], ORDINARY)
 
 // biome-ignore format: one row per case
-const OF_CUDA_ERROR = byCase([
+const OF_CUDA_ERROR = byCase(() => [
   [/error: initialization error/, 'This is usually CUDA in a forked process, such as a data loader worker. Keep tensors on the CPU there.'],
   [/invalid configuration argument|too many resources requested|_STATUS_(NOT_SUPPORTED|BAD_PARAM|INVALID_VALUE)/, `A kernel refused the size, type or layout of its input. ${SHOWS_LINE}`],
   [/launch failure|LAUNCH_FAILED|EXECUTION_FAILED|unknown error/, CODE_OR_GPU],
@@ -22,13 +22,13 @@ const OF_CUDA_ERROR = byCase([
 ])
 
 // biome-ignore format: one row per case
-const OF_BUSY = byCase([
+const OF_BUSY = byCase(() => [
   [/busy or unavailable|is\/are busy/, 'Another process has the GPU to itself, or the GPU is at fault. Check that no two ranks share one, and try another node.'],
 ], {advice: 'CUDA could not start. Try another node, and check that nothing changes CUDA_VISIBLE_DEVICES after the program starts.'})
 
 /** Errors of CUDA and HIP that prove no fault of the node. */
 // biome-ignore format: one row per signature
-export const GPU: Signature[] = [
+export const gpu = (): Signature[] => [
   {id: 'gpu-compat-library', pattern: /unsupported display driver \/ cuda driver|CUDA_ERROR_SYSTEM_DRIVER_MISMATCH|cudaErrorSystemDriverMismatch/, example: 'RuntimeError: Unexpected error from cudaGetDeviceCount(). Error 803: system has unsupported display driver / cuda driver combination', meaning: "loaded a libcuda that does not suit the node's driver", advice: "This is usually the image's cuda-compat library, on a node with a newer driver. Take /usr/local/cuda/compat out of LD_LIBRARY_PATH and ld.so.conf.d.", failure: 'unknown', explains: true},
   {id: 'gpu-driver-too-old', pattern: /driver version is insufficient|NVIDIA driver on your system is too old|forward compatibility was attempted|PTX was compiled with an unsupported toolchain|INSUFFICIENT_DRIVER/, example: 'RuntimeError: The NVIDIA driver on your system is too old (found version 11040).', meaning: "needs a newer GPU driver than the node's", advice: 'Use an image with an older CUDA version, or nodes with a newer driver.', failure: 'unknown', explains: true},
   {id: 'gpu-wrong-architecture', pattern: /no kernel image is available|hipErrorNoBinaryForGpu|(HIP|CUDA) error: invalid device function/, example: 'RuntimeError: CUDA error: no kernel image is available for execution on the device', meaning: 'has no code for this model of GPU', advice: "Use an image that is built for the node's GPUs, or select other nodes."},

@@ -1,34 +1,28 @@
-import {GENERAL} from './general'
-import {GPU} from './gpu'
-import {GPU_FAULTS} from './gpu-faults'
-import {HOST} from './host'
-import {JAX_AND_TENSORFLOW} from './jax'
-import {MPI} from './mpi'
-import {NCCL} from './nccl'
-import {PEERS} from './peers'
-import {SERVICES} from './services'
+import {onFirstUse} from '../../remembered'
+import {general} from './general'
+import {gpu} from './gpu'
+import {gpuFaults} from './gpu-faults'
+import {host} from './host'
+import {jaxAndTensorFlow} from './jax'
+import {mpi} from './mpi'
+import {nccl} from './nccl'
+import {peers} from './peers'
+import {services} from './services'
 import type {Signature} from './signature'
-import {TRAINING} from './training'
-
-const isSymptom = (row: Signature): boolean => Boolean(row.isSymptom)
-const OWN = [...GPU_FAULTS, ...GPU, ...HOST, ...NCCL, ...MPI, ...JAX_AND_TENSORFLOW, ...TRAINING, ...SERVICES]
+import {training} from './training'
 
 /** The first row that matches any line of an error decides, so a cause comes before its symptoms. */
-export const SIGNATURES: Signature[] = [
-  ...OWN.filter((row) => !isSymptom(row)),
-  ...OWN.filter(isSymptom),
-  ...PEERS,
-  ...GENERAL,
-]
-
-const ANY = SIGNATURES.map(({pattern}) => pattern)
+export const signatures = onFirstUse((): Signature[] => {
+  const own = [gpuFaults, gpu, host, nccl, mpi, jaxAndTensorFlow, training, services].flatMap((rows) => rows())
+  return [...own.filter((row) => !row.isSymptom), ...own.filter((row) => row.isSymptom), ...peers(), ...general()]
+})
 
 export function hasSignature(text: string): boolean {
-  return ANY.some((pattern) => pattern.test(text))
+  return signatures().some(({pattern}) => pattern.test(text))
 }
 
 export function signatureNamed(id: string): Signature {
-  const row = SIGNATURES.find((each) => each.id === id)
+  const row = signatures().find((each) => each.id === id)
   if (!row) throw new Error(`There is no signature ${id}`)
   return row
 }

@@ -5,17 +5,17 @@ const FABRIC =
 
 /** Only a transfer that got no answer points to the fabric. Other errors come from the job's buffers and settings too. */
 const ifUnanswered = (pattern: RegExp): Signature['details'] =>
-  byCase([[pattern, {}]], {advice: 'Set NCCL_DEBUG=INFO to see what failed first.', failure: 'unknown'})
+  byCase(() => [[pattern, {}]], {advice: 'Set NCCL_DEBUG=INFO to see what failed first.', failure: 'unknown'})
 
 // biome-ignore format: one row per case
-const OF_REGISTRATION = byCase([
+const OF_REGISTRATION = byCase(() => [
   [/Cannot allocate memory|RLIMIT_MEMLOCK|RC: -12\b/, "The limit on locked memory is too low. Add the capability IPC_LOCK, or have the node's memlock limit raised."],
   [/ibv_reg_mr\w{0,8} failed.{0,20}(Bad address|Invalid argument)/, 'The node may lack GPUDirect RDMA (nvidia-peermem). NCCL_NET_GDR_LEVEL=LOC does without it.'],
 ])
 
 /** NCCL, with InfiniBand and EFA under it. */
 // biome-ignore format: one row per signature
-export const NCCL: Signature[] = [
+export const nccl = (): Signature[] => [
   {id: 'ib-port-down', pattern: /NET\/IB ?: (\S{1,40} )?(Got (non-fatal )?async (error )?event|async fatal event) ?: (port error|local catastrophic error)/, example: 'NCCL WARN NET/IB : mlx5_3:1 Got async event : port error', meaning: 'lost its InfiniBand link', advice: OTHER_NODE, failure: 'infrastructure', node: 'likely', explains: true, bringsOn: ['nccl-error', 'ib-transfer', 'collective-timeout', 'peer-lost']},
   {id: 'nccl-imex', pattern: /MNNVL \(cliqueSize \d{1,6}\) is available but not (working|supported)/, example: 'NCCL WARN MNNVL (cliqueSize 8) is available but not working on this system. Check the IMEX channel configuration (/dev/nvidia-caps-imex-channels).', meaning: 'has no IMEX channel for NVLink between nodes', advice: "Give the pods a claim on a ComputeDomain's channel. NCCL_MNNVL_ENABLE=0 does without NVLink between nodes.", failure: 'unknown', explains: true, bringsOn: ['nccl-error', 'cuda-error'], isPlain: true},
   {id: 'ib-memlock', pattern: /ibv_(reg_mr\w{0,8}|create_(cq|qp)) failed|RLIMIT_MEMLOCK|Unable to register memory/, example: 'NCCL WARN Call to ibv_reg_mr_iova2 failed with error Cannot allocate memory', meaning: 'could not register memory for RDMA', failure: 'unknown', explains: true, details: OF_REGISTRATION},

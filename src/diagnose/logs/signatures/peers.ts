@@ -1,18 +1,18 @@
 import {byCase, type Signature} from './signature'
 
 // biome-ignore format: one row per case
-const OF_SSH = byCase([
+const OF_SSH = byCase(() => [
   [/\bgit@|remote repository/, 'Give the pod a key that the Git host accepts, or clone over HTTPS.'],
 ])
 
 // biome-ignore format: one row per case
-const OF_PORT = byCase([
+const OF_PORT = byCase(() => [
   [/torch[./]distributed|server socket/, 'Two processes use one port. Start one launcher in each pod, and with hostNetwork choose another MASTER_PORT.'],
 ], {advice: 'Two processes use one port. Open it from one rank of each pod only, or choose another.'})
 
 /** The rendezvous, DNS and ssh, and what a rank says when a peer fails. */
 // biome-ignore format: one row per signature
-export const PEERS: Signature[] = [
+export const peers = (): Signature[] => [
   {id: 'ssh-denied', pattern: /Permission denied \((publickey|password)|Host key verification failed|UNPROTECTED PRIVATE KEY FILE|Bad owner or permissions on \S{1,200}ssh/, example: 'root@train-worker-1.train: Permission denied (publickey,password).', meaning: 'had its ssh login refused', advice: "Check the user and sshAuthMountPath, and set StrictModes no in the workers' sshd_config. Their logs say why.", explains: true, details: OF_SSH},
   {id: 'port-in-use', pattern: /EADDRINUSE|[Aa]ddress already in use/, example: 'torch.distributed.DistNetworkError: The server socket has failed to listen on any local network address. code: -98, name: EADDRINUSE', details: OF_PORT},
   {id: 'rendezvous-unset', pattern: /environment variable (RANK|WORLD_SIZE|MASTER_ADDR|MASTER_PORT) expected, but not set/, example: 'ValueError: Error initializing torch.distributed using env:// rendezvous: environment variable RANK expected, but not set', advice: 'Start the script with torchrun, or set that variable.'},

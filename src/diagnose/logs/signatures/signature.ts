@@ -37,9 +37,9 @@ export interface Signature {
 export type Details = Partial<Pick<Signature, 'meaning' | 'advice' | 'failure' | 'isPlain'>>
 
 /** The first case that matches decides. A string is the advice. Where none matches, `otherwise` applies. */
-export function byCase(cases: [RegExp, string | Details][], otherwise: Details = {}): (text: string) => Details {
+export function byCase(cases: () => [RegExp, string | Details][], otherwise: Details = {}): (text: string) => Details {
   return (text) => {
-    const found = cases.find(([pattern]) => pattern.test(text))?.[1] ?? otherwise
+    const found = cases().find(([pattern]) => pattern.test(text))?.[1] ?? otherwise
     return typeof found === 'string' ? {advice: found} : found
   }
 }

@@ -1,7 +1,7 @@
 import {readFileSync} from 'node:fs'
 import {expect, test} from 'vitest'
 import {readLog} from '../../../../src/diagnose/logs/reading'
-import {SIGNATURES, withDetails} from '../../../../src/diagnose/logs/signatures'
+import {signatures, withDetails} from '../../../../src/diagnose/logs/signatures'
 import {log} from '../../kit/objects'
 
 const INNOCENT = readFileSync(new URL('../../../fixtures/no-infrastructure.txt', import.meta.url), 'utf8')
@@ -20,7 +20,7 @@ const CRASH = traceback('RuntimeError: CUDA error: unspecified launch failure')
 test('no row blames the cluster for an ordinary error or a harmless line', () => {
   expect(INNOCENT.length).toBeGreaterThan(300)
   const blames = (line: string) =>
-    SIGNATURES.some((row) => row.pattern.test(line) && withDetails(row, [line]).failure === 'infrastructure')
+    signatures().some((row) => row.pattern.test(line) && withDetails(row, [line]).failure === 'infrastructure')
   expect(INNOCENT.filter(blames)).toEqual([])
 })
 

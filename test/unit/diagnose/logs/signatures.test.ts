@@ -1,16 +1,16 @@
 import {expect, test} from 'vitest'
 import {readLog} from '../../../../src/diagnose/logs/reading'
-import {SIGNATURES} from '../../../../src/diagnose/logs/signatures'
+import {signatures} from '../../../../src/diagnose/logs/signatures'
 
-test.each(SIGNATURES)('$id is the signature of its example', ({id, example}) => {
+test.each(signatures())('$id is the signature of its example', ({id, example}) => {
   expect(readLog([{time: '', text: example}]).error?.signature.id).toBe(id)
 })
 
 test('no two signatures share an id', () => {
-  expect(new Set(SIGNATURES.map(({id}) => id)).size).toBe(SIGNATURES.length)
+  expect(new Set(signatures().map(({id}) => id)).size).toBe(signatures().length)
 })
 
-test.each(SIGNATURES)('the pattern of $id has no open-ended repeat', ({pattern}) => {
+test.each(signatures())('the pattern of $id has no open-ended repeat', ({pattern}) => {
   const bare = pattern.source.replace(/\\./g, 'x').replace(/\[[^\]]*\]/g, 'x')
   expect(bare).not.toMatch(/[*+]|,\}/)
 })
@@ -26,5 +26,5 @@ test('the ids that scripts rely on are all there', () => {
     nccl-usage not-finite open-files peer-lost peer-name port-in-use ranks-disagree ray-worker-died rendezvous
     rendezvous-unset service-unavailable shared-memory ssh-denied stopped storage-fault store-access
     tpu-unavailable tracker-login wrong-platform xla-out-of-memory`
-  expect(SIGNATURES.map(({id}) => id)).toEqual(expect.arrayContaining(released.trim().split(/\s+/)))
+  expect(signatures().map(({id}) => id)).toEqual(expect.arrayContaining(released.trim().split(/\s+/)))
 })
