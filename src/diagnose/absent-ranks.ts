@@ -45,7 +45,7 @@ function earlierPodsGone(situation: Situation, choice: RankChoice): string[] {
         isChosen(rank, choice, situation) &&
         !situation.ranks.some((each) => each !== rank && each.name === rank.name && !each.deleted),
     )
-  if (replaced.length > 0) return [`an earlier pod of ${rankNames(replaced.map((rank) => ({rank})))} is gone`]
+  if (replaced.length > 0) return [`an earlier pod of ${rankNames(replaced)} is gone`]
   if (choice.ranks || choice.roles) return []
   const gone = sumOf(situation.roles, (role) => Math.max(0, podsGoneFrom(situation, role)))
   return gone > 0 ? [`${count(gone, 'earlier pod')} ${gone > 1 ? 'are' : 'is'} gone`] : []
@@ -64,9 +64,9 @@ export function logsLeftOut(situation: Situation, choice: LogChoice, sources: Lo
   const absent = ranksWithNoPod(situation, choice)
   const read = new Set(sources.map(({rank}) => rank))
   const isPlain = !choice.failed && choice.runs !== 'previous' && choice.container === undefined
-  const unstarted = situation.ranks
-    .filter((rank) => isPlain && !rank.deleted && !read.has(rank.name) && isChosen(rank, choice, situation))
-    .map((rank) => ({rank}))
+  const unstarted = situation.ranks.filter(
+    (rank) => isPlain && !rank.deleted && !read.has(rank.name) && isChosen(rank, choice, situation),
+  )
   const clauses = [
     ...(absent.length > 0 ? absent : earlierPodsGone(situation, choice)),
     ...(unstarted.length > 0

@@ -10,7 +10,7 @@ import {type Amounts, addAmounts} from '../kube/api/amounts'
 import {createdAt, namespaceOf, uidOf} from '../kube/api/metadata'
 import {podRequests} from '../kube/api/requests'
 import {Masker} from '../masking'
-import {logKey, logRequest, type Snapshot} from '../snapshot/snapshot'
+import {logAtHand, type Snapshot} from '../snapshot/snapshot'
 import {acrossAttempts} from './across-attempts'
 import {unexplainedFailure} from './failure/unexplained-failure'
 import {withInnerJobs} from './inner-jobs'
@@ -21,7 +21,7 @@ import {inViewOfPeers} from './out-of-step'
 import {isFinal, podsAreKnown, startTimeOf} from './phase'
 import {progressReport, tellingLogs} from './progress/progress'
 import {inLineWith, type Prospect, prospectOf} from './prospect'
-import {countRoles, isActive, isUp, newestRanks, podReport, type Rank, ranksAtOnce} from './ranks'
+import {countRoles, hasFailedPod, isActive, isUp, newestRanks, outputOf, podReport, ranksAtOnce} from './ranks'
 import {replacementsOf} from './replacements'
 import {presentRanks} from './resumptions'
 import {RULES} from './rules'
@@ -129,7 +129,9 @@ function judge(unmasked: Snapshot, kind: JobKind, now: number, masker: Masker): 
       conditions: conditionsOf(situation),
       roles: counts,
       pods: ranks.map((rank) =>
-        snapshot.reader?.showsLogTimes ? {...podReport(rank), lastLogAt: lastLogTime(snapshot, rank)} : podReport(rank),
+        snapshot.reader?.showsLogTimes
+          ? {...podReport(rank), lastLogAt: logAtHand(snapshot, outputOf(rank))?.at(-1)?.time ?? null}
+          : podReport(rank),
       ),
       findings: diagnoses.map(toFinding),
       statements: statementReports(situation, remarks, diagnoses),
@@ -148,17 +150,12 @@ function firstStartOf(situation: Situation): number | undefined {
   return startTimeOf({...situation, ranks: situation.ranks.filter((rank) => !late.has(rank))}, 'Running')
 }
 
-function lastLogTime({logs}: Snapshot, rank: Rank): string | null {
-  const request = logRequest(rank, rank.logContainer ?? rank.container, false)
-  return (request && logs[logKey(request)]?.at(-1)?.time) ?? null
-}
-
 function readinessOf({phase, roles, ranks}: Situation, counts: RoleCounts[]): Assessment['ready'] {
   const up = ranks.length > 0 ? ranks.filter(isUp).length : sumOf(counts, ({running}) => running)
   const needed = sumOf(roles, (role) => role.neededNow)
   // A failed rank that nothing replaces is no longer needed, and "2 of 2" would hide that there were three.
   const kept = new Set(roles.filter((role) => role.keepsFailedPods).map(({name}) => name))
-  const lost = ranks.filter(({role, pod, deleted}) => !deleted && kept.has(role) && pod.status?.phase === 'Failed')
+  const lost = ranks.filter((rank) => kept.has(rank.role) && hasFailedPod(rank))
   const of = Math.max(up, needed, ranks.filter(isActive).length + (isFinal(phase) ? 0 : lost.length))
   // Between the last exit and the verdict, no rank is needed any more.
   return {up, of: of === 0 && phase === 'Running' ? ranksAtOnce(roles) : of}

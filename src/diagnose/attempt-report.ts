@@ -1,8 +1,9 @@
 import type {AttemptReport} from '../contract/result'
-import {logKey, logRequest} from '../snapshot/snapshot'
+import {logAtHand} from '../snapshot/snapshot'
 import type {Assessment} from './assess'
 import {paceOf} from './progress/pace'
 import {type Progress, progressReport} from './progress/progress'
+import {outputOf} from './ranks'
 import type {Situation} from './situation'
 
 /** A job that has failed reports no progress, and yet its attempt says how far it came. */
@@ -22,8 +23,8 @@ export function whySpent({phase, summary}: Pick<AttemptReport, 'phase' | 'summar
 function withStoppedRanks({progress, ranks, snapshot}: Situation): Progress {
   if (progress.lead?.pace.step !== undefined) return progress
   const counting = ranks.flatMap((rank) => {
-    const log = logRequest(rank, rank.logContainer ?? rank.container, false)
-    const tail = log && snapshot.logs[logKey(log)]
+    const log = outputOf(rank)
+    const tail = logAtHand(snapshot, log)
     const pace = tail && paceOf(tail, snapshot.progressPattern)
     return log && pace && (pace.step ?? pace.epoch) !== undefined ? [{rank, log, isRead: true, pace}] : []
   })

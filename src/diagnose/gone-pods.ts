@@ -1,24 +1,14 @@
 import {groupBy, groupsOf} from '../base/groups'
 import {formatTime} from '../base/time'
-import {firstSeen, lastSeen} from '../kube/api/events'
+import {lastSeen} from '../kube/api/events'
 import {createdAt, uidOf} from '../kube/api/metadata'
 import type {KubeEvent, Pod} from '../kube/api/objects'
-import {queryFor} from '../kube/api/query'
 import {EVENT, isKind} from '../kube/api/resources'
+import {askForEvents, askForEventsOfAll, MOST_ASKED, type RankEvents, stoppedAt} from './events'
 import type {PodFacts} from './pod-facts'
 import type {Rank} from './ranks'
 import {replacementsOf} from './replacements'
 import type {Situation} from './situation'
-
-/** A pod with its events, oldest first. */
-export interface RankEvents {
-  rank: Rank
-  events: KubeEvent[]
-  /** When its deletion was asked for. */
-  deletedAt?: number
-}
-
-const MOST_ASKED = 4
 
 /** Pods of a failed job of which only events remain. */
 export function gonePods(situation: Situation): RankEvents[] {
@@ -50,7 +40,8 @@ export function formerPods(situation: Situation): RankEvents[] {
   })
 }
 
-function stemOf(name: string): string {
+/** A pod's name without its random suffix. */
+export function stemOf(name: string): string {
   return name.replace(/-[a-z0-9]{5}$/, '')
 }
 
@@ -142,30 +133,9 @@ function withEvents({kind, snapshot, roles, podFacts}: Situation, name: string, 
   }
 }
 
-/** The kubelet says this only of a container that still runs. */
-export function stoppedAt(events: KubeEvent[]): number | undefined {
-  const stop = events.find(({reason, message}) => reason === 'Killing' && message?.startsWith('Stopping container'))
-  return stop && firstSeen(stop)
-}
-
 /** When the job's controllers say that they deleted each pod, by its name. */
 export function announcedDeletions({podFacts}: Situation): Map<string, number> {
   return new Map(
     [...podFacts.values()].flatMap(({name, deletedAt}) => (deletedAt === undefined ? [] : [[name, deletedAt]])),
   )
-}
-
-/** Only Warnings about pods are gathered unasked. This brings the rest into the next assessment. */
-export function askForEvents({lookUp}: Situation, pod: string): void {
-  lookUp(queryFor(EVENT, {fields: {'involvedObject.name': pod}}))
-}
-
-/** Each query makes the server read every event of the namespace, so beyond a few pods one query serves them all. */
-export function askForEventsOfAll(situation: Situation, pods: string[], mayBeMore = false): void {
-  for (const pod of pods.slice(-MOST_ASKED)) askForEvents(situation, pod)
-  if (mayBeMore || pods.length > MOST_ASKED) situation.lookUp(queryFor(EVENT, {fields: {'involvedObject.kind': 'Pod'}}))
-}
-
-export function containerOfEvent({involvedObject}: KubeEvent): string | undefined {
-  return /\{(.+)\}/.exec(involvedObject.fieldPath ?? '')?.[1]
 }

@@ -5,6 +5,7 @@ import {isTerminating, namespaceOf} from '../kube/api/metadata'
 import type {ContainerStatus, Pod} from '../kube/api/objects'
 import {containerStatus, containerStatuses} from '../kube/api/pods'
 import {type LogRequest, logRequest} from '../snapshot/snapshot'
+import {isNativeSidecar} from './pod-fields'
 import {holdsGlobalRank} from './processes'
 import {containerNamesOf, type Rank} from './ranks'
 import type {Situation} from './situation'
@@ -122,12 +123,10 @@ function containersOf({pod}: Rank, main: string, {container, allContainers, fail
   if (container !== undefined) return statuses.filter(({name}) => name === container)
   const isStuckInInit = pod.status?.phase !== 'Running' && pod.status?.phase !== 'Succeeded'
   const isInit = (status: ContainerStatus): boolean => pod.status?.initContainerStatuses?.includes(status) ?? false
-  const isSidecar = ({name}: ContainerStatus): boolean =>
-    pod.spec?.initContainers?.some((each) => each.name === name && each.restartPolicy === 'Always') ?? false
   const hasFailed = ({state, lastState}: ContainerStatus): boolean =>
     Boolean((state?.terminated ?? lastState?.terminated)?.exitCode)
   const tellsWhy = (status: ContainerStatus): boolean =>
-    hasFailed(status) && !isSidecar(status) && (isInit(status) ? isStuckInInit : Boolean(failed))
+    hasFailed(status) && (isInit(status) ? isStuckInInit && !isNativeSidecar(pod, status.name) : Boolean(failed))
   return statuses.filter((status) => allContainers || status.name === main || tellsWhy(status))
 }
 

@@ -1,6 +1,6 @@
 // A rank that has started again, or that outlives its peers, is out of step with them. That changes what its findings mean.
 import {formatDuration} from '../base/duration'
-import {formatClock, latest, parseTime} from '../base/time'
+import {formatClock, latest} from '../base/time'
 import {hintOf, joinHints} from '../contract/hints'
 import {createdAt} from '../kube/api/metadata'
 import {containerStartTime} from '../kube/api/pods'
@@ -8,7 +8,7 @@ import {runningSinceBefore} from './failure/replaced-ranks'
 import {fixedGroupOf} from './peers'
 import {placeOf, rankNames} from './pod-wording'
 import {paceOf} from './progress/pace'
-import {isUp, type Rank} from './ranks'
+import {exitTimeOf, isUp} from './ranks'
 import {replacementsOf} from './replacements'
 import {type Diagnosis, diagnosis, type Situation} from './situation'
 
@@ -26,10 +26,6 @@ export function inViewOfPeers(situation: Situation, found: Diagnosis[]): Diagnos
   return isExplained ? seen : [...seen, ...runsAgain(situation)]
 }
 
-function namesOf(ranks: Rank[]): string {
-  return rankNames(ranks.map((rank) => ({rank})))
-}
-
 /** Where nothing says whether the ranks train together, the note on one that is back says what that would mean. */
 function isBackAlone({ranks, roles, command}: Situation, note: Diagnosis): Diagnosis {
   const name = ranks.find(({pod}) => pod.metadata.name === note.pod)?.name
@@ -38,7 +34,7 @@ function isBackAlone({ranks, roles, command}: Situation, note: Diagnosis): Diagn
   const peers = ranks.filter(({role}) => role === back.role)
   const stayed = runningSinceBefore(peers, Math.min(note.happenedAt ?? 0, containerStartTime(back.status) ?? 0))
   if (stayed.length === 0) return note
-  const lead = `${namesOf(stayed)} ran on. If the ranks train together and their logs have stopped, start them all anew:`
+  const lead = `${rankNames(stayed)} ran on. If the ranks train together and their logs have stopped, start them all anew:`
   return {...note, hint: joinHints(note.hint, hintOf(lead, command('recreate')))}
 }
 
@@ -53,7 +49,7 @@ function cannotRejoin({ranks, roles, command, logOf}: Situation, failure: Diagno
   const {hint, message} = failure
   return {
     ...failure,
-    headline: `${rank.name} restarts alone, and cannot rejoin ${namesOf(stayed)}`,
+    headline: `${rank.name} restarts alone, and cannot rejoin ${rankNames(stayed)}`,
     message: `${message} Its peers had begun to train and were not restarted, and the job is not elastic. So this may not be the error that it first died of.`,
     hint: joinHints(
       hintOf('Start all the ranks anew:', command('recreate')),
@@ -68,14 +64,14 @@ function outlivesPeers({ranks, roles, now, command}: Situation, stall: Diagnosis
   const peers = ranks.filter((rank) => !rank.helper && !rank.deleted && fixedGroupOf(rank, roles) !== undefined)
   const done = peers.filter(({pod}) => pod.status?.phase === 'Succeeded')
   const left = peers.filter((rank) => isUp(rank) && !done.includes(rank))
-  const endedAt = latest(done.map(({status}) => parseTime(status?.state?.terminated?.finishedAt)))
+  const endedAt = latest(done.map(exitTimeOf))
   const areSteps = roles.some(({atOnce, wanted, after}) => atOnce < wanted || after?.length)
   if (endedAt === undefined || !left[0] || areSteps) return stall
-  const finished = `${namesOf(done)} finished ${formatDuration(now - endedAt)} ago`
+  const finished = `${rankNames(done)} finished ${formatDuration(now - endedAt)} ago`
   return {
     ...stall,
     headline: `${stall.headline}; ${finished}`,
-    message: `${stall.message.replace(/ It may be .*/, '')} ${finished}, and the job waits for ${namesOf(left)}. A rank that outlives its peers may be saving its results, or may wait for them for ever.`,
+    message: `${stall.message.replace(/ It may be .*/, '')} ${finished}, and the job waits for ${rankNames(left)}. A rank that outlives its peers may be saving its results, or may wait for them for ever.`,
     hint: hintOf('If the results are saved, the job can be deleted. To see where it is:', command('stacks')),
   }
 }
@@ -84,10 +80,10 @@ function outlivesPeers({ranks, roles, now, command}: Situation, stall: Diagnosis
 function runsAgain(situation: Situation): Diagnosis[] {
   const again = replacementsOf(situation).flatMap(({rank}) => {
     const {code, at = 0} = situation.podFacts.get(rank.pod.metadata.name)?.exit ?? {}
-    return code === 0 && at < createdAt(rank.pod) && isUp(rank) ? {rank} : []
+    return code === 0 && at < createdAt(rank.pod) && isUp(rank) ? rank : []
   })
-  if (!again[0]) return []
-  const {rank} = again[0]
+  const [rank] = again
+  if (!rank) return []
   const headline = `${rankNames(again)} had finished, and got a new pod`
   return [
     diagnosis('rank-replaced', {

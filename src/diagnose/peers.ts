@@ -1,5 +1,6 @@
 import type {Role} from '../kinds/job-kind'
 import {containerNamed} from '../kube/api/pods'
+import {settingsOf} from './pod-fields'
 import type {Rank} from './ranks'
 
 const RENDEZVOUS =
@@ -14,8 +15,7 @@ export function isInFixedGroup(rank: Rank, roles: Role[]): boolean {
 
 /** Returns nothing where the manifest does not tell, as when a script sets the group up. */
 export function fixedGroupOf({pod, container, role}: Rank, roles: Role[]): boolean | undefined {
-  const {command = [], args = [], env = []} = containerNamed(pod, container) ?? {}
-  const words = [...command, ...args, ...env.map(({name, value}) => `${name}=${value}`)].join(' ')
+  const words = settingsOf(containerNamed(pod, container)).join(' ')
   if (REGROUPS.test(words)) return false
   return roles.find(({name}) => name === role)?.fixedGroup ?? (RENDEZVOUS.test(words) || undefined)
 }

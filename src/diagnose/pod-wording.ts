@@ -4,8 +4,8 @@ import type {KubeEvent} from '../kube/api/objects'
 import type {Rank} from './ranks'
 import type {Diagnosis} from './situation'
 
-export function rankNames(items: {rank: Rank}[]): string {
-  const names = [...new Set(items.map(({rank}) => rank.name))]
+export function rankNames(items: (Rank | {rank: Rank})[]): string {
+  const names = [...new Set(items.map((each) => ('rank' in each ? each.rank : each).name))]
   // Only the first few are shown, so only they need an order.
   return listOf([...names.slice(0, 4).sort(compareNaturally), ...names.slice(4)])
 }

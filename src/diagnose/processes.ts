@@ -4,6 +4,7 @@ import type {Container, Pod} from '../kube/api/objects'
 import {containerNamed} from '../kube/api/pods'
 import {podRequests} from '../kube/api/requests'
 import type {Process} from './logs/untangle'
+import {commandOf} from './pod-fields'
 import type {Rank} from './ranks'
 
 // PyTorch numbers processes, not pods: pod 2 of 8 processes each holds ranks 16 to 23.
@@ -23,7 +24,7 @@ interface Layout {
 function layoutOf({pod, container: name}: Pick<Rank, 'pod' | 'container'>): Layout | undefined {
   const container = containerNamed(pod, name)
   if (!container) return undefined
-  const line = [...(container.command ?? []), ...(container.args ?? [])].join(' ')
+  const line = commandOf(container).join(' ')
   const setting = (flag: string, ...variables: string[]): string | undefined => {
     const typed = new RegExp(`--${flag}[= ]["']?([^\\s"']+)`).exec(line)?.[1]
     const variable = /^\$[({]?(\w+)/.exec(typed ?? '')?.[1]

@@ -4,7 +4,7 @@ import type {Finding, Outlook} from '../contract/findings'
 import type {Phase} from '../contract/result'
 import {lastChange} from './controller/status-mismatch'
 import {isFinal, isUnderWay} from './phase'
-import {isStranded, type Rank, ranksAtOnce} from './ranks'
+import {hasFailedPod, isStranded, type Rank, ranksAtOnce} from './ranks'
 import type {Diagnosis, Situation} from './situation'
 
 /** A controller that is about to give its verdict has done so by then, and the verdict is the better answer. */
@@ -33,7 +33,7 @@ export function prospectOf(situation: Situation, found: Diagnosis[]): Prospect {
 function lostRanks(situation: Situation): Rank[] {
   const {status, ranks, roles, now} = situation
   const after = (ms: number, failed: Rank[]): Rank[] => (now - lastChange(failed, 0, situation) >= ms ? failed : [])
-  const failed = ranks.filter(({pod, deleted}) => !deleted && pod.status?.phase === 'Failed')
+  const failed = ranks.filter(hasFailedPod)
   if (status.doomed) return after(VERDICT_MS, failed)
   // A job may do without a helper, and an elastic one without some workers, whatever its controller makes of that.
   const isSpared = ({role}: Rank): boolean =>

@@ -1,12 +1,15 @@
 import {groupBy, uniqueBy} from '../base/groups'
 import {compareNaturally} from '../base/phrases'
 import {sumOf} from '../base/sums'
+import {parseTime} from '../base/time'
 import type {PodReport, RoleCounts} from '../contract/result'
 import type {ControllerStatus, JobKind, Position, Role} from '../kinds/job-kind'
 import {createdAt, isTerminating} from '../kube/api/metadata'
 import type {ContainerStatus, Pod} from '../kube/api/objects'
 import {allContainers, containerNamed, containerStatus, containerStatuses, hasEnded, restartsOf} from '../kube/api/pods'
-import type {Snapshot} from '../snapshot/snapshot'
+import {type LogRequest, logRequest, type Snapshot} from '../snapshot/snapshot'
+
+export type ContainerExit = NonNullable<NonNullable<ContainerStatus['state']>['terminated']>
 
 export interface Rank extends Position {
   /** `worker-2`. A pod and its replacement share it where the kind numbers its pods. */
@@ -63,6 +66,25 @@ export function isUp(rank: Rank): boolean {
   return state ? state.running !== undefined || state.terminated?.exitCode === 0 : rank.pod.status?.phase === 'Running'
 }
 
+/** Its pod has failed, and is still there. */
+export function hasFailedPod({pod, deleted}: Rank): boolean {
+  return !deleted && pod.status?.phase === 'Failed'
+}
+
+/** When its training container ended, unless that has been started again. */
+export function exitTimeOf({status}: Rank): number | undefined {
+  return parseTime(status?.state?.terminated?.finishedAt)
+}
+
+export function lastExit({status}: Rank): ContainerExit | undefined {
+  return status?.state?.terminated ?? (status?.state?.waiting && status.lastState?.terminated)
+}
+
+/** The present instance of the container that holds its output. */
+export function outputOf(rank: Rank): LogRequest | undefined {
+  return logRequest(rank, rank.logContainer ?? rank.container, false)
+}
+
 /** Its training container has failed for good, and another keeps the pod alive, so no controller will retry it. */
 export function isStranded(rank: Rank): boolean {
   const {pod, status, container} = rank
@@ -94,13 +116,14 @@ function columnOf(rank: Rank): Exclude<keyof RoleCounts, 'name' | 'wanted'> {
   return isUp(rank) ? 'running' : 'pending'
 }
 
-export function podReport({pod, name, role, status, deleted}: Rank): PodReport {
+export function podReport(rank: Rank): PodReport {
+  const {pod, name, role, deleted} = rank
   const statuses = containerStatuses(pod)
   const failing = statuses.find(({state}) => state?.terminated?.exitCode)?.state?.terminated
   const waiting = statuses.find(({state}) => state?.waiting)?.state?.waiting
   const terminating = isTerminating(pod) ? 'Terminating' : undefined
   const leaving = deleted ? 'Deleted' : terminating
-  const exit = status?.state?.terminated ?? (status?.state?.waiting && status.lastState?.terminated) ?? failing
+  const exit = lastExit(rank) ?? failing
   return {
     name: pod.metadata.name,
     rank: name,

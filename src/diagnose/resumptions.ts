@@ -1,9 +1,8 @@
 import {gistOf} from '../base/gist'
 import {latest, parseTime} from '../base/time'
 import {firstSeen, lastSeen} from '../kube/api/events'
-import {createdAt, uidOf} from '../kube/api/metadata'
-import {queryFor} from '../kube/api/query'
-import {EVENT} from '../kube/api/resources'
+import {createdAt} from '../kube/api/metadata'
+import {allEventsAbout} from './events'
 import {startTimeOf} from './phase'
 import type {Rank} from './ranks'
 import type {Diagnosis, Situation} from './situation'
@@ -30,11 +29,11 @@ export function presentRanks(situation: Situation): Rank[] {
 
 /** When the job was started and stopped before. The server folds alike events into one, with the first and last time. */
 export function earlierStartsAndStops(situation: Situation, diagnoses: Diagnosis[]): TimedMoment[] {
-  const {snapshot, ranks, admission, eventsAbout, lookUp} = situation
-  if (diagnoses.some(({code}) => code === 'preempted'))
-    lookUp(queryFor(EVENT, {fields: {'involvedObject.uid': uidOf(snapshot.job)}}))
+  const {snapshot, ranks, admission, eventsAbout} = situation
+  const wasPreempted = diagnoses.some(({code}) => code === 'preempted')
+  const events = wasPreempted ? allEventsAbout(situation, snapshot.job) : eventsAbout(snapshot.job)
   const timesOf = (reason: string): [number, string][] =>
-    eventsAbout(snapshot.job)
+    events
       .filter((event) => event.reason === reason)
       .flatMap((event) =>
         [...new Set([firstSeen(event), lastSeen(event)])].map((time): [number, string] => [time, event.message ?? '']),

@@ -11,7 +11,7 @@ import type {KubeEvent, KubeObject} from '../kube/api/objects'
 import {matches, type Query, queryKey} from '../kube/api/query'
 import {EVENT, isKind} from '../kube/api/resources'
 import {QUEUE_SYSTEMS} from '../queues/registry'
-import {type LogRequest, logKey, logRequest, type Snapshot, sourceState} from '../snapshot/snapshot'
+import {type LogRequest, logAtHand, logRequest, type Snapshot, sourceState} from '../snapshot/snapshot'
 import {type Evidence, phaseOf} from './phase'
 import {type PodFacts, podFactsIn} from './pod-facts'
 import {type Progress, progressOf} from './progress/progress'
@@ -138,7 +138,7 @@ export function situationOf(snapshot: Snapshot, kind: JobKind, now: number, want
     logOf(rank, container = rank.container, previous = false) {
       const request = logRequest(rank, container, previous)
       if (request && !rank.deleted) wants.logs.push(request)
-      return request && snapshot.logs[logKey(request)]
+      return logAtHand(snapshot, request)
     },
     command: (verb, ...more) => ({verb, job: snapshot.reader?.whole ?? `${kind.id}/${name}`, namespace, more}),
     namespaceCommand: (verb) => ({verb, namespace}),

@@ -91,6 +91,11 @@ export function logKey({podUid, container, instance}: Pick<LogRequest, 'podUid' 
   return `${podUid}/${container}/${instance}`
 }
 
+/** The log, if it has been read. */
+export function logAtHand({logs}: Snapshot, request: LogRequest | undefined): LogLine[] | undefined {
+  return request && logs[logKey(request)]
+}
+
 export function sourceState({sources}: Snapshot, kind: GroupKind): SourceState {
   return sources[groupKindKey(kind)] ?? 'not-fetched'
 }

@@ -3,6 +3,7 @@ import {hintOf, joinHints} from '../../contract/hints'
 import {firstSeen} from '../../kube/api/events'
 import {isTerminating} from '../../kube/api/metadata'
 import {podsAreKnown} from '../phase'
+import {hasFailedPod} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 
 /** The controller's own reason for failing the job. A pod that shows a cause still leads. */
@@ -38,7 +39,7 @@ export function controllerWedged({status, snapshot, phase}: Situation): Diagnosi
 export function haltedByPolicy({phase, status, ranks, command}: Situation): Diagnosis[] {
   if (phase !== 'Suspended' || !status.haltedByPolicy) return []
   const {certain, ...words} = status.haltedByPolicy
-  const failed = ranks.find(({pod, deleted}) => !deleted && !isTerminating(pod) && pod.status?.phase === 'Failed')
+  const failed = ranks.find((rank) => hasFailedPod(rank) && !isTerminating(rank.pod))
   const look = failed ? hintOf(`To see why ${failed.name} failed:`, command('logs', '--rank', failed.name)) : undefined
   return [
     diagnosis('workload-deactivated', {

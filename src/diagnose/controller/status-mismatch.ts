@@ -9,14 +9,14 @@ import {firstSeen} from '../../kube/api/events'
 import {createdAt, isTerminating} from '../../kube/api/metadata'
 import {containerStartTime, containerStatuses} from '../../kube/api/pods'
 import {podRequests} from '../../kube/api/requests'
-import {isFinal, podsAreKnown} from '../phase'
-import {isActive, type Rank} from '../ranks'
+import {isFinal, isUnderWay, podsAreKnown} from '../phase'
+import {hasFailedPod, isActive, type Rank} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 
 /** The status promises a success that the pods show will not come. */
 export function staleStatus(situation: Situation): Diagnosis[] {
   const {phase, snapshot, status, command} = situation
-  if (!podsAreKnown(snapshot) || (phase !== 'Running' && phase !== 'Restarting' && phase !== 'Pending')) return []
+  if (!podsAreKnown(snapshot) || !isUnderWay(phase)) return []
   const failed = status.doomed ? unreplacedRanks(situation) : []
   if (!failed[0]) return []
   const names = listOf(failed.map(({name}) => name))
@@ -50,9 +50,7 @@ export function lastChange(ranks: Rank[], floor: number, {eventsAbout}: Situatio
 /** A numbered pod must go before its replacement can take its name, so a failed one that stays has none. */
 export function unreplacedRanks({ranks, roles}: Situation): Rank[] {
   const numbered = new Set(roles.filter((role) => role.expectedTo || role.keepsFailedPods).map(({name}) => name))
-  return ranks.filter(
-    ({pod, role, deleted}) => numbered.has(role) && pod.status?.phase === 'Failed' && !deleted && !isTerminating(pod),
-  )
+  return ranks.filter((rank) => numbered.has(rank.role) && hasFailedPod(rank) && !isTerminating(rank.pod))
 }
 
 export function runningConditionMissing({kind, phase, status, ranks}: Situation): Diagnosis[] {

@@ -13,7 +13,7 @@ export function whyPeerIsAbsent(
   {phase, ranks, kubectl}: Situation,
   found: Diagnosis,
   {rank, log, at}: RankFailure,
-  unstarted: {rank: Rank}[],
+  unstarted: Rank[],
 ): Partial<Diagnosis> {
   const isName = log?.error?.signature.id === 'peer-name'
   const {hostNetwork, dnsPolicy = 'ClusterFirst'} = rank.pod.spec ?? {}

@@ -3,12 +3,12 @@ import {oneLine, sentence} from '../../base/phrases'
 import {parseTime} from '../../base/time'
 import {adviceWith, hintOf} from '../../contract/hints'
 import {containerStartTime} from '../../kube/api/pods'
-import {logKey, logRequest} from '../../snapshot/snapshot'
+import {logAtHand, logRequest} from '../../snapshot/snapshot'
 import {readLog} from '../logs/reading'
 import type {Process} from '../logs/untangle'
 import {placeOf, rankNames} from '../pod-wording'
 import {holdsGlobalRank, processIn, processName} from '../processes'
-import {newestRanks, type Rank} from '../ranks'
+import {exitTimeOf, newestRanks, type Rank} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 import {whyPeerIsAbsent} from './absent-peers'
 import {
@@ -25,7 +25,7 @@ import {type FaultyNode, faultyNodeAmong, withNodeFault} from './faulty-nodes'
 import type {FailureOrder, RankFailure} from './first-failure'
 import {hasNeverStarted, weightOf} from './retries'
 
-function whyNoRankStandsOut(failed: RankFailure[], unstarted: {rank: Rank}[]): string {
+function whyNoRankStandsOut(failed: RankFailure[], unstarted: Rank[]): string {
   if (unstarted.length > 0) return `${rankNames(unstarted)} had not started.`
   return (
     noneLaggedAmong(failed) ??
@@ -49,9 +49,7 @@ export function allBlamePeers(situation: Situation, order: FailureOrder): Diagno
     /addresses of \(([^,]+),|resolve (?:hostname )?'?([\w.-]+)/.exec(words)?.slice(1).find(Boolean)
   const named = host ? `, ${host}` : ''
   const isWarmingUp = phase !== 'Failed' && blame === 'peer-absent' && lead.failures < 3
-  const waiting = ranks
-    .filter((rank) => hasNeverStarted(rank) && first.every((each) => each.rank !== rank))
-    .map((rank) => ({rank}))
+  const waiting = ranks.filter((rank) => hasNeverStarted(rank) && first.every((each) => each.rank !== rank))
   const others = first.filter(({rank}) => rank !== awaited?.rank)
   const found = diagnosis(isLoop ? 'crash-loop' : 'container-failed', {
     headline: awaited
@@ -109,7 +107,7 @@ function awaitedRankOf(situation: Situation, order: FailureOrder): AwaitedRank |
 function exitedEarly({ranks}: Situation, {first}: FailureOrder): AwaitedRank | undefined {
   const [{troubleAt, rank: victim, exit}] = first
   const startedAt = parseTime(exit?.startedAt) ?? containerStartTime(victim.status) ?? troubleAt
-  const endOf = ({status}: Rank): number => parseTime(status?.state?.terminated?.finishedAt) ?? 0
+  const endOf = (rank: Rank): number => exitTimeOf(rank) ?? 0
   const [rank] = newestRanks(ranks)
     .filter((each) => !each.helper && each.status?.state?.terminated?.exitCode === 0)
     // Exits are timed to the second, and a process closes its sockets before its container ends.
@@ -126,8 +124,7 @@ function exitedEarly({ranks}: Situation, {first}: FailureOrder): AwaitedRank | u
 
 function outOfStep({snapshot}: Situation, {first, survivors}: FailureOrder): AwaitedRank | undefined {
   const ofSurvivors = survivors.map((rank) => {
-    const request = logRequest(rank, rank.container, false)
-    const tail = request && snapshot.logs[logKey(request)]
+    const tail = logAtHand(snapshot, logRequest(rank, rank.container, false))
     return {rank, log: tail && readLog(tail)}
   })
   const found = outOfStepAmong([...first, ...ofSurvivors])

@@ -1,7 +1,8 @@
 import {earliest, latest, parseTime} from '../../base/time'
 import type {Role} from '../../kinds/job-kind'
 import {createdAt, isTerminating, ownerOf, uidOf} from '../../kube/api/metadata'
-import {announcedDeletions, askForEvents, gonePods, type RankEvents, stoppedAt} from '../gone-pods'
+import {askForEvents, EVENT_LAG_MS, type RankEvents, stoppedAt} from '../events'
+import {announcedDeletions, gonePods} from '../gone-pods'
 import {isUp, newestRanks, type Rank} from '../ranks'
 import type {Situation} from '../situation'
 import {STAMP_DOUBT_MS, wasDeletedWhileRunning} from '../success/false-exit'
@@ -9,7 +10,6 @@ import {rankFailureOf} from './first-failure'
 import {deletionAt, type Incident} from './pod-failure'
 
 const MOST_ASKED = 3
-const KUBELET_LAG_MS = 5000
 /** A deletion longer than this before the trouble did not bring it on. It outlasts the usual collective timeout. */
 export const LONGEST_FUSE_MS = 35 * 60_000
 
@@ -68,7 +68,7 @@ export function outsideDeletions(situation: Situation, open: Incident[]): Incide
   return [...present.map(withEvents), ...gone].flatMap((rankEvents): Incident[] => {
     const {rank, deletedAt: at = 0} = rankEvents
     // The kubelet's event can trail the controller's verdict.
-    const lag = rank.pod.spec || open.length > 0 ? 0 : KUBELET_LAG_MS
+    const lag = rank.pod.spec || open.length > 0 ? 0 : EVENT_LAG_MS
     const latestAt = isOnlyCause ? troubleAt + lag : troubleAt - STAMP_DOUBT_MS - 1
     if (at < lastMadeAt || at < troubleAt - LONGEST_FUSE_MS || at > latestAt) return []
     return [deletionAt(at, rankEvents)]

@@ -3,7 +3,8 @@ import {parseTime} from '../../base/time'
 import {firstSeen, lastSeen} from '../../kube/api/events'
 import {isTerminating, ownerOf, uidOf} from '../../kube/api/metadata'
 import type {KubeEvent, Node} from '../../kube/api/objects'
-import {askForEventsOfAll, formerPods, type RankEvents, stoppedAt} from '../gone-pods'
+import {askForEventsOfAll, EVENT_LAG_MS, type RankEvents, stoppedAt} from '../events'
+import {formerPods} from '../gone-pods'
 import type {PodFacts} from '../pod-facts'
 import {resumedAt} from '../resumptions'
 import type {Situation} from '../situation'
@@ -12,8 +13,6 @@ import {rankEventsIn} from './deletions'
 import {isAftermath} from './incidents'
 import {deletionAt, type Incident, incidentOf} from './pod-failure'
 
-/** A controller's event can trail the deletion that it tells of by this much, and the kubelet's can trail both. */
-const EVENT_LAG_MS = 5000
 /** Beyond this many alike events, a controller folds them into one that names only the last pod. */
 const MOST_UNFOLDED = 9
 const MASS_DELETION_MS = 30_000

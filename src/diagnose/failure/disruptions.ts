@@ -5,7 +5,9 @@ import type {Node, Pod} from '../../kube/api/objects'
 import {hasEnded} from '../../kube/api/pods'
 import {queryFor} from '../../kube/api/query'
 import {isKind, NODE} from '../../kube/api/resources'
-import type {RankEvents} from '../gone-pods'
+import type {Snapshot} from '../../snapshot/snapshot'
+import type {RankEvents} from '../events'
+import {podCondition} from '../pod-fields'
 import type {Situation} from '../situation'
 import {bystanderAt, disruptionInEvents, OWN_OVERUSE} from './disruptors'
 
@@ -46,21 +48,25 @@ export function nodesOf({snapshot, ranks, lookUp, now, eventsAbout}: Situation):
   )
   for (const name of [...new Set(doubtful.flatMap(({pod}) => pod.spec?.nodeName ?? []))].slice(0, MOST_NODES_ASKED))
     lookUp(queryFor(NODE, {name}))
-  const nodes = snapshot.context.filter((object) => isKind(object, NODE)) as Node[]
+  return nodesAtHand(snapshot)
+}
+
+export function nodesAtHand({context}: Snapshot): Map<string, Node> {
+  const nodes = context.filter((object) => isKind(object, NODE)) as Node[]
   return new Map(nodes.map((node) => [node.metadata.name, node]))
 }
 
 /** A kubelet changes both conditions together. Ready alone is turned off by the node controller, when it hears nothing. */
 function isMarkedUnready(pod: Pod): boolean {
-  const {conditions, containerStatuses = []} = pod.status ?? {}
-  const ready = conditions?.find(({type}) => type === 'Ready')
+  const {containerStatuses = []} = pod.status ?? {}
+  const ready = podCondition(pod, 'Ready')
   if (hasEnded(pod) || ready?.status !== 'False' || ready.reason === 'ReadinessGatesNotReady') return false
   return containerStatuses.length > 0 && containerStatuses.every((status) => status.ready)
 }
 
 /** Why the pod's node is taken to be lost, if it is. */
 export function nodeLossOf({rank: {pod}, events}: RankEvents, nodes: Map<string, Node>): Disruption | undefined {
-  const ready = pod.status?.conditions?.find(({type}) => type === 'Ready')
+  const ready = podCondition(pod, 'Ready')
   const at = parseTime(ready?.lastTransitionTime)
   if (pod.status?.reason === 'NodeLost' || pod.status?.phase === 'Unknown')
     return {sort: 'node-lost', words: pod.status.message ?? '', at}

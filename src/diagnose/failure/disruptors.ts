@@ -1,7 +1,7 @@
 import {gistOf, wholeOf} from '../../base/gist'
 import {firstSeen, lastSeen} from '../../kube/api/events'
 import type {KubeEvent} from '../../kube/api/objects'
-import {stoppedAt} from '../gone-pods'
+import {componentOf, EVENT_LAG_MS, stoppedAt} from '../events'
 import type {Disruption} from './disruptions'
 
 // Who took a pod away, and why, going by the pod's events. A component needs a row only for advice of its own.
@@ -39,14 +39,10 @@ const NOT_DONE =
 const NARRATOR = /^(kubelet|default-scheduler|node-controller|taint-\S+|)$/
 
 /** A component writes its event within this time before the kubelet stops the pod, or just after. */
-const [NOTICE_MS, LAG_MS] = [60_000, 5000]
+const NOTICE_MS = 60_000
 /** An eviction that a PodDisruptionBudget holds up is given up after about this long. */
 const LONGEST_NOTICE_MS = 10 * 60_000
 const MOST_WHY = 60
-
-function componentOf({source, reportingComponent}: KubeEvent): string {
-  return source?.component || reportingComponent || ''
-}
 
 function wordsIn(code: string): string {
   return code.replace(/([a-z])([A-Z])/g, '$1 $2')
@@ -103,7 +99,7 @@ export function bystanderAt(events: KubeEvent[], at: number): Disruption | undef
   const startedAt = events.findLast(({reason}) => reason === 'Started' || reason === 'Scheduled')
   const from = Math.max(at - NOTICE_MS, startedAt ? lastSeen(startedAt) + 1 : 0)
   const event = events.findLast(
-    (each) => !NARRATOR.test(componentOf(each)) && firstSeen(each) >= from && firstSeen(each) <= at + LAG_MS,
+    (each) => !NARRATOR.test(componentOf(each)) && firstSeen(each) >= from && firstSeen(each) <= at + EVENT_LAG_MS,
   )
   return event && {...told(event, strangersAccountOf(event)), at}
 }

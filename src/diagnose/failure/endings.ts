@@ -9,7 +9,7 @@ import {SETUP_STARTED} from '../../kinds/setup-prefix'
 import {firstSeen, lastSeen} from '../../kube/api/events'
 import type {KubeEvent} from '../../kube/api/objects'
 import {containerNamed, isStopSignal} from '../../kube/api/pods'
-import {containerOfEvent} from '../gone-pods'
+import {containerOfEvent, isFailedProbe} from '../events'
 import type {RelatedError} from '../logs/account'
 import {unheardOf, unheardWords} from '../logs/collectives'
 import type {LogError, LogReading} from '../logs/reading'
@@ -227,7 +227,7 @@ function failedCheck({exit, events, container, at, isBehindShell}: RankFailure):
   const event = events.findLast(
     (each) =>
       (containerOfEvent(each) ?? container) === container &&
-      (each.reason === 'FailedPostStartHook' || /^(Liveness|Startup) probe failed/.test(each.message ?? '')) &&
+      (each.reason === 'FailedPostStartHook' || isFailedProbe(each)) &&
       lastSeen(each) >= at - KILL_DELAY_MS,
   )
   if (!event) return undefined

@@ -1,9 +1,9 @@
 import {faultOf} from '../../kube/api/node-health'
-import type {Node} from '../../kube/api/objects'
 import {queryFor} from '../../kube/api/query'
-import {isKind, NODE} from '../../kube/api/resources'
+import {NODE} from '../../kube/api/resources'
 import type {Rank} from '../ranks'
 import type {Diagnosis, Situation} from '../situation'
+import {nodesAtHand} from './disruptions'
 
 const MOST_BY_NAME = 4
 
@@ -18,9 +18,7 @@ export function faultyNodeAmong({lookUp, snapshot}: Situation, ranks: Rank[], at
   const names = [...new Set(ranks.flatMap(({pod}) => pod.spec?.nodeName ?? []))]
   if (names.length > MOST_BY_NAME) lookUp(queryFor(NODE))
   else for (const name of names) lookUp(queryFor(NODE, {name}))
-  const nodes = new Map(
-    (snapshot.context.filter((each) => isKind(each, NODE)) as Node[]).map((node) => [node.metadata.name, node]),
-  )
+  const nodes = nodesAtHand(snapshot)
   for (const rank of ranks) {
     const node = nodes.get(rank.pod.spec?.nodeName ?? '')
     const fault = node && faultOf(node, at)

@@ -6,8 +6,9 @@ import {isMissingLog, type LogLine} from '../../kube/api/log-line'
 import {uidOf} from '../../kube/api/metadata'
 import type {KubeEvent} from '../../kube/api/objects'
 import {containerNamed, containerStartTime, containerStatus, isStopSignal} from '../../kube/api/pods'
-import {logKey, logRequest} from '../../snapshot/snapshot'
-import {containerOfEvent, gonePods} from '../gone-pods'
+import {logAtHand, logKey, logRequest} from '../../snapshot/snapshot'
+import {containerOfEvent} from '../events'
+import {gonePods} from '../gone-pods'
 import {type LogReading, readLog} from '../logs/reading'
 import {endsInSetup} from '../logs/setup'
 import {pointsElsewhere, type Signature} from '../logs/signatures/signature'
@@ -135,7 +136,7 @@ export function rankFailureOf(situation: Situation, incident: Incident, hasPeers
   const blame = log?.error?.blame
   const troubleAt = log?.error?.at ?? Math.max(at, log?.lastAt ?? 0)
   const request = logRequest(incident.rank, container, incident.previous)
-  const isSilent = !tail && request && situation.snapshot.logs[logKey(request)]?.length === 0
+  const isSilent = !tail && logAtHand(situation.snapshot, request)?.length === 0
   const isWaiter = container !== incident.rank.container && /^init-pytorch$|^wait/.test(container)
   const isInSetup = endsInSetup(tail)
   const as = (seenAs: RankFailure['seenAs']): RankFailure => ({

@@ -6,7 +6,8 @@ import {earliest, latest, parseTime} from '../../base/time'
 import {adviceWith, hintOf} from '../../contract/hints'
 import {lastSeen} from '../../kube/api/events'
 import {createdAt} from '../../kube/api/metadata'
-import {containerOfEvent, gonePods} from '../gone-pods'
+import {containerOfEvent} from '../events'
+import {gonePods, stemOf} from '../gone-pods'
 import type {PodFacts} from '../pod-facts'
 import {explaining, placeOf, rankNames} from '../pod-wording'
 import {isActive, type Rank} from '../ranks'
@@ -64,10 +65,10 @@ function loopsOfPods({podFacts, snapshot, ranks}: Situation): Loop[] {
     ({hadFailed, exit, timesMade}) => hadFailed || (exit?.code && timesMade > 1),
   )
   // Pods that stand in for each other differ by a random suffix, or not at all.
-  const stemOf = ({name, hadFailed}: PodFacts): string => (hadFailed ? name.replace(/-[a-z0-9]{5}$/, '') : name)
-  return groupsOf(failed, stemOf).map((group) => {
+  const slotOf = ({name, hadFailed}: PodFacts): string => (hadFailed ? stemOf(name) : name)
+  return groupsOf(failed, slotOf).map((group) => {
     const [first] = group
-    const stem = stemOf(first)
+    const stem = slotOf(first)
     const peers = first.hadFailed
       ? ranks.filter((rank) => isActive(rank) && rank.pod.metadata.name.startsWith(stem))
       : []

@@ -1,12 +1,12 @@
 import {parseTime} from '../../base/time'
 import {createdAt, isTerminating} from '../../kube/api/metadata'
-import type {ContainerStatus, Node} from '../../kube/api/objects'
-import {containerNamed, containerStartTime, containerStatuses, hasEnded, isStopSignal} from '../../kube/api/pods'
-import type {RankEvents} from '../gone-pods'
+import type {Node} from '../../kube/api/objects'
+import {containerStartTime, containerStatuses, hasEnded, isStopSignal} from '../../kube/api/pods'
+import type {RankEvents} from '../events'
+import {isNativeSidecar} from '../pod-fields'
+import {type ContainerExit, exitTimeOf} from '../ranks'
 import {type Disruption, disruptionOf} from './disruptions'
 import {bystanderAt} from './disruptors'
-
-type ContainerExit = NonNullable<NonNullable<ContainerStatus['state']>['terminated']>
 
 /** How long a trainer may take to notice that a sidecar has gone. */
 const KNOCK_ON_MS = 60_000
@@ -55,7 +55,7 @@ export function incidentOf(rankEvents: RankEvents, nodes: Map<string, Node>): In
   // The container's own exit is the cause if it came before anything happened to its pod.
   if (own && (!disruption || (!own.previous && own.at < (disruption.at ?? 0) - 1000 && isOwnExit(own.exit)))) return own
   if (!disruption) return undefined
-  const at = disruption.at ?? parseTime(rank.status?.state?.terminated?.finishedAt) ?? createdAt(rank.pod)
+  const at = disruption.at ?? exitTimeOf(rank) ?? createdAt(rank.pod)
   return incidentAt(at, rankEvents, {disruption})
 }
 
@@ -78,7 +78,7 @@ function failedExit(rankEvents: RankEvents): Incident | undefined {
   const found = containerStatuses(pod).flatMap(({name, state, lastState, restartCount = 0}): Incident[] => {
     const now = state?.terminated
     // A native sidecar is stopped when the rest is done, and matters only while it keeps training from starting.
-    const isSidecar = name !== trainer && containerNamed(pod, name)?.restartPolicy === 'Always'
+    const isSidecar = name !== trainer && isNativeSidecar(pod, name)
     if (isSidecar && (hasEnded(pod) || containerStartTime(trainerStatus) !== undefined)) return []
     if (now?.exitCode === 0 && now.reason === 'OOMKilled' && pod.status?.phase === 'Succeeded') return []
     const before = lastState?.terminated
@@ -118,7 +118,7 @@ function starvedSidecar(incident: Incident): Incident | undefined {
   for (const {name, state, lastState} of pod.status?.initContainerStatuses ?? []) {
     const exit = [state?.terminated, lastState?.terminated].find((each) => each?.reason === 'OOMKilled')
     const at = parseTime(exit?.finishedAt) ?? 0
-    if (containerNamed(pod, name)?.restartPolicy === 'Always' && at <= incident.at && at >= incident.at - KNOCK_ON_MS)
+    if (isNativeSidecar(pod, name) && at <= incident.at && at >= incident.at - KNOCK_ON_MS)
       return {...incident, container: name, exit, previous: exit !== state?.terminated, at, tookTrainer: true}
   }
   return undefined

@@ -4,7 +4,8 @@ import {hintOf} from '../../contract/hints'
 import {createdAt} from '../../kube/api/metadata'
 import type {Node} from '../../kube/api/objects'
 import {containerStartTime} from '../../kube/api/pods'
-import {predecessorOf, stoppedAt} from '../gone-pods'
+import {stoppedAt} from '../events'
+import {predecessorOf} from '../gone-pods'
 import {isInFixedGroup} from '../peers'
 import {placeOf, rankNames} from '../pod-wording'
 import {isUp, type Rank} from '../ranks'
@@ -33,7 +34,7 @@ export function rankReplaced(situation: Situation, disrupted: Incident[]): Diagn
   return [
     diagnosis('rank-replaced', {
       headline,
-      message: `At ${formatClock(madeAt)}, ${headline}, while ${rankNames(stayed.map((rank) => ({rank})))} ran on. The job is not elastic, so the ranks probably wait for each other until one times out.`,
+      message: `At ${formatClock(madeAt)}, ${headline}, while ${rankNames(stayed)} ran on. The job is not elastic, so the ranks probably wait for each other until one times out.`,
       hint: hintOf('If its logs have stopped, start all the ranks anew:', command('recreate')),
       ...placeOf(first.rank),
       happenedAt: madeAt,

@@ -4,6 +4,7 @@ import {latest, parseTime} from '../../base/time'
 import {hintOf} from '../../contract/hints'
 import type {Container} from '../../kube/api/objects'
 import {containerNamed} from '../../kube/api/pods'
+import {commandOf} from '../pod-fields'
 import {placeOf, rankNames} from '../pod-wording'
 import {isActive, runningContainers} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
@@ -29,14 +30,12 @@ export function sidecarBlocksCompletion(situation: Situation): Diagnosis[] {
   if (!first) return []
   const {rank, exit, sidecars} = first
   // Another container of the job's own may simply have more to do, such as an upload.
-  const endless = sidecars.find((name) => isInjected(name) || isEndless(name, containerNamed(rank.pod, name)))
+  const staysOn = (name: string): boolean => isInjected(name) || isEndless(name, containerNamed(rank.pod, name))
+  const endless = sidecars.find(staysOn)
   const isTraining = trainers.some(({status}) => status?.state?.running)
   if (isTraining && !endless) return []
   // One that is still at work may stop the rest when it is done. So may an owner of another kind, as Argo does.
-  const isForGood =
-    !isTraining &&
-    !kind.ownsAnything &&
-    sidecars.every((name) => isInjected(name) || isEndless(name, containerNamed(rank.pod, name)))
+  const isForGood = !isTraining && !kind.ownsAnything && sidecars.every(staysOn)
   const since = latest(held.map((each) => parseTime(each.exit.finishedAt)))
   const sidecar = endless ?? listOf(sidecars)
   const outcome = exit.exitCode === 0 ? 'finished' : `exited ${exit.exitCode}`
@@ -62,5 +61,5 @@ export function sidecarBlocksCompletion(situation: Situation): Diagnosis[] {
 }
 
 function isEndless(name: string, container: Container | undefined): boolean {
-  return SERVES.test(name) || NEVER_ENDS.test([...(container?.command ?? []), ...(container?.args ?? [])].join(' '))
+  return SERVES.test(name) || NEVER_ENDS.test(commandOf(container).join(' '))
 }

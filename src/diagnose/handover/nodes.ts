@@ -5,19 +5,20 @@ import {earliest, latest, parseTime} from '../../base/time'
 import {hintOf} from '../../contract/hints'
 import type {Turn} from '../../kinds/hand-over'
 import {firstSeen, lastSeen} from '../../kube/api/events'
-import {createdAt, trueCondition, uidOf} from '../../kube/api/metadata'
+import {createdAt, trueCondition} from '../../kube/api/metadata'
 import type {KubeEvent, KubeObject} from '../../kube/api/objects'
 import {containerStatuses} from '../../kube/api/pods'
 import {queryFor} from '../../kube/api/query'
 import {EVENT, VOLUME_CLAIM} from '../../kube/api/resources'
 import {sourceState} from '../../snapshot/snapshot'
-import {askForEvents} from '../gone-pods'
+import {allEventsAbout, askForEvents, componentOf} from '../events'
 import {isUnderWay} from '../phase'
+import {claimsOf} from '../pod-fields'
 import {rankNames} from '../pod-wording'
 import {isActive, isUp, type Rank} from '../ranks'
 import type {Situation} from '../situation'
 import {pullUnderWay, stageOf} from '../start/stages'
-import {claimsOf} from '../statements/topics'
+import {promisesNode} from '../statements/autoscalers'
 
 /** Claims and Normal events are read only for a pod that has waited this long, since most start sooner. */
 const WORTH_READING_MS = 120_000
@@ -39,14 +40,13 @@ function isUnplaced({pod}: Rank): boolean {
 }
 
 export function claimUnprovisioned(situation: Situation): Turn | undefined {
-  const {lookUp, eventsAbout, kubectl} = situation
+  const {lookUp, kubectl} = situation
   const rank = slowRanks(situation).find(isUnplaced)
   for (const name of rank ? claimsOf(rank.pod) : []) {
     const claim = lookUp<KubeObject<unknown, {phase?: string}>>(queryFor(VOLUME_CLAIM, {name}))?.[0]
     const {[PROVISIONER]: current, [OLD_PROVISIONER]: provisioner = current} = claim?.metadata.annotations ?? {}
     if (!rank || claim?.status?.phase !== 'Pending' || !provisioner) continue
-    const fetched = lookUp<KubeEvent>(queryFor(EVENT, {fields: {'involvedObject.uid': uidOf(claim)}}))
-    const events = [...eventsAbout(claim), ...(fetched ?? [])]
+    const events = allEventsAbout(situation, claim)
     // Without the binder's own event, nothing shows that the provisioner's would have been seen.
     const asked = events.filter(({reason}) => reason === 'ExternalProvisioning')
     if (asked.length === 0 || events.some(({reason = ''}) => !OF_BINDER.test(reason))) continue
@@ -69,14 +69,15 @@ export function claimUnprovisioned(situation: Situation): Turn | undefined {
 export function nodeNotDelivered(situation: Situation): Turn | undefined {
   const unplaced = slowRanks(situation).filter(isUnplaced)
   const events = unplaced[0] ? situation.eventsAbout(unplaced[0].pod) : []
-  const promises = events.filter(({reason}) => reason === 'TriggeredScaleUp' || reason === 'Nominated')
+  const promises = events.filter(promisesNode)
   const last = promises.at(-1)
+  if (!last) return undefined
   const isTakenBack = (event: KubeEvent): boolean =>
     /^(NotTrigger|Failed)ScaleUp$/.test(event.reason ?? '') ||
-    (event.type === 'Warning' && sourceOf(event) === sourceOf(last) && lastSeen(event) >= (last ? lastSeen(last) : 0))
-  if (!last || events.some(isTakenBack)) return undefined
-  const who = sourceOf(last) || 'the autoscaler'
-  const names = rankNames(unplaced.map((rank) => ({rank})))
+    (event.type === 'Warning' && componentOf(event) === componentOf(last) && lastSeen(event) >= lastSeen(last))
+  if (events.some(isTakenBack)) return undefined
+  const who = componentOf(last) || 'the autoscaler'
+  const names = rankNames(unplaced)
   return {
     who,
     headline: `${who} asked for a node for ${names}, and none has come`,
@@ -85,10 +86,6 @@ export function nodeNotDelivered(situation: Situation): Turn | undefined {
     pod: unplaced[0]?.pod.metadata.name,
     since: earliest(promises.map(firstSeen)),
   }
-}
-
-function sourceOf(event: KubeEvent | undefined): string | undefined {
-  return event?.source?.component || event?.reportingComponent
 }
 
 /** The turn of the kubelet that has had such a pod the longest. `sinceOf` returns nothing for a pod in another state. */

@@ -14,7 +14,7 @@ import type {Snapshot} from '../../snapshot/snapshot'
 import {lastChange, unreplacedRanks} from '../controller/status-mismatch'
 import {isUnderWay, podsAreKnown} from '../phase'
 import {rankNames} from '../pod-wording'
-import {isActive, isUp, type Rank, ranksAtOnce, rolesLackingPods} from '../ranks'
+import {hasFailedPod, isActive, isUp, type Rank, ranksAtOnce, rolesLackingPods} from '../ranks'
 import type {Situation} from '../situation'
 import {isLostRace} from '../statements/routine'
 
@@ -138,8 +138,7 @@ export function podsLacking(situation: Situation): Turn | undefined {
       const before = ranks.filter(({role, deleted}) => role === name && !deleted)
       return before.length > 0 && before.every(isReady)
     })
-  const hasLost = (name: string): boolean =>
-    ranks.some(({role, pod, deleted}) => role === name && !deleted && pod.status?.phase === 'Failed')
+  const hasLost = (name: string): boolean => ranks.some((rank) => rank.role === name && hasFailedPod(rank))
   const short = rolesLackingPods(roles, ranks).filter(
     ({role}) => isItsTurn(role.after) && !(role.keepsFailedPods && hasLost(role.name)),
   )
@@ -190,7 +189,7 @@ export function noVerdict(situation: Situation): Turn | undefined {
   if (isBusy ? !onlyHelpersRun : !hasFinished && !status.claimsRunning) return undefined
   const claimedAt = status.conditions.map(({lastTransitionTime}) => parseTime(lastTransitionTime) ?? 0)
   const ended = snapshot.pods.length === 0 ? 'it has no pods' : `its ${count(snapshot.pods.length, 'pod')} ended`
-  const pods = isBusy ? `${rankNames(done.map((rank) => ({rank})))} finished` : ended
+  const pods = isBusy ? `${rankNames(done)} finished` : ended
   return {
     headline: `its controller has given no verdict, though ${pods}`,
     state: `The controller ${status.claimsRunning ? 'says that the job runs' : 'has given no verdict'}, but ${pods}.`,
@@ -268,12 +267,12 @@ export function noRunning(situation: Situation): Turn | undefined {
 export function notStopped(situation: Situation): Turn | undefined {
   const {status, admission, phase, ranks} = situation
   // An owner such as a workflow lets the steps that have begun finish.
-  const left = situation.kind.ownsAnything ? [] : ranks.filter(isActive).map((rank) => ({rank}))
+  const left = situation.kind.ownsAnything ? [] : ranks.filter(isActive)
   if (status.state !== 'suspended' || (phase !== 'Suspended' && phase !== 'Queued') || !left[0]) return undefined
   return {
     headline: `it is suspended, and its controller has not stopped ${rankNames(left)}`,
     hint: askAbout(situation),
-    pod: left[0].rank.pod.metadata.name,
+    pod: left[0].pod.metadata.name,
     since: parseTime(admission?.state === 'admitted' ? status.since : (admission?.since ?? status.since)),
   }
 }

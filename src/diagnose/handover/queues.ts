@@ -12,6 +12,7 @@ import {ADMISSION_GATE, TOPOLOGY_GATE, WORKLOAD} from '../../queues/kueue/api'
 import {holds, holdsQuota, prebuiltName, workloadOf} from '../../queues/kueue/workloads'
 import {sourceState} from '../../snapshot/snapshot'
 import {isUnderWay} from '../phase'
+import {gatesOf} from '../pod-fields'
 import {rankNames} from '../pod-wording'
 import {volcanoBlocker} from '../queue/gangs/volcano-queue'
 import {kueueBlocker, missingPriorityClass} from '../queue/kueue/kueue-findings'
@@ -99,34 +100,31 @@ export function notResumed({status, admission, phase}: Situation): Turn | undefi
 /** The topology's gate has a rule of its own. */
 export function notUngated({snapshot, admission, phase, ranks}: Situation): Turn | undefined {
   if (phase !== 'Pending' || admission?.state !== 'admitted') return undefined
-  const gated = ranks.filter(isActive).flatMap((rank) => {
-    const gates = (rank.pod.spec?.schedulingGates ?? []).map(({name}) => name)
-    return gates.includes(ADMISSION_GATE) && !gates.includes(TOPOLOGY_GATE) ? [{rank}] : []
-  })
+  const gated = ranks.filter((rank) => awaitsAdmission(rank) && !gatesOf(rank.pod).includes(TOPOLOGY_GATE))
   if (!gated[0] || !workloadOf(snapshot)) return undefined
   return {
     headline: `queue ${admission.queue} has admitted it, and gate ${ADMISSION_GATE} still holds ${rankNames(gated)}`,
-    pod: gated[0].rank.pod.metadata.name,
-    since: latest([parseTime(admission.since), ...gated.map(({rank}) => createdAt(rank.pod))]),
+    pod: gated[0].pod.metadata.name,
+    since: latest([parseTime(admission.since), ...gated.map(({pod}) => createdAt(pod))]),
   }
 }
 
 /** Each group of pods, as of a LeaderWorkerSet, needs a Workload of its own, whatever the other groups have. */
 export function groupNotQueued({phase, ranks, lookUp}: Situation): Turn | undefined {
-  const gated = isUnderWay(phase) ? ranks.filter((rank) => isActive(rank) && awaitsAdmission(rank)) : []
+  const gated = isUnderWay(phase) ? ranks.filter(awaitsAdmission) : []
   const name = gated[0] && prebuiltName(gated[0].pod)
   if (!name || lookUp(queryFor(WORKLOAD, {name}))?.length !== 0) return undefined
-  const group = gated.filter(({pod}) => prebuiltName(pod) === name).map((rank) => ({rank}))
+  const group = gated.filter(({pod}) => prebuiltName(pod) === name)
   return {
-    headline: `gate ${ADMISSION_GATE} holds ${rankNames(gated.map((rank) => ({rank})))}, and Kueue has made no Workload ${name}`,
+    headline: `gate ${ADMISSION_GATE} holds ${rankNames(gated)}, and Kueue has made no Workload ${name}`,
     state: `Workload ${name} does not exist, so no queue can admit ${rankNames(group)}, however much quota is free.`,
-    pod: group[0]?.rank.pod.metadata.name,
-    since: latest(group.map(({rank}) => createdAt(rank.pod))),
+    pod: group[0]?.pod.metadata.name,
+    since: latest(group.map(({pod}) => createdAt(pod))),
   }
 }
 
-function awaitsAdmission({pod}: Rank): boolean {
-  return pod.spec?.schedulingGates?.some(({name}) => name === ADMISSION_GATE) ?? false
+function awaitsAdmission(rank: Rank): boolean {
+  return isActive(rank) && gatesOf(rank.pod).includes(ADMISSION_GATE)
 }
 
 /** The quota stays held while pods shut down, and a pod that will not go has a finding of its own. */

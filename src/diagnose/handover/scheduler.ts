@@ -1,12 +1,12 @@
 import type {Turn} from '../../kinds/hand-over'
 import {isUnderWay} from '../phase'
+import {podCondition} from '../pod-fields'
 import {isActive, type Rank} from '../ranks'
 import type {Situation} from '../situation'
 import {schedulerTurn} from '../start/unschedulable'
 
 function isUnjudged(rank: Rank): boolean {
-  const {spec, status} = rank.pod
-  return isActive(rank) && !spec?.nodeName && !status?.conditions?.some(({type}) => type === 'PodScheduled')
+  return isActive(rank) && !rank.pod.spec?.nodeName && !podCondition(rank.pod, 'PodScheduled')
 }
 
 /** `isDefault` tells kube-scheduler from the rest. */

@@ -3,10 +3,10 @@ import {earliest, formatTime, latest} from '../../base/time'
 import type {ProgressReport} from '../../contract/result'
 import type {ReportedProgress} from '../../kinds/job-kind'
 import {containerStartTime} from '../../kube/api/pods'
-import {type LogRequest, logKey, logRequest} from '../../snapshot/snapshot'
+import {type LogRequest, logAtHand, logKey} from '../../snapshot/snapshot'
 import {endsInSetup} from '../logs/setup'
 import type {Evidence} from '../phase'
-import {isUp, newestRanks, type Rank} from '../ranks'
+import {isUp, newestRanks, outputOf, type Rank} from '../ranks'
 import {type Pace, paceOf} from './pace'
 import {withReported} from './reported'
 import {placeOf} from './words'
@@ -43,8 +43,8 @@ export function progressOf({snapshot, ranks, status}: Evidence): Progress {
   const writers = newestRanks(ranks).filter((rank) => isUp(rank) || rank.pod.status?.phase === 'Succeeded')
   const trainers = writers.filter(({helper, logContainer}) => !helper || logContainer)
   const paces = (trainers.length > 0 ? trainers : writers).flatMap((rank): RankPace[] => {
-    const log = logRequest(rank, rank.logContainer ?? rank.container, false)
-    const tail = log && snapshot.logs[logKey(log)]
+    const log = outputOf(rank)
+    const tail = logAtHand(snapshot, log)
     return log ? [{rank, log, isRead: tail !== undefined, pace: tail && paceOf(tail, pattern)}] : []
   })
   const known = paces.filter((each): each is RankPace & {pace: Pace} => each.pace !== undefined)
@@ -58,7 +58,7 @@ export function progressOf({snapshot, ranks, status}: Evidence): Progress {
   const isBlind = lead?.pace.step === undefined && paces.some(({log}) => snapshot.unread?.[logKey(log)])
   return {
     ranks: paces,
-    inSetup: paces.filter(({log}) => !log.ended && endsInSetup(snapshot.logs[logKey(log)])),
+    inSetup: paces.filter(({log}) => !log.ended && endsInSetup(logAtHand(snapshot, log))),
     lead,
     lastProgressAt,
     quietSince: latest([lastProgressAt, startedAt]),

@@ -3,7 +3,7 @@ import {oneLine} from '../../base/phrases'
 import {earliest} from '../../base/time'
 import {hintOf} from '../../contract/hints'
 import {containerStartTime} from '../../kube/api/pods'
-import {logKey} from '../../snapshot/snapshot'
+import {logAtHand} from '../../snapshot/snapshot'
 import {withoutSetupLabel} from '../logs/setup'
 import {placeOf, rankNames} from '../pod-wording'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
@@ -18,7 +18,9 @@ export function settingUp({phase, progress: {inSetup}, snapshot, now, command}: 
     diagnosis('setting-up', {
       headline,
       message: `${headline}. The command starts after it.`,
-      excerpt: snapshot.logs[logKey(first.log)]?.slice(-1).map(({text}) => oneLine(withoutSetupLabel(text))),
+      excerpt: logAtHand(snapshot, first.log)
+        ?.slice(-1)
+        .map(({text}) => oneLine(withoutSetupLabel(text))),
       hint: hintOf('To follow it:', command('logs', '--rank', first.rank.name, '--follow')),
       ...placeOf(first.rank),
     }),

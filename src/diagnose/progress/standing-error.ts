@@ -1,5 +1,5 @@
 import {parseTime} from '../../base/time'
-import {logKey} from '../../snapshot/snapshot'
+import {logAtHand} from '../../snapshot/snapshot'
 import {isStep} from '../logs/activity'
 import {type LogError, readLog} from '../logs/reading'
 import type {Rank} from '../ranks'
@@ -22,10 +22,10 @@ const OF_THE_GROUP = /NCCL|gloo|c10d|Watchdog|torch\.distributed|coordination se
 
 /** Of several, a rank's own error comes before those that it brought on. */
 export function standingErrorOf({progress: {ranks, lead}, snapshot}: Situation): StandingError | undefined {
-  const ofLead = lead && snapshot.logs[logKey(lead.log)]
+  const ofLead = logAtHand(snapshot, lead?.log)
   const stepAt = parseTime(ofLead?.findLast(({text}) => isStep(text))?.time) ?? 0
   const all = ranks.flatMap(({rank, log}): StandingError[] => {
-    const tail = log.ended ? undefined : snapshot.logs[logKey(log)]
+    const tail = log.ended ? undefined : logAtHand(snapshot, log)
     const {error, excerpt = []} = tail ? readLog(tail) : {}
     if (!error || error.linesAfter > MOST_LINES_AFTER || (error.at ?? 0) < stepAt - SLACK_MS) return []
     return [{rank, error, excerpt, isGrave: isGrave(error)}]

@@ -5,8 +5,9 @@ import {acceleratorType} from '../../kube/api/accelerators'
 import type {LogLine} from '../../kube/api/log-line'
 import type {Container} from '../../kube/api/objects'
 import {containerNamed} from '../../kube/api/pods'
-import {logKey} from '../../snapshot/snapshot'
+import {logAtHand} from '../../snapshot/snapshot'
 import {isStep} from '../logs/activity'
+import {settingsOf} from '../pod-fields'
 import {placeOf, rankNames} from '../pod-wording'
 import {type Rank, ranksAtOnce} from '../ranks'
 import {remembered} from '../remembered'
@@ -72,7 +73,7 @@ function cpuSignIn(lines: string[]): Signs['cpu'] {
 function signsOf({phase, progress, snapshot}: Situation, holds: (own: Container) => boolean): (Signs & {rank: Rank})[] {
   if (phase !== 'Running') return []
   return progress.ranks.flatMap(({rank, log}) => {
-    const tail = log.ended ? undefined : snapshot.logs[logKey(log)]
+    const tail = log.ended ? undefined : logAtHand(snapshot, log)
     const own = tail && containerNamed(rank.pod, rank.container)
     return tail && own && holds(own) ? {rank, ...signsIn(tail)} : []
   })
@@ -119,10 +120,8 @@ export function rdmaUnused(situation: Situation): Diagnosis[] {
 }
 
 function expectsRdma(own: Container): boolean {
-  const {env = [], command = [], args = [], volumeMounts = []} = own
-  const settings = [...env.map(({name, value}) => `${name}=${value}`), ...command, ...args]
   const hasDevices =
     resourcesOf(own).some((name) => RDMA.test(name)) ||
-    volumeMounts.some(({mountPath}) => mountPath.startsWith('/dev/infiniband'))
-  return hasDevices && !settings.some((setting) => CHOOSES_TCP.test(setting))
+    (own.volumeMounts ?? []).some(({mountPath}) => mountPath.startsWith('/dev/infiniband'))
+  return hasDevices && !settingsOf(own).some((setting) => CHOOSES_TCP.test(setting))
 }

@@ -3,7 +3,9 @@ import {firstSeen, lastSeen} from '../../kube/api/events'
 import {createdAt, trueCondition} from '../../kube/api/metadata'
 import type {KubeEvent} from '../../kube/api/objects'
 import {containerStartTime, containerStatuses} from '../../kube/api/pods'
-import {askForEvents, containerOfEvent, gonePods, type RankEvents} from '../gone-pods'
+import {askForEvents, containerOfEvent, type RankEvents} from '../events'
+import {gonePods} from '../gone-pods'
+import {podCondition} from '../pod-fields'
 import {isActive, newestRanks} from '../ranks'
 import type {Situation} from '../situation'
 
@@ -63,7 +65,7 @@ function isPlaced({rank: {pod}, events}: RankEvents): boolean {
 
 function ofScheduler(rankEvents: RankEvents): StartBlocker[] {
   const {pod} = rankEvents.rank
-  const condition = pod.status?.conditions?.find(({type}) => type === 'PodScheduled')
+  const condition = podCondition(pod, 'PodScheduled')
   if (pod.spec?.schedulingGates?.length || condition?.reason === 'SchedulingGated') return []
   const refusals = rankEvents.events.filter(({reason}) => SCHEDULER_EVENT.test(reason ?? ''))
   const message = (condition?.message || undefined) ?? refusals.at(-1)?.message

@@ -2,6 +2,7 @@ import {formatDuration} from '../../base/duration'
 import {latest, parseTime} from '../../base/time'
 import {hintOf} from '../../contract/hints'
 import {containerStartTime} from '../../kube/api/pods'
+import {podCondition} from '../pod-fields'
 import {placeOf, rankNames} from '../pod-wording'
 import {isUp} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
@@ -13,7 +14,7 @@ const [NOTE_MS, ALARM_MS] = [60_000, 600_000]
 export function neverReady({kind, phase, ranks, now, command}: Situation): Diagnosis[] {
   if (kind.noVerdict !== 'never-ends' || phase !== 'Running') return []
   const unready = ranks.flatMap((rank) => {
-    const ready = rank.pod.status?.conditions?.find(({type}) => type === 'Ready')
+    const ready = podCondition(rank.pod, 'Ready')
     const isServing = isUp(rank) && (rank.pod.spec?.restartPolicy ?? 'Always') === 'Always'
     const since = latest([parseTime(ready?.lastTransitionTime), containerStartTime(rank.status)]) ?? now
     return isServing && ready?.status === 'False' && now - since >= NOTE_MS ? {rank, since} : []

@@ -12,6 +12,7 @@ import {formatQuantity} from '../../kube/api/quantity'
 import {queryFor} from '../../kube/api/query'
 import {podRequests} from '../../kube/api/requests'
 import {NODE} from '../../kube/api/resources'
+import {claimsOf} from '../pod-fields'
 import {isActive} from '../ranks'
 import type {Situation} from '../situation'
 import {withoutPreemption} from './missing-reference'
@@ -82,7 +83,7 @@ function deviceClaims({situation: {kubectl}, pod, words}: Refusal): UnplacedReas
 function volumes({situation: {kubectl}, pod, words}: Refusal): UnplacedReason | undefined {
   const isElsewhere = /volume node affinity|PersistentVolume's node affinity|no available volume zone/.test(words)
   if (!isElsewhere && !/persistent volumes|persistentvolumeclaim|enough free storage/i.test(words)) return undefined
-  const claims = (pod.spec?.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? [])
+  const claims = claimsOf(pod)
   const claim = `a volume claim${claims.length > 0 ? ` (${listOf(claims)})` : ''}`
   const look = kubectl('describe', 'pvc', ...claims)
   if (/ReadWriteOncePod/.test(words))

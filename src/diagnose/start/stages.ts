@@ -5,7 +5,8 @@ import {lastSeen} from '../../kube/api/events'
 import {createdAt, isTerminating, trueCondition} from '../../kube/api/metadata'
 import type {ContainerStatus, KubeEvent, Pod} from '../../kube/api/objects'
 import {containerNamed, containerStatuses, gracePeriodMs, hasEnded} from '../../kube/api/pods'
-import {containerOfEvent} from '../gone-pods'
+import {containerOfEvent} from '../events'
+import {gatesOf, isNativeSidecar, podCondition} from '../pod-fields'
 import type {Rank} from '../ranks'
 
 /** How far a pod has come on its way to running. */
@@ -36,8 +37,8 @@ export function stageOf({pod}: Rank, events: KubeEvent[]): Stage | undefined {
 }
 
 function beforeNode(pod: Pod): Stage {
-  const gates = (pod.spec?.schedulingGates ?? []).map(({name}) => name)
-  const words = pod.status?.conditions?.find(({type}) => type === 'PodScheduled')?.message
+  const gates = gatesOf(pod)
+  const words = podCondition(pod, 'PodScheduled')?.message
   const doing =
     gates.length > 0
       ? `held by scheduling gate ${listOf(gates)}`
@@ -48,7 +49,9 @@ function beforeNode(pod: Pod): Stage {
 function onNode(pod: Pod, next: ContainerStatus | undefined, events: KubeEvent[], since: number): Stage {
   const container = next?.name
   if (next?.state?.running) {
-    const doing = isSidecar(pod, next) ? `waiting for sidecar ${container} to start` : `in init container ${container}`
+    const doing = isNativeSidecar(pod, next.name)
+      ? `waiting for sidecar ${container} to start`
+      : `in init container ${container}`
     // An init container that gives up and is started again has been waiting all along.
     const began = next.restartCount ? parseTime(pod.status?.startTime) : parseTime(next.state.running.startedAt)
     return {order: 4, doing, since: began ?? since, container, hasLog: true}
@@ -66,11 +69,7 @@ function hasDoneItsPart(pod: Pod, status: ContainerStatus): boolean {
   const {state, started} = status
   if (state?.terminated?.exitCode === 0) return true
   const isInit = pod.status?.initContainerStatuses?.includes(status)
-  return Boolean(state?.running) && (!isInit || (isSidecar(pod, status) && started !== false))
-}
-
-function isSidecar(pod: Pod, {name}: ContainerStatus): boolean {
-  return containerNamed(pod, name)?.restartPolicy === 'Always'
+  return Boolean(state?.running) && (!isInit || (isNativeSidecar(pod, status.name) && started !== false))
 }
 
 function endOf({state, lastState}: ContainerStatus): number | undefined {

@@ -4,10 +4,10 @@ import {count, listOf, sentences} from '../../base/phrases'
 import {earliest, latest, parseTime} from '../../base/time'
 import {hintOf} from '../../contract/hints'
 import {createdAt} from '../../kube/api/metadata'
-import {askForEvents} from '../gone-pods'
+import {askForEvents} from '../events'
 import {podsAreKnown} from '../phase'
 import {placeOf, rankNames} from '../pod-wording'
-import {isActive, isUp, rolesLackingPods} from '../ranks'
+import {exitTimeOf, isActive, isUp, rolesLackingPods} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 import {withPatience} from './patience'
 import {type Stage, stageOf} from './stages'
@@ -92,6 +92,6 @@ function ofController({snapshot, status, admission, roles, ranks, phase}: Situat
   if (status.failing || status.doomed) return {headline: 'its controller has yet to end it', since: undefined}
   if (ranks.length === 0 && phase === 'Pending')
     return {headline: `waiting for its ${wanted.length > 0 ? `${listOf(wanted)} ` : ''}pods to be made`, since}
-  const lastEnd = latest(ranks.map(({status: own}) => parseTime(own?.state?.terminated?.finishedAt)))
+  const lastEnd = latest(ranks.map(exitTimeOf))
   return {headline: 'its controller has yet to make the next pods', since: latest([since, lastEnd])}
 }

@@ -13,12 +13,14 @@ import {NODE} from '../../kube/api/resources'
 import {isPodGroup} from '../../queues/gangs/api'
 import {nativeGroupOf} from '../../queues/gangs/gang'
 import {ADMISSION_GATE} from '../../queues/kueue/api'
-import {askForEvents} from '../gone-pods'
+import {askForEvents} from '../events'
+import {DEFAULT_SCHEDULER, gatesOf, schedulerOf} from '../pod-fields'
 import {explaining, rankNames} from '../pod-wording'
 import {GANG_VERDICT, gangUnschedulable} from '../queue/gangs/gang-unschedulable'
 import {heldForNativeGang} from '../queue/gangs/native-gang'
 import {isActive, isUp, type Rank} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
+import {promisesNode} from '../statements/autoscalers'
 import {blockersOf, SCHEDULER_EVENT, type StartBlocker} from './blockers'
 import {freeRoomRows} from './free-room'
 import {missingOf, withoutPreemption} from './missing-reference'
@@ -110,8 +112,8 @@ function explainingPlacement(unplaced: StartBlocker[]): Diagnosis['explains'] {
   return explaining(unplaced, new RegExp(`${SCHEDULER_EVENT.source}|^(NotTrigger|Failed)ScaleUp$`))
 }
 
-function isDefaultScheduler({spec}: Pod): boolean {
-  return (spec?.schedulerName ?? 'default-scheduler') === 'default-scheduler'
+function isDefaultScheduler(pod: Pod): boolean {
+  return schedulerOf(pod) === DEFAULT_SCHEDULER
 }
 
 function isInGang({metadata, spec}: Pod): boolean {
@@ -125,7 +127,7 @@ type Words = Pick<Diagnosis, 'headline' | 'message' | 'hint' | 'details' | 'reas
 
 function unseen({snapshot, ranks}: Situation, group: Group<StartBlocker>): Words {
   const {pod} = group[0].rank
-  const scheduler = pod.spec?.schedulerName ?? 'default-scheduler'
+  const scheduler = schedulerOf(pod)
   const isDefault = isDefaultScheduler(pod)
   const hasSpoken = ({source, reportingComponent}: KubeEvent): boolean =>
     [source?.component, reportingComponent].includes(scheduler)
@@ -183,9 +185,7 @@ function isNodeComing(events: KubeEvent[], now: number): boolean {
   const last = events.findLast(
     ({reason = '', source}) => /ScaleUp|^Nominated$/.test(reason) || source?.component === 'karpenter',
   )
-  return (
-    last !== undefined && /^(TriggeredScaleUp|Nominated)$/.test(last.reason ?? '') && now - lastSeen(last) < JOINING_MS
-  )
+  return last !== undefined && promisesNode(last) && now - lastSeen(last) < JOINING_MS
 }
 
 /** What the ranks that have a node do while the rest have none. */
@@ -208,7 +208,7 @@ export function foreignGates(situation: Situation): Diagnosis[] {
   // The queue rules do not speak of a job that runs.
   const isTold = (gate: string): boolean => QUEUE_GATE.test(gate) && !(phase === 'Running' && gate === ADMISSION_GATE)
   const gated = ranks.filter(isActive).flatMap((rank) => {
-    const gates = (rank.pod.spec?.schedulingGates ?? []).map(({name}) => name).filter((name) => !isTold(name))
+    const gates = gatesOf(rank.pod).filter((name) => !isTold(name))
     return gates.length > 0 ? [{rank, gates: `scheduling ${gates[1] ? 'gates' : 'gate'} ${listOf(gates)}`}] : []
   })
   return groupsOf(gated, ({gates}) => gates).map((group) => {

@@ -1,4 +1,5 @@
 import {adviceWith, type Hint} from '../../contract/hints'
+import {claimsOf} from '../pod-fields'
 import type {Situation} from '../situation'
 import {culpritIn} from './culprits'
 import type {Remark} from './statement'
@@ -32,10 +33,10 @@ export function adviceOn(remark: Remark, situation: Situation): Hint {
   const culprit = culpritIn(message)
   if (culprit) return culprit.advice
   const remedy = REMEDIES.find((row) => row.reason.test(reason) && (row.words?.test(message) ?? true))
-  const {nodeName, volumes = []} = topic.rank?.pod.spec ?? {}
+  const nodeName = topic.rank?.pod.spec?.nodeName
   if (remedy?.look === 'node' && nodeName)
     return adviceWith(remedy.advice, 'To see what runs there:', kubectl('describe', 'node', nodeName))
-  const claims = volumes.flatMap(({persistentVolumeClaim}) => persistentVolumeClaim?.claimName ?? [])
+  const claims = topic.rank ? claimsOf(topic.rank.pod) : []
   if (remedy?.look === 'claims' && claims[0])
     return adviceWith(remedy.advice, 'To see the claims:', kubectl('describe', 'pvc', ...claims))
   return remedy?.advice ?? askOfSpeaker(remark, situation)

@@ -1,14 +1,15 @@
 import {uniqueBy} from '../../base/groups'
 import {earliest} from '../../base/time'
-import {createdAt, uidOf} from '../../kube/api/metadata'
+import {createdAt} from '../../kube/api/metadata'
 import {queryFor} from '../../kube/api/query'
 import {EVENT, NODE, pluralOf, VOLUME_CLAIM} from '../../kube/api/resources'
 import {sourceState} from '../../snapshot/snapshot'
-import {askForEvents} from '../gone-pods'
+import {allEventsAbout, askForEvents} from '../events'
+import {claimsOf} from '../pod-fields'
 import {isUp, type Rank} from '../ranks'
 import type {Situation} from '../situation'
 import type {Topic} from './statement'
-import {claimsOf, isWaiting, NODE_CLAIM} from './topics'
+import {isWaiting, NODE_CLAIM} from './topics'
 
 /** Of each sort of topic, since the server reads a namespace's events for each request. */
 const MOST_ASKED = 2
@@ -42,10 +43,9 @@ export function askForStatements(situation: Situation, family: Topic[], named: T
   for (const topic of [...queues, ...nodesToHear(situation, troubled, named)]) askOfNamed(situation, topic)
 }
 
-function askOfParts({lookUp}: Situation, family: Topic[]): void {
+function askOfParts(situation: Situation, family: Topic[]): void {
   const parts = [...family.filter(({sort}) => sort === 'part'), ...family.filter(({sort}) => sort === 'queue')]
-  for (const {object} of parts.slice(-MOST_ASKED))
-    if (object) lookUp(queryFor(EVENT, {fields: {'involvedObject.uid': uidOf(object)}}))
+  for (const {object} of parts.slice(-MOST_ASKED)) if (object) allEventsAbout(situation, object)
 }
 
 /** One list serves however many claims there are, and tells which of them are not bound. */

@@ -10,3 +10,8 @@ const REFUSALS: [RegExp, string][] = [
 export function autoscalerAdviceOn(words: string): string | undefined {
   return REFUSALS.find(([pattern]) => pattern.test(words))?.[1]
 }
+
+/** The cluster autoscaler or Karpenter says that it is adding a node for the pod. */
+export function promisesNode({reason}: {reason?: string}): boolean {
+  return reason === 'TriggeredScaleUp' || reason === 'Nominated'
+}

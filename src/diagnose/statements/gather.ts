@@ -7,6 +7,7 @@ import type {KubeEvent, KubeObject} from '../../kube/api/objects'
 import {containerStatuses} from '../../kube/api/pods'
 import {EVENT, isKind, NODE, POD} from '../../kube/api/resources'
 import {gonePods} from '../gone-pods'
+import {schedulerOf} from '../pod-fields'
 import type {Situation} from '../situation'
 import {askForStatements} from './ask'
 import type {Statement, Topic} from './statement'
@@ -22,7 +23,7 @@ export function statementsIn(situation: Situation): Statement[] {
   const named = namedTopics(situation)
   askForStatements(situation, [...family.values()], [...named.values()])
   // The status of a job that runs mostly says so, in each component's own way.
-  const statuses = isUnderWay(situation)
+  const statuses = runsOrHasSucceeded(situation)
     ? [...family.values()]
         .flatMap((topic) => (topic.rank || situation.phase === 'Succeeded' ? [] : inStatus(topic)))
         .filter(({message, form}) => form === 'condition' && saysNo(message))
@@ -30,7 +31,7 @@ export function statementsIn(situation: Situation): Statement[] {
   return [...statuses, ...inEvents(situation, family, named)].sort((a, b) => a.lastAt - b.lastAt)
 }
 
-export function isUnderWay({phase}: Situation): boolean {
+export function runsOrHasSucceeded({phase}: Situation): boolean {
   return phase === 'Running' || phase === 'Succeeded'
 }
 
@@ -80,7 +81,7 @@ function inStatus(topic: Topic): Statement[] {
     const words = {reason: textOf(entry.reason), message: textOf(entry.message)}
     return [{topic, form, component: undefined, isWarning: false, ...words, firstAt: at, lastAt: at, times: 1, ...more}]
   }
-  const scheduler = rank?.pod.spec?.schedulerName ?? 'default-scheduler'
+  const scheduler = schedulerOf(rank?.pod)
   return [
     ...entriesOf(object, 'conditions').flatMap((each) =>
       said('condition', each, {

@@ -3,9 +3,10 @@ import {sentence} from '../../base/phrases'
 import type {FindingCode} from '../../contract/findings'
 import {hintOf, joinHints} from '../../contract/hints'
 import {VOLUME_CLAIM} from '../../kube/api/resources'
+import {schedulerOf} from '../pod-fields'
 import type {Diagnosis, Situation} from '../situation'
 import {askOfSpeaker} from './advice'
-import {autoscalerAdviceOn} from './autoscalers'
+import {autoscalerAdviceOn, promisesNode} from './autoscalers'
 import {culpritIn} from './culprits'
 import {ABOUT_PLACEMENT} from './past'
 import {isQuotedIn} from './quotes'
@@ -61,7 +62,7 @@ function isRefusal(remark: Remark, situation: Situation): boolean {
 function bearsOn(remark: Remark, lead: Diagnosis, {phase, ranks, status}: Situation): boolean {
   const {topic, component, reason} = remark
   // The rule has read the scheduler's own verdict, and knows more than it says.
-  const scheduler = topic.rank?.pod.spec?.schedulerName ?? 'default-scheduler'
+  const scheduler = schedulerOf(topic.rank?.pod)
   const isVerdict =
     /Schedul/i.test(reason) && (component === undefined || component === scheduler || /scheduler/.test(component))
   if (isVerdict || isQuotedIn({...lead, message: lead.headline, details: [], excerpt: []}, remark)) return false
@@ -77,7 +78,7 @@ function bearsOn(remark: Remark, lead: Diagnosis, {phase, ranks, status}: Situat
 /** An autoscaler that has since begun to add a node. One that fails to does so between two tries. */
 function isTakenBack({component, reason, lastAt}: Remark, remarks: Remark[]): boolean {
   const isPromise = (later: Remark): boolean =>
-    later.component === component && later.lastAt > lastAt && /^(TriggeredScaleUp|Nominated)$/.test(later.reason)
+    later.component === component && later.lastAt > lastAt && promisesNode(later)
   return /^(FailedScheduling|NotTriggerScaleUp)$/.test(reason) && remarks.some(isPromise)
 }
 

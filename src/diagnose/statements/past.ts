@@ -1,7 +1,7 @@
 import {createdAt} from '../../kube/api/metadata'
 import {containerStartTime, containerStatus} from '../../kube/api/pods'
 import {isPodGroup} from '../../queues/gangs/api'
-import {containerOfEvent} from '../gone-pods'
+import {containerOfEvent} from '../events'
 import {isActive, type Rank} from '../ranks'
 import type {Situation} from '../situation'
 import type {Statement} from './statement'

@@ -4,7 +4,7 @@ import {oneLine} from '../../base/phrases'
 import type {Situation} from '../situation'
 import {mendedMounts} from '../start/blockers'
 import {withoutPreemption} from '../start/missing-reference'
-import {isUnderWay, statementsIn} from './gather'
+import {runsOrHasSucceeded, statementsIn} from './gather'
 import {ABOUT_PLACEMENT, isPast} from './past'
 import {isRoutine} from './routine'
 import type {Remark, Statement} from './statement'
@@ -67,7 +67,7 @@ function latestOf(statements: Statement[]): Statement[] {
 /** Nobody knows that a start puts an end to what no list names. */
 function isWorthRecalling(statement: Statement, situation: Situation): boolean {
   if (isUsual(statement) || (situation.phase === 'Succeeded' && statement.reason === 'Unhealthy')) return false
-  return !isUnderWay(situation) || (statement.isWarning && statement.topic.sort !== 'node')
+  return !runsOrHasSucceeded(situation) || (statement.isWarning && statement.topic.sort !== 'node')
 }
 
 /** Pods with one trouble get the same message, except for their names and numbers. So do a condition and its event. */

@@ -5,6 +5,7 @@ import type {KubeObject, Pod} from '../../kube/api/objects'
 import {EVENT, isKind, NODE, VOLUME_CLAIM} from '../../kube/api/resources'
 import {isPodGroup} from '../../queues/gangs/api'
 import {WORKLOAD} from '../../queues/kueue/api'
+import {claimsOf, podCondition} from '../pod-fields'
 import {isActive, isUp, type Rank} from '../ranks'
 import type {Situation} from '../situation'
 import type {Topic} from './statement'
@@ -91,14 +92,7 @@ export function isWaiting(rank: Rank): boolean {
 }
 
 /** The scheduler looks at nodes only once a pod's claims are bound, or wait for a node. */
-function isRefusedForMore({status}: Pod): boolean {
-  const words = status?.conditions?.find(({type}) => type === 'PodScheduled')?.message
+function isRefusedForMore(pod: Pod): boolean {
+  const words = podCondition(pod, 'PodScheduled')?.message
   return words !== undefined && !/volume|claim(?!s to deallocate)/i.test(words)
-}
-
-export function claimsOf({metadata, spec}: Pod): string[] {
-  return (spec?.volumes ?? []).flatMap(
-    ({name, persistentVolumeClaim, ephemeral}) =>
-      persistentVolumeClaim?.claimName ?? (ephemeral ? `${metadata.name}-${name}` : []),
-  )
 }

@@ -1,6 +1,7 @@
 import {formatDuration} from '../../base/duration'
 import {gistOf} from '../../base/gist'
 import {sentence} from '../../base/phrases'
+import {trueCondition} from '../../kube/api/metadata'
 import {containerStartTime} from '../../kube/api/pods'
 import {isActive} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
@@ -63,7 +64,7 @@ export function warningEvents(situation: Situation, found: Diagnosis[], remarks:
 
 export function isOnlyANote({topic: {rank}, reason, message, lastAt}: Remark, {phase, now}: Situation): boolean {
   if (phase === 'Succeeded' || HARMLESS.test(reason)) return true
-  const isReady = rank?.pod.status?.conditions?.some(({type, status}) => type === 'Ready' && status === 'True')
+  const isReady = trueCondition(rank?.pod.status?.conditions, 'Ready')
   if (reason === 'NodeNotReady') return Boolean(isReady)
   // A probe that fails while its container warms up is how probes work.
   if (reason === 'Unhealthy' && message.startsWith('Startup')) return true

@@ -4,9 +4,10 @@ import {hintOf} from '../../contract/hints'
 import type {Explanation, Role} from '../../kinds/job-kind'
 import {containerStartTime} from '../../kube/api/pods'
 import type {Incident} from '../failure/pod-failure'
+import {lastExit} from '../ranks'
 import type {Situation} from '../situation'
 import {hasExitedZero} from './false-exit'
-import {fatesOf, lastExit, type RankFate} from './fates'
+import {fatesOf, type RankFate} from './fates'
 
 /** What proves that a job's work was cut short, although its controller calls it a success. */
 export interface Disproof extends Explanation {

@@ -1,13 +1,14 @@
 import {parseTime} from '../../base/time'
 import {isMissingLog} from '../../kube/api/log-line'
-import {isTerminating} from '../../kube/api/metadata'
+import {isTerminating, trueCondition} from '../../kube/api/metadata'
 import type {KubeEvent, Node} from '../../kube/api/objects'
 import {containerNamed} from '../../kube/api/pods'
-import {logKey, logRequest} from '../../snapshot/snapshot'
+import {logAtHand, logRequest} from '../../snapshot/snapshot'
+import {askForEvents, containerOfEvent, isFailedProbe, type RankEvents} from '../events'
 import {disruptionOf} from '../failure/disruptions'
 import {type Incident, incidentAt} from '../failure/pod-failure'
-import {askForEvents, containerOfEvent, type RankEvents} from '../gone-pods'
-import type {Rank} from '../ranks'
+import {commandOf} from '../pod-fields'
+import {exitTimeOf, type Rank} from '../ranks'
 import type {Situation} from '../situation'
 import {type Shell, shellIn} from './hiding-shell'
 import {endsInDeath, outlivedKill} from './last-error'
@@ -31,7 +32,7 @@ export function shellOf({roles}: Situation, {pod, container, role}: Rank): Shell
   // The pods of a large job share one copy of their command.
   const known = shells.get(words)
   if (known && known.args === args) return known.shell
-  const shell = shellIn([...(command ?? []), ...(args ?? [])])
+  const shell = shellIn(commandOf({command, args}))
   shells.set(words, {args, shell})
   return shell
 }
@@ -78,16 +79,16 @@ function isStoppedByKubelet({rank}: RankEvents): boolean {
  * that has not ended, and the kubelet says that it stops a container only if that still runs.
  */
 export function wasDeletedWhileRunning(situation: Situation, {rank, events, deletedAt}: RankEvents): boolean {
-  const {pod, status, container} = rank
+  const {pod, container} = rank
   if (!isTerminating(pod) || deletedAt === undefined) return false
-  const endedAt = parseTime(status?.state?.terminated?.finishedAt) ?? Number.POSITIVE_INFINITY
+  const endedAt = exitTimeOf(rank) ?? Number.POSITIVE_INFINITY
   if (
     pod.metadata.deletionGracePeriodSeconds
       ? endedAt >= deletedAt - STAMP_DOUBT_MS
       : endedAt > deletedAt + STAMP_DOUBT_MS
   )
     return true
-  const isDisrupted = pod.status?.conditions?.some(({type, status}) => type === 'DisruptionTarget' && status === 'True')
+  const isDisrupted = trueCondition(pod.status?.conditions, 'DisruptionTarget')
   if (isDisrupted && endedAt > deletedAt) return true
   if (isDisrupted) askForEvents(situation, pod.metadata.name)
   return events.some((event) => isKillingOf(event, container, /^Stopping container/))
@@ -98,8 +99,7 @@ export function isKillingOf(event: KubeEvent, container: string, words: RegExp):
 }
 
 function failedProbe(situation: Situation, {rank, events}: RankEvents): boolean {
-  if (rank.status?.restartCount || !events.some(({message = ''}) => /^(Liveness|Startup) probe failed/.test(message)))
-    return false
+  if (rank.status?.restartCount || !events.some(isFailedProbe)) return false
   askForEvents(situation, rank.pod.metadata.name)
   return events.some((event) => isKillingOf(event, rank.container, /failed (liveness|startup) probe/))
 }
@@ -108,8 +108,7 @@ function diedBehindShell(situation: Situation, rank: Rank): boolean {
   const shell = shellOf(situation, rank)
   if (!shell) return false
   const {reason, finishedAt} = rank.status?.state?.terminated ?? {}
-  const request = logRequest(rank, rank.container, false)
-  const read = request && situation.snapshot.logs[logKey(request)]
+  const read = logAtHand(situation.snapshot, logRequest(rank, rank.container, false))
   const log = read && isMissingLog(read) ? undefined : read
   if (reason === 'OOMKilled') return !log || !outlivedKill(log, shell)
   return log !== undefined && endsInDeath(log, shell, parseTime(finishedAt))

@@ -2,11 +2,12 @@ import {earliest, latest, parseTime} from '../../base/time'
 import type {Role} from '../../kinds/job-kind'
 import {createdAt, isTerminating} from '../../kube/api/metadata'
 import {containerStartTime, hasEnded, isStopSignal} from '../../kube/api/pods'
+import {askForEvents, EVENT_LAG_MS, type RankEvents, stoppedAt} from '../events'
 import {rankEventsIn} from '../failure/deletions'
 import {nodesOf} from '../failure/disruptions'
 import {deletionAt, type Incident, incidentOf} from '../failure/pod-failure'
-import {askForEvents, podsInEvents, type RankEvents, stoppedAt} from '../gone-pods'
-import {isActive, newestRanks, type Rank} from '../ranks'
+import {podsInEvents} from '../gone-pods'
+import {isActive, lastExit, newestRanks, type Rank} from '../ranks'
 import {remembered} from '../remembered'
 import type {Situation} from '../situation'
 import {falseExitOf, hasExitedZero, isKillingOf, wasDeletedWhileRunning} from './false-exit'
@@ -28,9 +29,6 @@ export interface RankFate {
 
 /** Ranks seldom end in the same second as the one that decides, so the rest get this long. */
 export const LAST_RANKS_MS = 30_000
-
-/** A pod that is gone has only its controller's and the kubelet's events, whose stamps may be this far apart. */
-const EVENT_LAG_MS = 5000
 
 export const fatesOf = remembered((situation: Situation): RankFate[] => [
   ...ofPods(situation),
@@ -80,10 +78,6 @@ function verdictAt({status}: Situation): number {
 
 function deletionOf(rankEvents: RankEvents, at: number): Incident {
   return deletionAt(at, rankEvents, {exit: rankEvents.rank.status?.state?.terminated})
-}
-
-export function lastExit({status}: Rank): Incident['exit'] {
-  return status?.state?.terminated ?? (status?.state?.waiting && status.lastState?.terminated)
 }
 
 /** The fate of a rank that has not exited 0, where the controller does not see to that itself. */

@@ -3,7 +3,7 @@ import {parseTime} from '../../base/time'
 import {isError} from '../../contract/findings'
 import {type Hint, hintOf} from '../../contract/hints'
 import {containerStartTime} from '../../kube/api/pods'
-import {type LogRequest, logKey, logRequest} from '../../snapshot/snapshot'
+import {type LogRequest, logAtHand, logRequest} from '../../snapshot/snapshot'
 import {isFinal} from '../phase'
 import {placeOf} from '../pod-wording'
 import {newestRanks, type Rank} from '../ranks'
@@ -103,7 +103,7 @@ export function verdictLogsOf(situation: Situation): LogRequest[] {
 /** A success that a shell reported stands without its log, and the user is told that it went unchecked. */
 export function uncheckedSuccess(situation: Situation): Diagnosis[] {
   const logs = situation.phase === 'Succeeded' ? verdictLogsOf(situation) : []
-  if (logs.length === 0 || logs.some((each) => situation.snapshot.logs[logKey(each)])) return []
+  if (logs.length === 0 || logs.some((each) => logAtHand(situation.snapshot, each))) return []
   return [
     diagnosis('access-limited', {
       headline: 'its log was not read, and its shell could hide a failure',

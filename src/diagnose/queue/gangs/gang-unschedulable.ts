@@ -20,6 +20,7 @@ import {
   podsThatWaitForOthers,
 } from '../../../queues/gangs/gang'
 import {podsAreKnown} from '../../phase'
+import {DEFAULT_SCHEDULER} from '../../pod-fields'
 import {isActive, ranksAtOnce} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {unplacedReasonOf} from '../../start/node-fit'
@@ -47,7 +48,7 @@ export function gangUnschedulable(situation: Situation): Diagnosis[] {
       (pod) =>
         groupNamedBy(pod) ||
         pod.status?.conditions?.some(({message = ''}) => GANG_VERDICT.test(message)) ||
-        (groups.length > 0 && pod.spec?.schedulerName !== 'default-scheduler'),
+        (groups.length > 0 && pod.spec?.schedulerName !== DEFAULT_SCHEDULER),
     )
   const groupName = unplaced[0] && groupNamedBy(unplaced[0])?.name
   const group = groups.find(({metadata}) => metadata.name === groupName) ?? groups[0]

@@ -9,6 +9,7 @@ import {POD} from '../../../kube/api/resources'
 import {NATIVE_GROUP, type PodGroup} from '../../../queues/gangs/api'
 import {minMemberOf, nativeGroupOf} from '../../../queues/gangs/gang'
 import {isFinal} from '../../phase'
+import {podCondition} from '../../pod-fields'
 import {isActive, ranksAtOnce} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 
@@ -75,8 +76,8 @@ export function heldForNativeGang(situation: Situation): Diagnosis | undefined {
   })
 }
 
-function isUntried({spec, status}: Pod): boolean {
-  const verdict = status?.conditions?.find(({type}) => type === 'PodScheduled')
+function isUntried(pod: Pod): boolean {
+  const verdict = podCondition(pod, 'PodScheduled')
   const isHeld = !verdict || /to appear in scheduling queue/.test(verdict.message ?? '')
-  return isHeld && !spec?.nodeName && !spec?.schedulingGates?.length
+  return isHeld && !pod.spec?.nodeName && !pod.spec?.schedulingGates?.length
 }

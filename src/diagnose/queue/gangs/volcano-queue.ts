@@ -15,13 +15,13 @@ import {
 import {classServing, DEVICE_CLASS, type DeviceClass} from '../../../kube/api/device-classes'
 import {lastSeen} from '../../../kube/api/events'
 import {createdAt, namesOf, uidOf} from '../../../kube/api/metadata'
-import type {KubeEvent, Node, Pod} from '../../../kube/api/objects'
+import type {Node, Pod} from '../../../kube/api/objects'
 import {roomOnAll} from '../../../kube/api/placement'
 import {hasEnded} from '../../../kube/api/pods'
 import {formatQuantity} from '../../../kube/api/quantity'
 import {queryFor} from '../../../kube/api/query'
 import {podRequests} from '../../../kube/api/requests'
-import {EVENT, NODE, POD} from '../../../kube/api/resources'
+import {NODE, POD} from '../../../kube/api/resources'
 import {
   DEFAULT_QUEUE,
   type PodGroup,
@@ -32,6 +32,7 @@ import {
 } from '../../../queues/gangs/api'
 import {gangNeeds, groupNamedBy, minMemberOf, statedNeeds} from '../../../queues/gangs/gang'
 import {podGroups, volcanoGroupOf} from '../../../queues/gangs/pod-groups'
+import {allEventsAbout} from '../../events'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {holderRows, rows} from '../figures'
 import {isPassingThrough} from '../kueue/waiting-for-quota'
@@ -70,9 +71,8 @@ function causes(situation: Situation, gang: Gang, queues: VolcanoQueue[] | undef
 }
 
 /** Volcano says why only in Normal events, which a snapshot may not have. */
-function refusalOf({eventsAbout, lookUp}: Situation, group: PodGroup): string {
-  const fetched = lookUp<KubeEvent>(queryFor(EVENT, {fields: {'involvedObject.uid': uidOf(group)}})) ?? []
-  const refusals = [...eventsAbout(group), ...fetched].filter(({message}) => REFUSAL.test(message ?? ''))
+function refusalOf(situation: Situation, group: PodGroup): string {
+  const refusals = allEventsAbout(situation, group).filter(({message}) => REFUSAL.test(message ?? ''))
   return refusals.sort((a, b) => lastSeen(b) - lastSeen(a))[0]?.message ?? ''
 }
 

@@ -7,7 +7,8 @@ import type {Pod} from '../../../kube/api/objects'
 import {containerStatuses, hasEnded} from '../../../kube/api/pods'
 import {POD_SET_LABEL, type PodSetAssignment, TOPOLOGY_GATE} from '../../../queues/kueue/api'
 import {podSetName, workloadOf} from '../../../queues/kueue/workloads'
-import {podsAreKnown} from '../../phase'
+import {isUnderWay, podsAreKnown} from '../../phase'
+import {gatesOf} from '../../pod-fields'
 import {isActive, type Rank} from '../../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 
@@ -16,7 +17,7 @@ const NEVER_UNGATE = 'Do not remove the gate by hand: the pod would run outside 
 /** An ended pod holds no place. Kueue 0.9.0 counted Succeeded ones, and so never released a Job's second wave. */
 export function topologyGateStuck(situation: Situation): Diagnosis[] {
   const {snapshot, phase, ranks} = situation
-  if (!['Pending', 'Running', 'Restarting'].includes(phase) || !podsAreKnown(snapshot)) return []
+  if (!isUnderWay(phase) || !podsAreKnown(snapshot)) return []
   const podSetOf = ({pod, role}: Rank): string => pod.metadata.labels?.[POD_SET_LABEL] ?? role
   const podSets = new Set(ranks.filter((rank) => isActive(rank) && isGated(rank.pod)).map(podSetOf))
   return [...podSets]
@@ -96,7 +97,7 @@ function judgePodSet({snapshot, roles, admission, command}: Situation, name: str
 }
 
 function isGated(pod: Pod): boolean {
-  return pod.spec?.schedulingGates?.some(({name}) => name === TOPOLOGY_GATE) ?? false
+  return gatesOf(pod).includes(TOPOLOGY_GATE)
 }
 
 function placesIn(assignment: PodSetAssignment | undefined): number | undefined {
