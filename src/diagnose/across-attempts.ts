@@ -11,7 +11,7 @@ import {attemptNumber, type JobRecord, type Supervision} from '../supervision/re
 import type {Assessment} from './assess'
 import {attemptReport, whySpent} from './attempt-report'
 import {isFinal} from './phase'
-import type {Diagnosis} from './situation'
+import {type Diagnosis, toFinding} from './situation'
 
 type Report = Assessment['report']
 
@@ -55,7 +55,7 @@ function toldAs(assessment: Assessment, findings: Finding[], summary: string): A
 
 function withFindings(assessment: Assessment, more: Diagnosis[]): Assessment {
   if (more.length === 0) return assessment
-  const findings = [...assessment.report.findings, ...more.map(({headline: _, ...each}) => each)].sort(bySeverity)
+  const findings = [...assessment.report.findings, ...more.map(toFinding)].sort(bySeverity)
   return changed({...assessment, diagnoses: [...assessment.diagnoses, ...more].sort(bySeverity)}, {findings})
 }
 

@@ -1,7 +1,7 @@
 import {sumOf} from '../base/sums'
 import {formatTime, parseTime} from '../base/time'
 import {EXIT} from '../contract/exit-codes'
-import {bySeverity, type Finding, findingType, isError} from '../contract/findings'
+import {bySeverity, findingType, isError} from '../contract/findings'
 import type {JobReport, Phase, RoleCounts} from '../contract/result'
 import {submitterOf} from '../contract/submitter'
 import type {JobKind} from '../kinds/job-kind'
@@ -25,7 +25,7 @@ import {countRoles, hasFailedPod, isActive, isUp, newestRanks, outputOf, podRepo
 import {replacementsOf} from './replacements'
 import {presentRanks} from './resumptions'
 import {RULES} from './rules'
-import {byWeight, type Diagnosis, type Situation, situationOf, type Wants} from './situation'
+import {byWeight, type Diagnosis, type Situation, situationOf, toFinding, type Wants} from './situation'
 import {starting} from './start/starting'
 import {withNearestRefusal} from './statements/nearest-refusal'
 import {statementReports} from './statements/quotes'
@@ -74,7 +74,8 @@ function judge(unmasked: Snapshot, kind: JobKind, now: number, masker: Masker): 
   const situation: Situation = isRefused && first.phase !== 'Succeeded' ? {...first, phase: 'Failed'} : first
   const {phase, status, admission, roles, ranks} = situation
 
-  const due = found.filter((each) => (isFinal(phase) ? isDueAfterEnd(each, now) : isDue(each, now)))
+  // What a job failed of needs no more time to be sure.
+  const due = found.filter((each) => isDue(each, now) || (isFinal(phase) && isError(each)))
   const notes = isFinal(phase) ? [] : found.filter((each) => !isDue(each, now) && isShownEarly(each)).map(asNote)
   const aboutVerdict = situation.disproof ? disprovedSuccess(situation, due) : unexplainedFailure(situation, due)
   const remarks = remarksOn(situation, (text) => masker.quote(text))
@@ -176,28 +177,6 @@ function isShownEarly({code, fromSilence}: Diagnosis): boolean {
 
 function asNote(each: Diagnosis): Diagnosis {
   return {...each, severity: 'info', outlook: each.outlook === 'permanent' ? 'uncertain' : each.outlook}
-}
-
-/** What a job failed of needs no more time to be sure. */
-function isDueAfterEnd(each: Diagnosis, now: number): boolean {
-  return isError(each) || isDue(each, now)
-}
-
-export function toFinding({
-  headline,
-  since,
-  fromSilence,
-  isOverdue,
-  retrying,
-  happenedAt,
-  explains,
-  failure,
-  nodeFault,
-  consequence,
-  reason,
-  ...finding
-}: Diagnosis): Finding {
-  return finding
 }
 
 function timeOrNull(time: number | undefined): string | null {

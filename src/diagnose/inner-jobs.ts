@@ -1,5 +1,6 @@
 // An owner of any kind may own jobs of known kinds. Each is judged by its own rules, and the owner's report is made of theirs.
 import {groupBy} from '../base/groups'
+import {capitalised} from '../base/phrases'
 import {parseTime} from '../base/time'
 import type {Finding} from '../contract/findings'
 import {hintOf} from '../contract/hints'
@@ -215,7 +216,7 @@ function earlierFailure(job: Assessment): Said[] {
   const finding: Finding = {
     code: cause.code,
     severity: 'info',
-    message: `${headline.replace(/^e/, 'E')}.`,
+    message: `${capitalised(headline)}.`,
     hint: hintOf('To see that run:', job.situation.command('describe')),
   }
   return [[{...finding, headline}, finding]]

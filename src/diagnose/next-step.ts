@@ -1,5 +1,6 @@
 import {adviceWith, type Hint, hintOf} from '../contract/hints'
 import {GROUP} from '../kinds/bare-pods'
+import type {JobKind} from '../kinds/job-kind'
 import {groupKindOf} from '../kube/api/resources'
 import type {Diagnosis, Situation} from './situation'
 
@@ -15,7 +16,7 @@ export function withNextStep(situation: Situation, ranked: Diagnosis[]): Diagnos
 
 function howToSeeMore({snapshot, kind, ranks, phase, kubectl}: Situation, lead: Diagnosis): Hint {
   const {job, gone, reader} = snapshot
-  const words = `The log of the controller (${kind.operator}) may say more.`
+  const words = seeControllersLog(kind)
   if (gone || (phase === 'Failed' && reader?.deletesJob)) return words
   const {group} = groupKindOf(job)
   const present = ranks.filter(({deleted}) => !deleted).map(({pod}) => pod.metadata.name)
@@ -25,4 +26,8 @@ function howToSeeMore({snapshot, kind, ranks, phase, kubectl}: Situation, lead: 
   if (group === GROUP.group) return words
   const look = kubectl('describe', [job.kind.toLowerCase(), group].filter(Boolean).join('.'), job.metadata.name)
   return adviceWith(lead.severity === 'info' ? undefined : words, 'To see all that is said of the job:', look)
+}
+
+export function seeControllersLog({operator}: JobKind): string {
+  return `The log of the controller (${operator}) may say more.`
 }

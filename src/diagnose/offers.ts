@@ -41,7 +41,7 @@ function isLastFailure({code, severity}: Finding): boolean {
 }
 
 /** Without an offer to read the logs of pods that are gone. */
-export function withoutLostLogs<Found extends Finding>({ranks, snapshot}: Situation, finding: Found): Found {
+function withoutLostLogs<Found extends Finding>({ranks, snapshot}: Situation, finding: Found): Found {
   return withoutOffers(finding, ({verb, job, more = []}) => {
     if (verb !== 'logs' || !job || snapshot.isRecalled) return false
     const wanted = more.includes('--rank') ? more[more.indexOf('--rank') + 1] : undefined

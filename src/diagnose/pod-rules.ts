@@ -8,13 +8,13 @@ import {endlessRestarts, withReplacementLoop} from './failure/hidden-loops'
 import {rankReplaced} from './failure/replaced-ranks'
 import {sidecarBlocksCompletion} from './failure/sidecar'
 import {stuckTerminating} from './failure/stuck-terminating'
-import type {Diagnosis, Rule, Situation} from './situation'
+import type {Diagnosis, Situation} from './situation'
+import {foreignGates} from './start/foreign-gates'
 import {neverReady} from './start/never-ready'
 import {startBlockers} from './start/rules'
-import {foreignGates} from './start/unschedulable'
 
 /** What the pods and their events say. The parts depend on each other's answers, so they run as one rule. */
-function podFindings(situation: Situation): Diagnosis[] {
+export function podFindings(situation: Situation): Diagnosis[] {
   const {phase} = situation
   const nodes = nodesOf(situation)
   const stuck = stuckTerminating(situation, nodes)
@@ -52,5 +52,3 @@ function podFindings(situation: Situation): Diagnosis[] {
 function asBackground({outlook, ...found}: Diagnosis): Diagnosis {
   return found.severity === 'error' ? {...found, severity: 'warning'} : found
 }
-
-export const POD_RULES: Rule[] = [podFindings]

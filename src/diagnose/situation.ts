@@ -19,7 +19,7 @@ import {type Rank, ranksOf} from './ranks'
 import type {Disproof} from './success/disproof'
 
 /** The resources that hints name and that are in no namespace. */
-const CLUSTER_WIDE = /^(nodes?|pv|(priority|runtime|storage)class(es)?|clusterqueues?|resourceflavors?)$/
+const CLUSTER_WIDE = /^(nodes?|pv|(priority|runtime|storage)class(es)?|clusterqueues?|resource(flavor|slice)s?)$/
 
 /** A finding as a rule gives it, with what `assess` needs to rank it and to sum the job up. */
 export interface Diagnosis extends Finding {
@@ -53,10 +53,25 @@ export interface Diagnosis extends Finding {
 export type DiagnosisParts<Known extends keyof Diagnosis = never> = Partial<Diagnosis> &
   Pick<Diagnosis, 'headline' | Known>
 
-export type Rule = (situation: Situation) => Diagnosis[]
-
 export function diagnosis(code: FindingCode, parts: DiagnosisParts<'message'>): Diagnosis {
   return {...finding(code, parts.message), ...parts}
+}
+
+export function toFinding({
+  headline,
+  since,
+  fromSilence,
+  isOverdue,
+  retrying,
+  happenedAt,
+  explains,
+  failure,
+  nodeFault,
+  consequence,
+  reason,
+  ...finding
+}: Diagnosis): Finding {
+  return finding
 }
 
 /** Of two findings that are as severe, a cause comes before a consequence. */

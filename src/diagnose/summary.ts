@@ -68,9 +68,7 @@ function stateOf(
     case 'Queued':
       return `waiting for queue ${admission?.queue} to admit it`
     case 'Idle':
-      return ranks.length === 0
-        ? 'no pod of it was found'
-        : `none of its pods runs${done > 0 ? `; ${done} of ${wanted} finished` : ''}`
+      return ranks.length === 0 ? 'no pod of it was found' : `none of its pods runs${soFar}`
     case 'Suspended':
       return 'it runs no pods until it is resumed'
     default:

@@ -1,4 +1,4 @@
-import {isRecord} from '../kube/api/fields'
+import {jsonEntryIn} from '../diagnose/logs/untangle'
 
 /** How to unpack each sort of file, by its first bytes. */
 const PACKED: [magic: string, unpacker: string][] = [
@@ -33,7 +33,8 @@ export function isBinary(head: string): boolean {
 /** Whether a file that begins so was meant as a dump. A broken one must get its error, and not be read as a log. */
 export function isDump(head: string, name: string): boolean {
   const lines = head.split(/[\r\n]+/).filter((line) => !/^\s*(#|\/\/|---\s*$|%YAML|$)/.test(line))
-  const entry = entryIn(lines[0] ?? '')
+  // Python writes NaN and Infinity with no quotes, which is not valid JSON.
+  const entry = jsonEntryIn((lines[0] ?? '').replace(/: ?(NaN|-?Infinity)\b/g, ':0'))
   if (entry) return 'apiVersion' in entry || Array.isArray(entry.items ?? entry.jobs) || isOurs(entry.format)
   if (/\.(json|ya?ml)$/i.test(name) || lines.slice(0, FIRST_LINES).some((line) => TYPED.test(line))) return true
   const start = lines.slice(0, FIRST_LINES).join('\n')
@@ -50,14 +51,4 @@ export function isDump(head: string, name: string): boolean {
 
 function isOurs(format: unknown): boolean {
   return String(format).startsWith('trainctl-')
-}
-
-function entryIn(line: string): Record<string, unknown> | undefined {
-  try {
-    // Python writes NaN and Infinity with no quotes, which is not valid JSON.
-    const value: unknown = JSON.parse(line.replace(/: ?(NaN|-?Infinity)\b/g, ':0'))
-    return isRecord(value) ? value : undefined
-  } catch {
-    return undefined
-  }
 }

@@ -1,3 +1,4 @@
+import {sumOf} from '../base/sums'
 import type {FileLine} from '../diagnose/files/log-file'
 import {isStep} from '../diagnose/logs/activity'
 import {type Block, endOf, lineEnd, lineStart, linesOf, partOf} from './blocks'
@@ -118,7 +119,7 @@ export class Troubles {
   }
 
   private add(excerpt: Excerpt): void {
-    const isFull = (all: Excerpt[]): boolean => all.reduce((sum, {bytes}) => sum + bytes + 200, 0) > KEPT_BYTES
+    const isFull = (all: Excerpt[]): boolean => sumOf(all, ({bytes}) => bytes + 200) > KEPT_BYTES
     if (this.latest.length === 0 && !isFull(this.first)) this.first.push(excerpt)
     else this.latest.push(excerpt)
     while (isFull(this.latest)) this.latest.shift()

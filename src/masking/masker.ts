@@ -8,7 +8,7 @@ import {EVENT, isKind, SECRET} from '../kube/api/resources'
 import type {Snapshot} from '../snapshot/snapshot'
 import {isStandIn, namesCredential, settingSpans, tokenSpans, unquoted} from './credentials'
 import {KnownValues, PIECE, PLAIN_WORD} from './known-values'
-import {withMaskedMessages} from './messages'
+import {NEVER_QUOTED, withMaskedMessages, withTexts} from './messages'
 import {STRUCTURE, withoutCredentials} from './objects'
 import {masked, type Span} from './spans'
 
@@ -20,9 +20,8 @@ const SHORTEST_PASSWORD = 4
 /** A setting in a file of any form, such as `.aws/credentials` or `.netrc`. A program may print its value alone. */
 const FILE_SETTING = /(?<![\w.-])([\w.-]+)["']?(?:[ \t]*[:=][ \t]*|[ \t]+)(?=("[^"]*"|[^\s;]+))/g
 
-/** The fields of an object or a log line that rules quote, and those that they never quote from. */
+/** The fields of an object or a log line that rules quote. */
 const WORDS = ['message', 'text']
-const NO_WORDS = ['spec', 'metadata']
 
 /** Learns credentials, and finds them again wherever they are echoed. */
 export class Masker {
@@ -90,16 +89,16 @@ export class Masker {
     this.learn(job)
     for (const [place, pod] of [...pods, ...deletedPods].entries())
       if (place === 0 || quoted.has(uidOf(pod))) this.learn(pod)
-    const all = <T extends object>(objects: T[]): T[] => objects.map((each) => withMaskedMessages(this.evidence(each)))
+    const mask = <T extends object>(object: T): T => withMaskedMessages(this.evidence(object))
     return {
       ...snapshot,
-      job: withMaskedMessages(this.evidence(job)),
-      parts: all(parts),
-      pods: all(pods),
-      deletedPods: all(deletedPods),
-      events: all(events),
+      job: mask(job),
+      parts: parts.map(mask),
+      pods: pods.map(mask),
+      deletedPods: deletedPods.map(mask),
+      events: events.map(mask),
       // The events of pods that are gone are quoted too.
-      context: context.map((each) => (isKind(each, EVENT) ? withMaskedMessages(this.evidence(each)) : each)),
+      context: context.map((each) => (isKind(each, EVENT) ? mask(each) : each)),
       logs: Object.fromEntries(Object.entries(logs).map(([key, lines]) => [key, this.evidence(lines)])),
     }
   }
@@ -129,14 +128,8 @@ export class Masker {
     if (this.unread.length > 0 && !hasWords(value, '')) return value
     this.readSpecs()
     if (this.known.size === 0 && !this.goesByLooks) return value
-    const mask = (each: unknown, key: string): unknown => {
-      if (typeof each === 'string') return WORDS.includes(key) ? this.without(each, this.isRare) : each
-      if (typeof each !== 'object' || each === null || NO_WORDS.includes(key)) return each
-      const entries = Object.entries(each).map(([field, child]) => [field, mask(child, field)] as const)
-      if (entries.every(([field, child]) => child === Object(each)[field])) return each
-      return Array.isArray(each) ? entries.map(([, child]) => child) : Object.fromEntries(entries)
-    }
-    if (!this.copies.has(value)) this.copies.set(value, mask(value, ''))
+    const mask = (text: string, key: string): string => (WORDS.includes(key) ? this.without(text, this.isRare) : text)
+    if (!this.copies.has(value)) this.copies.set(value, withTexts(value, mask))
     return this.copies.get(value) as T
   }
 
@@ -194,6 +187,6 @@ function namesIn(value: unknown, key = ''): string[] {
 
 function hasWords(value: unknown, key: string): boolean {
   if (typeof value === 'string') return WORDS.includes(key)
-  if (typeof value !== 'object' || value === null || NO_WORDS.includes(key)) return false
+  if (typeof value !== 'object' || value === null || NEVER_QUOTED.includes(key)) return false
   return Object.keys(value).some((field) => hasWords(Object(value)[field], field))
 }

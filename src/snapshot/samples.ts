@@ -16,7 +16,6 @@ export interface ProcessSample {
   name: string
   /** R runs, S sleeps, D waits for a device, T is stopped, Z has died. */
   state: string
-  cpuTicks: number
   /** Where in the kernel its main thread waits. */
   waitChannel?: string
   /** How often its main thread has begun to wait. */

@@ -1,4 +1,5 @@
 import {gistOf, wholeOf} from '../../base/gist'
+import {sentences} from '../../base/phrases'
 import type {Condition} from '../../kube/api/objects'
 import {maskCredentials} from '../../masking'
 import {isFinal} from '../phase'
@@ -37,7 +38,7 @@ export function ownStatus({kind, phase, ranks, status: {fields, conditions}}: Si
     diagnosis('own-status', {
       severity: isAlarm ? 'warning' : 'info',
       headline: gist ? `its status says: ${gistOf(gist)}` : 'its status says nothing',
-      message: [noVerdict, rows.length > 0 && 'Its own status says:'].filter(Boolean).join(' '),
+      message: sentences(noVerdict, rows.length > 0 && 'Its own status says:'),
       details: rows.length > 0 ? rows.slice(0, MOST_ROWS) : undefined,
       consequence: true,
     }),

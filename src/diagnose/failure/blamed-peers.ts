@@ -1,5 +1,5 @@
 import {formatDuration} from '../../base/duration'
-import {oneLine, sentence} from '../../base/phrases'
+import {oneLine, sentence, sentences} from '../../base/phrases'
 import {parseTime} from '../../base/time'
 import {adviceWith, hintOf} from '../../contract/hints'
 import {containerStartTime} from '../../kube/api/pods'
@@ -55,10 +55,10 @@ export function allBlamePeers(situation: Situation, order: FailureOrder): Diagno
     headline: awaited
       ? `${processName(awaited.rank, awaited)} ${awaited.verb}; ${rankNames(others.length > 0 ? others : first)} ${verb}`
       : `${rankNames(first)} ${verb}${blame === 'peer-absent' ? named : '; no rank stands out as the cause'}`,
-    message: [
+    message: sentences(
       sentence(`${rankNames(first)} ${verb} and exited ${lead.exit?.exitCode}${words}`),
       awaited?.evidence ?? whyNoRankStandsOut(first, waiting),
-    ].join(' '),
+    ),
     hint:
       awaited && !awaited.rank.deleted
         ? hintOf('To see what it was doing:', command('logs', '--rank', awaited.rank.name))

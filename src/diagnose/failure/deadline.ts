@@ -13,7 +13,7 @@ import {type Diagnosis, diagnosis, type Situation} from '../situation'
 export function deadlineExceeded(situation: Situation, trouble: Diagnosis | undefined): Diagnosis[] {
   const {phase, status, ranks} = situation
   if (phase !== 'Failed' || (status.missedDeadline === undefined && status.reason !== 'DeadlineExceeded')) return []
-  if (isInteractive(situation.snapshot.job)) return [sessionOver()]
+  if (isInteractive(situation.snapshot.job)) return [leaseOver()]
   const obstacle = trouble && !followsFromDeadline(trouble, situation) ? trouble : undefined
   const seconds = status.missedDeadline
   const passed = `its deadline${seconds ? ` of ${formatDuration(seconds * 1000)}` : ''} passed`
@@ -35,7 +35,7 @@ export function deadlineExceeded(situation: Situation, trouble: Diagnosis | unde
 }
 
 /** The deadline of an interactive job is a lease, which its command renews until `--time` is up. */
-function sessionOver(): Diagnosis {
+function leaseOver(): Diagnosis {
   return diagnosis('deadline-exceeded', {
     headline: 'its user had gone, or its time was up',
     message: 'An interactive job is stopped when its run -it command has gone, or when its --time has passed.',

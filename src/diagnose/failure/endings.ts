@@ -60,7 +60,7 @@ const [MOST_QUOTED, MOST_QUOTED_IN_FULL] = [140, 400]
 /** What NCCL, glog and C++ put before the message. */
 const LOGGER_PREFIX = /^.{0,160}?NCCL WARN |^\[?[EF]\d{3,4} [^\]]{1,120}\] |^what\(\): +|^\S+\.cu:\d+: /
 
-const RUN_AGAIN = 'Nothing points to a fault in the job, so a new run may succeed.'
+export const RUN_AGAIN = 'Nothing points to a fault in the job, so a new run may succeed.'
 
 const DRAIN_ADVICE =
   'A PodDisruptionBudget with maxUnavailable: 0 makes a drain wait for the job. Otherwise, save checkpoints.'
@@ -118,8 +118,8 @@ export function rankEndingOf(failed: RankFailure): RankEnding {
   if (!failed.isBehindShell) return ending
   return {
     ...ending,
-    more: [ending.more, 'The shell that ran the program exited 0 all the same.'].filter(Boolean).join(' '),
-    advice: [ending.advice, 'With set -eo pipefail, a shell passes a failure on.'].filter(Boolean).join(' '),
+    more: sentences(ending.more, 'The shell that ran the program exited 0 all the same.'),
+    advice: sentences(ending.advice, 'With set -eo pipefail, a shell passes a failure on.'),
   }
 }
 

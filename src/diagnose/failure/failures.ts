@@ -1,6 +1,6 @@
 import {formatDuration} from '../../base/duration'
 import {type Group, groupsOf, uniqueBy} from '../../base/groups'
-import {count, sentence} from '../../base/phrases'
+import {capitalised, count, sentence, sentences} from '../../base/phrases'
 import {formatClock, latest} from '../../base/time'
 import {adviceWith, type Hint, hintOf} from '../../contract/hints'
 import type {KubeEvent, Node} from '../../kube/api/objects'
@@ -14,16 +14,15 @@ import {outsideDeletions} from './deletions'
 import {disruptionCount, howOften, occasionRows, occasionsOf} from './disruption-count'
 import {rankEndingOf} from './endings'
 import {faultyNodeAmong, withNodeFault} from './faulty-nodes'
-import {isStartError, orderFailures, type RankFailure, rankFailureOf} from './first-failure'
+import {isStartError, MOST_OTHER_CAUSES, orderFailures, type RankFailure, rankFailureOf} from './first-failure'
 import {vanishedCrashLoop} from './hidden-loops'
 import {incidentsOf, isPassed, LONG_LIVED_MS} from './incidents'
 import {knockOnOf, type Origins} from './knock-on'
 import {withMoreMemory} from './more-memory'
-import type {Incident} from './pod-failure'
+import {type Incident, lastToHappen} from './pod-failure'
 import {lostPredecessors} from './replaced-ranks'
 import {retriesOf, weightOf} from './retries'
 
-const MOST_OTHER_CAUSES = 3
 /** SIGABRT, SIGBUS and SIGSEGV, which failing hardware raises too. */
 const CRASHES = new Set<number | undefined>([134, 135, 139])
 const FAILURE_EVENTS =
@@ -111,16 +110,14 @@ function causeOf(
   const {signature} = log?.error ?? {}
   const found = diagnosis(isLoop && ending.code === 'container-failed' ? 'crash-loop' : ending.code, {
     headline: `${told(ending.verb + (ending.clause ?? ''))}${after}${often ? `; the job was disrupted ${often}` : ''}`,
-    message: [
-      sentence(what.replace(/^((init )?container|rank) /, (words) => words[0]?.toUpperCase() + words.slice(1))),
+    message: sentences(
+      sentence(what.replace(/^((init )?container|rank) /, capitalised)),
       `${factsOf(lead)}.`,
       ending.more,
       often && `The job was disrupted ${often}.`,
       doubtAbout(group, followers),
       fate,
-    ]
-      .filter(Boolean)
-      .join(' '),
+    ),
     details: disruption && occasionRows(occasions),
     hope,
     hint: withMoreMemory(situation, lead, adviceOf(situation, lead, ending.advice)),
@@ -215,7 +212,7 @@ function adviceOf(
       command('recreate', '--artifacts', 'out'),
     )
   const which = [...(container === rank.container ? [] : ['-c', container]), ...(previous ? ['--previous'] : [])]
-  const words = [advice, rank.deleted && 'The pod is gone.'].filter(Boolean).join(' ')
+  const words = sentences(advice, rank.deleted && 'The pod is gone.')
   return adviceWith(words, 'To read its log:', command('logs', '--rank', rank.name, ...which))
 }
 
@@ -239,7 +236,7 @@ function followersOf(lead: RankFailure, followers: RankFailure[], cause: Diagnos
 }
 
 function recovered(situation: Situation, past: Incident[]): Diagnosis[] {
-  const last = past.reduce<Incident | undefined>((best, each) => (best && best.at >= each.at ? best : each), undefined)
+  const last = lastToHappen(past)
   if (!last) return []
   const ending = rankEndingOf(rankFailureOf(situation, last, true))
   const others = new Set(past.map(({rank}) => rank.name)).size - 1

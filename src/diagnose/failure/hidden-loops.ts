@@ -1,6 +1,6 @@
 import {formatDuration} from '../../base/duration'
 import {groupsOf} from '../../base/groups'
-import {count, oneLine, sentence} from '../../base/phrases'
+import {capitalised, count, oneLine, sentence} from '../../base/phrases'
 import {sumOf} from '../../base/sums'
 import {earliest, latest, parseTime} from '../../base/time'
 import {adviceWith, hintOf} from '../../contract/hints'
@@ -40,7 +40,7 @@ export function withReplacementLoop(situation: Situation, deaths: Diagnosis[], t
   if (!loop || (lead?.severity === 'error' && lead.code !== 'container-failed') || lead?.outlook === 'permanent')
     return deaths
   const words = `${loop.what} ${count(loop.times, 'time')} in ${formatDuration(Math.max(1000, loop.to - loop.from))}`
-  const message = `${words.replace(/^(its?|the|a) /, (word) => word[0]?.toUpperCase() + word.slice(1))}.`
+  const message = `${words.replace(/^(its?|the|a) /, capitalised)}.`
   if (lead?.code === 'container-failed' && lead.outlook)
     return [
       {

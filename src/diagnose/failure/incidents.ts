@@ -9,6 +9,7 @@ import type {Situation} from '../situation'
 import {falseExitOf} from '../success/false-exit'
 import {rankEventsIn} from './deletions'
 import {type Incident, incidentOf, isOwnExit} from './pod-failure'
+
 /** A container that lives this long does work, so its failures are no loop. */
 export const LONG_LIVED_MS = 10 * 60_000
 
@@ -100,10 +101,7 @@ function settle(
   const alike = new Map(groupsOf(incidents, exitOf).map((group) => [exitOf(group[0]), group.length]))
   const failed = new Set(incidents.filter(({previous, tookTrainer}) => !previous || tookTrainer).map(({rank}) => rank))
   const successors = slot.filter((rank) => !failed.has(rank) && containerStartTime(rank.status) !== undefined)
-  const newest = successors.reduce<Rank | undefined>(
-    (best, rank) => (best && createdAt(best.pod) > createdAt(rank.pod) ? best : rank),
-    undefined,
-  )
+  const newest = successors.sort((a, b) => createdAt(a.pod) - createdAt(b.pod)).at(-1)
 
   const current: Incident[] = []
   const recovered: Incident[] = []

@@ -4,7 +4,7 @@ import type {Situation} from '../situation'
 import {LONGEST_FUSE_MS} from './deletions'
 import {type RankFailure, rankFailureOf} from './first-failure'
 import {startOf} from './incidents'
-import type {Incident} from './pod-failure'
+import {type Incident, lastToHappen} from './pod-failure'
 
 /** A rank whose log blames nobody is taken to have died of a peer only this soon after it. */
 const PROMPT_MS = 60_000
@@ -42,16 +42,12 @@ export function knockOnOf(situation: Situation, disruptions: Incident[], failure
   for (const incident of later) {
     const failed = rankFailureOf(situation, incident, true)
     const links = chain.filter((link) => follows(situation, failed, link.failed))
-    const origin = links.map((link) => link.origin).reduce<Incident | undefined>(latestOf, undefined)
+    const origin = lastToHappen(links.map((link) => link.origin))
     if (!origin) continue
     chain.push({failed, origin})
     origins.set(uidOf(incident.rank.pod), origin)
   }
   return (failure) => (failure.disruption ? undefined : origins.get(uidOf(failure.rank.pod)))
-}
-
-function latestOf(best: Incident | undefined, each: Incident): Incident {
-  return best && best.at >= each.at ? best : each
 }
 
 function follows({roles}: Situation, failed: RankFailure, earlier: RankFailure): boolean {

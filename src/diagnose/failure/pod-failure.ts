@@ -59,6 +59,10 @@ export function incidentOf(rankEvents: RankEvents, nodes: Map<string, Node>): In
   return incidentAt(at, rankEvents, {disruption})
 }
 
+export function lastToHappen(incidents: Incident[]): Incident | undefined {
+  return incidents.toSorted((a, b) => b.at - a.at)[0]
+}
+
 export function isOwnExit(exit: ContainerExit | undefined): boolean {
   return exit?.reason === 'OOMKilled' || !isStopSignal(exit?.exitCode)
 }

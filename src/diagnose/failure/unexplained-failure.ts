@@ -2,6 +2,7 @@ import {gistOf, wholeOf} from '../../base/gist'
 import {sentence} from '../../base/phrases'
 import {isError} from '../../contract/findings'
 import {adviceWith, type Hint, hintOf} from '../../contract/hints'
+import {seeControllersLog} from '../next-step'
 import {podsAreKnown} from '../phase'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 
@@ -39,6 +40,6 @@ function adviceOf({kind, status, command}: Situation, hasNoPods: boolean): Hint 
       declared ??
       hintOf('To see why before the pods are removed, run it again and wait:', command('recreate', '--wait'))
     )
-  const words = declared ?? `The log of the controller (${kind.operator}) may say more.`
+  const words = declared ?? seeControllersLog(kind)
   return adviceWith(words, 'To read its logs:', command('logs'))
 }

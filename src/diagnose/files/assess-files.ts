@@ -1,12 +1,11 @@
 import {sentence} from '../../base/phrases'
 import type {LogReport} from '../../contract/result'
 import {maskCredentials} from '../../masking'
-import {toFinding} from '../assess'
 import {readLog} from '../logs/reading'
-import {reportedMetrics} from '../progress/progress'
-import {lossNotFiniteIn} from '../progress/rules'
+import {lossNotFiniteIn} from '../progress/loss-not-finite'
+import {figuresKnown, reportedMetrics} from '../progress/progress'
 import {placeOf, placeWords} from '../progress/words'
-import {type Diagnosis, diagnosis} from '../situation'
+import {type Diagnosis, diagnosis, toFinding} from '../situation'
 import {causesOf, inOrder, placeIn} from './causes'
 import type {LogFile} from './log-file'
 import {type Trouble, troubleIn} from './trouble'
@@ -32,9 +31,7 @@ export function assessFiles(logs: LogFile[], files: string[]): FilesAssessment {
   // More time or memory would not have helped a program that had already failed.
   const stops = stopped ? stopOf(stopped).map((each) => (isStopFirst ? each : {...each, hint: undefined})) : []
   const [first, later] = isStopFirst ? [stops, causes] : [causes, stops]
-  const weight = ({standing}: LogFile): number =>
-    Number(standing.step !== undefined) + Number(standing.losses.length > 0)
-  const lead = logs.toSorted((a, b) => weight(b) - weight(a))[0]
+  const lead = logs.toSorted((a, b) => figuresKnown(b.standing) - figuresKnown(a.standing))[0]
   const diagnoses = [
     ...first,
     ...later.map((each) => ({...each, consequence: each.severity === 'error'})),
@@ -53,7 +50,7 @@ export function assessFiles(logs: LogFile[], files: string[]): FilesAssessment {
       summary: cause?.headline ?? summaryOf(logs, progress ? placeWords(progress) : '', diagnoses[0]),
       findings: diagnoses.map(toFinding),
       progress: progress ?? null,
-      curves: withoutCredentials(lead?.curves ?? {}),
+      curves: withoutCredentialNames(lead?.curves ?? {}),
     },
   }
 }
@@ -94,12 +91,12 @@ function summaryOf(logs: LogFile[], place: string, warning: Diagnosis | undefine
 
 function progressOf({standing, lines}: LogFile): LogReport['progress'] {
   const place = placeOf(standing)
-  const metrics = withoutCredentials(reportedMetrics(standing.metrics))
+  const metrics = withoutCredentialNames(reportedMetrics(standing.metrics))
   if (!placeWords(place) && Object.keys(metrics).length === 0) return null
   return {...place, metrics, stepsPerSecond: standing.stepsPerSecond ?? null, lastLine: readLog(lines).lastLine}
 }
 
 /** A setting such as `password=1234` looks like a metric. */
-function withoutCredentials<T>(byName: Record<string, T>): Record<string, T> {
+function withoutCredentialNames<T>(byName: Record<string, T>): Record<string, T> {
   return Object.fromEntries(Object.entries(byName).filter(([name]) => maskCredentials(`${name}=1`) === `${name}=1`))
 }

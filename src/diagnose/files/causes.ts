@@ -11,7 +11,7 @@ import {
   victimVerbOf,
 } from '../failure/awaited-process'
 import {errorEndingOf, withoutSourcePath} from '../failure/endings'
-import {byPrecedence, mannerOfLog, type Precedence} from '../failure/first-failure'
+import {byPrecedence, MOST_OTHER_CAUSES, mannerOfLog, type Precedence} from '../failure/first-failure'
 import {readLog} from '../logs/reading'
 import {pointsElsewhere} from '../logs/signatures/signature'
 import type {Process} from '../logs/untangle'
@@ -21,7 +21,6 @@ import type {Trouble} from './trouble'
 
 type Ranked = Trouble & Precedence
 
-const MOST_OTHER_CAUSES = 3
 /** Advice that is written for a pod. A file may be from anywhere. */
 const FOR_A_POD = /\b(pod|container|emptyDir|Service)\b/
 

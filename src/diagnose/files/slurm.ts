@@ -1,6 +1,7 @@
 import type {FindingCode} from '../../contract/findings'
 import type {FailureClass} from '../../contract/result'
 import type {LogLine} from '../../kube/api/log-line'
+import {RUN_AGAIN} from '../failure/endings'
 import {isStep} from '../logs/activity'
 import type {Blame} from '../logs/signatures/signature'
 
@@ -31,7 +32,7 @@ const HANGS: Blame[] = ['own', 'vague', 'peer-silent', 'peer-absent']
 // biome-ignore format: one row per ending
 const ENDINGS: SlurmEnding[] = [
   {pattern: /Detected \d{1,6} oom[-_]kill event|[Ee]xceeded (job |step )?memory limit(?! at some point)|tasks? [\d,-]{1,200}: Out Of Memory/, code: 'oom-killed', words: 'Slurm killed a process for a lack of memory', advice: 'The limit is on host memory, not GPU memory. Use less, or ask for more with --mem.', failure: 'workload', yieldsTo: [], isToldLate: true},
-  {pattern: /DUE TO NODE FAILURE|Node failure on /, code: 'node-lost', words: 'Slurm ended the job because a node failed', advice: 'Nothing points to a fault in the job, so a new run may succeed.', failure: 'infrastructure', yieldsTo: [], mayRequeue: true},
+  {pattern: /DUE TO NODE FAILURE|Node failure on /, code: 'node-lost', words: 'Slurm ended the job because a node failed', advice: RUN_AGAIN, failure: 'infrastructure', yieldsTo: [], mayRequeue: true},
   {pattern: /DUE TO TIME LIMIT/, code: 'deadline-exceeded', words: 'Slurm ended the job at its time limit', advice: 'Ask for more with --time, or resume from a checkpoint.', failure: 'workload', yieldsTo: HANGS},
   {pattern: /DUE TO PREEMPTION/, code: 'evicted', words: 'Slurm preempted the job', advice: 'Nothing points to a fault in the job. Resume from a checkpoint.', failure: 'infrastructure', yieldsTo: HANGS, mayRequeue: true},
   {pattern: /DUE TO JOB REQUEUE/, code: 'cancelled', words: 'Slurm put the job back in its queue', advice: 'Look at the log of its next start.', failure: 'unknown', yieldsTo: HANGS, mayRequeue: true},

@@ -1,5 +1,5 @@
 // The states in which a job waits for its own controller to act.
-import {count, listOf} from '../../base/phrases'
+import {count, listOf, sentences} from '../../base/phrases'
 import {highest} from '../../base/sums'
 import {earliest, parseTime, secondsAfter} from '../../base/time'
 import {adviceWith, hintOf} from '../../contract/hints'
@@ -92,7 +92,7 @@ export function noPods(situation: Situation): Turn | undefined {
     state: isUntouched
       ? 'The job has no status and no pods.'
       : 'The controller has seen the job, but has made no pod and gives no reason.',
-    hint: [advice, kind.silenceHint].filter(Boolean).join(' '),
+    hint: sentences(advice, kind.silenceHint),
     since: lastSign(situation),
   }
 }

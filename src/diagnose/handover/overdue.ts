@@ -1,6 +1,6 @@
 import {formatDuration} from '../../base/duration'
 import {groupsOf} from '../../base/groups'
-import {sentence} from '../../base/phrases'
+import {capitalised, sentence} from '../../base/phrases'
 import {formatClock} from '../../base/time'
 import {type Awaited, awaitedIn} from '../../kinds/hand-over'
 import {isFinal, isUnderWay} from '../phase'
@@ -38,5 +38,5 @@ function findingOf(awaited: Awaited, now: number): Diagnosis {
 
 /** A rank's name keeps its case. */
 function capital(words: string): string {
-  return words.replace(/^(its?|the|no|provisioner|node|queue|every) /, (word) => word[0]?.toUpperCase() + word.slice(1))
+  return words.replace(/^(its?|the|no|provisioner|node|queue|every) /, capitalised)
 }

@@ -86,7 +86,6 @@ function processIn(block: string): ProcessSample | undefined {
     parent: Number(fields[1]),
     name,
     state: fields[0] ?? '',
-    cpuTicks: Number(fields[11]) + Number(fields[12]),
     waitChannel: waitChannel === '0' ? undefined : waitChannel,
     switches: numberAfter('switches ', block),
     role: /^role (\w+)/m.exec(block)?.[1],

@@ -69,11 +69,11 @@ export function relatedTo({decisive, all}: Decision, ordinary: Line[]): RelatedE
     ['earlier', !isTelling(decisive) && lastWordsBefore(start, ordinary)],
     ['earlier', decisive.signature.id === 'nccl-error' && warningBefore(start, all)],
   ]
-  const told = [gistOf(messageOf(raised, statement))]
+  const told = [bareWordsOf(messageOf(raised, statement))]
   return candidates.flatMap(([relation, other]) => {
     if (!other || other === raised) return []
     const line = messageOf(other)
-    const gist = gistOf(line)
+    const gist = bareWordsOf(line)
     if (told.some((each) => each.includes(gist))) return []
     told.push(gist)
     return [{relation, line, frame: usersFrameOf(other)}]
@@ -95,6 +95,6 @@ function warningBefore(place: number, all: Classified[]): Raised | undefined {
 }
 
 /** An error that is raised again, or by another process, has the same words under another name or with other numbers. */
-function gistOf(message: string): string {
+function bareWordsOf(message: string): string {
   return message.replace(/^[\w.]+: /, '').replace(/\d+/g, '0')
 }

@@ -1,4 +1,5 @@
 import {type Group, groupsOf} from '../../base/groups'
+import {highest} from '../../base/sums'
 import type {Line} from './untangle'
 
 /** Where one process stood in its process group when a collective timed out. */
@@ -40,7 +41,7 @@ export function collectivesIn(lines: Line[]): Collective[] {
 
 export function worldSizeIn(lines: Line[]): number | undefined {
   const sizes = lines.map(({text}) => /(?:\b|dist_)(?:world[_ ]size|nranks)\W{1,3}(\d{1,6})\b/i.exec(text)?.[1] ?? 0)
-  return sizes.reduce<number>((most, size) => Math.max(most, Number(size)), 0) || undefined
+  return highest(sizes.map(Number), 0) || undefined
 }
 
 /** The one process of the job that reported no collective, where all the others timed out in the same one. */

@@ -1,4 +1,4 @@
-import {groupBy} from '../../base/groups'
+import {groupsOf} from '../../base/groups'
 import {isStep} from './activity'
 import {FRAME, type Frame, frameIn, isCleanUp, isTopOfProcess} from './frames'
 import {isLaunchers} from './launchers'
@@ -60,7 +60,7 @@ const CONTINUES_MS = 1000
 
 /** Each process's errors, in the order that they began. `isNotable` picks the single lines that are worth a mention. */
 export function errorsIn(lines: Line[], isNotable: (text: string) => boolean): LoggedError[] {
-  return [...groupBy(lines, ({stream}) => stream).values()]
+  return groupsOf(lines, ({stream}) => stream)
     .flatMap((stream) => new StreamParser(stream, isNotable).errors())
     .sort((a, b) => a.lines[0].place - b.lines[0].place)
 }
@@ -240,5 +240,5 @@ class StreamParser {
 }
 
 function firstOfEach(frames: Frame[]): Frame[] {
-  return [...groupBy(frames, ({file, line}) => `${file}:${line}`).values()].flatMap((same) => same.slice(0, 1))
+  return groupsOf(frames, ({file, line}) => `${file}:${line}`).map(([first]) => first)
 }

@@ -31,8 +31,6 @@ export interface LogReading {
 
 export interface LogError extends Process {
   signature: Signature
-  /** Its form shows that a process died of it. */
-  isUncaught: boolean
   blame: Blame
   line: string
   /** The part of the line that the signature matched. */
@@ -89,7 +87,6 @@ function errorOf(decision: Decision, ordinary: Line[], lastReport: ExitReport | 
       signature,
       error.lines.map(({text}) => text),
     ),
-    isUncaught: explained.isUncaught,
     blame: signature.blame ?? 'own',
     line,
     phrase: signature.pattern.exec(line)?.[0] ?? line,

@@ -70,9 +70,13 @@ function isUsed(label: RegExp, log: LogLine[]): boolean {
   return labelled.length > Math.max(2, log.length / 2) || labelled.some(isFrame)
 }
 
+/** What a terminal would still show of a line that is drawn again and again. */
+export function lastRedrawOf(text: string): string {
+  return text.split('\r').findLast((part) => part.trim()) ?? ''
+}
+
 function visible(text: string): string {
-  const parts = text.trimEnd().split('\r')
-  const last = parts.findLast((part) => part.trim()) ?? ''
+  const last = lastRedrawOf(text.trimEnd())
   const isJson = last.length <= LONGEST_JSON && last.endsWith('}')
   return (isJson ? last : bounded(last)).replace(COLOUR, '').replace(BAR, '').replace(REPEATED, '')
 }
@@ -116,7 +120,7 @@ function withRankInText(line: Line): Line {
 
 /** A JSON entry becomes its message, with its level before it, and then the lines of its traceback. */
 function fromJson(line: Line): Line[] {
-  const entry = line.text.startsWith('{"') ? parsed(line.text) : undefined
+  const entry = line.text.startsWith('{"') ? jsonEntryIn(line.text) : undefined
   const textAt = (...keys: string[]): string | undefined =>
     keys.map((key) => entry?.[key]).find((value) => typeof value === 'string')
   const message = textAt('message', 'msg', 'event', 'log', 'text', 'error')
@@ -129,7 +133,7 @@ function fromJson(line: Line): Line[] {
   return texts.map((text) => ({...line, ...process, text: bounded(text)}))
 }
 
-function parsed(text: string): Record<string, unknown> | undefined {
+export function jsonEntryIn(text: string): Record<string, unknown> | undefined {
   try {
     const value: unknown = JSON.parse(text)
     return isRecord(value) ? value : undefined

@@ -1,4 +1,5 @@
 import {isNoise} from '../logs/activity'
+import {lastRedrawOf} from '../logs/untangle'
 import {onFirstUse} from '../remembered'
 
 /** Something that a log repeats in vain. */
@@ -84,7 +85,6 @@ export class DeadEnds {
     if (!row || (!known && this.current?.sureAfterMs)) return this.current
     const {headline, advice, sureAfterMs} = row
     const isBeside = MAY_BE_BESIDE.test(text) || this.outlived.has(gist)
-    const line = whole.split('\r').findLast((part) => part.trim()) ?? ''
-    return {headline, advice, line, sureAfterMs: isBeside ? undefined : sureAfterMs}
+    return {headline, advice, line: lastRedrawOf(whole), sureAfterMs: isBeside ? undefined : sureAfterMs}
   }
 }

@@ -2,6 +2,7 @@ import {parseTime} from '../../base/time'
 import type {LogLine} from '../../kube/api/log-line'
 import {TAIL_LINES} from '../logs/further-back'
 import {sinceSetup} from '../logs/setup'
+import {lastRedrawOf} from '../logs/untangle'
 import {drawnForMs} from './bars'
 import {type DeadEnd, DeadEnds} from './dead-ends'
 import {ProgressReader, type Standing} from './reader'
@@ -57,13 +58,9 @@ function read(log: LogLine[], pattern: RegExp | undefined): Pace | undefined {
   const last = lines.findLast(({text}) => withoutControls(text.slice(-LONGEST_LINE)).trim()) ?? lines.at(-1)
   if (!last) return undefined
   const progress = lines.filter(({reports, deadEnd}) => (pattern ? reports.length > 0 : !deadEnd))
-  const lastLine =
-    withoutControls(last.text.slice(-LONGEST_LINE))
-      .split('\r')
-      .findLast((part) => part.trim()) ?? ''
   const {standing} = reader
   return {
-    lastLine,
+    lastLine: lastRedrawOf(withoutControls(last.text.slice(-LONGEST_LINE))),
     lastOutputAt: lines.at(-1)?.at ?? last.at,
     lastProgressAt: progress.at(-1)?.at,
     lastSignAt: (pattern ? progress.at(-1) : lines.findLast(({deadEnd}) => !deadEnd?.sureAfterMs))?.loggedAt,

@@ -8,6 +8,7 @@ import {endsInSetup} from '../logs/setup'
 import type {Evidence} from '../phase'
 import {isUp, newestRanks, outputOf, type Rank} from '../ranks'
 import {type Pace, paceOf} from './pace'
+import type {Standing} from './reader'
 import {withReported} from './reported'
 import {placeOf} from './words'
 
@@ -48,9 +49,10 @@ export function progressOf({snapshot, ranks, status}: Evidence): Progress {
     return log ? [{rank, log, isRead: tail !== undefined, pace: tail && paceOf(tail, pattern)}] : []
   })
   const known = paces.filter((each): each is RankPace & {pace: Pace} => each.pace !== undefined)
-  const weight = ({pace}: {pace: Pace}): number => Number(pace.step !== undefined) + Number(pace.losses.length > 0)
   const [lead] = known.toSorted(
-    (a, b) => weight(b) - weight(a) || (weight(a) > 0 ? 0 : b.pace.lastOutputAt - a.pace.lastOutputAt),
+    (a, b) =>
+      figuresKnown(b.pace) - figuresKnown(a.pace) ||
+      (figuresKnown(a.pace) > 0 ? 0 : b.pace.lastOutputAt - a.pace.lastOutputAt),
   )
   const lastProgressAt = latest(known.map(({pace}) => pace.lastProgressAt))
   const startedAt = latest(paces.map(({rank}) => containerStartTime(rank.status)))
@@ -65,6 +67,11 @@ export function progressOf({snapshot, ranks, status}: Evidence): Progress {
     checkedAt: isBlind ? 0 : snapshot.progressCheckedAt,
     reported: status.progress,
   }
+}
+
+/** How many of the step and the loss a log gives. The log with the most speaks for the job. */
+export function figuresKnown({step, losses}: Standing): number {
+  return Number(step !== undefined) + Number(losses.length > 0)
 }
 
 /** The few logs that stand for the job: most trainers write from the first rank, and Megatron from the last. */

@@ -1,10 +1,10 @@
 import {formatDuration} from '../../base/duration'
-import {oneLine, sentence} from '../../base/phrases'
+import {capitalised, oneLine, sentence} from '../../base/phrases'
 import {adviceWith, hintOf} from '../../contract/hints'
 import {wordsOf} from '../failure/endings'
 import {placeOf} from '../pod-wording'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
-import {isStalled} from './progress'
+import {figuresKnown, isStalled} from './progress'
 import {standingErrorOf} from './standing-error'
 
 /** A launcher may be about to end the pod, or to start its processes again. */
@@ -30,7 +30,7 @@ export function stalled(situation: Situation): Diagnosis[] {
   const {phase, progress, now} = situation
   const {lead, quietSince = now, checkedAt = now} = progress
   if (phase !== 'Running' || !lead || progress.inSetup.length > 0) return []
-  const hasSteps = lead.pace.step !== undefined || lead.pace.losses.length > 0
+  const hasSteps = figuresKnown(lead.pace) > 0
   const silence: Silence = {
     ms: Math.min(now, checkedAt) - quietSince,
     words: formatDuration(now - quietSince),
@@ -69,7 +69,7 @@ function afterError(situation: Situation, silence: Silence): Diagnosis | undefin
   // Libraries print errors as they load, and a job whose output is buffered then trains in silence.
   if (!rank || !error || (!isGrave && !silence.hasRhythm)) return undefined
   // Before any step, a script may have run a check that failed, and gone on.
-  const isOfTraining = silence.hasSteps || (error.isUncaught && error.globalRank !== undefined)
+  const isOfTraining = silence.hasSteps || (error.form === 'uncaught' && error.globalRank !== undefined)
   const isSure = isGrave && isOfTraining && silence.ms >= AFTER_ERROR_MS
   const what = `${error.line.includes('NCCL') ? 'an NCCL error' : 'an error'} in ${rank.name}`
   const words = `${wordsOf(error, MOST_QUOTED)}${error.frame ? ` (${error.frame})` : ''}`
@@ -92,7 +92,7 @@ function quiet({progress, snapshot, command}: Situation, silence: Silence): Diag
   const headline = `no ${snapshot.progressPattern ? 'progress' : 'output'} for ${silence.words}; it printed ${rhythm} before`
   return diagnosis('stalled', {
     headline,
-    message: `${headline.replace(/^n/, 'N')}. It may be compiling, evaluating or saving a checkpoint, or it may hang.`,
+    message: `${capitalised(headline)}. It may be compiling, evaluating or saving a checkpoint, or it may hang.`,
     hint: hintOf(STACKS, command('stacks')),
   })
 }

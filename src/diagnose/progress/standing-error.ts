@@ -34,7 +34,7 @@ export function standingErrorOf({progress: {ranks, lead}, snapshot}: Situation):
   return all.sort((a, b) => weightOf(b) - weightOf(a) || (a.error.at ?? 0) - (b.error.at ?? 0))[0]
 }
 
-function isGrave({isUncaught, blame, line, signature}: LogError): boolean {
-  if (isUncaught || signature.node === 'certain' || signature.id === 'ib-port-down') return true
+function isGrave({form, blame, line, signature}: LogError): boolean {
+  if (form === 'uncaught' || signature.node === 'certain' || signature.id === 'ib-port-down') return true
   return (blame === 'peer-lost' || blame === 'peer-silent') && (OF_THE_GROUP.test(line) || Boolean(signature.meaning))
 }

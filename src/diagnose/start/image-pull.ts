@@ -1,6 +1,6 @@
 import {gistOf, wholeOf} from '../../base/gist'
 import {type Group, groupsOf} from '../../base/groups'
-import {listOf, sentence} from '../../base/phrases'
+import {listOf, sentence, sentences} from '../../base/phrases'
 import {latest} from '../../base/time'
 import type {Outlook} from '../../contract/findings'
 import {hintOf} from '../../contract/hints'
@@ -121,12 +121,12 @@ function describe(situation: Situation, group: Group<StartBlocker>): Diagnosis {
       : undefined
   return diagnosis('image-pull', {
     headline,
-    message: [
+    message: sentences(
       `${rankNames(group)} cannot start: ${headline}.`,
       `The kubelet says: ${sentence(wholeOf(words || first.reason))}`,
-      ...(secrets ? [sentence(wholeOf(secrets))] : []),
-      ...(wayOut ? [wayOut.words] : []),
-    ].join(' '),
+      secrets && sentence(wholeOf(secrets)),
+      wayOut?.words,
+    ),
     outlook: wayOut ? 'uncertain' : (sort?.outlook ?? 'uncertain'),
     retrying: wayOut?.retrying,
     hint: sort

@@ -1,15 +1,14 @@
-import {gistOf, wholeOf} from '../../base/gist'
+import {wholeOf} from '../../base/gist'
 import {groupsOf} from '../../base/groups'
 import {sentence} from '../../base/phrases'
 import {earliest} from '../../base/time'
-import {adviceWith, type Hint, hintOf} from '../../contract/hints'
+import {type Hint, hintOf} from '../../contract/hints'
 import {valueAt} from '../../kube/api/fields'
 import type {Pod} from '../../kube/api/objects'
 import {queryFor} from '../../kube/api/query'
 import {CONFIG_MAP, SECRET, SERVICE_ACCOUNT, VOLUME_CLAIM} from '../../kube/api/resources'
 import {explaining, placeOf, rankNames} from '../pod-wording'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
-import {culpritIn} from '../statements/culprits'
 import type {StartBlocker} from './blockers'
 
 export interface Missing {
@@ -109,28 +108,4 @@ export function missingReferences(situation: Situation, blockers: StartBlocker[]
 /** The scheduler ends by saying whom it could not preempt, which doubles the length and rarely matters. */
 export function withoutPreemption(message: string): string {
   return message.replace(/\s*(no new claims to deallocate, )?preemption: .*$/s, '').replace(/\. not found$/, '.')
-}
-
-/** The kubelet has the image and still cannot make the container, for another reason than a missing object. */
-const KUBELET_RETRIES = 'The kubelet tries again. If it lasts, take its words to an administrator.'
-
-export function uncreatableContainers({command}: Situation, blockers: StartBlocker[]): Diagnosis[] {
-  const refused = blockers.filter((blocker) => blocker.step === 'create' && !missingOf(blocker))
-  const wordsOf = ({message}: StartBlocker): string => wholeOf(message.replace(/ \(pod: .*\)$/, ''))
-  return groupsOf(refused, (blocker) => wordsOf(blocker).replace(/"[^"]*"/g, '')).map((group) => {
-    const [first] = group
-    const isInSpec = /runAsNonRoot|non-root policy|no command specified|invalid (environment|key)/.test(first.message)
-    const what = `container${first.container ? ` ${first.container}` : ''} cannot be created`
-    const culprit = culpritIn(first.message)
-    return diagnosis('container-failed', {
-      headline: `${what}: ${culprit?.gist ?? gistOf(wordsOf(first) || first.reason, 120)}`,
-      message: `${rankNames(group)} cannot start: ${what} (${first.reason}). The kubelet says: ${sentence(wordsOf(first) || 'nothing more')}`,
-      hint: isInSpec
-        ? "Correct the container's command or securityContext, or the image, then recreate the job from its manifest."
-        : adviceWith(culprit?.advice ?? KUBELET_RETRIES, 'To try with new pods:', command('recreate')),
-      ...(isInSpec ? {outlook: 'permanent', failure: 'workload'} : {outlook: 'uncertain', severity: 'warning'}),
-      ...placeOf(first.rank, first.container),
-      explains: explaining(group, /^Failed$/),
-    })
-  })
 }

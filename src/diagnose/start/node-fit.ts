@@ -75,7 +75,7 @@ function deviceClaims({situation: {kubectl}, pod, words}: Refusal): UnplacedReas
     hint: adviceWith(
       'Whether such devices are in use or do not exist is unknown.',
       'To see those that the drivers offer:',
-      {kubectl: ['get', 'resourceslices']},
+      kubectl('get', 'resourceslices'),
     ),
   }
 }
@@ -176,7 +176,7 @@ function shortage(refusal: Refusal): UnplacedReason | undefined {
   if (served)
     return {
       why: `a pod needs ${amounts}, and what DeviceClass ${served} has free is unknown`,
-      hint: hintOf('To see the devices that the drivers offer:', {kubectl: ['get', 'resourceslices']}),
+      hint: hintOf('To see the devices that the drivers offer:', kubectl('get', 'resourceslices')),
     }
   const busy = {why: `a pod needs ${amounts}, and no node has that free`, isShort: true, needsNode: true} as const
   if (nodes) {
@@ -218,7 +218,7 @@ function isCrowdedOut({ranks}: Situation, {spec}: Pod, nodes: Node[]): boolean {
 
 /** The nodes that the scheduler ruled out before it looked at their room may be the ones that have it. */
 function otherNodes({pod, words}: Refusal): string | undefined {
-  const named = taintsIn(words).filter((taint) => !taint.startsWith('node-role.'))
+  const named = workerTaintsIn(words)
   if (named.length > 0) return `Other nodes may have it, but ${taintBarrier(named).why}.`
   if (/untolerated taint\(s\)/.test(words)) return 'Other nodes may have it, but it does not tolerate their taints.'
   return SELECTION.test(words) ? `Other nodes may have it, but do not match ${requirementsOf(pod.spec)}.` : undefined
@@ -232,7 +232,7 @@ function labels({situation: {kubectl}, pod, words, nodes}: Refusal): UnplacedRea
   const isBarred = /taint|were unschedulable/.test(words)
   if (matching?.length && isBarred) return undefined
   // Taints are tested before labels, so a node that was ruled out by one may well match.
-  const barred = taintsIn(words).filter((taint) => !taint.startsWith('node-role.'))
+  const barred = workerTaintsIn(words)
   const mayMatch = !nodes && (barred.length > 0 || /taint\(s\)/.test(words))
   const advice = mayMatch
     ? `Other nodes may match, but ${taintBarrier(barred).why}.`
@@ -249,6 +249,11 @@ function taintsIn(words: string): string[] {
     taint.replace(/: $/, '').replace(': ', '='),
   )
   return /were unschedulable/.test(words) ? [...named, CORDON_TAINT] : named
+}
+
+/** No job is meant for the nodes of the control plane. */
+function workerTaintsIn(words: string): string[] {
+  return taintsIn(words).filter((taint) => !taint.startsWith('node-role.'))
 }
 
 function taints({situation: {kubectl}, pod, words, nodes = []}: Refusal): UnplacedReason | undefined {

@@ -1,6 +1,7 @@
 import {wholeOf} from '../../base/gist'
 import {count, sentence} from '../../base/phrases'
 import type {FindingCode} from '../../contract/findings'
+import {ASK_FOR_LESS} from '../queue/kueue/never-fits'
 import {type Diagnosis, diagnosis} from '../situation'
 
 /** What the job has been given already. */
@@ -16,7 +17,6 @@ interface SchedulerMessage {
   read(groups: Record<string, string>, placed: Placed): {code: FindingCode; headline: string} & Partial<Diagnosis>
 }
 
-const ASK_FOR_LESS = "Ask for less or use another queue, and recreate the job; or have the queue's quota raised."
 const NO_QUOTA = 'Use another queue, and recreate the job; or have this one given a quota.'
 const WHEN_ROOM =
   'It starts once there is room for the whole gang. The scheduler does not say whether the nodes are busy or too few.'

@@ -8,8 +8,9 @@ import {isActive} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 import {blockersOf, type StartBlocker} from './blockers'
 import {imagePull} from './image-pull'
-import {missingReferences, uncreatableContainers} from './missing-reference'
+import {missingReferences} from './missing-reference'
 import {podCreateRejected} from './pod-create-rejected'
+import {uncreatableContainers} from './uncreatable-containers'
 import {unschedulable} from './unschedulable'
 
 /** A pod that had waited less than this when the job failed, and less than half a deadline, was only starting. */

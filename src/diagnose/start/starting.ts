@@ -1,6 +1,6 @@
 import {formatDuration} from '../../base/duration'
 import {groupsOf} from '../../base/groups'
-import {count, listOf, sentences} from '../../base/phrases'
+import {capitalised, count, listOf, sentences} from '../../base/phrases'
 import {earliest, latest, parseTime} from '../../base/time'
 import {hintOf} from '../../contract/hints'
 import {createdAt} from '../../kube/api/metadata'
@@ -31,14 +31,10 @@ export function starting(situation: Situation, found: Diagnosis[]): Diagnosis[] 
   const timed = ({headline, since}: Holdup, least = 1000): string =>
     since !== undefined && now - since >= least ? `${headline}, for ${formatDuration(now - since)} now` : headline
   const {since, ...parts} = first
-  const message = sentences(...[first, ...rest].map((each) => `${timed(each).replace(/^(its?|the) /, capital)}.`))
+  const message = sentences(...[first, ...rest].map((each) => `${timed(each).replace(/^(its?|the) /, capitalised)}.`))
   return [
     withPatience(situation, since, diagnosis('starting', {...parts, headline: timed(first, NOTABLE_MS), message})),
   ]
-}
-
-function capital(word: string): string {
-  return word.replace(/^./, (letter) => letter.toUpperCase())
 }
 
 /** The pods that are furthest behind come first, since the others may only be waiting for them. */

@@ -1,20 +1,18 @@
 import {wholeOf} from '../../base/gist'
 import {type Group, groupsOf} from '../../base/groups'
-import {count, listOf, sentence} from '../../base/phrases'
+import {count, sentence, sentences} from '../../base/phrases'
 import {earliest} from '../../base/time'
 import type {Turn} from '../../kinds/hand-over'
 import {gpusIn, nameAccelerators} from '../../kube/api/accelerators'
 import {lastSeen} from '../../kube/api/events'
-import {createdAt} from '../../kube/api/metadata'
 import type {KubeEvent, Node, Pod} from '../../kube/api/objects'
 import {queryFor} from '../../kube/api/query'
 import {acceleratorsHeldBy} from '../../kube/api/requests'
 import {NODE} from '../../kube/api/resources'
 import {isPodGroup} from '../../queues/gangs/api'
 import {nativeGroupOf} from '../../queues/gangs/gang'
-import {ADMISSION_GATE} from '../../queues/kueue/api'
 import {askForEvents} from '../events'
-import {DEFAULT_SCHEDULER, gatesOf, schedulerOf} from '../pod-fields'
+import {DEFAULT_SCHEDULER, schedulerOf} from '../pod-fields'
 import {explaining, rankNames} from '../pod-wording'
 import {GANG_VERDICT, gangUnschedulable} from '../queue/gangs/gang-unschedulable'
 import {heldForNativeGang} from '../queue/gangs/native-gang'
@@ -25,7 +23,6 @@ import {blockersOf, SCHEDULER_EVENT, type StartBlocker} from './blockers'
 import {freeRoomRows} from './free-room'
 import {missingOf, withoutPreemption} from './missing-reference'
 import {unplacedReasonOf} from './node-fit'
-import {withPatience} from './patience'
 import {readSchedulerWords} from './queueing-schedulers'
 
 const POD_GROUP = /pod-?group|group-name/
@@ -162,15 +159,13 @@ function refused(situation: Situation, group: Group<StartBlocker>): Words {
   const who = group.length === 1 ? rank.name : count(group.length, 'rank')
   return {
     headline: `no node takes ${who}: ${misfit.why}`,
-    message: [
+    message: sentences(
       `No node takes ${rankNames(group)}${words.includes(misfit.why) ? '.' : `: ${sentence(misfit.why)}`}`,
       words && `The scheduler says: ${sentence(words)}`,
       scaling && `The autoscaler says: ${sentence(wholeOf(scaling.message ?? ''))}`,
       nominated && `Room is being made on node ${nominated}.`,
       meanwhile(situation),
-    ]
-      .filter(Boolean)
-      .join(' '),
+    ),
     details: room.length > 0 ? [...(misfit.details ?? []), ...room] : misfit.details,
     reason: misfit.isShort && NO_ROOM,
     hint: misfit.needsNode && isNodeComing(events, now) ? NODE_IS_COMING : misfit.hint,
@@ -197,32 +192,4 @@ function meanwhile({ranks, roles, phase}: Situation): string | undefined {
   const isOneGroup = up === 0 || roles.some(({fixedGroup}) => fixedGroup)
   const holding = count(placed.length, 'other rank holds', 'other ranks hold')
   return `Meanwhile ${holding} ${held}${isOneGroup ? ' idle' : ', idle if the ranks train together'}.`
-}
-
-/** The queue rules know what these gates mean. */
-const QUEUE_GATE = /^kueue\.x-k8s\.io\/|volcano\.sh\//
-
-/** Gates that trainctl does not know. Holding pods back is what they are for, so this is only a note. */
-export function foreignGates(situation: Situation): Diagnosis[] {
-  const {ranks, phase} = situation
-  // The queue rules do not speak of a job that runs.
-  const isTold = (gate: string): boolean => QUEUE_GATE.test(gate) && !(phase === 'Running' && gate === ADMISSION_GATE)
-  const gated = ranks.filter(isActive).flatMap((rank) => {
-    const gates = gatesOf(rank.pod).filter((name) => !isTold(name))
-    return gates.length > 0 ? [{rank, gates: `scheduling ${gates[1] ? 'gates' : 'gate'} ${listOf(gates)}`}] : []
-  })
-  return groupsOf(gated, ({gates}) => gates).map((group) => {
-    const [{rank, gates}] = group
-    const headline = `${rankNames(group)} ${group[1] ? 'are' : 'is'} held by ${gates}`
-    const since = earliest(group.map((each) => createdAt(each.rank.pod)))
-    const note = diagnosis('unschedulable', {
-      severity: 'info',
-      headline,
-      message: `${headline}. No scheduler looks at a pod until whatever set its gates removes them.`,
-      hint: "A gate's name tells which controller set it. If this lasts, ask an administrator what that one waits for.",
-      pod: rank.pod.metadata.name,
-      since,
-    })
-    return withPatience(situation, since, note)
-  })
 }

@@ -58,11 +58,9 @@ function lostRanks(situation: Situation): RankFate[] {
 }
 
 function ofRanks({command}: Situation, lost: RankFate[]): Disproof {
-  const headline = failureWords(lost)
   const readable = lost.find(({rank}) => !rank.deleted && containerStartTime(rank.status) !== undefined)
   return {
-    headline,
-    message: `The controller calls the job Succeeded, but ${headline}.`,
+    ...againstSuccess(failureWords(lost)),
     hint: readable && hintOf('To read the log:', command('logs', '--rank', readable.rank.name)),
     incidents: lost.flatMap(({incident}) => incident ?? []),
   }
@@ -88,8 +86,7 @@ function ranNothing({roles, ranks, status}: Situation): Explanation | undefined 
   const isEmpty = training.every(({name, wanted}) => wanted === 0 && !status.counters?.get(name)?.succeeded)
   if (training.length === 0 || !isEmpty || ranks.some(({helper}) => !helper)) return undefined
   return {
-    headline: 'it asked for no training pod, so nothing ran',
-    message: 'The controller calls the job Succeeded, but it asked for no training pod, so nothing ran.',
+    ...againstSuccess('it asked for no training pod, so nothing ran'),
     hint: 'Set its completions or replicas to 1 or more.',
   }
 }
@@ -101,7 +98,9 @@ export function countedFailures({roles, ranks, status}: Situation, tolerated = f
     const isUnseen = expectedTo === 'finish' && ranks.every(({role}) => role !== name)
     return isUnseen && failed > (tolerated ? 0 : mayLose) ? count(failed, `${name} pod`) : []
   })
-  if (lost.length === 0) return undefined
-  const headline = `its status counts ${listOf(lost)} as failed`
+  return lost.length > 0 ? againstSuccess(`its status counts ${listOf(lost)} as failed`) : undefined
+}
+
+export function againstSuccess(headline: string): Explanation {
   return {headline, message: `The controller calls the job Succeeded, but ${headline}.`}
 }

@@ -8,7 +8,7 @@ import {isFinal} from '../phase'
 import {placeOf} from '../pod-wording'
 import {newestRanks, type Rank} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
-import {countedFailures, disproofOf, failureWords} from './disproof'
+import {againstSuccess, countedFailures, disproofOf, failureWords} from './disproof'
 import {hasExitedZero, shellOf} from './false-exit'
 import {type Fate, fatesOf, type RankFate} from './fates'
 import {isStillTraining} from './last-ranks'
@@ -69,7 +69,7 @@ function ofRanks(situation: Situation, fates: RankFate[]): Diagnosis[] {
   return [
     diagnosis('status-contradicts-pods', {
       headline,
-      message: `The controller calls the job Succeeded, but ${headline}. ${why}, so check that the results are whole.`,
+      message: `${againstSuccess(headline).message} ${why}, so check that the results are whole.`,
       hint: rank.deleted ? undefined : hintOf('To read the log:', situation.command('logs', '--rank', rank.name)),
       ...placeOf(rank, rank.container),
       since: fate === 'unfinished' ? parseTime(situation.status.since) : undefined,

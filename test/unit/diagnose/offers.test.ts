@@ -1,6 +1,6 @@
 import {expect, test} from 'vitest'
 import {adviceWith, type Hint, hintOf, hintText, joinHints, kubectl} from '../../../src/contract/hints'
-import {withOffersForRun, withoutLostLogs, withUsefulOffers} from '../../../src/diagnose/offers'
+import {withOffersForRun, withUsefulOffers} from '../../../src/diagnose/offers'
 import {job, jobPod} from '../kit/batch'
 import {judge} from '../kit/judge'
 import {event} from '../kit/objects'
@@ -40,9 +40,10 @@ test.for([
   ['all ranks, which are gone', ' --tail 20', [true, true], false, false],
   ['ranks that the history has', ' --tail 20', [true, true], true, true],
 ] as [string, string, boolean[], boolean, boolean][])('the logs of %s', ([, flags, gone, isRecalled, isOffered]) => {
-  const situation = {ranks: gone.map((deleted, place) => ({name: `worker-${place}`, deleted})), snapshot: {isRecalled}}
+  const ranks = gone.map((deleted, place) => ({name: `worker-${place}`, deleted}))
+  const situation = {phase: 'Failed', ranks, snapshot: {isRecalled}}
   const finding = hinting(adviceWith('Check the name.', 'To compare them:', onJob('logs', ...flags.trim().split(' '))))
-  expect(textOf(withoutLostLogs(situation, finding))).toBe(isOffered ? textOf(finding) : 'Check the name.')
+  expect(textOf(withUsefulOffers(situation, [finding])[0])).toBe(isOffered ? textOf(finding) : 'Check the name.')
 })
 
 test('a job that is gone is reached through its run, and its cluster through its context', () => {

@@ -2,7 +2,7 @@ import {gistOf, wholeOf} from '../../../base/gist'
 import {groupsOf} from '../../../base/groups'
 import {count, sentence} from '../../../base/phrases'
 import {sumOf} from '../../../base/sums'
-import {parseTime} from '../../../base/time'
+import {earliest, parseTime} from '../../../base/time'
 import {adviceWith, type Hint} from '../../../contract/hints'
 import {amountOf, listAmounts, resourcesIn} from '../../../kube/api/amounts'
 import {createdAt, isOwnedBy, trueCondition, uidOf} from '../../../kube/api/metadata'
@@ -135,10 +135,7 @@ function doesNotFit(situation: Situation, group: PodGroup | undefined, unplaced:
       ],
       hint: (reason?.isShort && roomHint(situation, unplaced, wanted - placed)) || reason?.hint,
       pod: unplaced[0]?.metadata.name,
-      since:
-        unplaced.length > 0
-          ? unplaced.reduce((first, pod) => Math.min(first, createdAt(pod)), Number.POSITIVE_INFINITY)
-          : createdAt(group ?? snapshot.job),
+      since: earliest(unplaced.map(createdAt)) ?? createdAt(group ?? snapshot.job),
       // The finding that tells why the rest of the gang is not made must lead.
       consequence: unplaced.length > 0 && placed + unplaced.length < wanted,
       fromSilence: placed + unplaced.length < wanted || why === undefined,
@@ -180,6 +177,6 @@ function schedulerSays(words: string | undefined): string {
   return words ? `The scheduler says: ${sentence(wholeOf(words))}` : ''
 }
 
-function isAboutPlacement({reason}: KubeEvent): boolean {
+export function isAboutPlacement({reason}: KubeEvent): boolean {
   return reason === 'FailedScheduling'
 }

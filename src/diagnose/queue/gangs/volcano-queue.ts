@@ -36,6 +36,7 @@ import {allEventsAbout} from '../../events'
 import {type Diagnosis, diagnosis, type Situation} from '../../situation'
 import {holderRows, rows} from '../figures'
 import {isPassingThrough} from '../kueue/waiting-for-quota'
+import {isAboutPlacement} from './gang-unschedulable'
 
 const REFUSAL = /quota insufficient|is overused/
 
@@ -58,8 +59,10 @@ export function volcanoQueue(situation: Situation): Diagnosis[] {
     queue: queues?.find(({metadata}) => metadata.name === admission.queue),
     needs: gangNeeds(group, snapshot.job, kind),
   }
-  const explains: Diagnosis['explains'] = ({reason}) => reason === 'FailedScheduling'
-  return causes(situation, gang, queues, admission.state === 'waiting').map((each) => ({...each, explains}))
+  return causes(situation, gang, queues, admission.state === 'waiting').map((each) => ({
+    ...each,
+    explains: isAboutPlacement,
+  }))
 }
 
 function causes(situation: Situation, gang: Gang, queues: VolcanoQueue[] | undefined, isQueued: boolean): Diagnosis[] {

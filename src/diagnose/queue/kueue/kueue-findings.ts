@@ -16,9 +16,6 @@ import {type QueueEntry, queueEntryOf} from './queue-entry'
 import {queueInactive, queueNotFound} from './queue-unusable'
 import {waitingForQuota} from './waiting-for-quota'
 
-/** Being queued has one cause: the first of these that applies. */
-const BLOCKERS = [queueNotFound, neverFits, queueInactive]
-
 export function kueueFindings(situation: Situation): Diagnosis[] {
   const {snapshot, kind, phase} = situation
   if (phase === 'Terminating') return []
@@ -39,12 +36,9 @@ export function kueueFindings(situation: Situation): Diagnosis[] {
   return [...lostPlace, ...(missing ? [missing] : []), waitingForQuota(situation, entry)]
 }
 
+/** Being queued has one cause: the first of these that applies. */
 export function kueueBlocker(situation: Situation, entry: QueueEntry): Diagnosis | undefined {
-  for (const blocker of BLOCKERS) {
-    const found = blocker(situation, entry)
-    if (found) return found
-  }
-  return undefined
+  return queueNotFound(situation, entry) ?? neverFits(situation, entry) ?? queueInactive(entry)
 }
 
 function runsElsewhere({clusterName}: {clusterName?: string} = {}): Diagnosis[] {

@@ -15,7 +15,7 @@ import type {QueueEntry} from './queue-entry'
 
 const REFUSED_OUTRIGHT =
   /namespace doesn't match ClusterQueue selector|resources validation failed|LimitRange constraints/
-const ASK_FOR_LESS = "Ask for less or use another queue, and recreate the job; or have the queue's quota raised."
+export const ASK_FOR_LESS = "Ask for less or use another queue, and recreate the job; or have the queue's quota raised."
 
 /** Requests that the queue, as it is set up now, would refuse even if it were idle. */
 export function neverFits(situation: Situation, entry: QueueEntry): Diagnosis | undefined {

@@ -44,7 +44,7 @@ export function queueNotFound({snapshot, kubectl}: Situation, entry: QueueEntry)
   })
 }
 
-export function queueInactive(_: Situation, entry: QueueEntry): Diagnosis | undefined {
+export function queueInactive(entry: QueueEntry): Diagnosis | undefined {
   const {queue, words, eviction, localQueue, clusterQueue} = entry
   const wasDrained = words === '' && !localQueue && eviction?.reason.endsWith('QueueStopped')
   const said = INACTIVE.exec(words)?.[0] ?? (wasDrained ? eviction?.message : undefined)

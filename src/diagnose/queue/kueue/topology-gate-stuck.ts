@@ -1,6 +1,6 @@
 import {count, listOf} from '../../../base/phrases'
 import {sumOf} from '../../../base/sums'
-import {parseTime} from '../../../base/time'
+import {earliest, latest, parseTime} from '../../../base/time'
 import {hintOf} from '../../../contract/hints'
 import {createdAt} from '../../../kube/api/metadata'
 import type {Pod} from '../../../kube/api/objects'
@@ -43,14 +43,12 @@ function judgePodSet({snapshot, roles, admission, command}: Situation, name: str
   if (used >= places) return []
 
   const ended = released.filter(({pod, deleted}) => !deleted && hasEnded(pod)).length
-  const since = released.reduce(
-    (latest, rank) => Math.max(latest, leftAt(rank)),
-    gated.reduce((first, {pod}) => Math.min(first, createdAt(pod)), Number.POSITIVE_INFINITY),
-  )
+  const gatedAt = earliest(gated.map(({pod}) => createdAt(pod)))
+  const since = latest([gatedAt, parseTime(admission?.since), ...released.map(leftAt)])
   const pods = gated.map(({pod}) => pod.metadata.name)
   const stays = gated.length === 1 ? `pod ${pods[0]} stays` : `${gated.length} pods stay`
   const held = `Kueue's scheduling gate ${TOPOLOGY_GATE} holds ${listOf(pods)}`
-  const common = {since: Math.max(since, parseTime(admission?.since) ?? 0), pod: pods[0]}
+  const common = {since, pod: pods[0]}
 
   if (assignment && !assignment.topologyAssignment && released.length === 0)
     return [
@@ -111,9 +109,9 @@ function placesIn(assignment: PodSetAssignment | undefined): number | undefined 
   return sumOf(counts, Number) || assignment?.count
 }
 
-/** When a pod gave up its place; 0 if it has not, or does not say. */
-function leftAt({pod, deleted}: Rank): number {
-  if (!deleted && !hasEnded(pod)) return 0
-  const ends = containerStatuses(pod).flatMap(({state}) => parseTime(state?.terminated?.finishedAt) ?? [])
-  return ends.length > 0 ? Math.max(...ends) : (parseTime(pod.metadata.deletionTimestamp) ?? 0)
+/** When a pod gave up its place, if it has. */
+function leftAt({pod, deleted}: Rank): number | undefined {
+  if (!deleted && !hasEnded(pod)) return undefined
+  const ends = containerStatuses(pod).map(({state}) => parseTime(state?.terminated?.finishedAt))
+  return latest(ends) ?? parseTime(pod.metadata.deletionTimestamp)
 }

@@ -7,7 +7,7 @@ import {
   motionOnCloserLook,
 } from '../../../../src/diagnose/inside/motion'
 
-const PYTHON = {pid: 7, parent: 1, name: 'python', state: 'S', cpuTicks: 0}
+const PYTHON = {pid: 7, parent: 1, name: 'python', state: 'S'}
 
 /** What the probe prints of process 7, which has a second thread. */
 function sample(

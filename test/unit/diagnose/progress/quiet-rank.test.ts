@@ -1,12 +1,14 @@
 import {expect, test} from 'vitest'
-import {quietRanks} from '../../../../src/diagnose/progress/rules'
+import {job, jobPod} from '../../kit/batch'
+import {judge} from '../../kit/judge'
+import {log, running} from '../../kit/objects'
 
-const NOW = 10_000_000
-const after = (silences: number[]) =>
-  quietRanks(
-    silences.map((seconds, index) => ({rank: `worker-${index}`, lastLogAt: NOW - seconds * 1000})),
-    NOW,
-  )
+const NOW = 10_000
+function after(silences: number[]): string | undefined {
+  const pods = silences.map((_, index) => jobPod(index, running()))
+  const logs = silences.map((seconds) => log(NOW - seconds, 'working'))
+  return judge([job(pods.length), ...pods], {now: NOW, logs}).findings.find(({code}) => code === 'rank-quiet')?.message
+}
 
 test.each([
   ['its peers go on', [1, 300, 0, 2], ['worker-1']],
@@ -18,11 +20,9 @@ test.each([
   ['they log seldom and out of step', [10, 25, 40, 58], undefined],
   ['there is one rank', [600], undefined],
 ])('the quiet ranks when %s', (_, silences, ranks) => {
-  expect(after(silences)?.ranks).toEqual(ranks)
+  expect(after(silences)?.split(' went quiet')[0].split(' and ')).toEqual(ranks)
 })
 
 test('says for how long', () => {
-  expect(after([0, 300, 0]).message).toContain(
-    'worker-1 went quiet 5m ago, 5m before the last line of the other 2 ranks',
-  )
+  expect(after([0, 300, 0])).toContain('worker-1 went quiet 5m ago, 5m before the last line of the other 2 ranks')
 })
