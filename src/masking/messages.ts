@@ -16,11 +16,7 @@ const copies = new WeakMap<object, unknown>()
 
 /** The object, with each token and each password of a URL masked in its messages. One with none is not copied. */
 export function withMaskedMessages<T extends object>(object: T): T {
-  if (!copies.has(object))
-    copies.set(
-      object,
-      withTexts(object, (text, key) => (MESSAGE.test(key) ? withoutTokens(text) : text)),
-    )
+  if (!copies.has(object)) copies.set(object, withTexts(object, withoutTokens))
   return copies.get(object) as T
 }
 
@@ -33,7 +29,8 @@ export function withTexts(value: unknown, change: (text: string, key: string) =>
   return Array.isArray(value) ? entries.map(([, child]) => child) : Object.fromEntries(entries)
 }
 
-function withoutTokens(text: string): string {
+function withoutTokens(text: string, key: string): string {
+  if (!MESSAGE.test(key)) return text
   const spans = tokenSpans(text).filter(
     ([from, to]) => ENDS_PASSWORD.test(text.slice(to, to + 8)) || SURE_TOKEN.test(text.slice(from, to)),
   )
