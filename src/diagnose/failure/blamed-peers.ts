@@ -56,7 +56,7 @@ export function allBlamePeers(situation: Situation, order: FailureOrder): Diagno
       ? `${processName(awaited.rank, awaited)} ${awaited.verb}; ${rankNames(others.length > 0 ? others : first)} ${verb}`
       : `${rankNames(first)} ${verb}${blame === 'peer-absent' ? named : '; no rank stands out as the cause'}`,
     message: sentences(
-      sentence(`${rankNames(first)} ${verb} and exited ${lead.exit?.exitCode}${words}`),
+      sentence(`${rankNames(first)} ${verb}${lead.exit ? ` and exited ${lead.exit.exitCode}` : ''}${words}`),
       awaited?.evidence ?? whyNoRankStandsOut(first, waiting),
     ),
     hint:

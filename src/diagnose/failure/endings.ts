@@ -146,10 +146,10 @@ function plainEndingOf(failed: RankFailure): RankEnding {
 
 /** What the error means in a training, and the advice for it there, may not hold in a set-up. */
 function setupFailure({exit, log}: RankFailure): RankEnding {
-  const exited = withReason(`exit ${exit?.exitCode}`, EXITS[exit?.exitCode ?? 0]?.name)
+  const exited = exit ? withReason(` with exit ${exit.exitCode}`, EXITS[exit.exitCode]?.name) : ''
   const verbOf = (most: number): string => {
     const words = log?.error ? wordsOf(log.error, most) : oneLine(log?.lastLine ?? '', most)
-    return `failed in its set-up with ${exited}${words && words !== SETUP_STARTED ? `: ${words}` : ''}`
+    return `failed in its set-up${exited}${words && words !== SETUP_STARTED ? `: ${words}` : ''}`
   }
   return {
     code: 'setup-failed',

@@ -1,5 +1,5 @@
 import {formatDuration} from '../../base/duration'
-import {type Group, groupsOf, uniqueBy} from '../../base/groups'
+import {type Group, uniqueBy} from '../../base/groups'
 import {capitalised, count, sentence, sentences} from '../../base/phrases'
 import {formatClock, latest} from '../../base/time'
 import {adviceWith, type Hint, hintOf} from '../../contract/hints'
@@ -217,13 +217,12 @@ function adviceOf(
 }
 
 function followersOf(lead: RankFailure, followers: RankFailure[], cause: Diagnosis): Diagnosis[] {
-  const [first] = followers
-  if (!first) return []
-  const exits = groupsOf(followers, ({exit}) => `${exit?.exitCode}`).map(([{exit}]) => exit?.exitCode)
+  if (followers.length === 0) return []
+  const exits = [...new Set(followers.flatMap(({exit}) => exit?.exitCode ?? []))]
   const span = (latest(followers.map(({at}) => at)) ?? 0) - lead.troubleAt
   const phrase = followers.find(({seenAs, log}) => seenAs === 'victim' && log?.error)?.log?.error?.phrase
 
-  const what = `${rankNames(followers)} exited ${exits.slice(0, 3).join(' or ')}`
+  const what = `${rankNames(followers)} ${exits.length > 0 ? `exited ${exits.slice(0, 3).join(' or ')}` : 'failed'}`
   return [
     diagnosis('container-failed', {
       severity: cause.severity,

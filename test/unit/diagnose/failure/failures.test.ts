@@ -1,5 +1,6 @@
 import {describe, expect, test} from 'vitest'
 import {GATE} from '../../../../src/kinds/interactive'
+import {SETUP_LABEL} from '../../../../src/kinds/setup-prefix'
 import {job, jobPod, NO_LIMIT} from '../../kit/batch'
 import {judge} from '../../kit/judge'
 import {at, event, exited, log, running, waiting} from '../../kit/objects'
@@ -201,4 +202,22 @@ test('the lease of an interactive job is not taken for a time limit that is too 
   const conditions = [{type: 'Failed', status: 'True', reason: 'DeadlineExceeded', lastTransitionTime: at(100)}]
   Object.assign(left, {spec: {activeDeadlineSeconds: 40, template: {spec}}, status: {conditions}})
   expect(judge([left]).summary).toBe('its user had gone, or its time was up')
+})
+
+describe('a rank whose exit code the kubelet has forgotten', () => {
+  const forgotten = jobPod(1, {...running(99), restartCount: 1}, {spec: {restartPolicy: 'OnFailure'}})
+
+  test.each([
+    [LOST, 'worker-1 lost a peer: RuntimeError'],
+    [`${SETUP_LABEL}no such package`, 'worker-1 failed in its set-up: no such package'],
+  ])('is given none after "%s"', (line, words) => {
+    const {cause} = judge([failed(2), jobPod(0, running()), forgotten], {now: 101, logs: {1: log(98, line)}})
+    expect(cause.message).toContain(words)
+  })
+
+  test('is given none where it follows another', () => {
+    const objects = [failed(2), jobPod(0, exited(1, 95)), forgotten]
+    const {findings} = judge(objects, {now: 101, logs: {0: log(94, 'KeyError: lr')}})
+    expect(findings[1].message).toBe('worker-1 failed within 5s of worker-0.')
+  })
 })
