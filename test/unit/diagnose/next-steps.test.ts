@@ -64,6 +64,12 @@ test.each([
   expect(judge([job(1), held, event(held, reason, message)]).cause?.hint).toContain(hint)
 })
 
+test('the hint on a failed mount names a claim that was made for the pod', () => {
+  const held = jobPod(0, waiting('ContainerCreating'), {spec: {volumes: [{name: 'scratch', ephemeral: {}}]}})
+  const refusal = event(held, 'FailedMount', 'MountVolume.SetUp failed for volume "scratch" : mount failed')
+  expect(judge([job(1), held, refusal]).cause?.hint).toContain('describe pvc train-0-scratch')
+})
+
 test.each([
   [1, "The job's own ranks fill"],
   [2, 'once other pods there end'],
