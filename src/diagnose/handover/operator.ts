@@ -158,7 +158,7 @@ export function notReplaced(situation: Situation): Turn | undefined {
   if (!failed[0]) return undefined
   const names = listOf(failed.map(({name}) => name))
   return {
-    headline: `it is called Restarting, and ${names} has not been replaced`,
+    headline: `it is called Restarting, and ${names} ${failed[1] ? 'have' : 'has'} not been replaced`,
     state: `The controller says Restarting, but it has not replaced ${names}, which failed.`,
     hint: hintOf('To run it again:', command('recreate')),
     pod: failed[0].pod.metadata.name,

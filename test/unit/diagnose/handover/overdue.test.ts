@@ -1,8 +1,9 @@
 import {describe, expect, test} from 'vitest'
+import {assess} from '../../../../src/diagnose/assess'
 import {HAND_OVERS} from '../../../../src/diagnose/handover/table'
 import {RAY_HAND_OVERS} from '../../../../src/kinds/ray/hand-overs'
 import {job, jobPod} from '../../kit/batch'
-import {judge} from '../../kit/judge'
+import {judge, subjectOf} from '../../kit/judge'
 import {kubeflowJob, kubeflowPod, labelledPod, rayJob, volcanoJob, volcanoPod} from '../../kit/kinds'
 import {at, condition, event, exited, type Loose, object, pod, running, waiting} from '../../kit/objects'
 import {admitted, admittedPod, clusterQueue, K, localQueue, queuedJob, refused, short, workload} from '../../kit/queues'
@@ -178,4 +179,11 @@ test('Volcano is not blamed for waiting on helpers that no policy stops', () => 
   expect(judged([{event: 'TaskCompleted', action: 'CompleteJob'}])).toMatchObject([
     {message: expect.stringMatching(/has not acted/)},
   ])
+})
+
+test('names all the failed ranks that a restarting job has not replaced', () => {
+  const made = volcanoJob([{name: 'worker', replicas: 2}], 'Restarting')
+  const {kind, snapshot} = subjectOf([made, volcanoPod(made, 'worker', 0, 1), volcanoPod(made, 'worker', 1, 1)])
+  const headlines = assess(snapshot, kind, Date.parse(at(600))).diagnoses.map(({headline}) => headline)
+  expect(headlines).toContain('it is called Restarting, and worker-0 and worker-1 have not been replaced')
 })
