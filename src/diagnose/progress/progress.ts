@@ -12,7 +12,7 @@ import type {Standing} from './reader'
 import {withReported} from './reported'
 import {placeOf} from './words'
 
-export interface RankPace {
+interface RankPace {
   rank: Rank
   /** The present instance of the container that holds its output. */
   log: LogRequest
