@@ -11,7 +11,7 @@ import type {KubeEvent, KubeObject} from '../kube/api/objects'
 import {matches, type Query, queryKey} from '../kube/api/query'
 import {EVENT, isKind} from '../kube/api/resources'
 import {QUEUE_SYSTEMS} from '../queues/registry'
-import {type LogRequest, logKey, logRequest, type Snapshot, sourceState} from '../snapshot/snapshot'
+import {type LogRequest, logAtHand, logRequest, type Snapshot, sourceState} from '../snapshot/snapshot'
 import {type Evidence, phaseOf} from './phase'
 import {type PodFacts, podFactsIn} from './pod-facts'
 import {type Progress, progressOf} from './progress/progress'
@@ -19,7 +19,7 @@ import {type Rank, ranksOf} from './ranks'
 import type {Disproof} from './success/disproof'
 
 /** The resources that hints name and that are in no namespace. */
-const CLUSTER_WIDE = /^(nodes?|pv|(priority|runtime|storage)class(es)?|clusterqueues?|resourceflavors?)$/
+const CLUSTER_WIDE = /^(nodes?|pv|(priority|runtime|storage)class(es)?|clusterqueues?|resource(flavor|slice)s?)$/
 
 /** A finding as a rule gives it, with what `assess` needs to rank it and to sum the job up. */
 export interface Diagnosis extends Finding {
@@ -53,10 +53,25 @@ export interface Diagnosis extends Finding {
 export type DiagnosisParts<Known extends keyof Diagnosis = never> = Partial<Diagnosis> &
   Pick<Diagnosis, 'headline' | Known>
 
-export type Rule = (situation: Situation) => Diagnosis[]
-
 export function diagnosis(code: FindingCode, parts: DiagnosisParts<'message'>): Diagnosis {
   return {...finding(code, parts.message), ...parts}
+}
+
+export function toFinding({
+  headline,
+  since,
+  fromSilence,
+  isOverdue,
+  retrying,
+  happenedAt,
+  explains,
+  failure,
+  nodeFault,
+  consequence,
+  reason,
+  ...finding
+}: Diagnosis): Finding {
+  return finding
 }
 
 /** Of two findings that are as severe, a cause comes before a consequence. */
@@ -138,7 +153,7 @@ export function situationOf(snapshot: Snapshot, kind: JobKind, now: number, want
     logOf(rank, container = rank.container, previous = false) {
       const request = logRequest(rank, container, previous)
       if (request && !rank.deleted) wants.logs.push(request)
-      return request && snapshot.logs[logKey(request)]
+      return logAtHand(snapshot, request)
     },
     command: (verb, ...more) => ({verb, job: snapshot.reader?.whole ?? `${kind.id}/${name}`, namespace, more}),
     namespaceCommand: (verb) => ({verb, namespace}),

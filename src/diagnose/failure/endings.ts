@@ -9,7 +9,7 @@ import {SETUP_STARTED} from '../../kinds/setup-prefix'
 import {firstSeen, lastSeen} from '../../kube/api/events'
 import type {KubeEvent} from '../../kube/api/objects'
 import {containerNamed, isStopSignal} from '../../kube/api/pods'
-import {containerOfEvent} from '../gone-pods'
+import {containerOfEvent, isFailedProbe} from '../events'
 import type {RelatedError} from '../logs/account'
 import {unheardOf, unheardWords} from '../logs/collectives'
 import type {LogError, LogReading} from '../logs/reading'
@@ -60,7 +60,7 @@ const [MOST_QUOTED, MOST_QUOTED_IN_FULL] = [140, 400]
 /** What NCCL, glog and C++ put before the message. */
 const LOGGER_PREFIX = /^.{0,160}?NCCL WARN |^\[?[EF]\d{3,4} [^\]]{1,120}\] |^what\(\): +|^\S+\.cu:\d+: /
 
-const RUN_AGAIN = 'Nothing points to a fault in the job, so a new run may succeed.'
+export const RUN_AGAIN = 'Nothing points to a fault in the job, so a new run may succeed.'
 
 const DRAIN_ADVICE =
   'A PodDisruptionBudget with maxUnavailable: 0 makes a drain wait for the job. Otherwise, save checkpoints.'
@@ -118,8 +118,8 @@ export function rankEndingOf(failed: RankFailure): RankEnding {
   if (!failed.isBehindShell) return ending
   return {
     ...ending,
-    more: [ending.more, 'The shell that ran the program exited 0 all the same.'].filter(Boolean).join(' '),
-    advice: [ending.advice, 'With set -eo pipefail, a shell passes a failure on.'].filter(Boolean).join(' '),
+    more: sentences(ending.more, 'The shell that ran the program exited 0 all the same.'),
+    advice: sentences(ending.advice, 'With set -eo pipefail, a shell passes a failure on.'),
   }
 }
 
@@ -146,10 +146,10 @@ function plainEndingOf(failed: RankFailure): RankEnding {
 
 /** What the error means in a training, and the advice for it there, may not hold in a set-up. */
 function setupFailure({exit, log}: RankFailure): RankEnding {
-  const exited = withReason(`exit ${exit?.exitCode}`, EXITS[exit?.exitCode ?? 0]?.name)
+  const exited = exit ? withReason(` with exit ${exit.exitCode}`, EXITS[exit.exitCode]?.name) : ''
   const verbOf = (most: number): string => {
     const words = log?.error ? wordsOf(log.error, most) : oneLine(log?.lastLine ?? '', most)
-    return `failed in its set-up with ${exited}${words && words !== SETUP_STARTED ? `: ${words}` : ''}`
+    return `failed in its set-up${exited}${words && words !== SETUP_STARTED ? `: ${words}` : ''}`
   }
   return {
     code: 'setup-failed',
@@ -227,7 +227,7 @@ function failedCheck({exit, events, container, at, isBehindShell}: RankFailure):
   const event = events.findLast(
     (each) =>
       (containerOfEvent(each) ?? container) === container &&
-      (each.reason === 'FailedPostStartHook' || /^(Liveness|Startup) probe failed/.test(each.message ?? '')) &&
+      (each.reason === 'FailedPostStartHook' || isFailedProbe(each)) &&
       lastSeen(each) >= at - KILL_DELAY_MS,
   )
   if (!event) return undefined

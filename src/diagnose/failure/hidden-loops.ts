@@ -1,12 +1,13 @@
 import {formatDuration} from '../../base/duration'
 import {groupsOf} from '../../base/groups'
-import {count, oneLine, sentence} from '../../base/phrases'
+import {capitalised, count, oneLine, sentence} from '../../base/phrases'
 import {sumOf} from '../../base/sums'
 import {earliest, latest, parseTime} from '../../base/time'
 import {adviceWith, hintOf} from '../../contract/hints'
 import {lastSeen} from '../../kube/api/events'
 import {createdAt} from '../../kube/api/metadata'
-import {containerOfEvent, gonePods} from '../gone-pods'
+import {containerOfEvent} from '../events'
+import {gonePods, stemOf} from '../gone-pods'
 import type {PodFacts} from '../pod-facts'
 import {explaining, placeOf, rankNames} from '../pod-wording'
 import {isActive, type Rank} from '../ranks'
@@ -39,7 +40,7 @@ export function withReplacementLoop(situation: Situation, deaths: Diagnosis[], t
   if (!loop || (lead?.severity === 'error' && lead.code !== 'container-failed') || lead?.outlook === 'permanent')
     return deaths
   const words = `${loop.what} ${count(loop.times, 'time')} in ${formatDuration(Math.max(1000, loop.to - loop.from))}`
-  const message = `${words.replace(/^(its?|the|a) /, (word) => word[0]?.toUpperCase() + word.slice(1))}.`
+  const message = `${words.replace(/^(its?|the|a) /, capitalised)}.`
   if (lead?.code === 'container-failed' && lead.outlook)
     return [
       {
@@ -64,10 +65,10 @@ function loopsOfPods({podFacts, snapshot, ranks}: Situation): Loop[] {
     ({hadFailed, exit, timesMade}) => hadFailed || (exit?.code && timesMade > 1),
   )
   // Pods that stand in for each other differ by a random suffix, or not at all.
-  const stemOf = ({name, hadFailed}: PodFacts): string => (hadFailed ? name.replace(/-[a-z0-9]{5}$/, '') : name)
-  return groupsOf(failed, stemOf).map((group) => {
+  const slotOf = ({name, hadFailed}: PodFacts): string => (hadFailed ? stemOf(name) : name)
+  return groupsOf(failed, slotOf).map((group) => {
     const [first] = group
-    const stem = stemOf(first)
+    const stem = slotOf(first)
     const peers = first.hadFailed
       ? ranks.filter((rank) => isActive(rank) && rank.pod.metadata.name.startsWith(stem))
       : []

@@ -1,5 +1,5 @@
 // The states in which a job waits for its own controller to act.
-import {count, listOf} from '../../base/phrases'
+import {count, listOf, sentences} from '../../base/phrases'
 import {highest} from '../../base/sums'
 import {earliest, parseTime, secondsAfter} from '../../base/time'
 import {adviceWith, hintOf} from '../../contract/hints'
@@ -14,7 +14,7 @@ import type {Snapshot} from '../../snapshot/snapshot'
 import {lastChange, unreplacedRanks} from '../controller/status-mismatch'
 import {isUnderWay, podsAreKnown} from '../phase'
 import {rankNames} from '../pod-wording'
-import {isActive, isUp, type Rank, ranksAtOnce, rolesLackingPods} from '../ranks'
+import {hasFailedPod, isActive, isUp, type Rank, ranksAtOnce, rolesLackingPods} from '../ranks'
 import type {Situation} from '../situation'
 import {isLostRace} from '../statements/routine'
 
@@ -92,7 +92,7 @@ export function noPods(situation: Situation): Turn | undefined {
     state: isUntouched
       ? 'The job has no status and no pods.'
       : 'The controller has seen the job, but has made no pod and gives no reason.',
-    hint: [advice, kind.silenceHint].filter(Boolean).join(' '),
+    hint: sentences(advice, kind.silenceHint),
     since: lastSign(situation),
   }
 }
@@ -138,8 +138,7 @@ export function podsLacking(situation: Situation): Turn | undefined {
       const before = ranks.filter(({role, deleted}) => role === name && !deleted)
       return before.length > 0 && before.every(isReady)
     })
-  const hasLost = (name: string): boolean =>
-    ranks.some(({role, pod, deleted}) => role === name && !deleted && pod.status?.phase === 'Failed')
+  const hasLost = (name: string): boolean => ranks.some((rank) => rank.role === name && hasFailedPod(rank))
   const short = rolesLackingPods(roles, ranks).filter(
     ({role}) => isItsTurn(role.after) && !(role.keepsFailedPods && hasLost(role.name)),
   )
@@ -159,7 +158,7 @@ export function notReplaced(situation: Situation): Turn | undefined {
   if (!failed[0]) return undefined
   const names = listOf(failed.map(({name}) => name))
   return {
-    headline: `it is called Restarting, and ${names} has not been replaced`,
+    headline: `it is called Restarting, and ${names} ${failed[1] ? 'have' : 'has'} not been replaced`,
     state: `The controller says Restarting, but it has not replaced ${names}, which failed.`,
     hint: hintOf('To run it again:', command('recreate')),
     pod: failed[0].pod.metadata.name,
@@ -190,7 +189,7 @@ export function noVerdict(situation: Situation): Turn | undefined {
   if (isBusy ? !onlyHelpersRun : !hasFinished && !status.claimsRunning) return undefined
   const claimedAt = status.conditions.map(({lastTransitionTime}) => parseTime(lastTransitionTime) ?? 0)
   const ended = snapshot.pods.length === 0 ? 'it has no pods' : `its ${count(snapshot.pods.length, 'pod')} ended`
-  const pods = isBusy ? `${rankNames(done.map((rank) => ({rank})))} finished` : ended
+  const pods = isBusy ? `${rankNames(done)} finished` : ended
   return {
     headline: `its controller has given no verdict, though ${pods}`,
     state: `The controller ${status.claimsRunning ? 'says that the job runs' : 'has given no verdict'}, but ${pods}.`,
@@ -268,12 +267,12 @@ export function noRunning(situation: Situation): Turn | undefined {
 export function notStopped(situation: Situation): Turn | undefined {
   const {status, admission, phase, ranks} = situation
   // An owner such as a workflow lets the steps that have begun finish.
-  const left = situation.kind.ownsAnything ? [] : ranks.filter(isActive).map((rank) => ({rank}))
+  const left = situation.kind.ownsAnything ? [] : ranks.filter(isActive)
   if (status.state !== 'suspended' || (phase !== 'Suspended' && phase !== 'Queued') || !left[0]) return undefined
   return {
     headline: `it is suspended, and its controller has not stopped ${rankNames(left)}`,
     hint: askAbout(situation),
-    pod: left[0].rank.pod.metadata.name,
+    pod: left[0].pod.metadata.name,
     since: parseTime(admission?.state === 'admitted' ? status.since : (admission?.since ?? status.since)),
   }
 }

@@ -3,15 +3,16 @@ import {earliest, formatTime, latest} from '../../base/time'
 import type {ProgressReport} from '../../contract/result'
 import type {ReportedProgress} from '../../kinds/job-kind'
 import {containerStartTime} from '../../kube/api/pods'
-import {type LogRequest, logKey, logRequest} from '../../snapshot/snapshot'
+import {type LogRequest, logAtHand, logKey} from '../../snapshot/snapshot'
 import {endsInSetup} from '../logs/setup'
 import type {Evidence} from '../phase'
-import {isUp, newestRanks, type Rank} from '../ranks'
+import {isUp, newestRanks, outputOf, type Rank} from '../ranks'
 import {type Pace, paceOf} from './pace'
+import type {Standing} from './reader'
 import {withReported} from './reported'
 import {placeOf} from './words'
 
-export interface RankPace {
+interface RankPace {
   rank: Rank
   /** The present instance of the container that holds its output. */
   log: LogRequest
@@ -43,14 +44,15 @@ export function progressOf({snapshot, ranks, status}: Evidence): Progress {
   const writers = newestRanks(ranks).filter((rank) => isUp(rank) || rank.pod.status?.phase === 'Succeeded')
   const trainers = writers.filter(({helper, logContainer}) => !helper || logContainer)
   const paces = (trainers.length > 0 ? trainers : writers).flatMap((rank): RankPace[] => {
-    const log = logRequest(rank, rank.logContainer ?? rank.container, false)
-    const tail = log && snapshot.logs[logKey(log)]
+    const log = outputOf(rank)
+    const tail = logAtHand(snapshot, log)
     return log ? [{rank, log, isRead: tail !== undefined, pace: tail && paceOf(tail, pattern)}] : []
   })
   const known = paces.filter((each): each is RankPace & {pace: Pace} => each.pace !== undefined)
-  const weight = ({pace}: {pace: Pace}): number => Number(pace.step !== undefined) + Number(pace.losses.length > 0)
   const [lead] = known.toSorted(
-    (a, b) => weight(b) - weight(a) || (weight(a) > 0 ? 0 : b.pace.lastOutputAt - a.pace.lastOutputAt),
+    (a, b) =>
+      figuresKnown(b.pace) - figuresKnown(a.pace) ||
+      (figuresKnown(a.pace) > 0 ? 0 : b.pace.lastOutputAt - a.pace.lastOutputAt),
   )
   const lastProgressAt = latest(known.map(({pace}) => pace.lastProgressAt))
   const startedAt = latest(paces.map(({rank}) => containerStartTime(rank.status)))
@@ -58,13 +60,18 @@ export function progressOf({snapshot, ranks, status}: Evidence): Progress {
   const isBlind = lead?.pace.step === undefined && paces.some(({log}) => snapshot.unread?.[logKey(log)])
   return {
     ranks: paces,
-    inSetup: paces.filter(({log}) => !log.ended && endsInSetup(snapshot.logs[logKey(log)])),
+    inSetup: paces.filter(({log}) => !log.ended && endsInSetup(logAtHand(snapshot, log))),
     lead,
     lastProgressAt,
     quietSince: latest([lastProgressAt, startedAt]),
     checkedAt: isBlind ? 0 : snapshot.progressCheckedAt,
     reported: status.progress,
   }
+}
+
+/** How many of the step and the loss a log gives. The log with the most speaks for the job. */
+export function figuresKnown({step, losses}: Standing): number {
+  return Number(step !== undefined) + Number(losses.length > 0)
 }
 
 /** The few logs that stand for the job: most trainers write from the first rank, and Megatron from the last. */

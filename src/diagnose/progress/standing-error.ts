@@ -1,5 +1,5 @@
 import {parseTime} from '../../base/time'
-import {logKey} from '../../snapshot/snapshot'
+import {logAtHand} from '../../snapshot/snapshot'
 import {isStep} from '../logs/activity'
 import {type LogError, readLog} from '../logs/reading'
 import type {Rank} from '../ranks'
@@ -22,10 +22,10 @@ const OF_THE_GROUP = /NCCL|gloo|c10d|Watchdog|torch\.distributed|coordination se
 
 /** Of several, a rank's own error comes before those that it brought on. */
 export function standingErrorOf({progress: {ranks, lead}, snapshot}: Situation): StandingError | undefined {
-  const ofLead = lead && snapshot.logs[logKey(lead.log)]
+  const ofLead = logAtHand(snapshot, lead?.log)
   const stepAt = parseTime(ofLead?.findLast(({text}) => isStep(text))?.time) ?? 0
   const all = ranks.flatMap(({rank, log}): StandingError[] => {
-    const tail = log.ended ? undefined : snapshot.logs[logKey(log)]
+    const tail = log.ended ? undefined : logAtHand(snapshot, log)
     const {error, excerpt = []} = tail ? readLog(tail) : {}
     if (!error || error.linesAfter > MOST_LINES_AFTER || (error.at ?? 0) < stepAt - SLACK_MS) return []
     return [{rank, error, excerpt, isGrave: isGrave(error)}]
@@ -34,7 +34,7 @@ export function standingErrorOf({progress: {ranks, lead}, snapshot}: Situation):
   return all.sort((a, b) => weightOf(b) - weightOf(a) || (a.error.at ?? 0) - (b.error.at ?? 0))[0]
 }
 
-function isGrave({isUncaught, blame, line, signature}: LogError): boolean {
-  if (isUncaught || signature.node === 'certain' || signature.id === 'ib-port-down') return true
+function isGrave({form, blame, line, signature}: LogError): boolean {
+  if (form === 'uncaught' || signature.node === 'certain' || signature.id === 'ib-port-down') return true
   return (blame === 'peer-lost' || blame === 'peer-silent') && (OF_THE_GROUP.test(line) || Boolean(signature.meaning))
 }

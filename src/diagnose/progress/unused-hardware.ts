@@ -5,10 +5,12 @@ import {acceleratorType} from '../../kube/api/accelerators'
 import type {LogLine} from '../../kube/api/log-line'
 import type {Container} from '../../kube/api/objects'
 import {containerNamed} from '../../kube/api/pods'
-import {logKey} from '../../snapshot/snapshot'
+import {logAtHand} from '../../snapshot/snapshot'
 import {isStep} from '../logs/activity'
+import {settingsOf} from '../pod-fields'
 import {placeOf, rankNames} from '../pod-wording'
 import {type Rank, ranksAtOnce} from '../ranks'
+import {remembered} from '../remembered'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 
 interface CpuSign {
@@ -47,18 +49,11 @@ interface Signs {
   tcp?: string
 }
 
-/** A wait assesses again at every change, with the same tails. */
-const signs = new WeakMap<LogLine[], Signs>()
-
-function signsIn(log: LogLine[]): Signs {
-  const known = signs.get(log)
-  if (known) return known
+const signsIn = remembered((log: LogLine[]): Signs => {
   const lines = log.map(({text}) => text.slice(0, 1000))
   const tcp = lines.find((line) => OVER_TCP.test(line))
-  const found = {cpu: cpuSignIn(lines), tcp: tcp && !lines.some((line) => OVER_RDMA.test(line)) ? tcp : undefined}
-  signs.set(log, found)
-  return found
-}
+  return {cpu: cpuSignIn(lines), tcp: tcp && !lines.some((line) => OVER_RDMA.test(line)) ? tcp : undefined}
+})
 
 function cpuSignIn(lines: string[]): Signs['cpu'] {
   const candidates = lines.flatMap((line, place) => (/cpu|gpu|cu(da|Init)|accelerator/i.test(line) ? place : []))
@@ -78,7 +73,7 @@ function cpuSignIn(lines: string[]): Signs['cpu'] {
 function signsOf({phase, progress, snapshot}: Situation, holds: (own: Container) => boolean): (Signs & {rank: Rank})[] {
   if (phase !== 'Running') return []
   return progress.ranks.flatMap(({rank, log}) => {
-    const tail = log.ended ? undefined : snapshot.logs[logKey(log)]
+    const tail = log.ended ? undefined : logAtHand(snapshot, log)
     const own = tail && containerNamed(rank.pod, rank.container)
     return tail && own && holds(own) ? {rank, ...signsIn(tail)} : []
   })
@@ -125,10 +120,8 @@ export function rdmaUnused(situation: Situation): Diagnosis[] {
 }
 
 function expectsRdma(own: Container): boolean {
-  const {env = [], command = [], args = [], volumeMounts = []} = own
-  const settings = [...env.map(({name, value}) => `${name}=${value}`), ...command, ...args]
   const hasDevices =
     resourcesOf(own).some((name) => RDMA.test(name)) ||
-    volumeMounts.some(({mountPath}) => mountPath.startsWith('/dev/infiniband'))
-  return hasDevices && !settings.some((setting) => CHOOSES_TCP.test(setting))
+    (own.volumeMounts ?? []).some(({mountPath}) => mountPath.startsWith('/dev/infiniband'))
+  return hasDevices && !settingsOf(own).some((setting) => CHOOSES_TCP.test(setting))
 }

@@ -1,13 +1,13 @@
 import {gistOf, wholeOf} from '../../base/gist'
 import {type Group, groupsOf} from '../../base/groups'
-import {listOf, sentence} from '../../base/phrases'
+import {listOf, sentence, sentences} from '../../base/phrases'
 import {latest} from '../../base/time'
 import type {Outlook} from '../../contract/findings'
 import {hintOf} from '../../contract/hints'
 import {lastSeen} from '../../kube/api/events'
 import type {KubeEvent} from '../../kube/api/objects'
 import {allContainers, containerNamed} from '../../kube/api/pods'
-import {askForEvents} from '../gone-pods'
+import {askForEvents} from '../events'
 import {explaining, placeOf, rankNames} from '../pod-wording'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 import type {StartBlocker} from './blockers'
@@ -121,12 +121,12 @@ function describe(situation: Situation, group: Group<StartBlocker>): Diagnosis {
       : undefined
   return diagnosis('image-pull', {
     headline,
-    message: [
+    message: sentences(
       `${rankNames(group)} cannot start: ${headline}.`,
       `The kubelet says: ${sentence(wholeOf(words || first.reason))}`,
-      ...(secrets ? [sentence(wholeOf(secrets))] : []),
-      ...(wayOut ? [wayOut.words] : []),
-    ].join(' '),
+      secrets && sentence(wholeOf(secrets)),
+      wayOut?.words,
+    ),
     outlook: wayOut ? 'uncertain' : (sort?.outlook ?? 'uncertain'),
     retrying: wayOut?.retrying,
     hint: sort

@@ -1,13 +1,13 @@
 import {formatDuration} from '../../base/duration'
 import {groupsOf} from '../../base/groups'
-import {count, listOf, sentences} from '../../base/phrases'
+import {capitalised, count, listOf, sentences} from '../../base/phrases'
 import {earliest, latest, parseTime} from '../../base/time'
 import {hintOf} from '../../contract/hints'
 import {createdAt} from '../../kube/api/metadata'
-import {askForEvents} from '../gone-pods'
+import {askForEvents} from '../events'
 import {podsAreKnown} from '../phase'
 import {placeOf, rankNames} from '../pod-wording'
-import {isActive, isUp, rolesLackingPods} from '../ranks'
+import {exitTimeOf, isActive, isUp, rolesLackingPods} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 import {withPatience} from './patience'
 import {type Stage, stageOf} from './stages'
@@ -31,14 +31,10 @@ export function starting(situation: Situation, found: Diagnosis[]): Diagnosis[] 
   const timed = ({headline, since}: Holdup, least = 1000): string =>
     since !== undefined && now - since >= least ? `${headline}, for ${formatDuration(now - since)} now` : headline
   const {since, ...parts} = first
-  const message = sentences(...[first, ...rest].map((each) => `${timed(each).replace(/^(its?|the) /, capital)}.`))
+  const message = sentences(...[first, ...rest].map((each) => `${timed(each).replace(/^(its?|the) /, capitalised)}.`))
   return [
     withPatience(situation, since, diagnosis('starting', {...parts, headline: timed(first, NOTABLE_MS), message})),
   ]
-}
-
-function capital(word: string): string {
-  return word.replace(/^./, (letter) => letter.toUpperCase())
 }
 
 /** The pods that are furthest behind come first, since the others may only be waiting for them. */
@@ -92,6 +88,6 @@ function ofController({snapshot, status, admission, roles, ranks, phase}: Situat
   if (status.failing || status.doomed) return {headline: 'its controller has yet to end it', since: undefined}
   if (ranks.length === 0 && phase === 'Pending')
     return {headline: `waiting for its ${wanted.length > 0 ? `${listOf(wanted)} ` : ''}pods to be made`, since}
-  const lastEnd = latest(ranks.map(({status: own}) => parseTime(own?.state?.terminated?.finishedAt)))
+  const lastEnd = latest(ranks.map(exitTimeOf))
   return {headline: 'its controller has yet to make the next pods', since: latest([since, lastEnd])}
 }

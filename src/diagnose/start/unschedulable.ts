@@ -1,29 +1,28 @@
 import {wholeOf} from '../../base/gist'
 import {type Group, groupsOf} from '../../base/groups'
-import {count, listOf, sentence} from '../../base/phrases'
+import {count, sentence, sentences} from '../../base/phrases'
 import {earliest} from '../../base/time'
 import type {Turn} from '../../kinds/hand-over'
 import {gpusIn, nameAccelerators} from '../../kube/api/accelerators'
 import {lastSeen} from '../../kube/api/events'
-import {createdAt} from '../../kube/api/metadata'
 import type {KubeEvent, Node, Pod} from '../../kube/api/objects'
 import {queryFor} from '../../kube/api/query'
 import {acceleratorsHeldBy} from '../../kube/api/requests'
 import {NODE} from '../../kube/api/resources'
 import {isPodGroup} from '../../queues/gangs/api'
 import {nativeGroupOf} from '../../queues/gangs/gang'
-import {ADMISSION_GATE} from '../../queues/kueue/api'
-import {askForEvents} from '../gone-pods'
+import {askForEvents} from '../events'
+import {DEFAULT_SCHEDULER, schedulerOf} from '../pod-fields'
 import {explaining, rankNames} from '../pod-wording'
 import {GANG_VERDICT, gangUnschedulable} from '../queue/gangs/gang-unschedulable'
 import {heldForNativeGang} from '../queue/gangs/native-gang'
 import {isActive, isUp, type Rank} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
+import {promisesNode} from '../statements/autoscalers'
 import {blockersOf, SCHEDULER_EVENT, type StartBlocker} from './blockers'
 import {freeRoomRows} from './free-room'
 import {missingOf, withoutPreemption} from './missing-reference'
 import {unplacedReasonOf} from './node-fit'
-import {withPatience} from './patience'
 import {readSchedulerWords} from './queueing-schedulers'
 
 const POD_GROUP = /pod-?group|group-name/
@@ -31,8 +30,6 @@ const GANG_WORDS = /gang|pod ?group|min(Available|Member)|coscheduling|sibling p
 
 /** The reason of a pod that some node would take, if it had room. */
 const NO_ROOM = 'no-room'
-
-const PLACEMENT_EVENT = new RegExp(`${SCHEDULER_EVENT.source}|^(NotTrigger|Failed)ScaleUp$`)
 
 export function unschedulable(situation: Situation, blockers: StartBlocker[]): Diagnosis[] {
   const {ofQueue, waiting} = sorted(situation, blockers)
@@ -49,7 +46,7 @@ export function unschedulable(situation: Situation, blockers: StartBlocker[]): D
       since: earliest(group.map(({since}) => since)),
       ...(group[0].reason === 'Unseen' ? unseen(situation, group) : refused(situation, group)),
       pod: group[0].rank.pod.metadata.name,
-      explains: explaining(group, PLACEMENT_EVENT),
+      explains: explainingPlacement(group),
     }),
   )
 }
@@ -91,7 +88,7 @@ function inQueueingScheduler(situation: Situation, unplaced: StartBlocker[]): Di
   const [first] = unplaced
   if (!first || isDefaultScheduler(first.rank.pod)) return undefined
   // YuniKorn speaks in Normal events.
-  if (!isPodGroupScheduled(situation)) askForEvents(situation, first.rank.pod.metadata.name)
+  if (!situation.snapshot.parts.some(isPodGroup)) askForEvents(situation, first.rank.pod.metadata.name)
   const said = new Set(unplaced.map(({message}) => message))
   // Once YuniKorn has refused a pod for want of a node, its earlier word that the pod is queued is past.
   const ofGang = first.events.filter(({reason}) => reason === 'GangScheduling').map(({message = ''}) => message)
@@ -105,15 +102,15 @@ function inQueueingScheduler(situation: Situation, unplaced: StartBlocker[]): Di
     staysPut: situation.kind.noVerdict === 'never-ends' || situation.roles.some(({fixedGroup}) => fixedGroup),
   })
   const since = earliest(unplaced.map((each) => each.since))
-  return found && {...found, since, pod: first.rank.pod.metadata.name, explains: explaining(unplaced, PLACEMENT_EVENT)}
+  return found && {...found, since, pod: first.rank.pod.metadata.name, explains: explainingPlacement(unplaced)}
 }
 
-function isPodGroupScheduled({snapshot}: Situation): boolean {
-  return snapshot.parts.some(isPodGroup)
+function explainingPlacement(unplaced: StartBlocker[]): Diagnosis['explains'] {
+  return explaining(unplaced, new RegExp(`${SCHEDULER_EVENT.source}|^(NotTrigger|Failed)ScaleUp$`))
 }
 
-function isDefaultScheduler({spec}: Pod): boolean {
-  return (spec?.schedulerName ?? 'default-scheduler') === 'default-scheduler'
+function isDefaultScheduler(pod: Pod): boolean {
+  return schedulerOf(pod) === DEFAULT_SCHEDULER
 }
 
 function isInGang({metadata, spec}: Pod): boolean {
@@ -127,7 +124,7 @@ type Words = Pick<Diagnosis, 'headline' | 'message' | 'hint' | 'details' | 'reas
 
 function unseen({snapshot, ranks}: Situation, group: Group<StartBlocker>): Words {
   const {pod} = group[0].rank
-  const scheduler = pod.spec?.schedulerName ?? 'default-scheduler'
+  const scheduler = schedulerOf(pod)
   const isDefault = isDefaultScheduler(pod)
   const hasSpoken = ({source, reportingComponent}: KubeEvent): boolean =>
     [source?.component, reportingComponent].includes(scheduler)
@@ -162,15 +159,13 @@ function refused(situation: Situation, group: Group<StartBlocker>): Words {
   const who = group.length === 1 ? rank.name : count(group.length, 'rank')
   return {
     headline: `no node takes ${who}: ${misfit.why}`,
-    message: [
+    message: sentences(
       `No node takes ${rankNames(group)}${words.includes(misfit.why) ? '.' : `: ${sentence(misfit.why)}`}`,
       words && `The scheduler says: ${sentence(words)}`,
       scaling && `The autoscaler says: ${sentence(wholeOf(scaling.message ?? ''))}`,
       nominated && `Room is being made on node ${nominated}.`,
       meanwhile(situation),
-    ]
-      .filter(Boolean)
-      .join(' '),
+    ),
     details: room.length > 0 ? [...(misfit.details ?? []), ...room] : misfit.details,
     reason: misfit.isShort && NO_ROOM,
     hint: misfit.needsNode && isNodeComing(events, now) ? NODE_IS_COMING : misfit.hint,
@@ -185,9 +180,7 @@ function isNodeComing(events: KubeEvent[], now: number): boolean {
   const last = events.findLast(
     ({reason = '', source}) => /ScaleUp|^Nominated$/.test(reason) || source?.component === 'karpenter',
   )
-  return (
-    last !== undefined && /^(TriggeredScaleUp|Nominated)$/.test(last.reason ?? '') && now - lastSeen(last) < JOINING_MS
-  )
+  return last !== undefined && promisesNode(last) && now - lastSeen(last) < JOINING_MS
 }
 
 /** What the ranks that have a node do while the rest have none. */
@@ -199,32 +192,4 @@ function meanwhile({ranks, roles, phase}: Situation): string | undefined {
   const isOneGroup = up === 0 || roles.some(({fixedGroup}) => fixedGroup)
   const holding = count(placed.length, 'other rank holds', 'other ranks hold')
   return `Meanwhile ${holding} ${held}${isOneGroup ? ' idle' : ', idle if the ranks train together'}.`
-}
-
-/** The queue rules know what these gates mean. */
-const QUEUE_GATE = /^kueue\.x-k8s\.io\/|volcano\.sh\//
-
-/** Gates that trainctl does not know. Holding pods back is what they are for, so this is only a note. */
-export function foreignGates(situation: Situation): Diagnosis[] {
-  const {ranks, phase} = situation
-  // The queue rules do not speak of a job that runs.
-  const isTold = (gate: string): boolean => QUEUE_GATE.test(gate) && !(phase === 'Running' && gate === ADMISSION_GATE)
-  const gated = ranks.filter(isActive).flatMap((rank) => {
-    const gates = (rank.pod.spec?.schedulingGates ?? []).map(({name}) => name).filter((name) => !isTold(name))
-    return gates.length > 0 ? [{rank, gates: `scheduling ${gates[1] ? 'gates' : 'gate'} ${listOf(gates)}`}] : []
-  })
-  return groupsOf(gated, ({gates}) => gates).map((group) => {
-    const [{rank, gates}] = group
-    const headline = `${rankNames(group)} ${group[1] ? 'are' : 'is'} held by ${gates}`
-    const since = earliest(group.map((each) => createdAt(each.rank.pod)))
-    const note = diagnosis('unschedulable', {
-      severity: 'info',
-      headline,
-      message: `${headline}. No scheduler looks at a pod until whatever set its gates removes them.`,
-      hint: "A gate's name tells which controller set it. If this lasts, ask an administrator what that one waits for.",
-      pod: rank.pod.metadata.name,
-      since,
-    })
-    return withPatience(situation, since, note)
-  })
 }

@@ -3,12 +3,12 @@ import {parseTime} from '../../base/time'
 import {isError} from '../../contract/findings'
 import {type Hint, hintOf} from '../../contract/hints'
 import {containerStartTime} from '../../kube/api/pods'
-import {type LogRequest, logKey, logRequest} from '../../snapshot/snapshot'
+import {type LogRequest, logAtHand, logRequest} from '../../snapshot/snapshot'
 import {isFinal} from '../phase'
 import {placeOf} from '../pod-wording'
 import {newestRanks, type Rank} from '../ranks'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
-import {countedFailures, disproofOf, failureWords} from './disproof'
+import {againstSuccess, countedFailures, disproofOf, failureWords} from './disproof'
 import {hasExitedZero, shellOf} from './false-exit'
 import {type Fate, fatesOf, type RankFate} from './fates'
 import {isStillTraining} from './last-ranks'
@@ -69,7 +69,7 @@ function ofRanks(situation: Situation, fates: RankFate[]): Diagnosis[] {
   return [
     diagnosis('status-contradicts-pods', {
       headline,
-      message: `The controller calls the job Succeeded, but ${headline}. ${why}, so check that the results are whole.`,
+      message: `${againstSuccess(headline).message} ${why}, so check that the results are whole.`,
       hint: rank.deleted ? undefined : hintOf('To read the log:', situation.command('logs', '--rank', rank.name)),
       ...placeOf(rank, rank.container),
       since: fate === 'unfinished' ? parseTime(situation.status.since) : undefined,
@@ -103,7 +103,7 @@ export function verdictLogsOf(situation: Situation): LogRequest[] {
 /** A success that a shell reported stands without its log, and the user is told that it went unchecked. */
 export function uncheckedSuccess(situation: Situation): Diagnosis[] {
   const logs = situation.phase === 'Succeeded' ? verdictLogsOf(situation) : []
-  if (logs.length === 0 || logs.some((each) => situation.snapshot.logs[logKey(each)])) return []
+  if (logs.length === 0 || logs.some((each) => logAtHand(situation.snapshot, each))) return []
   return [
     diagnosis('access-limited', {
       headline: 'its log was not read, and its shell could hide a failure',
