@@ -1,76 +1,19 @@
 import type {Interfaces} from '@oclif/core'
 import * as Flags from '@oclif/core/flags'
-import {lacksUnit, parseDuration} from '../base/duration'
-import {didYouMean, nearestOrLonger} from '../base/suggestions'
-import {usageError} from '../contract/command-error'
-import {JOB_FIELDS, type JobField} from '../contract/job-fields'
+import type {JobField} from '../contract/job-fields'
+import {PHASES} from '../contract/result'
 import {UNTIL} from '../goal/goal'
 import type {Order} from '../history/figures'
 import {RETRY_ON} from '../operations/retry/next-attempt'
 import {DEFAULT_IMAGE} from '../supervision/names'
+import {duration, durationOrNever, jobFields, phaseAmong, progressPattern, wholeNumberFrom} from './flag-values'
 import type {Format} from './views/output'
-
-export function duration(
-  name: string,
-  summary: string,
-  helpGroup?: string,
-  never = false,
-): Interfaces.OptionFlag<number | undefined> {
-  const parse = async (text: string): Promise<number> => {
-    const ms = never && text === 'never' ? Number.POSITIVE_INFINITY : parseDuration(text)
-    if (ms !== undefined) return ms
-    throw usageError(
-      `--${name} cannot be "${text}".`,
-      `Write a duration such as 90s, 1h30m or 3d${never ? ', or never' : ''}. A bare number is seconds.`,
-    )
-  }
-  return Flags.custom<number>({parse})({summary, helpGroup, helpValue: 'DURATION'})
-}
-
-/** A duration that must have its unit. */
-export function age(name: string, summary: string): Interfaces.OptionFlag<number | undefined> {
-  const parse = async (text: string): Promise<number> => {
-    const ms = parseDuration(text)
-    if (ms !== undefined && !lacksUnit(text)) return ms
-    throw usageError(`--${name} cannot be "${text}".`, 'Write a duration with its unit, such as 12h or 7d.')
-  }
-  return Flags.custom<number>({parse})({summary, helpValue: 'DURATION'})
-}
-
-/** oclif's own refusal of a number does not read as a sentence. */
-export function wholeNumber(
-  name: string,
-  least: number,
-  summary: string,
-  helpGroup?: string,
-): Interfaces.OptionFlag<number | undefined> {
-  const parse = async (text: string): Promise<number> => {
-    if (/^-?\d+$/.test(text) && Number(text) >= least) return Number(text)
-    throw usageError(`--${name} cannot be "${text}".`, `Write a whole number, ${least} or more.`)
-  }
-  return Flags.custom<number>({parse})({summary, helpGroup, helpValue: 'N'})
-}
 
 export function outputFlag(...more: Format[]): Interfaces.OptionFlag<Format | undefined> {
   return Flags.option({options: ['json', 'jsonl', ...more] as Format[]})({
     char: 'o',
     summary: 'Output format',
     helpGroup: 'GLOBAL',
-  })
-}
-
-function jobFields(text: string): JobField[] {
-  return text.split(',').map((each) => {
-    const written = each.trim()
-    const field = JOB_FIELDS.find((name) => name === written)
-    if (field) return field
-    const [outer = '', inner] = written.split(/[.[]/)
-    const meant = outer ? nearestOrLonger(outer, JOB_FIELDS) : undefined
-    const advice = inner === undefined ? '' : 'A field is kept whole.'
-    throw usageError(
-      written ? `--fields: a job has no field "${written}".` : '--fields has an empty name.',
-      didYouMean(meant, meant ? advice : `The fields are ${JOB_FIELDS.join(', ')}.`),
-    )
   })
 }
 
@@ -87,7 +30,7 @@ export const GLOBAL_FLAGS = {
   as: Flags.string({summary: 'User to impersonate', helpValue: 'USER', ...inGlobal}),
   'as-group': Flags.string({summary: 'Group to impersonate', helpValue: 'GROUP', multiple: true, ...inGlobal}),
   'as-uid': Flags.string({summary: 'UID to impersonate', helpValue: 'UID', ...inGlobal}),
-  'request-timeout': duration('request-timeout', 'Limit on one request', 'GLOBAL'),
+  'request-timeout': duration({summary: 'Limit on one request', ...inGlobal}),
   json: Flags.boolean({summary: 'Print one JSON document, on failure too', ...inGlobal}),
   output: outputFlag(),
   fields: Flags.custom<JobField[]>({parse: async (text) => jobFields(text)})({
@@ -123,7 +66,7 @@ export const SELECTION_FLAGS = {
 }
 
 export const PHASE_FLAGS = {
-  phase: Flags.string({summary: 'Only jobs in this phase, such as Failed', helpValue: 'PHASE', multiple: true}),
+  phase: phaseAmong(PHASES)({summary: 'Only jobs in this phase, such as Failed', multiple: true, delimiter: ','}),
 }
 
 export const RUN_FLAGS = {
@@ -145,7 +88,9 @@ export const CONTAINER_FLAGS = {
   container: Flags.string({char: 'c', summary: 'This container instead of the training one', helpValue: 'NAME'}),
 }
 
-export const TIMEOUT_FLAGS = {timeout: duration('timeout', 'Limit on the whole command (exit 3)', 'WAITING')}
+const inWaiting = {helpGroup: 'WAITING'}
+
+export const TIMEOUT_FLAGS = {timeout: duration({summary: 'Limit on the whole command (exit 3)', ...inWaiting})}
 
 export const DRY_RUN_FLAGS = {
   'dry-run': Flags.option({options: ['server', 'client', 'none'] as const})({
@@ -202,25 +147,11 @@ export const OVERRIDE_FLAGS = {
   }),
 }
 
-const inWaiting = {helpGroup: 'WAITING'}
-
 export const PROGRESS_FLAGS = {
   'progress-pattern': Flags.custom<RegExp>({parse: async (text) => progressPattern(text)})({
     summary: 'Only lines that match are progress; groups step, total, epoch and epochs, and any other is a metric',
     helpValue: 'REGEX',
   }),
-}
-
-function progressPattern(text: string): RegExp {
-  try {
-    // Python's way to name a group.
-    return new RegExp(text.replaceAll('(?P<', '(?<'))
-  } catch (error) {
-    throw usageError(
-      `--progress-pattern: ${(error as Error).message}.`,
-      String.raw`As in --progress-pattern 'it (?<step>\d+)/(?<total>\d+)'.`,
-    )
-  }
 }
 
 export const TRUST_FLAGS = {
@@ -232,15 +163,13 @@ export const TRUST_FLAGS = {
 export const WAIT_FLAGS = {
   until: Flags.option({options: UNTIL})({summary: 'What to wait for', ...inWaiting}),
   ...TIMEOUT_FLAGS,
-  'queue-timeout': duration('queue-timeout', 'Limit on waiting for admission (exit 3)', 'WAITING'),
-  'start-timeout': duration('start-timeout', 'Limit from admission, or creation, to running (exit 3)', 'WAITING'),
-  'stuck-after': duration(
-    'stuck-after',
-    'How long a permanent blocker may last (exit 4): 5m by default, or never',
-    'WAITING',
-    true,
-  ),
-  'stall-timeout': duration('stall-timeout', 'Limit on a running job that makes no progress (exit 3)', 'WAITING'),
+  'queue-timeout': duration({summary: 'Limit on waiting for admission (exit 3)', ...inWaiting}),
+  'start-timeout': duration({summary: 'Limit from admission, or creation, to running (exit 3)', ...inWaiting}),
+  'stuck-after': durationOrNever({
+    summary: 'How long a permanent blocker may last (exit 4): 5m by default, or never',
+    ...inWaiting,
+  }),
+  'stall-timeout': duration({summary: 'Limit on a running job that makes no progress (exit 3)', ...inWaiting}),
   ...PROGRESS_FLAGS,
   ...TRUST_FLAGS,
   logs: Flags.boolean({summary: "Stream every rank's log", ...inWaiting}),
@@ -265,11 +194,10 @@ export const WAIT_FLAGS = {
 const inDeleting = {helpGroup: 'DELETING'}
 
 export const DELETION_FLAGS = {
-  'terminate-timeout': duration(
-    'terminate-timeout',
-    'Limit on waiting for old pods: by default their grace period plus 2m',
-    'DELETING',
-  ),
+  'terminate-timeout': duration({
+    summary: 'Limit on waiting for old pods: by default their grace period plus 2m',
+    ...inDeleting,
+  }),
   'wait-terminated': Flags.boolean({
     summary: 'Wait until every old pod is gone (the default)',
     allowNo: true,
@@ -327,13 +255,11 @@ export const LAUNCH_FLAGS = {
   ...OVERRIDE_FLAGS,
   wait: Flags.boolean({summary: 'Wait for the end; the exit code is the verdict', allowNo: true, ...inWaiting}),
   ...WAIT_FLAGS,
-  'start-attempts': wholeNumber(
-    'start-attempts',
-    1,
-    'Recreate a job that misses --start-timeout, up to N tries in all',
-    'WAITING',
-  ),
-  retries: wholeNumber('retries', 0, 'Recreate a job that the infrastructure failed, up to N times', 'WAITING'),
+  'start-attempts': wholeNumberFrom(1)({
+    summary: 'Recreate a job that misses --start-timeout, up to N tries in all',
+    ...inWaiting,
+  }),
+  retries: wholeNumberFrom(0)({summary: 'Recreate a job that the infrastructure failed, up to N times', ...inWaiting}),
   'retry-on': Flags.option({options: RETRY_ON, multiple: true, delimiter: ','})({
     summary: 'What --retries is for, with commas between; infrastructure unless given',
     ...inWaiting,
@@ -342,7 +268,7 @@ export const LAUNCH_FLAGS = {
     summary: 'Delete the job that this command created; abort is exit 3, 4 or a signal',
     ...inWaiting,
   }),
-  'max-parallel': wholeNumber('max-parallel', 1, 'Of several jobs, have at most N unfinished at a time', 'WAITING'),
+  'max-parallel': wholeNumberFrom(1)({summary: 'Of several jobs, have at most N unfinished at a time', ...inWaiting}),
   after: Flags.string({
     summary: 'Make the job once this one, or this sweep, has succeeded',
     helpValue: 'JOB',

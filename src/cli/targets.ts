@@ -1,7 +1,5 @@
-import {listOf} from '../base/phrases'
 import {usageError} from '../contract/command-error'
 import {hintOf, joinHints} from '../contract/hints'
-import {PHASES, type Phase} from '../contract/result'
 import type {JobKind} from '../kinds/job-kind'
 import {workloadNamed} from '../kinds/spellings'
 import type {Targets} from '../operations/find/find-jobs'
@@ -10,20 +8,6 @@ import type {Session} from '../operations/session/session'
 import type {Invocation} from './base-command'
 import type {FILE_FLAGS, GLOBAL_FLAGS, Parsed, SELECTION_FLAGS} from './flags'
 import {readInput} from './input'
-
-export function phasesFrom(words: string[] | undefined): Phase[] | undefined {
-  return phasesAmong([...PHASES], words)
-}
-
-export function phasesAmong<Known extends string>(known: Known[], words: string[] | undefined): Known[] | undefined {
-  return words
-    ?.flatMap((word) => word.split(','))
-    .map((word) => {
-      const phase = known.find((each) => each.toLowerCase() === word.toLowerCase())
-      if (phase) return phase
-      throw usageError(`"${word}" is not a phase.`, `The phases are ${listOf(known, known.length)}.`)
-    })
-}
 
 /** A name that could be in any namespace is too loose a way to point at something that will be changed. */
 export async function targetsToChange(

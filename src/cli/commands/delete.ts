@@ -3,8 +3,8 @@ import {usageError} from '../../contract/command-error'
 import {isFinal} from '../../diagnose/phase'
 import type {DeleteRequest} from '../../operations/delete/delete'
 import {BaseCommand, type Invocation} from '../base-command'
+import {durationWithUnit} from '../flag-values'
 import {
-  age,
   DELETION_FLAGS,
   DRY_RUN_FLAGS,
   FILE_FLAGS,
@@ -16,14 +16,14 @@ import {
   TRUST_FLAGS,
 } from '../flags'
 import {terminationOptionsFrom} from '../options'
-import {phasesFrom, targetsToChange} from '../targets'
+import {targetsToChange} from '../targets'
 import type {CommandResult} from '../views/output'
 
 const FLAGS = {
   ...FILE_FLAGS,
   ...SELECTION_FLAGS,
   ...PHASE_FLAGS,
-  'older-than': age('older-than', 'Only jobs that ended at least this long ago'),
+  'older-than': durationWithUnit({summary: 'Only jobs that ended at least this long ago'}),
   ...TRUST_FLAGS,
   'ignore-not-found': Flags.boolean({summary: 'A job that is not there is no error'}),
   wait: Flags.boolean({
@@ -75,7 +75,7 @@ async function choiceFrom(
   invocation: Invocation<Parsed<typeof FLAGS>>,
 ): Promise<Pick<DeleteRequest, 'targets' | 'phases' | 'endedForMs'>> {
   const {flags, positional} = invocation
-  const [phases, endedForMs] = [phasesFrom(flags.phase), flags['older-than']]
+  const {phase: phases, 'older-than': endedForMs} = flags
   const isUnchosen = positional.length === 0 && !flags.filename && flags.selector === undefined
   const clears = isUnchosen && !flags['all-namespaces'] && (phases !== undefined || endedForMs !== undefined)
   const live = phases?.find((phase) => !isFinal(phase))

@@ -8,19 +8,19 @@ import {parseReferences} from '../../operations/find/job-references'
 import type {RunScope} from '../../operations/history/history'
 import {done, lookedAt} from '../../operations/session/results'
 import {BaseCommand, type Invocation} from '../base-command'
-import {duration, outputFlag, type Parsed, SELECTION_FLAGS, SORT_FLAGS} from '../flags'
-import {phasesAmong} from '../targets'
+import {duration, phaseAmong} from '../flag-values'
+import {outputFlag, type Parsed, SELECTION_FLAGS, SORT_FLAGS} from '../flags'
 import type {CommandResult} from '../views/output'
 
 const FLAGS = {
   ...SELECTION_FLAGS,
   'all-clusters': Flags.boolean({summary: 'The runs of every cluster, and without -n of every namespace'}),
-  phase: Flags.string({
+  phase: phaseAmong([...new Set([...RUN_RESULTS, ...PHASES])])({
     summary: 'Only runs with this result: Succeeded, Failed, Deleted or unknown',
-    helpValue: 'PHASE',
     multiple: true,
+    delimiter: ',',
   }),
-  since: duration('since', 'Only runs that ended, or else were last seen, within this time'),
+  since: duration({summary: 'Only runs that ended, or else were last seen, within this time'}),
   ...SORT_FLAGS,
   plot: Flags.string({summary: 'Draw this metric of the listed runs on one chart', helpValue: 'METRIC'}),
   clear: Flags.boolean({
@@ -102,8 +102,7 @@ export class History extends BaseCommand<typeof FLAGS> {
       ? {namespace: allNamespaces ? undefined : namespace}
       : await (clear ? scopeOf : scopeToShow)(session, allNamespaces)
     const references = parseReferences(session.kinds, positional)
-    const phases = phasesAmong([...new Set([...RUN_RESULTS, ...PHASES])], flags.phase)
-    const choice = {references, selector, phases, sinceMs: flags.since, order}
+    const choice = {references, selector, phases: flags.phase, sinceMs: flags.since, order}
     if (clear) {
       const where = `${scope.namespace ? `namespace ${scope.namespace}` : 'every namespace'} of ${scope.cluster?.server ?? 'every cluster'}`
       session.say(`removed ${count(await clearRuns(session, {scope, choice}), 'run')} from the history (${where})`)

@@ -11,7 +11,7 @@ import type {ListRequest} from '../../operations/list/list'
 import {done, lookedAt} from '../../operations/session/results'
 import {BaseCommand, type Invocation} from '../base-command'
 import {outputFlag, type Parsed, PHASE_FLAGS, SELECTION_FLAGS, TRUST_FLAGS} from '../flags'
-import {phasesFrom, withKindsRespelt} from '../targets'
+import {withKindsRespelt} from '../targets'
 import type {CommandResult, Output} from '../views/output'
 
 const FLAGS = {
@@ -48,7 +48,7 @@ export class List extends BaseCommand<typeof FLAGS> {
       import('../views/list-view'),
     ])
     const targets = targetsOf(session.kinds, await withKindsRespelt(session, positional, true), flags)
-    const phases = phasesFrom(flags.phase)
+    const phases = flags.phase
     const layout = {wide: output.format === 'wide', allNamespaces: targets.allNamespaces}
     if (flags.watch && output.format === 'json')
       throw usageError('--json is one document, and --watch has no end.', 'Use -o jsonl.')

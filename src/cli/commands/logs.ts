@@ -1,8 +1,8 @@
 import * as Flags from '@oclif/core/flags'
-import {formatTime, parseTime} from '../../base/time'
-import {usageError} from '../../contract/command-error'
+import {formatTime} from '../../base/time'
 import {BaseCommand, type Invocation} from '../base-command'
-import {duration, type Parsed, RUN_FLAGS, SELECTION_FLAGS, VARIABLE_FLAGS, wholeNumber} from '../flags'
+import {duration, moment, wholeNumberFrom} from '../flag-values'
+import {CONTAINER_FLAGS, type Parsed, RUN_FLAGS, SELECTION_FLAGS, VARIABLE_FLAGS} from '../flags'
 import {runFrom, targetsFrom} from '../targets'
 import type {CommandResult} from '../views/output'
 
@@ -18,16 +18,12 @@ const FLAGS = {
   }),
   role: Flags.string({summary: 'Only the ranks of this role', helpValue: 'ROLE', multiple: true}),
   failed: Flags.boolean({summary: 'Only containers that failed'}),
-  container: Flags.string({char: 'c', summary: 'This container instead of the training one', helpValue: 'NAME'}),
+  container: CONTAINER_FLAGS.container,
   'all-containers': Flags.boolean({summary: 'Every container, init containers too'}),
   previous: Flags.boolean({char: 'p', summary: "Each container's log from before its last restart"}),
-  tail: wholeNumber('tail', -1, 'Only the last N lines of each container'),
-  since: duration('since', 'Only lines newer than this'),
-  'since-time': Flags.string({
-    summary: 'Only lines from this time on (RFC 3339)',
-    helpValue: 'TIME',
-    exclusive: ['since'],
-  }),
+  tail: wholeNumberFrom(-1)({summary: 'Only the last N lines of each container'}),
+  since: duration({summary: 'Only lines newer than this'}),
+  'since-time': moment({summary: 'Only lines from this time on (RFC 3339)', exclusive: ['since']}),
   timestamps: Flags.boolean({summary: 'Show the time of each line'}),
   filename: Flags.string({summary: 'The job that this manifest names', helpValue: 'FILE', multiple: true}),
   ...VARIABLE_FLAGS,
@@ -61,10 +57,6 @@ export class Logs extends BaseCommand<typeof FLAGS> {
       import('../../operations/logs/logs'),
       import('../views/log-view'),
     ])
-    const since = flags['since-time'] === undefined ? undefined : parseTime(flags['since-time'])
-    if (flags['since-time'] !== undefined && since === undefined) {
-      throw usageError(`--since-time cannot be "${flags['since-time']}".`, 'Write a time such as 2026-01-05T10:42:00Z.')
-    }
     const choice = {
       ranks: flags.rank?.flatMap((each) => each.split(',')),
       roles: flags.role?.flatMap((each) => each.split(',')),
@@ -76,7 +68,7 @@ export class Logs extends BaseCommand<typeof FLAGS> {
     const window = {
       tailLines: flags.tail === -1 ? undefined : flags.tail,
       sinceSeconds: flags.since ? Math.ceil(flags.since / 1000) : undefined,
-      sinceTime: since === undefined ? undefined : formatTime(since),
+      sinceTime: flags['since-time'] === undefined ? undefined : formatTime(flags['since-time']),
     }
     const targets = runFrom(positional, flags) ?? (await targetsFrom('logs', positional, flags, session))
     return showLogs(session, {targets, choice, window, follow: flags.follow}, new LogView(output, flags.timestamps))

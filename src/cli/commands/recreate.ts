@@ -4,7 +4,7 @@ import {FILE_FLAGS, IF_EXISTS, LAUNCH_FLAGS, type Parsed, PHASE_FLAGS, RUN_FLAGS
 import {changesFrom, draftFrom, looksLikeFile} from '../input'
 import {isManifestName} from '../misplaced-command'
 import {submitOptionsFrom} from '../options'
-import {phasesFrom, runFrom, targetsToChange} from '../targets'
+import {runFrom, targetsToChange} from '../targets'
 import type {CommandResult} from '../views/output'
 
 const FLAGS = {
@@ -65,7 +65,7 @@ export class Recreate extends BaseCommand<typeof FLAGS> {
     const source =
       namesFiles && flags.selector === undefined && !flags.phase
         ? await draftFrom('recreate', invocation)
-        : {targets: await targetsToChange('recreate', invocation), phases: phasesFrom(flags.phase)}
+        : {targets: await targetsToChange('recreate', invocation), phases: flags.phase}
     const changes = await changesFrom(flags, command)
     const {recreate} = await import('../../operations/submit/recreate')
     return recreate(session, {source, ...options, ...changes, ifExists: flags['if-exists']})

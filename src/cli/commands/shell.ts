@@ -1,5 +1,6 @@
 import {BaseCommand, type Invocation} from '../base-command'
-import {CONTAINER_FLAGS, FILE_FLAGS, type Parsed, wholeNumber} from '../flags'
+import {wholeNumberFrom} from '../flag-values'
+import {CONTAINER_FLAGS, FILE_FLAGS, type Parsed, shown} from '../flags'
 import {containerChoiceFrom} from '../options'
 import {targetsFrom} from '../targets'
 import type {CommandResult} from '../views/output'
@@ -7,8 +8,8 @@ import type {CommandResult} from '../views/output'
 const FLAGS = {
   ...FILE_FLAGS,
   ...CONTAINER_FLAGS,
-  rank: {...CONTAINER_FLAGS.rank, summary: 'This rank: worker-2, or 2 where there is one role'},
-  gpus: wholeNumber('gpus', 0, 'GPUs for a new pod: none by default'),
+  rank: shown(CONTAINER_FLAGS.rank, {summary: 'This rank: worker-2, or 2 where there is one role'}),
+  gpus: wholeNumberFrom(0)({summary: 'GPUs for a new pod: none by default'}),
 }
 
 export class Shell extends BaseCommand<typeof FLAGS> {
