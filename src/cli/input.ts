@@ -10,35 +10,31 @@ import type {LocalFiles} from '../draft/files/shipped-files'
 import type {Overrides} from '../draft/overrides'
 import type {Kinds} from '../kinds/kinds'
 import type {Manifest} from '../manifest/manifest'
+import type {Variables} from '../manifest/template'
 import type {Session} from '../operations/session/session'
 import type {Invocation} from './base-command'
 import type {FILE_FLAGS, OVERRIDE_FLAGS, Parsed, VARIABLE_FLAGS} from './flags'
-import {refuseMisplacedCommand} from './misplaced-command'
+import {isManifestName, refuseMisplacedCommand} from './misplaced-command'
 
-/** A pipe that never closes must not outlast `--timeout` or a signal. */
-export async function readInput(
-  inputs: string[],
-  flags: Partial<Parsed<typeof VARIABLE_FLAGS>>,
-  {signal}: Session,
-): Promise<Manifest[]> {
-  const {readManifests} = await import('../manifest/read/read')
-  const read = async (): Promise<Manifest[]> => {
-    if (!flags.var && !flags['var-file']) return readManifests(inputs, process.stdin)
-    const {readVariables} = await import('../manifest/read/variables')
-    return readManifests(
-      inputs,
-      process.stdin,
-      await readVariables(flags.var ?? [], flags['var-file'] ?? [], process.env),
-    )
-  }
-  return unlessAborted(read(), signal)
+type VariableFlags = Partial<Parsed<typeof VARIABLE_FLAGS>>
+
+export async function variablesFrom(flags: VariableFlags): Promise<Variables> {
+  const {readVariables} = await import('../manifest/read/variables')
+  return readVariables(flags.var ?? [], flags['var-file'] ?? [], process.env)
 }
 
-/** What the files on the command line hold. */
-export async function draftFrom(
+/** A pipe that never closes must not outlast `--timeout` or a signal. */
+export async function readInput(inputs: string[], flags: VariableFlags, {signal}: Session): Promise<Manifest[]> {
+  const {readManifests} = await import('../manifest/read/read')
+  const variables = flags.var || flags['var-file'] ? await unlessAborted(variablesFrom(flags), signal) : undefined
+  return unlessAborted(readManifests(inputs, process.stdin, variables), signal)
+}
+
+/** The files and folders on the command line. There is at least one. */
+export function inputsFrom(
   command: string,
-  {flags, positional, trailing, session}: Invocation<Parsed<typeof FILE_FLAGS>>,
-): Promise<Draft> {
+  {flags, positional, trailing}: Invocation<Parsed<typeof FILE_FLAGS>>,
+): string[] {
   const inputs = [...(flags.filename ?? []), ...positional]
   if (inputs.length === 0) {
     throw usageError(
@@ -47,6 +43,13 @@ export async function draftFrom(
     )
   }
   refuseMisplacedCommand(command, inputs, trailing)
+  return inputs
+}
+
+/** What the files on the command line hold. */
+export async function draftFrom(command: string, invocation: Invocation<Parsed<typeof FILE_FLAGS>>): Promise<Draft> {
+  const {flags, session} = invocation
+  const inputs = inputsFrom(command, invocation)
   const {draftOf} = await import('../draft/draft')
   const manifests = await readInput(inputs, flags, session)
   if (manifests.length === 0) throw emptyInput(inputs)
@@ -92,9 +95,7 @@ export async function filesFrom(
 /** Where a word may name a file or a job. A job's name could end like this, and can then be given as `KIND/NAME`. */
 export function looksLikeFile(kinds: Kinds, word: string): boolean {
   return (
-    word === '-' ||
     /^\.{0,2}[\\/]|[\\/]$/.test(word) ||
-    (/\.(ya?ml|json)$/i.test(word) &&
-      !(word.includes('/') && kinds.named(word.split('/')[0] ?? '') && !existsSync(word)))
+    (isManifestName(word) && !(word.includes('/') && kinds.named(word.split('/')[0] ?? '') && !existsSync(word)))
   )
 }

@@ -6,7 +6,7 @@ import {parseReferences} from '../operations/find/job-references'
 import type {SubmitOptions} from '../operations/submit/submit'
 import type {WaitOptions} from '../operations/wait/wait'
 import type {Invocation} from './base-command'
-import type {CONTAINER_FLAGS, DELETION_FLAGS, LAUNCH_FLAGS, Parsed, WAIT_FLAGS} from './flags'
+import type {CONTAINER_FLAGS, DELETION_FLAGS, DRY_RUN_FLAGS, LAUNCH_FLAGS, Parsed, WAIT_FLAGS} from './flags'
 import {claimIn, refuseIdleSupervisorFlags, supervisorOptionsFrom} from './supervisor-options'
 
 const STUCK_AFTER_MS = 5 * 60_000
@@ -44,7 +44,7 @@ function refuseZero(name: string, ms: number | undefined, harm: string): void {
     throw usageError(`--${name} cannot be 0 here, since ${harm}.`, 'Give a time such as 20m, or leave the flag out.')
 }
 
-export function containerChoiceFrom({rank, role, container}: Parsed<typeof CONTAINER_FLAGS>): ContainerChoice {
+export function containerChoiceFrom({rank, role, container}: Partial<Parsed<typeof CONTAINER_FLAGS>>): ContainerChoice {
   return {ranks: rank === undefined ? undefined : [rank], roles: role === undefined ? undefined : [role], container}
 }
 
@@ -80,9 +80,22 @@ function implyingWait(flags: Partial<LaunchFlags>): (typeof IMPLY_WAIT)[number][
   return IMPLY_WAIT.filter((name) => flags[name] !== undefined && flags[name] !== false)
 }
 
+function asksForWait(flags: Partial<LaunchFlags>): boolean {
+  return flags.wait ?? implyingWait(flags).length > 0
+}
+
+export function isDryRun({'dry-run': mode = 'none'}: Partial<Parsed<typeof DRY_RUN_FLAGS>>): boolean {
+  return mode !== 'none'
+}
+
 /** Whether a command that launches jobs also waits for them. */
 export function willWait(flags: Omit<Partial<LaunchFlags>, 'output'>): boolean {
-  return (flags['dry-run'] ?? 'none') === 'none' && (flags.wait ?? implyingWait(flags).length > 0)
+  return !isDryRun(flags) && asksForWait(flags)
+}
+
+export function refuseEndlessJson({flags, output}: Invocation<{watch?: boolean}>): void {
+  if (flags.watch && output.format === 'json')
+    throw usageError('--json is one document, and --watch has no end.', 'Use -o jsonl.')
 }
 
 function refuseWithoutWait(flags: LaunchFlags): void {
@@ -90,16 +103,11 @@ function refuseWithoutWait(flags: LaunchFlags): void {
   const given = implyingWait(flags).filter((name) => name !== 'timeout' && !(name === 'artifacts' && claimIn(flags)))
   const idle = given.find((name) => !flags.supervise || NEED_THIS_COMMAND.includes(name))
   if (!idle) return
-  const hints = {
-    artifacts: 'To have a supervisor save them on a volume, give --supervise --artifacts CLAIM:PATH.',
-    other: NEED_THIS_COMMAND.includes(idle)
-      ? 'Leave out one of the two.'
-      : 'To have the cluster see to it with no command running, add --supervise.',
-  }
-  throw usageError(
-    `--${idle} needs a wait, and --wait=false turns that off.`,
-    hints[idle === 'artifacts' ? idle : 'other'],
-  )
+  const problem = `--${idle} needs a wait, and --wait=false turns that off.`
+  if (idle === 'artifacts')
+    throw usageError(problem, 'To have a supervisor save them on a volume, give --supervise --artifacts CLAIM:PATH.')
+  if (NEED_THIS_COMMAND.includes(idle)) throw usageError(problem, 'Leave out one of the two.')
+  throw usageError(problem, 'To have the cluster see to it with no command running, add --supervise.')
 }
 
 /** The limits are the supervisor's. A command that applied them too would give up on a job that is about to be retried. */
@@ -137,10 +145,10 @@ export function submitOptionsFrom(invocation: Invocation<LaunchFlags>): Omit<Sub
       'A dry run always asks the server.',
       hintOf('Use --dry-run=server. To check a file with no cluster:', 'trainctl validate --offline -f FILE'),
     )
-  const dryRun = flags['dry-run'] === 'server'
+  const dryRun = isDryRun(flags)
   if (flags.output === 'yaml' && !dryRun)
     throw usageError('-o yaml prints what a dry run would send.', 'Add --dry-run, or use -o json for the result.')
-  const waits = flags.wait ?? implyingWait(flags).length > 0
+  const waits = asksForWait(flags)
   const asked = waits || flags.supervise ? waitOptionsFrom(invocation) : undefined
   const supervisor = asked && flags.supervise ? supervisorOptionsFrom(invocation, asked) : undefined
   const wait = asked && supervisor ? onlyFollowing(asked) : asked

@@ -47,8 +47,7 @@ export class Reports {
   /** Checks that the files can be written, and returns what must ride along with a wait. */
   async open(): Promise<LogsOfWait | undefined> {
     const {logs, artifacts, junit} = this.flags
-    if (junit !== undefined) await prepareFolder(dirname(junit), '--junit')
-    if (junit !== undefined) await prepareFile(junit)
+    if (junit !== undefined) await prepareJunitFile(junit)
     this.junitFile = junit
     if (artifacts !== undefined) this.artifacts = await Artifacts.open(artifacts, this.session.secrets.masker)
     this.session.listen((event) => event.type === 'retrying' && this.saveAttempt(event.assessment, event.attempt))
@@ -134,7 +133,8 @@ function lastLookAt(assessments: Assessment[]): number | undefined {
 }
 
 /** Also empties it, so that a report from an earlier run cannot pass for this one's. */
-async function prepareFile(path: string): Promise<void> {
+async function prepareJunitFile(path: string): Promise<void> {
+  await prepareFolder(dirname(path), '--junit')
   await writeFile(path, '').catch((error: Error) => {
     throw localError(`Cannot write where --junit points: ${error.message}`, 'Give the path of a file.')
   })

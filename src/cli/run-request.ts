@@ -6,7 +6,7 @@ import type {RunRequest} from '../draft/run/run-manifests'
 import {LIST_SETTINGS, merged, problemWith, type RunSettings, SINGLE_SETTINGS} from '../draft/run/settings'
 import {readSettingsFile} from '../draft/run/settings-file'
 import type {Invocation} from './base-command'
-import {runLineFor} from './misplaced-command'
+import {isManifestName, runLineFor} from './misplaced-command'
 
 /** What `run` is asked for: its flags over the settings file, and the command. */
 export async function runRequestFrom({
@@ -17,7 +17,7 @@ export async function runRequestFrom({
 }: Invocation<
   Omit<RunSettings, 'supervise'> & {supervise?: boolean; name?: string; profile?: string}
 >): Promise<RunRequest> {
-  if (/\.(ya?ml|json)$/.test(positional[0] ?? ''))
+  if (isManifestName(positional[0] ?? ''))
     throw usageError(
       'run takes a command, not a manifest.',
       hintOf('For a manifest:', shellLine('trainctl', 'submit', '-f', positional[0] ?? '')),

@@ -1,8 +1,7 @@
 import * as Flags from '@oclif/core/flags'
 import {unlessAborted} from '../base/cancellation'
-import {CommandError, usageError} from '../contract/command-error'
+import {CommandError} from '../contract/command-error'
 import {EXIT} from '../contract/exit-codes'
-import {hintOf} from '../contract/hints'
 import type {Variables} from '../manifest/template'
 import type {Session} from '../operations/session/session'
 import type {run} from '../operations/submit/run'
@@ -10,8 +9,7 @@ import type {SubmitOptions} from '../operations/submit/submit'
 import {ownWords} from './argv'
 import type {Invocation} from './base-command'
 import type {FILE_FLAGS, OVERRIDE_FLAGS, Parsed} from './flags'
-import {changesFrom} from './input'
-import {refuseMisplacedCommand} from './misplaced-command'
+import {changesFrom, inputsFrom, variablesFrom} from './input'
 import type {CommandResult} from './views/output'
 
 export const SWEEP_FLAGS = {
@@ -46,21 +44,15 @@ export async function runOrSweep(flags: SweepFlags & {env?: string[]}): Promise<
 }
 
 export async function submitSweepFrom(
-  {flags, positional, trailing, session}: Invocation<SweepFlags & Parsed<typeof FILE_FLAGS & typeof OVERRIDE_FLAGS>>,
+  invocation: Invocation<SweepFlags & Parsed<typeof FILE_FLAGS & typeof OVERRIDE_FLAGS>>,
   options: SubmitOptions,
 ): Promise<CommandResult> {
-  const inputs = [...(flags.filename ?? []), ...positional]
-  if (inputs.length === 0)
-    throw usageError('submit needs a manifest.', hintOf('As in:', 'trainctl submit -f job.yaml --sweep LR=1e-3,1e-4'))
-  refuseMisplacedCommand('submit', inputs, trailing)
+  const {flags, session} = invocation
+  const inputs = inputsFrom('submit', invocation)
   const {readManifestsForEach} = await import('../manifest/read/read')
-  const {readVariables} = await import('../manifest/read/variables')
   const {submitSweep} = await import('../operations/sweep/sweep')
   const combinations = await unlessAborted(combinationsFrom(session, flags), session.signal)
-  const variables = await unlessAborted(
-    readVariables(flags.var ?? [], flags['var-file'] ?? [], process.env),
-    session.signal,
-  )
+  const variables = await unlessAborted(variablesFrom(flags), session.signal)
   const manifests = await unlessAborted(
     readManifestsForEach(inputs, process.stdin, variables, combinations),
     session.signal,

@@ -1,4 +1,5 @@
 import type {Hint} from './hints'
+
 export type Severity = 'error' | 'warning' | 'info'
 
 /** Whether waiting helps. Set only on what holds a job back. */

@@ -15,7 +15,7 @@ import {
   TIMEOUT_FLAGS,
   TRUST_FLAGS,
 } from '../flags'
-import {terminationOptionsFrom} from '../options'
+import {isDryRun, terminationOptionsFrom} from '../options'
 import {targetsToChange} from '../targets'
 import type {CommandResult} from '../views/output'
 
@@ -63,7 +63,7 @@ export class Delete extends BaseCommand<typeof FLAGS> {
       ...terminationOptionsFrom(flags),
       ignoreNotFound: flags['ignore-not-found'] ?? false,
       wait: flags.wait,
-      dryRun: flags['dry-run'] !== undefined && flags['dry-run'] !== 'none',
+      dryRun: isDryRun(flags),
       yes: flags.yes ?? false,
       deleteVolumes: flags['delete-volumes'] ?? false,
     })

@@ -105,7 +105,7 @@ export class Describe extends BaseCommand<typeof FLAGS> {
   }
 
   private async gather(
-    {flags, positional, session, output}: Invocation<Parsed<typeof FLAGS>>,
+    {flags, positional, session}: Invocation<Parsed<typeof FLAGS>>,
     dumps?: Input[],
   ): Promise<Description> {
     const run = runFrom(positional, flags)
@@ -123,7 +123,7 @@ export class Describe extends BaseCommand<typeof FLAGS> {
     const {describe} = await import('../../operations/describe/describe')
     return describe(session, {
       targets: await targetsFrom('describe', positional, flags, session),
-      wide: flags.output === 'wide' || output.format === 'wide',
+      wide: flags.output === 'wide',
       progressPattern: flags['progress-pattern'],
     })
   }

@@ -11,6 +11,7 @@ import type {ListRequest} from '../../operations/list/list'
 import {done, lookedAt} from '../../operations/session/results'
 import {BaseCommand, type Invocation} from '../base-command'
 import {outputFlag, type Parsed, PHASE_FLAGS, SELECTION_FLAGS, TRUST_FLAGS} from '../flags'
+import {refuseEndlessJson} from '../options'
 import {withKindsRespelt} from '../targets'
 import type {CommandResult, Output} from '../views/output'
 
@@ -37,21 +38,17 @@ export class List extends BaseCommand<typeof FLAGS> {
   static override flags = FLAGS
   protected override readonly drawsResult = true
 
-  protected async execute({
-    flags,
-    positional,
-    session,
-    output,
-  }: Invocation<Parsed<typeof FLAGS>>): Promise<CommandResult> {
-    const [{listJobs, ownName, watchList}, {heldLine, jobsTable, LiveList}] = await Promise.all([
+  protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<CommandResult> {
+    const {flags, positional, session, output} = invocation
+    refuseEndlessJson(invocation)
+    const [{listJobs, ownName, watchList}, {heldLine, jobsTable}, {LiveList}] = await Promise.all([
       import('../../operations/list/list'),
       import('../views/list-view'),
+      import('../views/live-list'),
     ])
     const targets = targetsOf(session.kinds, await withKindsRespelt(session, positional, true), flags)
     const phases = flags.phase
     const layout = {wide: output.format === 'wide', allNamespaces: targets.allNamespaces}
-    if (flags.watch && output.format === 'json')
-      throw usageError('--json is one document, and --watch has no end.', 'Use -o jsonl.')
     const user = flags.mine ? await ownName(session) : undefined
     const request = {targets, phases, user, progress: progressShownBy(output), logs: logsShownBy(output, phases)}
     const view = await LiveList.open(output, layout, flags.watch ?? false)

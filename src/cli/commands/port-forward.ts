@@ -3,6 +3,7 @@ import {usageError} from '../../contract/command-error'
 import {hintOf} from '../../contract/hints'
 import {BaseCommand, type Invocation} from '../base-command'
 import {FILE_FLAGS, type Parsed} from '../flags'
+import {containerChoiceFrom} from '../options'
 import {targetsFrom} from '../targets'
 import {clean} from '../terminal/clean-text'
 import type {CommandResult} from '../views/output'
@@ -45,6 +46,6 @@ export class PortForward extends BaseCommand<typeof FLAGS> {
       if (event.type === 'forwarding')
         screen.print([clean(`Forwarding from ${event.address} -> ${event.rank}:${event.port}`)])
     })
-    return portForward(session, {targets, choice: {ranks: flags.rank === undefined ? undefined : [flags.rank]}, ports})
+    return portForward(session, {targets, choice: containerChoiceFrom(flags), ports})
   }
 }

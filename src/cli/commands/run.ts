@@ -2,7 +2,7 @@ import {BaseCommand, type Invocation} from '../base-command'
 import type {Parsed} from '../flags'
 import {filesFrom} from '../input'
 import {INTERACTIVE_FLAGS, interact, isInteractive} from '../interactive'
-import {submitOptionsFrom} from '../options'
+import {isDryRun, submitOptionsFrom} from '../options'
 import {JOB_FLAGS} from '../run-flags'
 import {runOrSweep, SWEEP_FLAGS, withSweepDefaults} from '../sweep'
 import type {CommandResult} from '../views/output'
@@ -31,7 +31,7 @@ export class Run extends BaseCommand<typeof FLAGS> {
   protected override withDefaults<Given extends Parsed<typeof FLAGS>>(given: Given): Given {
     const flags = withSweepDefaults(given, this.argv)
     const wait = flags.wait ?? true
-    return {...flags, wait, logs: flags.logs ?? (wait && !flags.stdin && (flags['dry-run'] ?? 'none') === 'none')}
+    return {...flags, wait, logs: flags.logs ?? (wait && !flags.stdin && !isDryRun(flags))}
   }
 
   protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<CommandResult> {

@@ -1,8 +1,8 @@
 import * as Flags from '@oclif/core/flags'
-import {usageError} from '../../contract/command-error'
 import {done, failed, type JobResult, lookedAt} from '../../operations/session/results'
 import {BaseCommand, type Invocation} from '../base-command'
 import {FILE_FLAGS, type Parsed} from '../flags'
+import {refuseEndlessJson} from '../options'
 import {targetsFrom} from '../targets'
 import {spinnerOn} from '../terminal/spinner'
 import type {CommandResult} from '../views/output'
@@ -26,14 +26,9 @@ export class Top extends BaseCommand<typeof FLAGS> {
   static override flags = FLAGS
   protected override readonly drawsResult = true
 
-  protected async execute({
-    flags,
-    positional,
-    session,
-    output,
-  }: Invocation<Parsed<typeof FLAGS>>): Promise<CommandResult> {
-    if (flags.watch && output.format === 'json')
-      throw usageError('--json is one document, and --watch has no end.', 'Use -o jsonl.')
+  protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<CommandResult> {
+    const {flags, positional, session, output} = invocation
+    refuseEndlessJson(invocation)
     const {top} = await import('../../operations/probe/top')
     const {out} = output.terminal
     const spinner = flags.watch && out.isTerminal && !output.isJson ? await spinnerOn(out) : undefined

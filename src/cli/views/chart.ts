@@ -86,12 +86,12 @@ export function lossView(screen: Screen, curves: Curves): string[] {
 export function lossChart(screen: Screen, points: CurvePoint[], name = 'loss'): string[] {
   const last = points.at(-1)
   if (!last) return []
-  const figures = [
-    `loss   ${metricText(last.value)}${isUsualLoss(name) ? '' : `  (${name})`}`,
-    whereIs(last),
-    nanWords(points),
-  ]
+  const figures = [lossWords(last.value, name), whereIs(last), nanWords(points)]
   return [fitLine(screen, `  ${figures.filter(Boolean).join('      ')}`), ...smallChart(screen, points)]
+}
+
+export function lossWords(value: number | null | undefined, name: string): string {
+  return `loss   ${metricText(value)}${isUsualLoss(name) ? '' : `  (${name})`}`
 }
 
 /** A chart leaves out values that are not finite, so words say where they began. */

@@ -1,13 +1,12 @@
 import {listOf, sentence} from '../../base/phrases'
 import type {FilesAssessment} from '../../diagnose/files/assess-files'
-import {isUsualLoss} from '../../diagnose/progress/steps'
 import {namesBesideLoss, placeWords} from '../../diagnose/progress/words'
 import type {Diagnosis} from '../../diagnose/situation'
 import {clean, cleanLogLine} from '../terminal/clean-text'
 import {fitLine, paragraphs, wrap} from '../terminal/layout'
 import type {Screen, Style} from '../terminal/terminal'
 import {metricText} from './brief-progress'
-import {nanWords, smallChart} from './chart'
+import {lossWords, nanWords, smallChart} from './chart'
 import {findingBlock} from './finding-view'
 import {rateWords} from './progress-view'
 
@@ -44,7 +43,7 @@ function progressLines(screen: Screen, {report, lossName = 'loss'}: FilesAssessm
   const {metrics, lastLine} = progress
   const points = curves[lossName] ?? []
   const figures = [
-    lossName in metrics && `loss   ${metricText(metrics[lossName])}${isUsualLoss(lossName) ? '' : `  (${lossName})`}`,
+    lossName in metrics && lossWords(metrics[lossName], lossName),
     ...namesBesideLoss(metrics, lossName, pattern).map((name) => `${name} ${metricText(metrics[name])}`),
     rateWords(progress),
     nanWords(points),

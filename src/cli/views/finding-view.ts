@@ -52,7 +52,7 @@ export function findingLines(finding: Finding): string[] {
   ].map(clean)
 }
 
-export function hintLines(hint: Hint | undefined, connectionFlags: string[] = []): string[] {
+function hintLines(hint: Hint | undefined, connectionFlags: string[] = []): string[] {
   return hint === undefined ? [] : hintText(hint, connectionFlags).split('\n')
 }
 

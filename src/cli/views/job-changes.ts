@@ -1,5 +1,4 @@
-import type {Finding} from '../../contract/findings'
-import {isError} from '../../contract/findings'
+import {type Finding, isError} from '../../contract/findings'
 import type {JobProgress} from '../../operations/session/events'
 
 /** A job that is briefly Pending between two waves of pods has not changed in any way worth a line. */

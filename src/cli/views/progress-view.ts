@@ -1,4 +1,5 @@
 import {formatDuration} from '../../base/duration'
+import {sumOf} from '../../base/sums'
 import {parseTime} from '../../base/time'
 import type {ProgressReport} from '../../contract/result'
 import type {Assessment} from '../../diagnose/assess'
@@ -56,7 +57,7 @@ function sparkline(losses: number[]): string {
   const size = Math.ceil(finite.length / WIDTH)
   const means = Array.from({length: Math.ceil(finite.length / size)}, (_, place) => {
     const part = finite.slice(place * size, (place + 1) * size)
-    return part.reduce((sum, each) => sum + each, 0) / part.length
+    return sumOf(part, Number) / part.length
   })
   const [least, most] = [Math.min(...means), Math.max(...means)]
   return means.map((mean) => BARS[Math.round(((mean - least) / (most - least || 1)) * (BARS.length - 1))]).join('')

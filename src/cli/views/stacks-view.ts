@@ -3,7 +3,7 @@ import type {StackReport} from '../../contract/result'
 import type {Assessment} from '../../diagnose/assess'
 import {fitLine, paragraphs, wrap} from '../terminal/layout'
 import type {Screen} from '../terminal/terminal'
-import {findingBlock, hintLines} from './finding-view'
+import {findingBlock, hintBlock} from './finding-view'
 import {headingLines} from './job-view'
 
 /** What keeps it to one screen. `--json` has everything. */
@@ -20,7 +20,7 @@ export function stacksView(screen: Screen, {report, situation}: Assessment, sour
     ...shown.map((group, place) => groupLines(screen, place === 0 ? group : {...group, childFrames: []})),
     stacks.length > shown.length ? [`  ${count(stacks.length - shown.length, 'more group')} with --json`] : [],
     ...findings.filter(({code}) => code === 'sample-incomplete').map((each) => findingBlock(screen, each, 'Note')),
-    hintLines(lead?.hint, screen.connectionFlags).map((line) => `  ${line}`),
+    hintBlock(screen, lead?.hint),
   ])
 }
 

@@ -76,19 +76,12 @@ function sweepTable(screen: Screen, given: Row[], order: Order | undefined): str
     {title: 'RAN', cell: timeRun, alignRight: true, expendable: 9},
     {title: 'RESULT', cell: resultOf, style: phaseStyle},
   ]
-  if (order)
-    return table(
-      screen,
-      columns,
-      sortedBy(rows, (row) => row, order),
-    )
   const key = metrics.find(({title}) => /LOSS/.test(title))?.title
-  const ranked = key ? sortedBy(rows, (row) => row, {key, isDescending: false}) : rows
-  return table(
-    screen,
-    columns,
-    ranked.toSorted((a, b) => Number(hasSucceeded(b)) - Number(hasSucceeded(a))),
-  )
+  const byLoss = key ? sortedBy(rows, (row) => row, {key, isDescending: false}) : rows
+  const ranked = order
+    ? sortedBy(rows, (row) => row, order)
+    : byLoss.toSorted((a, b) => Number(hasSucceeded(b)) - Number(hasSucceeded(a)))
+  return table(screen, columns, ranked)
 }
 
 function hasSucceeded({report}: {report: JobReport}): boolean {

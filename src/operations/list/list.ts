@@ -131,9 +131,13 @@ async function withProgress(
   return [...latest]
 }
 
+function isUnread(job: Assessment, sampler: LogSampler): boolean {
+  return lacksProgress(job) && !sampler.isRefused(job.report.namespace)
+}
+
 /** A job with no figures would otherwise pass for one that prints none, and so for a healthy one. */
 function noteUnread(session: Session, jobs: Assessment[], sampler: LogSampler): void {
-  const unread = jobs.filter((job) => lacksProgress(job) && !sampler.isRefused(job.report.namespace))
+  const unread = jobs.filter((job) => isUnread(job, sampler))
   const [only, another] = unread
   if (!only) return
   const whose = another ? count(unread.length, 'running job') : only.report.name
@@ -191,8 +195,7 @@ export async function watchList(session: Session, request: ListRequest): Promise
         phases,
       )
       fillsUntil ??= performance.now() + FILL_MS
-      const isAwaited = (job: Assessment): boolean => lacksProgress(job) && !sampler.isRefused(job.report.namespace)
-      const isFilling = performance.now() < fillsUntil && jobs.some(isAwaited)
+      const isFilling = performance.now() < fillsUntil && jobs.some((job) => isUnread(job, sampler))
       session.emit({type: 'listed', jobs, isFilling, outage: observer.outage})
     }
   } catch (error) {
