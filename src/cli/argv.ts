@@ -1,11 +1,11 @@
 import type {Interfaces} from '@oclif/core'
 import {didYouMean, nearest} from '../base/suggestions'
 import {usageError} from '../contract/command-error'
-import {hintOf} from '../contract/hints'
+import {hintOf, joinHints} from '../contract/hints'
 
 type FlagTable = Record<
   string,
-  Pick<Interfaces.Flag<unknown>, 'type' | 'char'> & {multiple?: boolean; allowNo?: boolean; aliases?: string[]}
+  Pick<Interfaces.Flag<unknown>, 'type' | 'char' | 'exclusive'> & {multiple?: boolean; allowNo?: boolean; aliases?: string[]}
 >
 
 /** Flags that may stand before the command, and take the next word with them. */
@@ -50,7 +50,7 @@ export function readWords(argv: string[], table: FlagTable, command: string): Wo
       positional.push(word)
       continue
     }
-    const {name, isNegated, attached} = identify(word, table, command)
+    const {name, isNegated, attached} = identify(word, table) ?? refuseUnknown(word, table, command, positional)
     const flag = table[name]
     if (flag?.type === 'option') {
       const value = attached?.replace(/^=/, '') ?? takeValue(name, word, queue)
@@ -64,21 +64,26 @@ export function readWords(argv: string[], table: FlagTable, command: string): Wo
     const off = flag?.allowNo ? [`--no-${name}`] : []
     values.set(name, isOn ? [`--${name}`] : off)
   }
+  refuseExclusive(table, (name) => Boolean(values.get(name)?.length))
   return {flags: [...values.values()].flat(), positional, trailing: queue}
 }
 
-function identify(
-  word: string,
-  table: FlagTable,
-  command: string,
-): {name: string; isNegated: boolean; attached?: string} {
+/** oclif's own refusal prints the parsed value, as in `--since=3600000`. */
+function refuseExclusive(table: FlagTable, isGiven: (name: string) => boolean): void {
+  for (const [name, {exclusive = []}] of Object.entries(table)) {
+    const other = isGiven(name) && exclusive.find(isGiven)
+    if (other) throw usageError(`--${name} cannot go with --${other}.`, 'Leave out one of the two.')
+  }
+}
+
+function identify(word: string, table: FlagTable): {name: string; isNegated: boolean; attached?: string} | undefined {
   const [, long, short, attached] = /^(?:--([^=]+)|-(.))(.+)?$/s.exec(word) ?? []
   const find = (test: (name: string, flag: FlagTable[string]) => unknown): string | undefined =>
     Object.entries(table).find(([name, flag]) => test(name, flag))?.[0]
   const name = find((each, {char, aliases}) => (long ? each === long || aliases?.includes(long) : char === short))
   const negated = find((each, {allowNo}) => allowNo && `no-${each}` === long)
-  if (name ?? negated) return {name: name ?? negated ?? '', isNegated: !name, attached}
-  throw unknownFlag(long ? `--${long}` : `-${short}`, Object.keys(table), command)
+  const found = name ?? negated
+  return found === undefined ? undefined : {name: found, isNegated: !name, attached}
 }
 
 function takeValue(name: string, word: string, queue: string[]): string {
@@ -120,12 +125,19 @@ function adviceOnTime(names: string[]): string {
   return [...own, "A job's own limit is set with --time on run, submit or recreate."].join(' ')
 }
 
-function unknownFlag(flag: string, names: string[], command: string): Error {
+/** The commands that run another, with how many words of their own may come before it. */
+const WORDS_BEFORE_PROGRAM: Record<string, number> = {run: 0, exec: 1, shell: 1}
+
+function refuseUnknown(word: string, table: FlagTable, command: string, positional: string[]): never {
+  const flag = word.startsWith('--') ? word.replace(/=.*/s, '') : word.slice(0, 2)
+  const names = Object.keys(table)
   const known = flag === '--time' ? adviceOnTime(names) : FOREIGN_FLAGS[flag]
-  const meant = flag.length > 3 ? nearest(flag, names) : undefined
-  return usageError(
+  const meant = flag.length > 3 ? nearest(flag.slice(2), names) : undefined
+  const help = hintOf(didYouMean(meant && `--${meant}`, 'To see its flags:'), `trainctl ${command} --help`)
+  const isAfterProgram = positional.length > (WORDS_BEFORE_PROGRAM[command] ?? Number.POSITIVE_INFINITY)
+  throw usageError(
     `${command} has no flag ${flag}.`,
-    known ?? hintOf(didYouMean(meant && `--${meant}`, 'To see its flags:'), `trainctl ${command} --help`),
+    isAfterProgram ? joinHints('Your command goes after "--", with its own flags.', known ?? help) : (known ?? help),
   )
 }
 

@@ -1,3 +1,4 @@
+import {parse} from '@oclif/core/parser'
 import {describe, expect, test} from 'vitest'
 import {jsonFormatIn, readWords, splitCommand} from '../../../src/cli/argv'
 import {COMMANDS} from '../../../src/cli/commands'
@@ -56,6 +57,33 @@ describe('flags are read as kubectl reads them', () => {
     ['--for=condition=complete', 'The exit code is the verdict'],
   ])('%s is a usage error', (line, words) => {
     expect(refusalOf(() => read('submit', line))).toEqual({exitCode: 2, text: expect.stringContaining(words)})
+  })
+})
+
+test.each([
+  ['history', '--clear --sort loss', '--clear cannot go with --sort.'],
+  ['logs', 'bert --since 1h --since-time 2026-01-05T10:42:00Z', '--since-time cannot go with --since.'],
+  ['run', '--image x python train.py --lr 3', 'no flag --lr.\nYour command goes after "--"'],
+  ['exec', 'bert nvidia-smi -L', 'no flag -L.\nYour command goes after "--"'],
+  ['exec', 'bert --rnak=1', 'no flag --rnak.\nDid you mean --rank?'],
+  ['delete', '--all', 'no flag --all.\nTo see its flags'],
+])('%s %s is refused in plain words', (command, line, words) => {
+  expect(refusalOf(() => read(command, line))).toEqual({exitCode: 2, text: expect.stringContaining(words)})
+})
+
+test('a flag that is turned off excludes no other', () => {
+  expect(read('exec', '--all=false --rank 1').flags).toEqual(['--rank=1'])
+})
+
+describe('--phase', () => {
+  const phasesIn = async (line) => (await parse(read('delete', line).flags, {flags: COMMANDS.delete.flags})).flags.phase
+
+  test('may be repeated or have commas, in any case', async () => {
+    expect(await phasesIn('--phase failed,Succeeded --phase Idle')).toEqual(['Failed', 'Succeeded', 'Idle'])
+  })
+
+  test.each(['--phase=', '--phase=,', '--phase=failde'])('refuses %s', async (line) => {
+    await expect(phasesIn(line)).rejects.toMatchObject({exitCode: 2})
   })
 })
 
