@@ -89,7 +89,8 @@ export class LiveView {
         if (step?.id !== event.step.id) return undefined
         this.list?.end(event.hasFailed)
         this.step = undefined
-        this.isBelowSteps = true
+        // A finding brings its own blank line.
+        this.isBelowSteps = step.held.at(-1) !== ''
         return this.print(step.held)
       case 'note':
         return this.print(wrapNotice(screen, event.subject ? `${event.subject}: ${event.text}` : event.text))

@@ -10,6 +10,7 @@ import {kindAndName} from '../../kinds/kind-names'
 import type {OperationEvent} from '../../operations/session/events'
 import type {JobResult, JobsResult} from '../../operations/session/results'
 import {clean, safeJson} from '../terminal/clean-text'
+import {wrapNotice} from '../terminal/layout'
 import {ask} from '../terminal/question'
 import type {Terminal} from '../terminal/terminal'
 import {JobChanges} from './job-changes'
@@ -143,7 +144,8 @@ export class Output {
     const {jobs} = ending
     const {out} = this.terminal
     if (jobs.length < 2 || !jobs.every(({assessment}) => assessment)) {
-      out.print(jobs.flatMap(({line, details = []}) => [line, ...details.map((each) => `  ${each}`)]).map(clean))
+      for (const {line, details = []} of jobs)
+        out.print([...wrapNotice(out, line), ...details.map((each) => clean(`  ${each}`))])
       return
     }
     const {verdictsView} = await import('./verdicts-view')

@@ -6,6 +6,7 @@ import type {Phase} from '../../contract/result'
 import type {Diagnosis} from '../../diagnose/situation'
 import type {JobProgress, OperationEvent} from '../../operations/session/events'
 import {clean} from '../terminal/clean-text'
+import {wrapNotice} from '../terminal/layout'
 import type {Screen} from '../terminal/terminal'
 import {briefProgress} from './brief-progress'
 import {findingLines} from './finding-view'
@@ -39,7 +40,7 @@ export class PlainView {
   private isDisconnected = false
 
   constructor(
-    private readonly screen: Pick<Screen, 'print' | 'connectionFlags'>,
+    private readonly screen: Screen,
     private readonly clock: () => number = Date.now,
   ) {
     this.startedAt = clock()
@@ -59,11 +60,12 @@ export class PlainView {
   }
 
   private say(text: string, subject?: string): void {
-    this.print([clean(text)], subject)
+    this.print(wrapNotice(this.screen, this.prefixFor(subject) + text))
   }
 
   private finding(finding: Finding, subject?: string): void {
-    this.print(findingLines(writtenFinding(finding, this.screen.connectionFlags)), subject)
+    const prefix = this.prefixFor(subject)
+    this.print(findingLines(writtenFinding(finding, this.screen.connectionFlags)).map((line) => prefix + line))
   }
 
   private progress(jobs: JobProgress[], outage?: Error, leftOut?: Finding): void {
@@ -129,10 +131,13 @@ export class PlainView {
     }
   }
 
-  private print(lines: string[], subject: string | undefined): void {
+  private prefixFor(subject: string | undefined): string {
+    return `${this.isTimed ? `${formatClock(this.clock())} ` : ''}${subject ? `${clean(subject)}: ` : ''}`
+  }
+
+  private print(lines: string[]): void {
     this.lastLineAt = this.clock()
-    const prefix = `${this.isTimed ? `${formatClock(this.lastLineAt)} ` : ''}${subject ? `${clean(subject)}: ` : ''}`
-    this.screen.print(lines.map((line) => prefix + line))
+    this.screen.print(lines)
   }
 }
 

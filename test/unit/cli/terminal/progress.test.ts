@@ -2,8 +2,9 @@ import {PassThrough} from 'node:stream'
 import {expect, test} from 'vitest'
 import {table, wrapNotice, wrapRow} from '../../../../src/cli/terminal/layout'
 import {stepText} from '../../../../src/cli/terminal/step-list'
-import {Screen} from '../../../../src/cli/terminal/terminal'
+import {fileScreen, Screen} from '../../../../src/cli/terminal/terminal'
 import {describeView, findingsView, headingLines} from '../../../../src/cli/views/job-view'
+import {Output} from '../../../../src/cli/views/output'
 import {PlainView} from '../../../../src/cli/views/plain-view'
 import {progressWords} from '../../../../src/cli/views/progress-words'
 import {assess} from '../../../../src/diagnose/assess'
@@ -19,12 +20,13 @@ const goal = {until: 'finished', stuckAfterMs: 300_000, strict: false}
 const assessed = (objects, seconds) =>
   assess(dumpedSubjects(KINDS, objects)[0].snapshot, batchJob, Date.parse(at(seconds)))
 const terminalOf = (columns) => new Screen(Object.assign(new PassThrough(), {isTTY: true, columns}), {NO_COLOR: '1'})
+const printingTo = (lines, screen = fileScreen()) => Object.assign(screen, {print: (more) => lines.push(...more)})
 
 /** The log of a wait that sees each state at its second. */
 function logOf(...states) {
   const lines = []
   let now = 0
-  const view = new PlainView({print: (more) => lines.push(...more)}, () => Date.parse(at(now)))
+  const view = new PlainView(printingTo(lines), () => Date.parse(at(now)))
   for (const [second, objects] of states) {
     now = second
     view.hear({
@@ -50,7 +52,7 @@ test('a log has a line for each change of the job, not of each pod', () => {
 function logOfSweep(...states) {
   const lines = []
   let now = 0
-  const view = new PlainView({print: (more) => lines.push(...more)}, () => Date.parse(at(now)))
+  const view = new PlainView(printingTo(lines), () => Date.parse(at(now)))
   for (const [second, all] of states) {
     now = second
     const jobs = all.map((objects, place) => {
@@ -161,6 +163,16 @@ test('a heading, a row of figures and a notice go on below where they do not fit
     'Follow it:',
     '  trainctl watch job/train -n ml --context production',
   ])
+})
+
+test('on a terminal, a line of a wait and the result line break between words', async () => {
+  const lines = []
+  const screen = printingTo(lines, terminalOf(24))
+  const text = 'job/train Failed: the loss diverged'
+  new PlainView(screen).hear({type: 'note', text})
+  const jobs = [{report: {findings: []}, line: text}]
+  await new Output({out: screen, err: screen}, 'text').finish({exitCode: 1, jobs, errors: []}, false)
+  expect(lines).toEqual(['job/train Failed: the', 'loss diverged', 'job/train Failed: the', 'loss diverged'])
 })
 
 test("a queued job's line has the code only in a log, and only where its words do not say the same", () => {
