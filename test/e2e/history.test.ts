@@ -148,6 +148,25 @@ test('a wait keeps the curve from its start, and describe draws it', async ({san
   expect((await sandbox.trainctl('describe train')).stdout).toMatch(/\n {2}loss {3}100 .*┤.*step 1 +900\n/s)
 })
 
+test('a job that still runs is said to, while the cluster can tell', async ({sandbox}) => {
+  await submit(sandbox, job({ranks: 1, script: held()}), '--until running')
+  await eventually('the phase', async () => /Running now\n$/.test((await sandbox.trainctl('history')).stdout))
+  await sandbox.delete('jobs', 'train')
+  await eventually('the doubt', async () => /unknown; last seen/.test((await sandbox.trainctl('history')).stdout))
+  expectRefusal(await sandbox.trainctl('history --phase Failed'), 0, 'No matching runs')
+})
+
+test("a sweep's runs keep their order, and what it varies is the first column", async ({sandbox}) => {
+  const paused = {spec: {suspend: true}}
+  await submit(sandbox, job({name: 'other', ...paused}))
+  await submit(sandbox, job(paused), '--env STEPS=4 --sweep LR=1,2,3,4,5,6,7,8,9,10,11,12')
+  const swept = await runs(sandbox, '-l sweep=train')
+  const place = ({name}: Json): number => Number(name.replace('train-', ''))
+  expect(swept).toHaveLength(12)
+  expect(swept).toEqual(swept.toSorted((a, b) => b.createdAt.localeCompare(a.createdAt) || place(b) - place(a)))
+  expect((await sandbox.trainctl('history --sort loss')).stdout).toMatch(/^RUN +NAME +LR +STEPS /)
+})
+
 test('history starts no login, and shows the record when the cluster is silent', async ({sandbox}) => {
   const proxy = await proxied(sandbox)
   await submit(sandbox, job({ranks: 1}))

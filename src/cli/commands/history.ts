@@ -5,7 +5,7 @@ import {RUN_RESULTS, type RunReport} from '../../contract/history'
 import {PHASES} from '../../contract/result'
 import {isSelector} from '../../kube/api/label-selector'
 import {parseReferences} from '../../operations/find/job-references'
-import type {RunScope} from '../../operations/history/history'
+import type {HistoryRequest, scopeOf} from '../../operations/history/history'
 import {done, lookedAt} from '../../operations/session/results'
 import {BaseCommand, type Invocation} from '../base-command'
 import {duration, phaseAmong} from '../flag-values'
@@ -30,6 +30,8 @@ const FLAGS = {
   output: outputFlag('wide'),
 }
 
+type HistoryFlags = Invocation<Parsed<typeof FLAGS>>['flags']
+
 const LISTING_FLAGS = ['selector', 'phase', 'since', 'sort', 'plot', 'clear'] as const
 const LIMITING_FLAGS = ['namespace', 'context', 'kubeconfig', 'selector'] as const
 
@@ -49,9 +51,10 @@ export class History extends BaseCommand<typeof FLAGS> {
   protected override readonly drawsResult = true
 
   protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<CommandResult> {
-    const {positional} = invocation
+    const {flags, positional} = invocation
     const isPair = positional.length === 2 && (await import('../../operations/history/compare')).areRunIds(positional)
-    return isPair ? this.compare(invocation) : this.list(invocation)
+    if (isPair) return this.compare(invocation)
+    return flags.clear ? this.clear(invocation) : this.list(invocation)
   }
 
   private async compare({
@@ -79,36 +82,30 @@ export class History extends BaseCommand<typeof FLAGS> {
       shownReport(first, first.run),
       shownReport({...second, changes}, {...second.run, fileChanges: files}),
     ]
-    return {...done(), jobs: reports.map((report) => lookedAt({report}))}
+    return done(reports.map((report) => lookedAt({report})))
   }
 
-  private async list({flags, positional, session, output}: Invocation<Parsed<typeof FLAGS>>): Promise<CommandResult> {
-    const [{clearRuns, listRuns, scopeOf, scopeToShow}, {historyTable}, {reportedCurve, shownReport}] =
-      await Promise.all([
-        import('../../operations/history/history'),
-        import('../views/history-view'),
-        import('../../history/record'),
-      ])
-    const {selector, sort: order, clear, namespace} = flags
-    if (clear) refuseDoubtfulClear(flags, positional)
-    if (selector !== undefined && !isSelector(selector))
-      throw usageError(
-        `The selector ${quoted(selector)} is not valid.`,
-        'Write it as kubectl takes it, as in -l sweep=lr,team!=infra.',
-      )
-    const isEverywhere = flags['all-clusters']
-    const allNamespaces = Boolean(flags['all-namespaces'] || (isEverywhere && !namespace))
-    const scope: RunScope = isEverywhere
-      ? {namespace: allNamespaces ? undefined : namespace}
-      : await (clear ? scopeOf : scopeToShow)(session, allNamespaces)
-    const references = parseReferences(session.kinds, positional)
-    const choice = {references, selector, phases: flags.phase, sinceMs: flags.since, order}
-    if (clear) {
-      const where = `${scope.namespace ? `namespace ${scope.namespace}` : 'every namespace'} of ${scope.cluster?.server ?? 'every cluster'}`
-      session.say(`removed ${count(await clearRuns(session, {scope, choice}), 'run')} from the history (${where})`)
-      return done()
-    }
-    const listed = await listRuns(session, {scope, choice, isPlotted: flags.plot !== undefined})
+  private async clear(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<CommandResult> {
+    const {flags, positional, session} = invocation
+    const {clearRuns, scopeOf} = await import('../../operations/history/history')
+    refuseDoubtfulClear(flags, positional)
+    const request = await requestFrom(invocation, scopeOf)
+    const {namespace, cluster} = request.scope
+    const where = `${namespace ? `namespace ${namespace}` : 'every namespace'} of ${cluster?.server ?? 'every cluster'}`
+    session.say(`removed ${count(await clearRuns(session, request), 'run')} from the history (${where})`)
+    return done()
+  }
+
+  private async list(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<CommandResult> {
+    const {flags, positional, session, output} = invocation
+    const [{listRuns, scopeToShow}, {historyTable}, {reportedCurve, shownReport}] = await Promise.all([
+      import('../../operations/history/history'),
+      import('../views/history-view'),
+      import('../../history/record'),
+    ])
+    const {selector, sort: order} = flags
+    const request = await requestFrom(invocation, scopeToShow)
+    const listed = await listRuns(session, request)
     const runs = listed.map(({summary}) => summary)
     const plotted =
       flags.plot === undefined || runs.length === 0
@@ -117,30 +114,51 @@ export class History extends BaseCommand<typeof FLAGS> {
     const withCurve = (run: RunReport, place: number): RunReport =>
       plotted ? {...run, curve: reportedCurve(plotted.metric, plotted.curves[place] ?? [])} : run
     // Several runs may have one name, and each is in the result.
-    const result = {
-      ...done(),
-      jobs: runs.map((each, place) => lookedAt({report: shownReport(each, withCurve(each.run, place))})),
-    }
+    const result = done(runs.map((each, place) => lookedAt({report: shownReport(each, withCurve(each.run, place))})))
+    if (output.isJson) return result
     const {out} = output.terminal
     const layout = {
       wide: output.format === 'wide',
-      allNamespaces,
-      isSweep: Boolean(selector || order || plotted || references.length),
+      allNamespaces: spansNamespaces(flags),
+      isSweep: Boolean(selector || order || plotted || positional.length),
       order,
+      livePhases: new Map(listed.map(({summary, livePhase}) => [summary.uid, livePhase])),
     }
-    if (output.isJson) return result
     if (plotted) out.print((await import('../views/plot-view')).plotView(out, runs, plotted, layout))
     else if (runs.length > 0) out.print(historyTable(out, runs, layout))
-    else
-      session.say(
-        `No runs found${scope.namespace ? ` in namespace ${scope.namespace}` : ''}.${session.history.isOn ? '' : ' TRAINCTL_HISTORY is off.'}`,
-      )
+    else {
+      const isFiltered = positional.length > 0 || selector || flags.phase || flags.since !== undefined
+      const place = request.scope.namespace ? ` in namespace ${request.scope.namespace}` : ''
+      const off = session.history.isOn ? '' : ' TRAINCTL_HISTORY is off.'
+      session.say(`No ${isFiltered ? 'matching ' : ''}runs found${place}.${off}`)
+    }
     return result
   }
 }
 
+function spansNamespaces(flags: HistoryFlags): boolean {
+  return Boolean(flags['all-namespaces'] || (flags['all-clusters'] && !flags.namespace))
+}
+
+async function requestFrom(
+  {flags, positional, session}: Invocation<Parsed<typeof FLAGS>>,
+  scopeIn: typeof scopeOf,
+): Promise<HistoryRequest> {
+  const {selector, phase: phases, since: sinceMs, sort: order} = flags
+  if (selector !== undefined && !isSelector(selector))
+    throw usageError(
+      `The selector ${quoted(selector)} is not valid.`,
+      'Write it as kubectl takes it, as in -l sweep=lr,team!=infra.',
+    )
+  const scope = flags['all-clusters']
+    ? {namespace: spansNamespaces(flags) ? undefined : flags.namespace}
+    : await scopeIn(session, spansNamespaces(flags))
+  const references = parseReferences(session.kinds, positional)
+  return {scope, choice: {references, selector, phases, sinceMs, order}, isPlotted: flags.plot !== undefined}
+}
+
 /** Where a command line can be read in two ways, one of them removes runs that were meant to stay. */
-function refuseDoubtfulClear(flags: Invocation<Parsed<typeof FLAGS>>['flags'], names: string[]): void {
+function refuseDoubtfulClear(flags: HistoryFlags, names: string[]): void {
   const eitherOr = 'Leave out one of the two.'
   if (names.includes('')) throw usageError('A name is empty, so nothing was removed.', 'Give it, or leave it out.')
   const empty = LIMITING_FLAGS.find((name) => flags[name]?.trim() === '')

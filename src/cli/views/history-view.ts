@@ -1,5 +1,6 @@
 import {formatDuration} from '../../base/duration'
 import {parseTime} from '../../base/time'
+import type {Phase} from '../../contract/result'
 import {whySpent} from '../../diagnose/attempt-report'
 import type {Order} from '../../history/figures'
 import type {RunSummary} from '../../history/record'
@@ -13,6 +14,8 @@ export interface HistoryLayout {
   /** The runs were chosen by name or label, so they can be compared. */
   isSweep: boolean
   order?: Order
+  /** By UID, the phases of the jobs that the cluster has just shown. */
+  livePhases?: Map<string, Phase | undefined>
   /** The table is the legend of a chart of this metric, and has each run's letter. */
   legend?: {metric: string; markOf(run: RunSummary): string | undefined; styleOf(run: RunSummary): Style | undefined}
 }
@@ -20,7 +23,7 @@ export interface HistoryLayout {
 export function historyTable(
   screen: Screen,
   runs: RunSummary[],
-  {wide, allNamespaces, isSweep, order, legend}: HistoryLayout,
+  {wide, allNamespaces, isSweep, order, livePhases, legend}: HistoryLayout,
 ): string[] {
   const duration = (seconds: number | null): string => (seconds === null ? '-' : formatDuration(seconds * 1000))
   const only = (isShown: boolean, ...columns: Column<RunSummary>[]): Column<RunSummary>[] => (isShown ? columns : [])
@@ -57,15 +60,15 @@ export function historyTable(
         expendable: 3,
       },
     ),
-    {title: 'RESULT', cell: resultOf, style: ({run}) => STYLES[run.result]},
+    {title: 'RESULT', cell: (run) => resultOf(run, livePhases?.get(run.uid)), style: ({run}) => STYLES[run.result]},
   ]
   return table(screen, columns, runs, wide)
 }
 
 const STYLES = {Succeeded: 'green', Failed: 'red', Deleted: undefined, unknown: 'dim'} as const
 
-function resultOf({run: {result, attempt, lastPhase}, summary, findings}: RunSummary): string {
-  if (result === 'unknown') return `unknown; last seen ${lastPhase}`
+function resultOf({run: {result, attempt, lastPhase}, summary, findings}: RunSummary, livePhase?: Phase): string {
+  if (result === 'unknown') return livePhase ? `${livePhase} now` : `unknown; last seen ${lastPhase}`
   const hasCause = findings[0]?.severity === 'error' || summary.includes(', but ')
   if (result === 'Deleted')
     return `Deleted while ${lastPhase}${hasCause ? `: ${whySpent({phase: lastPhase, summary})}` : ''}`

@@ -19,7 +19,12 @@ export function sweepColumns<Row>(
   const figures = rows.map(figuresOf)
   const metricsOf = (row: Row): Figures['metrics'] => withLossAs(plotted ?? order?.key, figuresOf(row).metrics)
   const isKey = (name: string): number => Number(name === plotted || name.toLowerCase() === order?.key.toLowerCase())
-  const parameters = (withParameters ? differingParameters(figures) : []).sort((a, b) => isKey(b) - isKey(a))
+  // One that some runs merely lack tells them apart less than one that has several values.
+  const isVaried = (name: string): number =>
+    Number(new Set(figures.flatMap(({parameters}) => own(parameters, name) ?? [])).size > 1)
+  const parameters = (withParameters ? differingParameters(figures) : []).sort(
+    (a, b) => isKey(b) - isKey(a) || isVaried(b) - isVaried(a),
+  )
   const weight = (name: string): number =>
     4 * isKey(name) + 2 * Number(name === 'loss') + Number(/loss|acc/i.test(name))
   const metrics = [...new Set(rows.flatMap((row) => Object.keys(metricsOf(row))))]
@@ -30,8 +35,6 @@ export function sweepColumns<Row>(
     cell,
     expendable: place > 0 ? 10 + place : undefined,
   })
-  const own = <T>(values: Record<string, T>, name: string): T | undefined =>
-    Object.hasOwn(values, name) ? values[name] : undefined
   return [
     ...parameters
       .slice(0, MOST_PARAMETERS)
@@ -41,6 +44,10 @@ export function sweepColumns<Row>(
       alignRight: true,
     })),
   ]
+}
+
+function own<T>(values: Record<string, T>, name: string): T | undefined {
+  return Object.hasOwn(values, name) ? values[name] : undefined
 }
 
 /** Images and paths differ at their ends. */

@@ -1,5 +1,6 @@
 import {unlessAborted} from '../../base/cancellation'
 import {atMost, mapInParallel} from '../../base/parallel'
+import type {Phase} from '../../contract/result'
 import type {RunSummary} from '../../history/record'
 import {type StoredRun, saveCurves} from '../../history/store'
 import type {Cluster} from '../../kube/client/cluster'
@@ -24,21 +25,23 @@ const [LINES_IN_ALL, FEWEST_LINES] = [60_000, 2000]
 export interface ListedRun {
   stored: StoredRun
   summary: RunSummary
+  /** The phase in which the cluster has just shown its job. */
+  livePhase?: Phase
 }
 
 /**
  * Asks the cluster for what the record lacks of these runs, the first ones first. It never fails and never prompts.
  * An ending that has its logs lacks only what is further back in them, which matters where metrics are compared.
- * Returns whether the cluster answered, so that the record may have changed.
+ * If the cluster answered, so that the record may have changed, it returns the phases of the jobs seen, by UID.
  */
-export async function completeRuns(session: Session, runs: ListedRun[], comparesMetrics: boolean): Promise<boolean> {
+export async function completeRuns(session: Session, runs: ListedRun[], comparesMetrics: boolean): Promise<Map<string, Phase> | undefined> {
   const unsettled = runs.filter(
     ({stored, summary}) =>
       !stored.isSettled && summary.run.result !== 'Deleted' && (comparesMetrics || !stored.hasLogs),
   )
-  if (!session.history.isOn || unsettled.length === 0) return false
+  if (!session.history.isOn || unsettled.length === 0) return undefined
   const cluster = await session.unattended(LIMIT_MS).catch(() => undefined)
-  if (!cluster) return false
+  if (!cluster) return undefined
   try {
     const open = unsettled.filter(({summary}) => ranIn(cluster, summary.run)).slice(0, MOST_RUNS)
     return await unlessAborted(complete(session, cluster, open, comparesMetrics), session.signal)
@@ -52,7 +55,8 @@ async function complete(
   cluster: Cluster,
   runs: ListedRun[],
   comparesMetrics: boolean,
-): Promise<boolean> {
+): Promise<Map<string, Phase> | undefined> {
+  const phases = new Map<string, Phase>()
   const patience = AbortSignal.timeout(LONG_LOGS_MS)
   const observer = new Observer(cluster, 'once', runs.length)
   const lines = Math.max(FEWEST_LINES, Math.ceil(LINES_IN_ALL / runs.length))
@@ -79,6 +83,7 @@ async function complete(
     if (read || hasOutput(look.situation.snapshot)) await session.secrets.readFor(cluster, look.situation)
     // A look that was cut short has holes, and could judge the job wrongly.
     if (cluster.signal.aborted) return
+    phases.set(stored.uid, look.report.phase)
     // An ending with its logs was seen when the cluster knew more of it than now.
     if (!stored.hasLogs) session.emit({type: 'seen', assessment: look})
     await session.history.saved()
@@ -86,16 +91,16 @@ async function complete(
     session.history.keepCurves(assessAgain(session, look, {curves: read?.curves}), reach)
   }
   const work = mapInParallel(runs, (run) => completeOne(run).catch(() => undefined)).then(() => answer(false))
-  if (!(await atMost(FIRST_ANSWER_MS, answered))) return false
+  if (!(await atMost(FIRST_ANSWER_MS, answered))) return undefined
   await atMost(LIMIT_MS, work)
   await atMost(FIRST_ANSWER_MS, session.history.saved())
-  return true
+  return phases
 }
 
 /** `undefined` if the job is gone, or another has its name. */
 async function jobOf(session: Session, cluster: Cluster, summary: RunSummary): Promise<LiveJob | undefined> {
   const kind = session.kinds.asJob(summary)
-  if (!kind) throw new Error('Its kind is no longer declared')
+  if (!kind) throw new Error('Its kind is not declared')
   const type = await cluster.resolve(kind.group, kind.kind)
   const job = type && (await cluster.get(type, summary.namespace, summary.name))
   return job?.metadata.uid === summary.uid ? {kind, job} : undefined

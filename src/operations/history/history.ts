@@ -1,4 +1,5 @@
-import {count, quoted} from '../../base/phrases'
+import {groupsOf} from '../../base/groups'
+import {compareNaturally, count, quoted} from '../../base/phrases'
 import {shellLine} from '../../base/shell'
 import {didYouMean, nearest} from '../../base/suggestions'
 import {parseTime} from '../../base/time'
@@ -6,7 +7,8 @@ import {finding} from '../../contract/findings'
 import {hintOf} from '../../contract/hints'
 import {isNamedIn, type Order, sortedBy, unrankedNote} from '../../history/figures'
 import type {RunSummary} from '../../history/record'
-import {readSummary, removeRuns, type StoredRun, storedRuns} from '../../history/store'
+import {readSummary, removeRuns, storedRuns} from '../../history/store'
+import {SWEEP_LABEL} from '../../kinds/sweep-marks'
 import {satisfies} from '../../kube/api/label-selector'
 import type {Cluster} from '../../kube/client/cluster'
 import {ClusterError} from '../../kube/client/errors'
@@ -63,18 +65,25 @@ export async function listRuns(
   const answers = await recallSupervised(session, {references, selector, allNamespaces})
   const known = newestFirst(runsOfJobs(session, scope, choice))
   // What is learnt may change a run's result, so that is no reason yet to leave one out.
-  const isNewer = answers && (await completeRuns(session, known, isPlotted || order !== undefined))
-  const runs = (isNewer ? newestFirst(runsOfJobs(session, scope, choice)) : known).filter(endsAsChosen(choice))
+  const phases = answers ? await completeRuns(session, known, isPlotted || order !== undefined) : undefined
+  const runs = (phases ? newestFirst(runsOfJobs(session, scope, choice)) : known)
+    .filter(endsAsChosen(choice))
+    .map((run) => ({...run, livePhase: phases?.get(run.stored.uid)}))
   if (!order) return runs
   tellUnranked(session, runs, order)
   return sortedBy(runs, ({summary}) => summary.run, order)
 }
 
+/** Within one second the order of saving decides. A sweep's jobs are made side by side, so their names decide instead. */
 function newestFirst(runs: ListedRun[]): ListedRun[] {
-  const madeAt = ({files}: StoredRun): number => Math.min(...files.map(({savedAt}) => savedAt))
-  return runs
-    .map((run) => ({run, created: parseTime(run.summary.createdAt) ?? 0, saved: madeAt(run.stored)}))
-    .sort((a, b) => b.created - a.created || b.saved - a.saved)
+  const dated = runs.map((run) => ({
+    run,
+    created: parseTime(run.summary.createdAt) ?? 0,
+    saved: Math.min(...run.stored.files.map(({savedAt}) => savedAt)),
+  }))
+  dated.sort((a, b) => b.created - a.created || b.saved - a.saved)
+  return groupsOf(dated, ({created, run: {summary}}) => `${created} ${summary.run.labels[SWEEP_LABEL] ?? summary.uid}`)
+    .flatMap((batch) => batch.sort((a, b) => compareNaturally(b.run.summary.name, a.run.summary.name)))
     .map(({run}) => run)
 }
 
