@@ -24,6 +24,7 @@ test('shows the true phase, ready ranks, GPUs and the reason, and narrows as ask
   const other = await sandbox.otherNamespace()
   const labels = {owner: sandbox.namespace}
   expectRefusal(await sandbox.trainctl('list'), 0, `No jobs found in namespace ${sandbox.namespace}`)
+  expectRefusal(await sandbox.trainctl('list --phase Failed'), 0, 'No matching jobs found')
   await Promise.all([
     sandbox.createRunning(job({name: 'runs', ranks: 2, script: held(), labels})),
     sandbox.createEnded(job({name: 'broke', script: 'exit 3'})),

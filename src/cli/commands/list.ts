@@ -64,7 +64,8 @@ export class List extends BaseCommand<typeof FLAGS> {
       ? 'any namespace'
       : `namespace ${session.namespace ?? (await session.cluster()).namespace}`
     const {out} = output.terminal
-    if (jobs.length === 0) session.say(`No jobs ${user ? `of ${user} ` : ''}found in ${place}.`)
+    const isFiltered = phases || targets.selector || targets.kinds
+    if (jobs.length === 0) session.say(`No ${isFiltered ? 'matching ' : ''}jobs ${user ? `of ${user} ` : ''}found in ${place}.`)
     else if (output.format !== 'name') out.print([...jobsTable(out, jobs, layout), ...heldLine(out, jobs)])
     return result
   }
