@@ -5,7 +5,11 @@ import {hintOf, joinHints} from '../contract/hints'
 
 type FlagTable = Record<
   string,
-  Pick<Interfaces.Flag<unknown>, 'type' | 'char' | 'exclusive'> & {multiple?: boolean; allowNo?: boolean; aliases?: string[]}
+  Pick<Interfaces.Flag<unknown>, 'type' | 'char' | 'exclusive'> & {
+    multiple?: boolean
+    allowNo?: boolean
+    aliases?: string[]
+  }
 >
 
 /** Flags that may stand before the command, and take the next word with them. */

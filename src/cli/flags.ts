@@ -94,7 +94,7 @@ export const TIMEOUT_FLAGS = {timeout: duration({summary: 'Limit on the whole co
 
 export const DRY_RUN_FLAGS = {
   'dry-run': Flags.option({options: ['server', 'client', 'none'] as const})({
-    summary: 'Say what would be done, and change nothing',
+    summary: 'Say what would be done, and change nothing; alone, it means server',
   }),
 }
 
@@ -149,7 +149,7 @@ export const OVERRIDE_FLAGS = {
 
 export const PROGRESS_FLAGS = {
   'progress-pattern': Flags.custom<RegExp>({parse: async (text) => progressPattern(text)})({
-    summary: 'Only lines that match are progress; groups step, total, epoch and epochs, and any other is a metric',
+    summary: 'Only lines that match are progress; a named group is step, total, epoch, epochs, or else a metric',
     helpValue: 'REGEX',
   }),
 }
@@ -161,7 +161,7 @@ export const TRUST_FLAGS = {
 }
 
 export const WAIT_FLAGS = {
-  until: Flags.option({options: UNTIL})({summary: 'What to wait for', ...inWaiting}),
+  until: Flags.option({options: UNTIL})({summary: 'What to wait for: finished by default', ...inWaiting}),
   ...TIMEOUT_FLAGS,
   'queue-timeout': duration({summary: 'Limit on waiting for admission (exit 3)', ...inWaiting}),
   'start-timeout': duration({summary: 'Limit from admission, or creation, to running (exit 3)', ...inWaiting}),
@@ -226,7 +226,10 @@ export const CHECK_FLAGS = {
 export const IF_EXISTS = ['fail', 'skip', 'attach', 'recreate'] as const
 
 export const IF_EXISTS_FLAGS = {
-  'if-exists': Flags.option({options: IF_EXISTS})({summary: 'What to do when the name is taken', default: 'fail'}),
+  'if-exists': Flags.option({options: IF_EXISTS})({
+    summary: 'What to do when the name is taken: fail by default, but attach in a sweep',
+    default: 'fail',
+  }),
 }
 
 const inSupervising = {helpGroup: 'SUPERVISING'}

@@ -55,9 +55,7 @@ export function commandHelp(
   {summary, description, usage, aliases, examples, flags}: CommandClass,
 ): string[] {
   const all: [string, FlagHelp][] = Object.entries({...GLOBAL_FLAGS, ...flags})
-  const groups = [
-    ...new Set([undefined, ...all.map(([, {helpGroup}]) => helpGroup).filter((group) => group !== 'GLOBAL'), 'GLOBAL']),
-  ]
+  const groups = [...new Set(all.map(([, {helpGroup}]) => helpGroup).filter((group) => group !== 'GLOBAL')), 'GLOBAL']
   const flagRows = (group: string | undefined): [string, string][] =>
     all
       .filter(([, {helpGroup}]) => helpGroup === group)

@@ -14,7 +14,7 @@ const FLAGS = {
     helpValue: 'IMAGE',
   }),
   queue: Flags.string({summary: 'Kueue LocalQueue of the pod that mounts pvc/NAME', helpValue: 'NAME'}),
-  ignore: Flags.boolean({summary: 'Leave out of an uploaded folder what --files would'}),
+  ignore: Flags.boolean({summary: 'Upload a folder without what run --files leaves out'}),
 }
 
 export class Cp extends BaseCommand<typeof FLAGS> {

@@ -17,7 +17,7 @@ const FLAGS = {
   ...RUN_FLAGS,
   from: Flags.string({
     summary:
-      'Read log files, one for each rank, `kubectl get -o json` or `-o yaml` output, or an --artifacts folder, instead of a cluster',
+      'Instead of a cluster, read log files (one for each rank), the JSON or YAML of kubectl get, or an --artifacts folder',
     helpValue: 'FILE',
     multiple: true,
   }),

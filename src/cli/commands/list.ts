@@ -29,7 +29,7 @@ export class List extends BaseCommand<typeof FLAGS> {
   static override aliases = ['ls', 'get']
   static readonly purpose = 'follow'
   static override summary = 'List the jobs of every kind, and what is wrong with each'
-  static override description = 'Parts of another job are not listed.'
+  static override description = 'Parts of another job, such as the Jobs of a JobSet, are not listed.'
   static override usage = 'list [KIND] [NAME...] [FLAGS]'
   static override examples = [
     {description: 'What failed, anywhere?', command: 'trainctl list -A --phase Failed'},
@@ -65,7 +65,8 @@ export class List extends BaseCommand<typeof FLAGS> {
       : `namespace ${session.namespace ?? (await session.cluster()).namespace}`
     const {out} = output.terminal
     const isFiltered = phases || targets.selector || targets.kinds
-    if (jobs.length === 0) session.say(`No ${isFiltered ? 'matching ' : ''}jobs ${user ? `of ${user} ` : ''}found in ${place}.`)
+    if (jobs.length === 0)
+      session.say(`No ${isFiltered ? 'matching ' : ''}jobs ${user ? `of ${user} ` : ''}found in ${place}.`)
     else if (output.format !== 'name') out.print([...jobsTable(out, jobs, layout), ...heldLine(out, jobs)])
     return result
   }

@@ -13,7 +13,7 @@ const FLAGS = {
   ...PHASE_FLAGS,
   ...RUN_FLAGS,
   'if-exists': Flags.option({options: IF_EXISTS})({
-    summary: 'What to do when the name is taken: recreate, but fail for a copy under another name, and for --run',
+    summary: 'What to do when the name is taken: recreate by default, but fail for a copy and for --run',
   }),
   ...LAUNCH_FLAGS,
 }

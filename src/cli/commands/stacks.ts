@@ -24,7 +24,7 @@ export class Stacks extends BaseCommand<typeof FLAGS> {
     {description: 'Why has it gone quiet?', command: 'trainctl stacks bert'},
     {
       description: 'With Python stacks, in an image that has no py-spy:',
-      command: 'trainctl stacks bert --py-spy py-spy',
+      command: 'trainctl stacks bert --py-spy ./py-spy',
     },
   ]
   static override flags = FLAGS

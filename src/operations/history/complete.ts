@@ -34,7 +34,11 @@ export interface ListedRun {
  * An ending that has its logs lacks only what is further back in them, which matters where metrics are compared.
  * If the cluster answered, so that the record may have changed, it returns the phases of the jobs seen, by UID.
  */
-export async function completeRuns(session: Session, runs: ListedRun[], comparesMetrics: boolean): Promise<Map<string, Phase> | undefined> {
+export async function completeRuns(
+  session: Session,
+  runs: ListedRun[],
+  comparesMetrics: boolean,
+): Promise<Map<string, Phase> | undefined> {
   const unsettled = runs.filter(
     ({stored, summary}) =>
       !stored.isSettled && summary.run.result !== 'Deleted' && (comparesMetrics || !stored.hasLogs),

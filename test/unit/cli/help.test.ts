@@ -20,6 +20,10 @@ test('the top-level help has every command once, on one line, under its purpose'
   expect(groups.join(' ').match(/[a-z-]+/g)).toEqual(Object.keys(COMMANDS))
 })
 
+test('the help of run begins with the flags that describe the job', () => {
+  expect(commandHelp(screen, COMMANDS.run).find((line) => /^[A-Z ]*FLAGS$/.test(line))).toBe('JOB FLAGS')
+})
+
 test('no line of any help is wider than 80 columns', () => {
   const lines = [...root, ...Object.values(COMMANDS).flatMap((command) => commandHelp(screen, command))]
   expect(lines.filter(({length}) => length > 80)).toEqual([])
