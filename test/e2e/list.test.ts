@@ -44,7 +44,7 @@ test('shows the true phase, ready ranks, GPUs and the reason, and narrows as ask
   expect((await sandbox.trainctl('ls runs -o wide')).stdout).toMatch(/RESTARTS +NODES +PROGRESS +REASON\nruns .*\n$/)
   const {jobs} = documentOf(await sandbox.trainctl(`list -A -l owner=${sandbox.namespace} --kind job --json`), 0)
   expect(jobs.map(({name, phase}: Json) => `${name} ${phase}`).sort()).toEqual(['elsewhere Suspended', 'runs Running'])
-  expectRefusal(await sandbox.trainctl('list --phase Done'), 2, 'not a phase')
+  expectRefusal(await sandbox.trainctl('list --phase Done'), 2, '--phase cannot be "Done"')
   expectRefusal(await sandbox.trainctl('list -l a=b=c'), 2, 'selector')
   expectRefusal(await sandbox.trainctl('list rusn'), 5, 'Did you mean job/runs?')
 })
