@@ -2,7 +2,7 @@ import * as Flags from '@oclif/core/flags'
 import {count, quoted} from '../../base/phrases'
 import {usageError} from '../../contract/command-error'
 import {RUN_RESULTS, type RunReport} from '../../contract/history'
-import {PHASES} from '../../contract/result'
+import {type JobReport, PHASES} from '../../contract/result'
 import {isSelector} from '../../kube/api/label-selector'
 import {parseReferences} from '../../operations/find/job-references'
 import type {HistoryRequest, scopeOf} from '../../operations/history/history'
@@ -78,11 +78,10 @@ export class History extends BaseCommand<typeof FLAGS> {
     } = comparison
     const {out} = output.terminal
     if (!output.isJson) out.print(comparisonView(out, comparison, output.format === 'wide'))
-    const reports = [
+    return resultOf([
       shownReport(first, first.run),
       shownReport({...second, changes}, {...second.run, fileChanges: files}),
-    ]
-    return done(reports.map((report) => lookedAt({report})))
+    ])
   }
 
   private async clear(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<CommandResult> {
@@ -113,8 +112,7 @@ export class History extends BaseCommand<typeof FLAGS> {
         : (await import('../../operations/history/plot')).curvesOfMetric(listed, flags.plot)
     const withCurve = (run: RunReport, place: number): RunReport =>
       plotted ? {...run, curve: reportedCurve(plotted.metric, plotted.curves[place] ?? [])} : run
-    // Several runs may have one name, and each is in the result.
-    const result = done(runs.map((each, place) => lookedAt({report: shownReport(each, withCurve(each.run, place))})))
+    const result = resultOf(runs.map((each, place) => shownReport(each, withCurve(each.run, place))))
     if (output.isJson) return result
     const {out} = output.terminal
     const layout = {
@@ -134,6 +132,11 @@ export class History extends BaseCommand<typeof FLAGS> {
     }
     return result
   }
+}
+
+/** `done` keeps one job of each name, and several runs may have one. */
+function resultOf(reports: JobReport[]): CommandResult {
+  return {...done(), jobs: reports.map((report) => lookedAt({report}))}
 }
 
 function spansNamespaces(flags: HistoryFlags): boolean {
