@@ -3,8 +3,8 @@ import {usageError} from '../../contract/command-error'
 import {isFinal} from '../../diagnose/phase'
 import type {DeleteRequest} from '../../operations/delete/delete'
 import {BaseCommand, type Invocation} from '../base-command'
+import {durationWithUnit} from '../flag-values'
 import {
-  age,
   DELETION_FLAGS,
   DRY_RUN_FLAGS,
   FILE_FLAGS,
@@ -15,15 +15,15 @@ import {
   TIMEOUT_FLAGS,
   TRUST_FLAGS,
 } from '../flags'
-import {terminationOptionsFrom} from '../options'
-import {phasesFrom, targetsToChange} from '../targets'
+import {isDryRun, terminationOptionsFrom} from '../options'
+import {targetsToChange} from '../targets'
 import type {CommandResult} from '../views/output'
 
 const FLAGS = {
   ...FILE_FLAGS,
   ...SELECTION_FLAGS,
   ...PHASE_FLAGS,
-  'older-than': age('older-than', 'Only jobs that ended at least this long ago'),
+  'older-than': durationWithUnit({summary: 'Only jobs that ended at least this long ago'}),
   ...TRUST_FLAGS,
   'ignore-not-found': Flags.boolean({summary: 'A job that is not there is no error'}),
   wait: Flags.boolean({
@@ -63,7 +63,7 @@ export class Delete extends BaseCommand<typeof FLAGS> {
       ...terminationOptionsFrom(flags),
       ignoreNotFound: flags['ignore-not-found'] ?? false,
       wait: flags.wait,
-      dryRun: flags['dry-run'] !== undefined && flags['dry-run'] !== 'none',
+      dryRun: isDryRun(flags),
       yes: flags.yes ?? false,
       deleteVolumes: flags['delete-volumes'] ?? false,
     })
@@ -75,7 +75,7 @@ async function choiceFrom(
   invocation: Invocation<Parsed<typeof FLAGS>>,
 ): Promise<Pick<DeleteRequest, 'targets' | 'phases' | 'endedForMs'>> {
   const {flags, positional} = invocation
-  const [phases, endedForMs] = [phasesFrom(flags.phase), flags['older-than']]
+  const {phase: phases, 'older-than': endedForMs} = flags
   const isUnchosen = positional.length === 0 && !flags.filename && flags.selector === undefined
   const clears = isUnchosen && !flags['all-namespaces'] && (phases !== undefined || endedForMs !== undefined)
   const live = phases?.find((phase) => !isFinal(phase))

@@ -17,7 +17,7 @@ const FLAGS = {
   ...RUN_FLAGS,
   from: Flags.string({
     summary:
-      'Read log files, one for each rank, `kubectl get -o json` or `-o yaml` output, or an --artifacts folder, instead of a cluster',
+      'Instead of a cluster, read log files (one for each rank), the JSON or YAML of kubectl get, or an --artifacts folder',
     helpValue: 'FILE',
     multiple: true,
   }),
@@ -105,7 +105,7 @@ export class Describe extends BaseCommand<typeof FLAGS> {
   }
 
   private async gather(
-    {flags, positional, session, output}: Invocation<Parsed<typeof FLAGS>>,
+    {flags, positional, session}: Invocation<Parsed<typeof FLAGS>>,
     dumps?: Input[],
   ): Promise<Description> {
     const run = runFrom(positional, flags)
@@ -123,7 +123,7 @@ export class Describe extends BaseCommand<typeof FLAGS> {
     const {describe} = await import('../../operations/describe/describe')
     return describe(session, {
       targets: await targetsFrom('describe', positional, flags, session),
-      wide: flags.output === 'wide' || output.format === 'wide',
+      wide: flags.output === 'wide',
       progressPattern: flags['progress-pattern'],
     })
   }

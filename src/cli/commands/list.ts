@@ -11,7 +11,8 @@ import type {ListRequest} from '../../operations/list/list'
 import {done, lookedAt} from '../../operations/session/results'
 import {BaseCommand, type Invocation} from '../base-command'
 import {outputFlag, type Parsed, PHASE_FLAGS, SELECTION_FLAGS, TRUST_FLAGS} from '../flags'
-import {phasesFrom, withKindsRespelt} from '../targets'
+import {refuseEndlessJson} from '../options'
+import {withKindsRespelt} from '../targets'
 import type {CommandResult, Output} from '../views/output'
 
 const FLAGS = {
@@ -28,7 +29,7 @@ export class List extends BaseCommand<typeof FLAGS> {
   static override aliases = ['ls', 'get']
   static readonly purpose = 'follow'
   static override summary = 'List the jobs of every kind, and what is wrong with each'
-  static override description = 'Parts of another job are not listed.'
+  static override description = 'Parts of another job, such as the Jobs of a JobSet, are not listed.'
   static override usage = 'list [KIND] [NAME...] [FLAGS]'
   static override examples = [
     {description: 'What failed, anywhere?', command: 'trainctl list -A --phase Failed'},
@@ -37,21 +38,17 @@ export class List extends BaseCommand<typeof FLAGS> {
   static override flags = FLAGS
   protected override readonly drawsResult = true
 
-  protected async execute({
-    flags,
-    positional,
-    session,
-    output,
-  }: Invocation<Parsed<typeof FLAGS>>): Promise<CommandResult> {
-    const [{listJobs, ownName, watchList}, {heldLine, jobsTable, LiveList}] = await Promise.all([
+  protected async execute(invocation: Invocation<Parsed<typeof FLAGS>>): Promise<CommandResult> {
+    const {flags, positional, session, output} = invocation
+    refuseEndlessJson(invocation)
+    const [{listJobs, ownName, watchList}, {heldLine, jobsTable}, {LiveList}] = await Promise.all([
       import('../../operations/list/list'),
       import('../views/list-view'),
+      import('../views/live-list'),
     ])
     const targets = targetsOf(session.kinds, await withKindsRespelt(session, positional, true), flags)
-    const phases = phasesFrom(flags.phase)
+    const phases = flags.phase
     const layout = {wide: output.format === 'wide', allNamespaces: targets.allNamespaces}
-    if (flags.watch && output.format === 'json')
-      throw usageError('--json is one document, and --watch has no end.', 'Use -o jsonl.')
     const user = flags.mine ? await ownName(session) : undefined
     const request = {targets, phases, user, progress: progressShownBy(output), logs: logsShownBy(output, phases)}
     const view = await LiveList.open(output, layout, flags.watch ?? false)
@@ -67,7 +64,9 @@ export class List extends BaseCommand<typeof FLAGS> {
       ? 'any namespace'
       : `namespace ${session.namespace ?? (await session.cluster()).namespace}`
     const {out} = output.terminal
-    if (jobs.length === 0) session.say(`No jobs ${user ? `of ${user} ` : ''}found in ${place}.`)
+    const isFiltered = phases || targets.selector || targets.kinds
+    if (jobs.length === 0)
+      session.say(`No ${isFiltered ? 'matching ' : ''}jobs ${user ? `of ${user} ` : ''}found in ${place}.`)
     else if (output.format !== 'name') out.print([...jobsTable(out, jobs, layout), ...heldLine(out, jobs)])
     return result
   }

@@ -4,7 +4,7 @@ import {FILE_FLAGS, IF_EXISTS, LAUNCH_FLAGS, type Parsed, PHASE_FLAGS, RUN_FLAGS
 import {changesFrom, draftFrom, looksLikeFile} from '../input'
 import {isManifestName} from '../misplaced-command'
 import {submitOptionsFrom} from '../options'
-import {phasesFrom, runFrom, targetsToChange} from '../targets'
+import {runFrom, targetsToChange} from '../targets'
 import type {CommandResult} from '../views/output'
 
 const FLAGS = {
@@ -13,7 +13,7 @@ const FLAGS = {
   ...PHASE_FLAGS,
   ...RUN_FLAGS,
   'if-exists': Flags.option({options: IF_EXISTS})({
-    summary: 'What to do when the name is taken: recreate, but fail for a copy under another name, and for --run',
+    summary: 'What to do when the name is taken: recreate by default, but fail for a copy and for --run',
   }),
   ...LAUNCH_FLAGS,
 }
@@ -65,7 +65,7 @@ export class Recreate extends BaseCommand<typeof FLAGS> {
     const source =
       namesFiles && flags.selector === undefined && !flags.phase
         ? await draftFrom('recreate', invocation)
-        : {targets: await targetsToChange('recreate', invocation), phases: phasesFrom(flags.phase)}
+        : {targets: await targetsToChange('recreate', invocation), phases: flags.phase}
     const changes = await changesFrom(flags, command)
     const {recreate} = await import('../../operations/submit/recreate')
     return recreate(session, {source, ...options, ...changes, ifExists: flags['if-exists']})
