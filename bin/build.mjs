@@ -16,8 +16,7 @@ const FOR_NODE = {
   minify: true,
   // The launcher compiles the bundle with `vm.Script`, where `import()` has no loader.
   supported: {'dynamic-import': false},
-  define: {'import.meta.url': 'importMetaUrl'},
-  banner: {js: '"use strict";const importMetaUrl=require("node:url").pathToFileURL(__filename).href;'},
+  banner: {js: '"use strict";'},
 }
 
 /** esbuild leaves other characters in regular expressions, and one is enough to double the time that decoding takes. */

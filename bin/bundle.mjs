@@ -30,15 +30,33 @@ const OCLIF_SELDOM_USED = [
   'ejs',
   'cli-spinners',
   'wrap-ansi',
-  'node:readline',
-  'node:fs/promises',
 ]
+
+// Most commands use none of these, and each takes up to half a millisecond to load.
+const NODE_SELDOM_USED = /^node:(child_process|crypto|fs\/promises|os|readline|timers\/promises|url|zlib)$/
+
+/** An importer copies a module's own keys as it loads, so the stand-in has none, and its prototype answers. */
+const deferNode = {
+  name: 'deferred-node',
+  setup(bundler) {
+    bundler.onResolve({filter: NODE_SELDOM_USED, namespace: 'file'}, ({path}) => ({path, namespace: 'deferred-node'}))
+    bundler.onLoad({filter: /./, namespace: 'deferred-node'}, ({path}) => ({
+      contents: `module.exports = Object.create(new Proxy({}, {
+        get: (_, key) => (key === '__esModule' ? undefined : require("${path}")[key]),
+      }))`,
+    }))
+  },
+}
 
 /** `unmatched` loses each name that is met. */
 function deferOclif(unmatched) {
   return {
     name: 'deferred',
     setup(bundler) {
+      // oclif would load this to trace its own work, which nothing here turns on.
+      bundler.onLoad({filter: /node_modules.debug.src.index\.js$/}, () => ({
+        contents: 'module.exports = () => () => {}',
+      }))
       const filter = new RegExp(`^(${OCLIF_SELDOM_USED.join('|').replaceAll('.', '\\.')})$`)
       bundler.onResolve({filter, namespace: 'file'}, ({path, importer, resolveDir}) => {
         if (!importer.replaceAll('\\', '/').includes('/node_modules/@oclif/core/lib/')) return undefined
@@ -72,7 +90,7 @@ export async function bundle(entry, {external = [], plugins = [], ...options}) {
     target: 'node20',
     // Optional requires of oclif and ws.
     external: ['typescript', 'bufferutil', 'utf-8-validate', ...external],
-    plugins: [deferOclif(unmatched), ...plugins],
+    plugins: [deferOclif(unmatched), deferNode, ...plugins],
     logLevel: 'warning',
     ...options,
   }).catch(() => process.exit(1))

@@ -3,7 +3,7 @@ import {description, version} from '../package.json'
 import {didYouMean, nearestOrLonger} from './base/suggestions'
 import {jsonFormatIn, ownWords, splitCommand} from './cli/argv'
 import type {NamedCommand} from './cli/commands'
-import {COMMANDS, commandNamed} from './cli/commands'
+import {allCommands, COMMAND_IDS, commandNamed} from './cli/commands'
 import {commandHelp, rootHelp} from './cli/help'
 import {adviceOnForeign, refuseKubectlHabit} from './cli/kubectl-habits'
 import {runToExit} from './cli/run-to-exit'
@@ -34,13 +34,13 @@ async function dispatch(argv: string[], root: string): Promise<void> {
   }
   if (command) refuseKubectlHabit(command, rest)
   const topic = command === 'help' ? splitCommand(rest).command : command
-  const found = topic === undefined ? undefined : commandNamed(topic)
+  const found = topic === undefined ? undefined : await commandNamed(topic)
   if (topic !== undefined && !found) throw unknownCommand(topic)
   const asksForHelp = command === 'help' || own.includes('--help') || own.includes('-h')
   if (found && !asksForHelp) return run(found, rest, root)
   if (!asksForHelp && argv.length > 0)
     throw usageError('There is no command among those flags.', hintOf('To see the commands:', 'trainctl --help'))
-  out.print(found ? commandHelp(out, found.command) : rootHelp(out, description, COMMANDS))
+  out.print(found ? commandHelp(out, found.command) : rootHelp(out, description, await allCommands()))
   // Help that nobody asked for, as from an empty shell variable, is no success.
   process.exitCode = asksForHelp ? EXIT.done : EXIT.invalid
 }
@@ -51,6 +51,6 @@ function run({id, command}: NamedCommand, argv: string[], root: string): Promise
 }
 
 function unknownCommand(word: string): Error {
-  const advice = didYouMean(nearestOrLonger(word, Object.keys(COMMANDS)), 'To see the commands:')
+  const advice = didYouMean(nearestOrLonger(word, COMMAND_IDS), 'To see the commands:')
   return usageError(`There is no command "${word}".`, adviceOnForeign(word) ?? hintOf(advice, 'trainctl --help'))
 }

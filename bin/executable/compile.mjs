@@ -18,12 +18,13 @@ await globalThis.Bun.build({
   define: {__filename: 'process.execPath', __dirname: '"."'},
   loader: {'.br': 'file'},
   naming: {asset: 'dist/[name].[ext]'},
-  minify: {whitespace: true},
+  minify: true,
   compile: {
     outfile,
     target,
     executablePath,
     aot: code === 'machine',
+    functionSource: code !== 'machine',
     // The working folder may be anyone's checkout. Nothing in it may run, or change the environment.
     autoloadBunfig: false,
     autoloadDotenv: false,

@@ -15,7 +15,7 @@ import {referenceTo} from '../operations/session/job-names'
 import {SUPERVISION} from '../supervision/names'
 import {parseRecord, RECORD_KEY} from '../supervision/record'
 import {readWords, splitCommand, type Words} from './argv'
-import {COMMANDS, commandNamed} from './commands'
+import {COMMAND_IDS, commandNamed} from './commands'
 import {SHELLS} from './completion-scripts'
 import {GLOBAL_FLAGS} from './flags'
 import {knownKinds} from './kinds'
@@ -38,7 +38,7 @@ export async function complete(words: string[]): Promise<string[]> {
 async function candidatesFor(kinds: Kinds, before: string[], typed: string): Promise<string[]> {
   if (before.includes('--')) return []
   const {command, rest} = splitCommand(before)
-  const {id, command: found} = commandNamed(command ?? '') ?? {}
+  const {id, command: found} = (await commandNamed(command ?? '')) ?? {}
   const table = {...GLOBAL_FLAGS, ...found?.flags} as FlagTable
   const optionNamed = (word = ''): string | undefined =>
     Object.keys(table).find(
@@ -57,7 +57,7 @@ async function candidatesFor(kinds: Kinds, before: string[], typed: string): Pro
       '--help',
       ...Object.entries(table).flatMap(([name, {allowNo}]) => [`--${name}`, ...(allowNo ? [`--no-${name}`] : [])]),
     ]
-  if (!id) return Object.keys(COMMANDS)
+  if (!id) return COMMAND_IDS
   if (id === 'completion') return SHELLS
   if (id === 'cp') return /[./~:]/.test(typed) ? [] : (await jobNames(kinds, given, typed)).map((name) => `${name}:`)
   return TAKE_NO_JOB.includes(id) ? [] : jobNames(kinds, given, typed)

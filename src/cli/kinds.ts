@@ -13,7 +13,6 @@ export async function knownKinds(): Promise<Kinds> {
   const named = process.env.TRAINCTL_KINDS
   const file = named || configFile('kinds.yaml')
   if (!named && !isThere(file)) return builtIn
-  // The reader loads the YAML parser, which a start with no such file is spared.
   const {readDeclarations} = await import('../manifest/read/declarations')
   const remedy = named ? 'Check the path in TRAINCTL_KINDS, or unset it.' : 'Mend it, or move it away.'
   const declared = await readDeclarations(file, builtIn, remedy)

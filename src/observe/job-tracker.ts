@@ -51,9 +51,11 @@ const WORST_FIRST: SourceState[] = ['forbidden', 'not-fetched', 'stale', 'partia
 /** A pod that is younger than its job or the rest by more may have taken another's place, which only events tell. */
 const TOGETHER_MS = 10_000
 
-function wereMadeTogether(objects: KubeObject[]): boolean {
-  const times = objects.map(createdAt)
-  return (latest(times) ?? 0) - (earliest(times) ?? 0) <= TOGETHER_MS
+function runsPlainly({job, parts, pods}: Pick<Snapshot, 'job' | 'parts' | 'pods'>, kind: JobKind): boolean {
+  if (pods.length === 0 || !pods.every(isUntroubled)) return false
+  const times = [job, ...pods].map(createdAt)
+  const wereMadeTogether = (latest(times) ?? 0) - (earliest(times) ?? 0) <= TOGETHER_MS
+  return wereMadeTogether && kind.status({job, parts, pods}).state === 'active'
 }
 
 /** Knows one job, pinned to its UID: asks the observer for what an assessment needs, and remembers what has gone. */
@@ -182,6 +184,7 @@ export class JobTracker {
   /** Assesses until the answer needs nothing more. */
   async settle(): Promise<Assessment> {
     this.snapshot()
+    if (this.progress?.isAwaited) await this.readAhead()
     for (;;) {
       await Promise.all([
         this.observer.answers(this.sources()),
@@ -225,6 +228,12 @@ export class JobTracker {
     this.probe = undefined
     this.unsubscribe?.()
     this.observer.release(this)
+  }
+
+  /** Events are the slowest list to come. Where they are unlikely to matter, the logs are read meanwhile. */
+  private async readAhead(): Promise<void> {
+    await this.observer.answers(this.sources().filter(({query}) => query.kind !== EVENT.kind))
+    if (runsPlainly(snapshotOf(this.job, this.kind, this.observer.index), this.kind)) this.assess()
   }
 
   /** A new job can come and go between two lists, leaving no trace in its source. Only asking tells that from lag. */
@@ -303,17 +312,14 @@ export class JobTracker {
   }
 
   /** The server cannot select events by label or owner, so the pods' share comes out of the namespace's warnings. */
-  private gatherEvents({job, pods, deletedPods, parts}: Snapshot): void {
+  private gatherEvents(snapshot: Snapshot): void {
+    const {job, pods, deletedPods, parts} = snapshot
     const about = (uid: string): Query => queryFor(EVENT, {fields: {'involvedObject.uid': uid}})
     const warnings = this.gather(queryFor(EVENT, {fields: {type: 'Warning'}}))
     const isCrowded = warnings.state === 'partial'
     // Each query makes the server read every event of the namespace. A job that simply runs needs no Normal ones.
-    const runsPlainly = (): boolean =>
-      pods.length > 0 &&
-      pods.every(isUntroubled) &&
-      wereMadeTogether([job, ...pods]) &&
-      this.kind.status({job, parts, pods}).state === 'active'
-    const needsOwn = this.observer.mode === 'live' || isCrowded || (this.isFamilyRead && !runsPlainly())
+    const isDoubtful = this.hadEnded || isCrowded || (this.isFamilyRead && !runsPlainly(snapshot, this.kind))
+    const needsOwn = this.observer.mode === 'live' || isDoubtful
     const endedUnseen = (): boolean => !this.hadEnded && pods.length + deletedPods.length === 0 && this.hasVerdict(job)
     const isClose = this.options.depth === 'full' && (this.observer.mode === 'once' || endedUnseen())
     if (needsOwn && (!this.observer.isBroad || isClose)) {

@@ -1,54 +1,44 @@
-import {Capacity} from './capacity'
-import {Completion} from './completion'
-import {Cp} from './cp'
-import {Delete} from './delete'
-import {Describe} from './describe'
-import {Exec} from './exec'
-import {History} from './history'
-import {List} from './list'
-import {Logs} from './logs'
-import {PortForward} from './port-forward'
-import {Recreate} from './recreate'
-import {Run} from './run'
-import {Shell} from './shell'
-import {Stacks} from './stacks'
-import {Submit} from './submit'
-import {Resume, Suspend} from './suspend'
-import {Top} from './top'
-import {Validate} from './validate'
-import {Watch} from './watch'
-
-export const COMMANDS = {
-  run: Run,
-  submit: Submit,
-  validate: Validate,
-  capacity: Capacity,
-  watch: Watch,
-  logs: Logs,
-  describe: Describe,
-  list: List,
-  history: History,
-  stacks: Stacks,
-  top: Top,
-  shell: Shell,
-  exec: Exec,
-  cp: Cp,
-  'port-forward': PortForward,
-  recreate: Recreate,
-  suspend: Suspend,
-  resume: Resume,
-  delete: Delete,
-  completion: Completion,
+/** A command is loaded only when it is asked for. Help lists them in this order. */
+const LOADERS = {
+  run: async () => (await import('./run')).Run,
+  submit: async () => (await import('./submit')).Submit,
+  validate: async () => (await import('./validate')).Validate,
+  capacity: async () => (await import('./capacity')).Capacity,
+  watch: async () => (await import('./watch')).Watch,
+  logs: async () => (await import('./logs')).Logs,
+  describe: async () => (await import('./describe')).Describe,
+  list: async () => (await import('./list')).List,
+  history: async () => (await import('./history')).History,
+  stacks: async () => (await import('./stacks')).Stacks,
+  top: async () => (await import('./top')).Top,
+  shell: async () => (await import('./shell')).Shell,
+  exec: async () => (await import('./exec')).Exec,
+  cp: async () => (await import('./cp')).Cp,
+  'port-forward': async () => (await import('./port-forward')).PortForward,
+  recreate: async () => (await import('./recreate')).Recreate,
+  suspend: async () => (await import('./suspend')).Suspend,
+  resume: async () => (await import('./suspend')).Resume,
+  delete: async () => (await import('./delete')).Delete,
+  completion: async () => (await import('./completion')).Completion,
 }
+
+type CommandId = keyof typeof LOADERS
+type Commands = {[Id in CommandId]: Awaited<ReturnType<(typeof LOADERS)[Id]>>}
+
+export const COMMAND_IDS = Object.keys(LOADERS) as CommandId[]
 
 export interface NamedCommand {
   id: string
-  command: (typeof COMMANDS)[keyof typeof COMMANDS]
+  command: Commands[CommandId]
+}
+
+export async function allCommands(): Promise<Commands> {
+  return Object.fromEntries(await Promise.all(COMMAND_IDS.map(async (id) => [id, await LOADERS[id]()])))
 }
 
 /** Finds a command by its name or an alias. */
-export function commandNamed(word: string): NamedCommand | undefined {
-  const [id, command] =
-    Object.entries(COMMANDS).find(([name, {aliases}]) => name === word || aliases.includes(word)) ?? []
+export async function commandNamed(word: string): Promise<NamedCommand | undefined> {
+  for (const id of COMMAND_IDS) if (id === word) return {id, command: await LOADERS[id]()}
+  const [id, command] = Object.entries(await allCommands()).find(([, {aliases}]) => aliases.includes(word)) ?? []
   return id && command ? {id, command} : undefined
 }

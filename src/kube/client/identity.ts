@@ -4,7 +4,7 @@ import type {Target} from './auth/target'
 
 /** What tells two clusters behind one URL apart, as far as the kubeconfig can. */
 export interface ClusterIdentity {
-  id: string
+  readonly id: string
   /** The URL is of a kind that many clusters have, such as a tunnel's. */
   isUrlShared: boolean
   /** The same kubeconfig cannot lead to another cluster. */
@@ -21,10 +21,18 @@ export function identityOf({server, context, cluster, user}: Target): ClusterIde
   const authority = authorityOf(cluster)
   const isCertain = authority !== '' || !isUrlShared
   const marks = isCertain ? [authority, cluster.serverName] : [context, user.file, cluster.proxyUrl]
-  const id = createHash('sha256')
-    .update(JSON.stringify([server, ...marks]))
-    .digest('hex')
-  return {id: id.slice(0, 16), isUrlShared, isCertain}
+  let id: string | undefined
+  return {
+    // Many commands never ask, and are spared loading the hash.
+    get id(): string {
+      id ??= createHash('sha256')
+        .update(JSON.stringify([server, ...marks]))
+        .digest('hex')
+      return id.slice(0, 16)
+    },
+    isUrlShared,
+    isCertain,
+  }
 }
 
 /** It is the same whether the kubeconfig holds it or names a file, and however its lines end. */

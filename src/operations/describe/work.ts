@@ -23,7 +23,7 @@ export interface Work {
 
 /** The job should be masked already. `fromPod` stands in for what the job leaves to its controller. */
 export function workOf(job: KubeObject, kind: JobKind, fromPod?: {container?: Container; spec?: PodSpec}): Work {
-  const [path] = kind.controls.trainers(structuredClone(job), kind)
+  const [path] = kind.controls.trainers(job, kind)
   const written = path && valueAt(job, path)
   const own: Partial<Container> = isRecord(written) ? written : {}
   const spec = path?.at(-2) === 'containers' ? (valueAt(job, path.slice(0, -2)) as PodSpec) : undefined

@@ -1,10 +1,10 @@
 import {parse} from '@oclif/core/parser'
 import {describe, expect, test} from 'vitest'
 import {jsonFormatIn, readWords, splitCommand} from '../../../src/cli/argv'
-import {COMMANDS} from '../../../src/cli/commands'
 import {GLOBAL_FLAGS} from '../../../src/cli/flags'
 import {refuseKubectlHabit} from '../../../src/cli/kubectl-habits'
 import {hintText} from '../../../src/contract/hints'
+import {COMMANDS} from '../kit/commands'
 
 const read = (command, line) => readWords(line.split(' '), {...GLOBAL_FLAGS, ...COMMANDS[command].flags}, command)
 

@@ -1,8 +1,8 @@
 import {PassThrough} from 'node:stream'
 import {expect, test} from 'vitest'
-import {COMMANDS} from '../../../src/cli/commands'
 import {commandHelp, rootHelp} from '../../../src/cli/help'
 import {Screen} from '../../../src/cli/terminal/terminal'
+import {COMMANDS} from '../kit/commands'
 
 const screen = new Screen(Object.assign(new PassThrough(), {isTTY: true, columns: 80}), {NO_COLOR: '1'})
 const root = rootHelp(screen, 'Training jobs', COMMANDS)

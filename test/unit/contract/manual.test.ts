@@ -6,7 +6,7 @@ import {parse} from '@oclif/core/parser'
 import {describe, expect, test} from 'vitest'
 import {parse as parseYaml} from 'yaml'
 import {readWords, splitCommand} from '../../../src/cli/argv'
-import {COMMANDS, commandNamed} from '../../../src/cli/commands'
+import {COMMAND_IDS, commandNamed} from '../../../src/cli/commands'
 import {GLOBAL_FLAGS} from '../../../src/cli/flags'
 import {exitCodeRows} from '../../../src/cli/help'
 import {CODE_BLOCK, codeSpansIn, commandsIn, PAGES, SKILL, textOf} from '../../support/manual'
@@ -20,7 +20,7 @@ async function refusalOf(line: string): Promise<string | undefined> {
   const words = (line.match(/(?:'[^']*'|"[^"]*"|\S)+/g) ?? []).map((word) => word.replace(/['"]|^\[+|\]+$/g, ''))
   const {command = '', rest} = splitCommand(words.slice(1).filter((word) => word !== '--help'))
   if (command === 'help' || command === 'version') return undefined
-  const found = commandNamed(command)
+  const found = await commandNamed(command)
   if (!found) return `There is no command "${command}".`
   const flags = {...GLOBAL_FLAGS, ...found.command.flags} as Interfaces.FlagInput
   try {
@@ -100,7 +100,7 @@ describe('the skill', () => {
     const flags = codeSpansIn(text).filter((span) => span.startsWith('-'))
     expect(flags).toContain('--yes')
     for (const flag of flags) {
-      const lines = Object.keys(COMMANDS).map((id) => `trainctl ${id} ${flag} VALUE`)
+      const lines = COMMAND_IDS.map((id) => `trainctl ${id} ${flag} VALUE`)
       expect(await Promise.all(lines.map(refusalOf)), flag).toContain(undefined)
     }
   })

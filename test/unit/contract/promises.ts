@@ -1,8 +1,8 @@
-import {COMMANDS} from '../../../src/cli/commands'
 import {GLOBAL_FLAGS} from '../../../src/cli/flags'
 import {exitCodeRows, flagSpelling} from '../../../src/cli/help'
 import {FINDING_TYPES} from '../../../src/contract/findings'
 import {outputSchema} from '../../support/output-schema'
+import {COMMANDS} from '../kit/commands'
 
 export const UNRELEASED = '# Not released yet. `npm run docs` writes only below this line.'
 

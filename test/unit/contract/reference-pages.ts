@@ -1,10 +1,10 @@
 import {formatDuration} from '../../../src/base/duration'
-import {COMMANDS} from '../../../src/cli/commands'
 import {GLOBAL_FLAGS} from '../../../src/cli/flags'
 import {exitCodeRows, flagSpelling} from '../../../src/cli/help'
 import {FINDING_TYPES} from '../../../src/contract/findings'
 import {HAND_OVERS} from '../../../src/diagnose/handover/table'
 import {RAY_HAND_OVERS} from '../../../src/kinds/ray/hand-overs'
+import {COMMANDS} from '../kit/commands'
 
 const GENERATED = '<!-- Generated from the source by `npm run docs`. -->'
 

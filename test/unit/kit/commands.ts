@@ -1,0 +1,3 @@
+import {allCommands} from '../../../src/cli/commands'
+
+export const COMMANDS = await allCommands()
