@@ -33,8 +33,8 @@ function replace(path, content) {
 
 const [main, supervisor] = await Promise.all([
   bundle(entry, FOR_NODE),
-  // A supervisor has no terminal to draw on.
-  bundle(join(ROOT, 'src', 'supervisor.ts'), {...FOR_NODE, external: ['ora', 'listr2']}),
+  // A supervisor has no terminal to draw on, and no kubeconfig with an auth provider.
+  bundle(join(ROOT, 'src', 'supervisor.ts'), {...FOR_NODE, external: ['ora', 'listr2', '@kubernetes/client-node']}),
 ])
 
 // An entry that an upgrade has left with nothing to match would slow every start in silence.

@@ -111,3 +111,8 @@ export function logRequest({pod}: {pod: Pod}, container: string, previous: boole
   if (previous) return lastState?.terminated && {...address, instance: restartCount - 1, previous: true, ended: true}
   return {...address, instance: restartCount, previous: false, ended: state?.terminated !== undefined}
 }
+
+/** The snapshot of a job of which nothing but its own object is known. */
+export function bareSnapshot(job: KubeObject): Snapshot {
+  return {job, parts: [], pods: [], deletedPods: [], leftovers: [], events: [], context: [], logs: {}, sources: {}}
+}

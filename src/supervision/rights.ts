@@ -55,6 +55,8 @@ export interface Duties {
   forcesPods: boolean
   /** Its jobs are too many to follow one by one. */
   listsJobs: boolean
+  /** The same holds for the jobs that it waits for. */
+  listsAfter: boolean
 }
 
 const READ = ['get', 'list', 'watch']
@@ -71,7 +73,7 @@ export function rightsFor(duties: Duties): Right[] {
     {kind: BATCH_JOB, verbs: ['get', 'patch'], names: [supervisor]},
     {kind: SECRET, verbs: ['get', 'delete'], names: [ordersName(supervisor)], isOptional: true, isOnlyByName: true},
     ...[...jobs, ...after].flatMap(toFollow),
-    ...after.flatMap(toReadRecord),
+    ...after.flatMap((each) => [...toReadRecord(each), ...when(duties.listsAfter, {kind: each.kind, verbs: READ})]),
     {kind: POD, verbs: READ},
     {kind: POD, subresource: 'log', verbs: ['get'], isOptional: !watchesStalls},
     ...[EVENT, VOLUME_CLAIM, ...QUEUE_KINDS].map((each) => ({kind: each, verbs: READ, isOptional: true})),

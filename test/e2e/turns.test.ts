@@ -47,6 +47,27 @@ test('a job whose turn never came is not made, and half a sweep cannot be waited
   expect(await sandbox.names('jobs')).toEqual(['lr-0', 'lr-7', 'lr-best'])
 })
 
+test('--after follows all of a large sweep at once, so its last job can end the wait', async ({sandbox}) => {
+  const flags = 'run --image any --name lr --sweep A=0,1,2,3,4,5,6,7,8,9 --wait=false -- sh -c'.split(' ')
+  expect((await sandbox.trainctl([...flags, held()])).code).toBe(0)
+  const after = sandbox.start(`submit -f ${sandbox.write('job.yaml', job({name: 'eval'}))} --after lr --json`)
+  await after.waitFor('to succeed')
+  await sandbox.release('lr-9', {code: 3})
+  expect(documentOf(await after.done, 1).findings).toContainEqual(
+    expect.objectContaining({code: 'never-made', message: expect.stringContaining('job/lr-9')}),
+  )
+  expect(await sandbox.uid('eval')).toBeUndefined()
+})
+
+test('an interrupted watch of a selector gives one command to follow its jobs again', async ({sandbox}) => {
+  const flags = 'run --image any --name lr --sweep A=0,1 --wait=false -- sh -c'.split(' ')
+  expect((await sandbox.trainctl([...flags, held()])).code).toBe(0)
+  const watch = sandbox.start('watch -l sweep=lr')
+  await watch.waitFor('Running')
+  const {stderr} = await watch.signal('SIGINT')
+  expect(stderr.match(/To follow.*/g)).toEqual([expect.stringMatching(/them again: trainctl watch .*-l sweep=lr/)])
+})
+
 test('a job whose create was interrupted at its turn is not said to be unmade', async ({sandbox}) => {
   const proxy = await proxied(sandbox)
   const flags = 'run --image any --name lr --sweep A=1,2 --max-parallel 1 --json -- sh -c'.split(' ')

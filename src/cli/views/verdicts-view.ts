@@ -94,6 +94,7 @@ function timeRun({report, assessment}: Row): string {
 }
 
 function resultOf({report}: Row): string {
+  if (report.phase === null) return report.summary
   const attempt = report.attempts?.at(-1)?.number ?? 1
   const state = `${report.phase}${attempt > 1 ? ` on attempt ${attempt}` : ''}`
   return hasSucceeded({report}) && !report.summary.includes(', but ') ? state : `${state}: ${report.summary}`

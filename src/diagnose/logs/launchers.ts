@@ -1,4 +1,4 @@
-import {onFirstUse} from '../remembered'
+import {onFirstUse} from '../../base/remembered'
 import type {Line, Process} from './untangle'
 
 /** What a launcher says of the first of its processes to fail. */

@@ -1,5 +1,5 @@
+import {remembered} from '../../base/remembered'
 import type {LogLine} from '../../kube/api/log-line'
-import {remembered} from '../remembered'
 import {frameOf, messageOf, type RelatedError, relatedTo} from './account'
 import {isNoise, isStep} from './activity'
 import {isNotable, isTelling} from './classify'

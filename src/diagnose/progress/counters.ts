@@ -1,4 +1,4 @@
-import {onFirstUse} from '../remembered'
+import {onFirstUse} from '../../base/remembered'
 import type {Figure} from './figures'
 
 /** The figures of a line that say how far the work is. */

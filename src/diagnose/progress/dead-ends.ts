@@ -1,6 +1,6 @@
+import {onFirstUse} from '../../base/remembered'
 import {isNoise} from '../logs/activity'
 import {lastRedrawOf} from '../logs/untangle'
-import {onFirstUse} from '../remembered'
 
 /** Something that a log repeats in vain. */
 export interface DeadEnd {

@@ -1,4 +1,4 @@
-import {onFirstUse} from '../remembered'
+import {onFirstUse} from '../../base/remembered'
 
 /** A number in a line of a log, with the words that name it. */
 export interface Figure {

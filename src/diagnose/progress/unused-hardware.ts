@@ -1,5 +1,6 @@
 // A job that goes on without the hardware that it holds ends well, and takes many times as long.
 import {oneLine} from '../../base/phrases'
+import {remembered} from '../../base/remembered'
 import {hintOf} from '../../contract/hints'
 import {acceleratorType} from '../../kube/api/accelerators'
 import type {LogLine} from '../../kube/api/log-line'
@@ -10,7 +11,6 @@ import {isStep} from '../logs/activity'
 import {settingsOf} from '../pod-fields'
 import {placeOf, rankNames} from '../pod-wording'
 import {type Rank, ranksAtOnce} from '../ranks'
-import {remembered} from '../remembered'
 import {type Diagnosis, diagnosis, type Situation} from '../situation'
 
 interface CpuSign {

@@ -1,3 +1,4 @@
+import {remembered} from '../../base/remembered'
 import {earliest, latest, parseTime} from '../../base/time'
 import type {Role} from '../../kinds/job-kind'
 import {createdAt, isTerminating} from '../../kube/api/metadata'
@@ -8,7 +9,6 @@ import {nodesOf} from '../failure/disruptions'
 import {deletionAt, type Incident, incidentOf} from '../failure/pod-failure'
 import {podsInEvents} from '../gone-pods'
 import {isActive, lastExit, newestRanks, type Rank} from '../ranks'
-import {remembered} from '../remembered'
 import type {Situation} from '../situation'
 import {falseExitOf, hasExitedZero, isKillingOf, wasDeletedWhileRunning} from './false-exit'
 

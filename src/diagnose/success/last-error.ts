@@ -1,3 +1,4 @@
+import {onFirstUse, remembered} from '../../base/remembered'
 import type {LogLine} from '../../kube/api/log-line'
 import {isNoise, isStep} from '../logs/activity'
 import {errorsIn, type LoggedError, lastOf} from '../logs/errors'
@@ -6,7 +7,6 @@ import {type Line, untangle} from '../logs/untangle'
 import {paceOf} from '../progress/pace'
 import type {Standing} from '../progress/reader'
 import {reportsIn} from '../progress/steps'
-import {onFirstUse, remembered} from '../remembered'
 import type {Shell} from './hiding-shell'
 
 // These tell whether a log proves that a program died although its shell exited 0. In doubt the answer is no.

@@ -9,7 +9,7 @@ import type {Assessment} from '../../diagnose/assess'
 import {filesMountOf, worksInFiles} from '../../draft/files/files-mount'
 import type {ContainerAddress} from '../../kube/client/cluster'
 import {ClusterError} from '../../kube/client/errors'
-import {type ContainerChoice, findOneJob, runningRanks} from '../find/choose-ranks'
+import {type ContainerChoice, inspectOneJob, runningRanks} from '../find/choose-ranks'
 import type {Targets} from '../find/find-jobs'
 import {type Absent, absentContainers} from '../leased/absent'
 import {type PodWords, withLeasedPod} from '../leased/leased-pod'
@@ -17,7 +17,6 @@ import {whyScriptFailed} from '../probe/probes'
 import {phaseWithTime} from '../session/result-lines'
 import {done, type JobsResult} from '../session/results'
 import type {Session} from '../session/session'
-import {inspectJobs} from '../session/tracking'
 import {CLAIM_PATH, podOnClaim} from './claim'
 import {copyingPod} from './claim-pod'
 import {Download} from './download'
@@ -81,8 +80,7 @@ export async function cpClaim(
 export async function cp(session: Session, {targets, choice, ...options}: CopyRequest): Promise<JobsResult> {
   const {ends} = options
   const copy = copierFor(session, options)
-  const [assessment] = await inspectJobs(session, [await findOneJob(session, targets, 'cp')], 'family')
-  if (!assessment) return {...done(), exitCode: EXIT.notFound}
+  const assessment = await inspectOneJob(session, targets, 'cp')
   const {report, situation} = assessment
   const {job} = situation.snapshot
   const files = worksInFiles(job) ? filesMountOf(job, situation.kind)?.mountPath : undefined

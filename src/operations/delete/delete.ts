@@ -216,7 +216,7 @@ async function deleteAndWait(session: Session, jobs: Assessment[], options: Dele
         const {job} = snapshot
         await deleteJob(cluster, {kind, job}, options.waitTerminated ? undefined : 'Background').catch(
           (error: unknown) => {
-            throw hasStatus(error, 409) ? lostTheRace(session, job) : error
+            throw hasStatus(error, 409) ? lostTheRace(job) : error
           },
         )
         noteDeleted(each)

@@ -25,7 +25,7 @@ export function podRemoval(pods: Pod[], ...flags: string[]): Command {
   return kubectl('delete', 'pod', ...namesOf(pods).slice(0, 50), '-n', pods[0]?.metadata.namespace ?? '', ...flags)
 }
 
-export function lostTheRace(_session: Session, manifest: KubeObject): CommandError {
+export function lostTheRace(manifest: KubeObject): CommandError {
   const message = `Someone else changed ${referenceTo(manifest)} first: the name now belongs to another job, which was left alone.`
   return conflictError(message, hintOf('To see it:', commandFor('describe', manifest)))
 }
@@ -38,11 +38,10 @@ export function deletedMeanwhile(manifest: KubeObject): CommandError {
 
 /** The error for a name that waiting will not free, if it is one. */
 export function obstruction(
-  session: Session,
   {kind, manifest, oldUid}: NameToFree,
   {rival, orphans, others}: Leftovers,
 ): CommandError | undefined {
-  if (rival && isKind(rival, kind)) return lostTheRace(session, manifest)
+  if (rival && isKind(rival, kind)) return lostTheRace(manifest)
   if (rival) {
     const message = `The controller of ${referenceTo(manifest)} would take the existing ${referenceTo(rival)} for its own, and report that one's result.`
     return conflictError(message, 'Give the job another name.')

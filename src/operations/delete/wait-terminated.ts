@@ -58,9 +58,9 @@ export async function survey(session: Session, observer: Observer, namesToFree: 
   return namesToFree.map((nameToFree) => leftoversOf(nameToFree, observer.index))
 }
 
-export function refuseObstructed(session: Session, namesToFree: NameToFree[], leftovers: Leftovers[]): void {
+export function refuseObstructed(namesToFree: NameToFree[], leftovers: Leftovers[]): void {
   for (const [place, nameToFree] of namesToFree.entries()) {
-    const error = leftovers[place] && obstruction(session, nameToFree, leftovers[place])
+    const error = leftovers[place] && obstruction(nameToFree, leftovers[place])
     if (error) throw error
   }
 }
@@ -89,7 +89,7 @@ export async function waitUntilTerminated(
   try {
     for (;;) {
       const leftovers = await survey(session, observer, namesToFree)
-      refuseObstructed(session, namesToFree, leftovers)
+      refuseObstructed(namesToFree, leftovers)
       const pods = leftovers.flatMap((each) => each.pods)
       const outage = outageOf(observer, namesToFree)
       if (leftovers.every(isFree) && !outage) return progress.finish()

@@ -10,13 +10,12 @@ import {ranksWithNoPod} from '../../diagnose/absent-ranks'
 import type {Rank} from '../../diagnose/ranks'
 import type {Situation} from '../../diagnose/situation'
 import type {ExecOptions} from '../../kube/client/cluster'
-import {type ContainerChoice, chooseRunningRanks, findOneJob} from '../find/choose-ranks'
+import {type ContainerChoice, chooseRunningRanks, inspectOneJob} from '../find/choose-ranks'
 import type {Targets} from '../find/find-jobs'
 import {MOST_EXECS} from '../probe/probes'
 import {asCommandError} from '../session/command-errors'
 import {done, type JobsResult, lookedAt} from '../session/results'
 import type {Session} from '../session/session'
-import {inspectJobs} from '../session/tracking'
 
 /** A pod's status lags its container by a second or so. The kubelet, the API server and the runtime each have their words. */
 const HAS_ENDED = /container not found \(|in a completed pod|pod does not exist|pods "[^"]+" not found|CONTAINER_EXITED/
@@ -42,8 +41,7 @@ export async function exec(
   streams: ExecStreams,
 ): Promise<JobsResult> {
   const cluster = await session.cluster()
-  const [assessment] = await inspectJobs(session, [await findOneJob(session, targets, 'exec')], 'family')
-  if (!assessment) return {...done(), exitCode: EXIT.notFound}
+  const assessment = await inspectOneJob(session, targets, 'exec')
   const {report, situation} = assessment
   const ranks = chooseRunningRanks(assessment, choice)
   const execIn = ({name, pod, container}: Rank, io: Omit<ExecOptions, 'command'>): Promise<number> =>

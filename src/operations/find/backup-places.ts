@@ -11,7 +11,7 @@ import {referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 import {type Backup, type BackupAddress, backupPath, backupsIn, loadBackup} from './backup-files'
 import {remembersJob, unlessForbidden} from './same-cluster'
-import {typeOf} from './served-kinds'
+import {namesakeOf} from './served-kinds'
 
 /** Where this cluster saves a backup of that name. */
 export async function homeOf(session: Session, {server, file}: BackupAddress): Promise<BackupAddress> {
@@ -67,13 +67,10 @@ async function isProven(session: Session, address: BackupAddress): Promise<boole
 }
 
 async function knowsJobOf(cluster: Cluster, {job, oldUid}: Backup): Promise<boolean> {
-  const {namespace, name} = job.metadata
-  const live = await typeOf(cluster, job)
-    .then((type) => cluster.get(type, namespace, name))
-    .catch(() => undefined)
+  const live = await namesakeOf(cluster, job).catch(() => undefined)
   const isReplacement = live && submissionIdOf(job) !== undefined && submissionIdOf(live) === submissionIdOf(job)
   if (isReplacement || (live && uidOf(live) === oldUid)) return true
-  return oldUid !== '' && remembersJob(cluster, namespace, oldUid)
+  return oldUid !== '' && remembersJob(cluster, job.metadata.namespace, oldUid)
 }
 
 /** The UID of the namespace `kube-system` lasts as long as the cluster, through any change to the kubeconfig. */

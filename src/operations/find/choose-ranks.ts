@@ -13,6 +13,7 @@ import {mayNotSeePods} from '../session/command-errors'
 import {referenceTo} from '../session/job-names'
 import {phaseWithTime} from '../session/result-lines'
 import type {Session} from '../session/session'
+import {inspectJobs} from '../session/tracking'
 import {findJobs, type Targets} from './find-jobs'
 
 export interface ContainerChoice extends RankChoice {
@@ -26,6 +27,16 @@ export async function findOneJob(session: Session, targets: Targets, verb: strin
     `${verb} works on one job, not on ${listOf(jobs.map(({job}) => referenceTo(job)))}.`,
     hintOf('To see examples:', `trainctl ${verb} --help`),
   )
+}
+
+export async function inspectOneJob(
+  session: Session,
+  targets: Targets,
+  verb: string,
+  depth: 'family' | 'full' = 'family',
+): Promise<Assessment> {
+  const [assessment] = await inspectJobs(session, [await findOneJob(session, targets, verb)], depth)
+  return assessment as Assessment
 }
 
 /** The chosen ranks that can be entered now, the leader first. */

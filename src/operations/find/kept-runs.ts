@@ -1,4 +1,5 @@
 import {mapInParallel} from '../../base/parallel'
+import {onFirstUse} from '../../base/remembered'
 import {finding} from '../../contract/findings'
 import {keptText} from '../../history/kept-text'
 import {filesAmong, GRADE, type RunFile} from '../../history/run-files'
@@ -38,7 +39,7 @@ export async function recallRuns(session: Session, supervision: Supervision, thr
   learnRuns(
     session,
     uidOf(holder),
-    files.map((file) => ({...file, text: once(() => open(file))})),
+    files.map((file) => ({...file, text: onFirstUse(() => open(file))})),
   )
 }
 
@@ -54,13 +55,5 @@ export async function recallRun(session: Session, cluster: Cluster, id: string):
     const owners = records.filter(({record}) => attemptsIn(record).some((uid) => uid.startsWith(id)))
     await mapInParallel(owners, (each) => recallRuns(session, each, cluster))
     if (owners.length > 0) return
-  }
-}
-
-function once<T>(make: () => T): () => T {
-  let made: {value: T} | undefined
-  return () => {
-    made ??= {value: make()}
-    return made.value
   }
 }

@@ -8,7 +8,7 @@ import {uidOf} from '../../kube/api/metadata'
 import type {KubeObject} from '../../kube/api/objects'
 import type {LiveJob} from '../../observe/inspect'
 import {savedKindOf} from '../../snapshot/saved-kind'
-import type {Snapshot} from '../../snapshot/snapshot'
+import {bareSnapshot, type Snapshot} from '../../snapshot/snapshot'
 import {attemptNumber, isAttemptOf, type JobRecord, type Supervision} from '../../supervision/record'
 import {jobKey} from '../session/job-names'
 import type {Session} from '../session/session'
@@ -107,17 +107,7 @@ export async function assessAbsent(
   const now = (await session.cluster()).now()
   const judge = (snapshot: Snapshot): Assessment =>
     assess({...snapshot, supervision}, kind, now, session.secrets.masker)
-  const nothing = {
-    job,
-    parts: [],
-    pods: [],
-    deletedPods: [],
-    leftovers: [],
-    events: [],
-    context: [],
-    logs: {},
-    sources: {},
-  }
+  const nothing = bareSnapshot(job)
   if (!supervision?.record.uid) return judge(nothing)
   if (reads === 'runs') await recallRuns(session, supervision)
   const run = reads === 'runs' ? knownRun(session, uidOf(job)) : undefined

@@ -51,6 +51,11 @@ export async function typeOf(cluster: Cluster, object: KubeObject, kind?: JobKin
   )
 }
 
+/** What has this object's kind and name now. */
+export async function namesakeOf(cluster: Cluster, object: KubeObject): Promise<KubeObject | undefined> {
+  return cluster.get(await typeOf(cluster, object), object.metadata.namespace, object.metadata.name)
+}
+
 function notServed(cluster: Cluster, what: string, kind: JobKind | undefined): CommandError {
   const {file, line} = kind?.declaredAt ?? {}
   const check = file ? `Check the group and the kind at ${file}:${line}. ` : ''

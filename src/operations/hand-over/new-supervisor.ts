@@ -17,9 +17,9 @@ import {Changes} from '../../observe/changes'
 import type {Observer} from '../../observe/observer'
 import {READY} from '../../supervision/manifests'
 import type {Stage, Supervision} from '../../supervision/record'
+import {asOwner} from '../delete/owners'
 import type {RecordFeed} from '../find/record-feed'
-import {typeOf} from '../find/served-kinds'
-import {asOwner} from '../launch/owned/own'
+import {namesakeOf, typeOf} from '../find/served-kinds'
 import type {Step} from '../session/events'
 import {commandFor, referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
@@ -104,11 +104,7 @@ export class NewSupervisor {
       cluster.delete(type, namespaceOf(object), object.metadata.name, {uid: uidOf(object), propagation: 'Background'})
     const unmade = await mapInParallel([...this.opened], async ([{draft}, {record, holder}]) => {
       if (record.stage === 'waiting') return []
-      const live = await cluster.get(
-        await typeOf(cluster, draft.object),
-        namespaceOf(holder),
-        draft.object.metadata.name,
-      )
+      const live = await namesakeOf(cluster, draft.object)
       return live && isMadeFrom(live, draft) ? [] : [holder]
     })
     const {namespace, name} = this.plan.job.metadata

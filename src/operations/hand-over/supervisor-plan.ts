@@ -109,6 +109,7 @@ export async function planSupervisor(
       watchesStalls: options.goal.stallTimeoutMs !== undefined,
       forcesPods: conduct.forceDeletePods,
       listsJobs: charges.length > MANY_JOBS,
+      listsAfter: after.length > MANY_JOBS,
     }),
   )
   const podsOf = ({kind, object}: JobDraft): number => sumOf(kind.templates(object), ({replicas}) => replicas)

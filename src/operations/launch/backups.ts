@@ -10,7 +10,7 @@ import type {KubeObject} from '../../kube/api/objects'
 import {type BackupAddress, backupPath, loadBackup, removeBackup, saveBackup} from '../find/backup-files'
 import {homeOf} from '../find/backup-places'
 import {backupAddress} from '../find/saved-jobs'
-import {typeOf} from '../find/served-kinds'
+import {namesakeOf} from '../find/served-kinds'
 import {commandFor, referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 import {areInPlace} from './owned/own'
@@ -117,9 +117,7 @@ export class LaunchBackups {
   /** The job that has the name, if it is known to be there to stay. */
   private async liveJob({draft: {object}}: JobPlan): Promise<KubeObject | undefined> {
     const cluster = await this.session.cluster()
-    const live = await typeOf(cluster, object)
-      .then((type) => cluster.get(type, object.metadata.namespace, object.metadata.name))
-      .catch(() => undefined)
+    const live = await namesakeOf(cluster, object).catch(() => undefined)
     return live && !isTerminating(live) ? live : undefined
   }
 

@@ -72,7 +72,7 @@ export async function createJob(session: Session, draft: JobDraft, options: Crea
       const sighted = past.findLast(isOurs)
       if (sighted) return sighted
       options.onDoubt(false)
-      if (live) throw lostTheRace(session, object)
+      if (live) throw lostTheRace(object)
       if (tries === MOST_TRIES) throw error
     }
   }

@@ -16,7 +16,7 @@ export async function reportDryRun(session: Session, launch: LaunchPlan): Promis
   const fresh = jobs.filter(isFresh)
   const namesToFree = fresh.map(({nameToFree}) => nameToFree)
   const leftovers = await survey(session, new Observer(await session.cluster(), 'once', fresh.length), namesToFree)
-  refuseObstructed(session, namesToFree, leftovers)
+  refuseObstructed(namesToFree, leftovers)
   const objects = [
     ...companions.map(({object}) => object),
     ...jobs.flatMap(({draft, carried}) => [...carried.filter(isMarkedAsOwned), draft.object]),

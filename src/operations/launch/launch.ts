@@ -191,7 +191,7 @@ class Launch {
         replaced.length > 0 ? observer : new Observer(cluster, 'once', fresh.length),
         namesToFree,
       )
-      refuseObstructed(session, namesToFree, leftovers)
+      refuseObstructed(namesToFree, leftovers)
       warnOfRisks(session, options)
       if (replaced.length > 0) await this.readyToDelete(observer, replaced)
       const due = replaced.length > 0 ? options.due : undefined
@@ -242,7 +242,7 @@ class Launch {
             )
           } catch (error) {
             if (hasStatus(error, 400, 401, 403, 422)) this.backups.noteRefusal(plan)
-            throw hasStatus(error, 409) ? lostTheRace(this.session, draft.object) : error
+            throw hasStatus(error, 409) ? lostTheRace(draft.object) : error
           }
           noteDeleted(existing)
           const was = `${isFinal(existing.report.phase) ? 'had' : 'had been'} ${phaseWithTime(existing)}`

@@ -5,10 +5,10 @@ import {topReport} from '../../diagnose/inside/top'
 import {HANGS, readTopSample, TOP_SCRIPT, type TopSample} from '../../diagnose/inside/top-probe'
 import type {Rank} from '../../diagnose/ranks'
 import {uidOf} from '../../kube/api/metadata'
-import {chooseRunningRanks, findOneJob} from '../find/choose-ranks'
+import {chooseRunningRanks, inspectOneJob} from '../find/choose-ranks'
 import type {Targets} from '../find/find-jobs'
 import type {Session} from '../session/session'
-import {assessAgain, inspectJobs} from '../session/tracking'
+import {assessAgain} from '../session/tracking'
 import {inEachRank, noAnswersOf, probe, throwIfRefused} from './probes'
 
 /** CPU use is the difference of two readings. */
@@ -23,9 +23,7 @@ export async function* top(session: Session, targets: Targets): AsyncGenerator<A
   // A stuck driver would collect a process at each round.
   const hung = new Set<string>()
   for (let isFirst = true; ; isFirst = false) {
-    const [assessment] = (await inspectJobs(session, [await findOneJob(session, targets, 'top')], 'family')) as [
-      Assessment,
-    ]
+    const assessment = await inspectOneJob(session, targets, 'top')
     if (!isFirst && assessment.verdict !== undefined) return
     const running = isFirst
       ? chooseRunningRanks(assessment, {})

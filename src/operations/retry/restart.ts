@@ -9,7 +9,7 @@ import type {JobDraft} from '../../draft/draft'
 import {annotated, SUBMISSION_ID, submissionIdFor} from '../../draft/identity'
 import {valueAt} from '../../kube/api/fields'
 import type {RetryState} from '../../supervision/record'
-import {typeOf} from '../find/served-kinds'
+import {namesakeOf} from '../find/served-kinds'
 import type {LaunchGates} from '../launch/launch'
 import {type LaunchPlan, type PlanOptions, planLaunch} from '../launch/plan/plan'
 import {Predecessors} from '../launch/plan/predecessors'
@@ -96,7 +96,7 @@ export function unlessDeleted(
 ): LaunchGates {
   const look = async (): Promise<void> => {
     const cluster = await session.cluster()
-    const job = await cluster.get(await typeOf(cluster, object), object.metadata.namespace, object.metadata.name)
+    const job = await namesakeOf(cluster, object)
     if (isDeletedEarly(job, state, cluster.now()))
       throw notFoundError(`Someone deleted ${referenceTo(object)} just before its retry, so it is not tried again.`)
   }

@@ -1,7 +1,6 @@
 import {filesMountOf} from '../../draft/files/files-mount'
 import {withFiles} from '../../draft/files/shipped-files'
 import {saveShipment, shipmentIdOf} from '../../history/store/shipments'
-import {contentIn} from '../../history/store/unpack'
 import type {Created, Submitting} from './events'
 
 /** Gives the history the files that one submission ships, once however many jobs have them. */
@@ -14,6 +13,7 @@ export class FileKeeper {
     const [id, mount] = [shipmentIdOf(job), filesMountOf(job, kind)]
     if (!id || !mount || this.kept.has(id)) return
     this.kept.add(id)
+    const {contentIn} = await import('../../history/store/unpack')
     await saveShipment(id, () => contentIn(mount, owned))
   }
 

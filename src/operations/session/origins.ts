@@ -10,6 +10,7 @@ import {readSummary} from '../../history/store'
 import type {KubeObject} from '../../kube/api/objects'
 import {isKind, SECRET} from '../../kube/api/resources'
 import {askGit} from '../../local/git'
+import {bareSnapshot} from '../../snapshot/snapshot'
 import type {Created, Submitting} from './events'
 import {readableRuns} from './recall'
 import type {Session} from './session'
@@ -36,9 +37,8 @@ export class Origins {
     for (const each of given) if (isKind(each, SECRET)) session.secrets.masker.learnSecret(each as object)
     await atMost(GIT_MS, git?.done ?? Promise.resolve())
     const {commit = null, dirty = null} = git?.state ?? inherited(session, original) ?? {}
-    const nothingYet = {parts: [], pods: [], deletedPods: [], leftovers: [], events: [], context: []}
     return {
-      assessment: assess({job, ...nothingYet, logs: {}, sources: {}}, kind, (await session.cluster()).now()),
+      assessment: assess(bareSnapshot(job), kind, (await session.cluster()).now()),
       origin: {overrides: flagsOf(overrides), commit, dirty},
       owned: owned.filter((each) => !isKind(each, SECRET) || !isMadeByTrainctl(each)),
     }

@@ -1,6 +1,5 @@
 import {shellLine} from '../../base/shell'
 import {notFoundError} from '../../contract/command-error'
-import {EXIT} from '../../contract/exit-codes'
 import {hintOf} from '../../contract/hints'
 import type {Assessment} from '../../diagnose/assess'
 import type {Rank} from '../../diagnose/ranks'
@@ -11,13 +10,12 @@ import {SECRET} from '../../kube/api/resources'
 import type {ContainerAddress} from '../../kube/client/cluster'
 import {maskCredentials} from '../../masking'
 import {type ExecStreams, failureToStart, untilOutputCloses} from '../exec/exec'
-import {type ContainerChoice, findOneJob, runningRanks} from '../find/choose-ranks'
+import {type ContainerChoice, inspectOneJob, runningRanks} from '../find/choose-ranks'
 import type {Targets} from '../find/find-jobs'
 import type {Absent} from '../leased/absent'
 import {withLeasedPod} from '../leased/leased-pod'
 import {done, type JobsResult, lookedAt} from '../session/results'
 import type {Session} from '../session/session'
-import {inspectJobs} from '../session/tracking'
 import {enteringNewPod, enteringRank, ownCommandOf} from './entry'
 import {modelFor, shellPod, withCulprit} from './shell-pod'
 
@@ -36,8 +34,7 @@ type Enter = (name: string, address: ContainerAddress, words: string[]) => Promi
 /** Opens a shell in a running rank, or else in a new pod like that rank's. The exit code is the shell's. */
 export async function shell(session: Session, request: ShellRequest, streams: ExecStreams): Promise<JobsResult> {
   const cluster = await session.cluster()
-  const [assessment] = await inspectJobs(session, [await findOneJob(session, request.targets, 'shell')], 'full')
-  if (!assessment) return {...done(), exitCode: EXIT.notFound}
+  const assessment = await inspectOneJob(session, request.targets, 'shell', 'full')
   const enter: Enter = (name, address, command) =>
     untilOutputCloses(
       session,

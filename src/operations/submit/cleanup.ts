@@ -11,7 +11,7 @@ import type {Cluster} from '../../kube/client/cluster'
 import {isPassing} from '../../kube/client/errors'
 import {isKeptForClaims} from '../delete/claim-loss'
 import {deleteJob} from '../delete/delete-job'
-import {typeOf} from '../find/served-kinds'
+import {namesakeOf} from '../find/served-kinds'
 import type {Cleanup} from '../hand-over/orders'
 import {commandFor, jobKey, referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
@@ -97,9 +97,9 @@ async function cleanUpOne(
   {policy, keepsClaims}: CleanupOptions,
 ): Promise<boolean> {
   const {kind, object} = made.draft
-  const {namespace, name} = object.metadata
+  const {name} = object.metadata
   const assessment = made.waited?.assessment
-  const job = await cluster.get(await typeOf(cluster, object), namespace, name)
+  const job = await namesakeOf(cluster, object)
   if (!job || !isMadeFrom(job, made.draft)) return false
   // The job may have ended since the wait last saw it. And some verdicts are only in an event, or are taken back.
   const hasEnded = hasVerdict(kind.status({job, parts: [], pods: []})) || assessment?.verdict !== undefined

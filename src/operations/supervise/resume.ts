@@ -7,7 +7,7 @@ import type {KubeObject} from '../../kube/api/objects'
 import type {LiveJob} from '../../observe/inspect'
 import type {Observer} from '../../observe/observer'
 import {attemptNumber, type JobRecord, type RetryState} from '../../supervision/record'
-import {typeOf} from '../find/served-kinds'
+import {namesakeOf} from '../find/served-kinds'
 import {launch} from '../launch/launch'
 import type {RetryOptions} from '../retry/attempts'
 import {planAttempt, planRestart, unlessDeleted} from '../retry/restart'
@@ -41,7 +41,7 @@ export async function resume(session: Session, resuming: Resuming): Promise<Live
   const {record, state} = journal
   const look = async (): Promise<{old?: KubeObject; next?: KubeObject; isFree: boolean}> => {
     const cluster = await session.cluster()
-    const live = await cluster.get(await typeOf(cluster, object), object.metadata.namespace, object.metadata.name)
+    const live = await namesakeOf(cluster, object)
     if (!live) return {isFree: true}
     if (uidOf(live) === record.uid) return {old: live, isFree: false}
     return {next: isOfSubmission(live, object, attemptNumber(record)) ? live : undefined, isFree: false}

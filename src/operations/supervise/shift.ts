@@ -11,7 +11,7 @@ import {recordedAttempt, recordedFindings} from '../../supervision/recorded'
 import {ownKeptOf, releaseKept, removeKept} from '../delete/kept-objects'
 import {recallRuns} from '../find/kept-runs'
 import {unlessForbidden} from '../find/same-cluster'
-import {typeOf} from '../find/served-kinds'
+import {namesakeOf} from '../find/served-kinds'
 import type {Orders} from '../hand-over/orders'
 import {tellOfEnding, unmadeEnding} from '../hand-over/unmade'
 import {type RetryOptions, waitWithAttempts} from '../retry/attempts'
@@ -94,8 +94,7 @@ export class Shift {
     const {ending, stage, uid} = writer.record
     const isLimit = ending?.exitCode === EXIT.timeout || ending?.exitCode === EXIT.stuck
     if (!isLimit || stage !== 'following' || this.options.orders.conduct.cleanup === 'never') return false
-    const {namespace, name} = first.object.metadata
-    const job = await cluster.get(await typeOf(cluster, first.object), namespace, name)
+    const job = await namesakeOf(cluster, first.object)
     return job !== undefined && uidOf(job) === uid && !isTerminating(job)
   }
 

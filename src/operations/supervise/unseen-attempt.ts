@@ -9,7 +9,7 @@ import {EVENT, isKind} from '../../kube/api/resources'
 import type {Cluster} from '../../kube/client/cluster'
 import {attemptNumber, isAttemptOf, type Supervision} from '../../supervision/record'
 import {unlessForbidden} from '../find/same-cluster'
-import {typeOf} from '../find/served-kinds'
+import {namesakeOf} from '../find/served-kinds'
 
 /** It stands for an attempt of which only the UID is left. The wait tells of that as of any job that has gone. */
 export function goneAttempt({object}: JobDraft, uid: string | undefined): KubeObject {
@@ -35,7 +35,7 @@ export async function unseenAttempt(
     .map(({involvedObject}) => involvedObject.uid)
     .find((each) => each && !isAttemptOf(record, each))
   if (!uid) return undefined
-  const live = await cluster.get(await typeOf(cluster, first.object), namespace, name)
+  const live = await namesakeOf(cluster, first.object)
   if (live && isOfSubmission(live, first.object, attemptNumber(record))) return live
   // An event has no submission id, and a rival's job must not be retried or cleaned up.
   return live && uidOf(live) === uid ? undefined : goneAttempt(first, uid)

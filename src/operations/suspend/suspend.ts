@@ -174,7 +174,7 @@ async function write(
     throw clusterError(message, 'To stop the job, delete it.')
   } catch (error) {
     if (hasStatus(error, 409) && error.reason === 'AlreadyExists') return
-    if (hasStatus(error, 409)) throw lostTheRace(session, assessment.situation.snapshot.job)
+    if (hasStatus(error, 409)) throw lostTheRace(assessment.situation.snapshot.job)
     const isForbidden = hasStatus(error, 403) && /cannot \w+ resource/.test(error.message)
     throw isForbidden
       ? missingRight(`${'patch' in change ? 'patch' : 'create'} ${type.plural}.${type.group}`, assessment, state)

@@ -12,6 +12,7 @@ import type {JobsResult} from '../session/results'
 import type {Session} from '../session/session'
 import {type RunJobRequest, runDraft, submitWritten} from '../submit/run'
 import {type SubmitOptions, submit} from '../submit/submit'
+import {followedAs} from '../wait/watch'
 import {askingOnce} from './asking-once'
 
 export type SweepResult = JobsResult & {areDeleted: boolean}
@@ -60,12 +61,7 @@ function asOneSweep(session: Session, {name}: Sweep, result: JobsResult, options
   const missing = result.jobs.filter(({report}) => report.phase === null).length
   if (missing > 0 && !options.dryRun && options.ifExists !== 'recreate')
     session.say(`${count(missing, 'job')} of the sweep may be missing; the same command makes only what is missing`)
-  const more = ['-l', `${SWEEP_LABEL}=${name}`]
-  const jobs = result.jobs.map((job) => ({
-    ...job,
-    next: job.next && {verb: 'watch', namespace: job.report.namespace, more},
-  }))
-  return {...result, jobs, areDeleted: options.cleanup === 'always'}
+  return {...followedAs(`${SWEEP_LABEL}=${name}`, result), areDeleted: options.cleanup === 'always'}
 }
 
 function requireOneJob({kinds}: Session, draft: Draft): void {

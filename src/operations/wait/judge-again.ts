@@ -3,7 +3,7 @@ import {type Grounds, reasonToKeep} from '../../goal/reason-to-keep'
 import {uidOf} from '../../kube/api/metadata'
 import type {Cluster} from '../../kube/client/cluster'
 import {inspect, type LiveJob} from '../../observe/inspect'
-import {typeOf} from '../find/served-kinds'
+import {namesakeOf} from '../find/served-kinds'
 import type {Session} from '../session/session'
 import {judgingOf} from '../session/tracking'
 import type {StallWatch} from './stall-watch'
@@ -35,7 +35,7 @@ async function assessNow(
   cluster: Cluster,
   {kind, job: old}: LiveJob,
 ): Promise<Assessment | undefined> {
-  const job = await cluster.get(await typeOf(cluster, old), old.metadata.namespace, old.metadata.name)
+  const job = await namesakeOf(cluster, old)
   if (!job || uidOf(job) !== uidOf(old)) return undefined
   const [assessment] = await inspect(cluster, [{kind, job}], {...judgingOf(session), depth: 'brief'})
   return assessment

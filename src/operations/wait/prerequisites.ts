@@ -17,6 +17,7 @@ import {SWEEP_LABEL, SWEEP_SIZE} from '../../kinds/sweep-marks'
 import {isTerminating, namespaceOf, uidOf} from '../../kube/api/metadata'
 import type {KubeObject} from '../../kube/api/objects'
 import {isPassing} from '../../kube/client/errors'
+import {Observer} from '../../observe/observer'
 import {isAttemptOf, type Prerequisite} from '../../supervision/record'
 import type {JobReference} from '../find/job-references'
 import {notFound} from '../find/not-found'
@@ -25,13 +26,16 @@ import {commandFor, referenceTo} from '../session/job-names'
 import type {JobResult} from '../session/results'
 import type {Session} from '../session/session'
 import {refuseEndlessWait} from './endless-wait'
-import {waitForJobs} from './watch'
+import {samplerFor, WaitGroup} from './wait'
+import {resultOfWait, type Waited} from './waited'
 
 /** Only its own end decides, since a job that is stuck may yet be mended. */
 const ITS_END: Goal = {until: 'finished', stuckAfterMs: Number.POSITIVE_INFINITY, strict: false}
 
 /** A command that retries with no supervisor leaves no record. It is given this long beyond its pause, and for old pods. */
 const [SLACK_MS, OLD_PODS_MS] = [15_000, 150_000]
+
+type Follow = (job: KnownJob) => Promise<Waited>
 
 const AGAIN_MS = 5000
 const LONGEST_LABEL = 63
@@ -98,6 +102,10 @@ export async function awaitPrerequisites(
   const open = after.filter(({hasSucceeded}) => !hasSucceeded)
   const what = listOf(open.map(kindAndName))
   const namespace = followers[0] ? namespaceOf(followers[0]) : ''
+  const cluster = await quiet.cluster()
+  const observer = new Observer(cluster, 'live', open.length)
+  const shared = {sampler: samplerFor(quiet, cluster, open.length)}
+  const follow: Follow = (job) => new WaitGroup(quiet, observer, [job], {goal: ITS_END, failFast: false, shared}).run()
   let now = after
   try {
     await session.step({doing: `Waiting for ${what}`, done: `Waited for ${what}`}, async (step) => {
@@ -106,8 +114,9 @@ export async function awaitPrerequisites(
         const {name, phase, summary} = (event.type === 'progress' && event.jobs[0]?.assessment.report) || {}
         if (name) step.note(`${name} is ${phase}: ${summary}`)
       })
-      await mapInParallel(open, async (each) => {
-        const last = await lastResultOf(quiet, namespace, each)
+      const all = await mapInParallel(open, async (each) => ({each, known: await lookFor(quiet, namespace, each)}))
+      const awaitOne = async ({each, known}: (typeof all)[number]): Promise<void> => {
+        const last = await lastResultOf(quiet, namespace, each, known, follow)
         if (last?.report.exitCode !== EXIT.done) {
           // The others need not be waited for.
           over.abort(neverMade(followers, {...each, metadata: {name: each.name, namespace}}, last))
@@ -115,22 +124,33 @@ export async function awaitPrerequisites(
         }
         now = now.map((one) => (one === each ? {...one, hasSucceeded: true} : one))
         await onSuccess(now)
-      })
+      }
+      // A record keeps its job's end. Any other job could end and go unseen, so all of those are followed at once.
+      const recorded = all.filter(({known}) => known?.supervision)
+      const others = all.filter(({known}) => !known?.supervision)
+      await Promise.all([mapInParallel(recorded, awaitOne), ...others.map(awaitOne)])
     })
   } finally {
+    observer.stop()
     over.abort()
   }
 }
 
 /** `undefined` for a job that went before its end was seen. */
-async function lastResultOf(session: Session, namespace: string, wanted: Prerequisite): Promise<JobResult | undefined> {
+async function lastResultOf(
+  session: Session,
+  namespace: string,
+  wanted: Prerequisite,
+  first: KnownJob | undefined,
+  follow: Follow,
+): Promise<JobResult | undefined> {
   let last: JobResult | undefined
-  for (let known = await lookFor(session, namespace, wanted); known; ) {
-    const {exitCode, jobs, errors} = await waitForJobs(session, [known], {goal: ITS_END, failFast: false})
+  for (let known = first; known; ) {
+    const {exitCode, jobs, errors} = await follow(known)
     session.signal.throwIfAborted()
     // Not seeing a job is no word on it.
     if (exitCode >= EXIT.cluster) throw new CommandError(exitCode, errors)
-    last = jobs[0]
+    last = jobs[0] && resultOfWait(jobs[0])
     if (!last || exitCode === EXIT.done || last.report.supervisor) break
     known = await nextAttemptOf(session, namespace, wanted, last)
   }

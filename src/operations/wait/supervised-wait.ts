@@ -7,6 +7,7 @@ import {uidOf} from '../../kube/api/metadata'
 import {isPassing} from '../../kube/client/errors'
 import type {LiveJob} from '../../observe/inspect'
 import type {Observer} from '../../observe/observer'
+import {bareSnapshot} from '../../snapshot/snapshot'
 import type {Supervision} from '../../supervision/record'
 import {recallRuns} from '../find/kept-runs'
 import {absentJob, assessAbsent, isOfRecord, type KnownJob} from '../find/recorded-jobs'
@@ -55,8 +56,7 @@ export class SupervisedWait implements Wait {
       this.resolve = resolve
       this.reject = reject
     })
-    const nothing = {parts: [], pods: [], deletedPods: [], leftovers: [], events: [], context: [], logs: {}}
-    this.absent = assess({job: known.job, ...nothing, sources: {}, supervision}, known.kind, observer.cluster.now())
+    this.absent = assess({...bareSnapshot(known.job), supervision}, known.kind, observer.cluster.now())
     this.wasOver = supervision.record.stage === 'ended'
     this.unfollow = context.records.follow(supervision.holder, (now, isGone) => {
       if (now) this.supervision = {...now, whyDown: now.record.ending ? undefined : this.supervision.whyDown}

@@ -1,6 +1,7 @@
 import {type Assessment, assess} from '../../diagnose/assess'
 import {type Ending, NEW_CLOCKS, type Outcome} from '../../goal/goal'
 import type {LiveJob} from '../../observe/inspect'
+import {bareSnapshot} from '../../snapshot/snapshot'
 import type {JobResult} from '../session/results'
 import type {Wait, WaitContext} from './job-wait'
 import type {WaitGrounds} from './judge-again'
@@ -21,8 +22,7 @@ export class TurnWait implements Wait {
     this.outcome = new Promise((resolve) => {
       this.resolve = resolve
     })
-    const nothing = {parts: [], pods: [], deletedPods: [], leftovers: [], events: [], context: [], logs: {}}
-    const judged = assess({job, ...nothing, sources: {}}, kind, observer.cluster.now())
+    const judged = assess(bareSnapshot(job), kind, observer.cluster.now())
     const report = {...judged.report, summary: 'waits its turn', findings: [], roles: [], timeline: []}
     this.assessment = {...judged, report: {...report, phase: 'Waiting'}, diagnoses: [], phaseSince: undefined}
   }

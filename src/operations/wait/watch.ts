@@ -2,7 +2,7 @@ import type {Goal} from '../../goal/goal'
 import {Observer} from '../../observe/observer'
 import type {Targets} from '../find/find-jobs'
 import {findKnownJobs, type KnownJob} from '../find/recorded-jobs'
-import {announce} from '../session/job-names'
+import {announce, followingVerb} from '../session/job-names'
 import type {JobsResult} from '../session/results'
 import type {Session} from '../session/session'
 import {refuseEndlessWait} from './endless-wait'
@@ -14,7 +14,20 @@ export interface WatchRequest extends WaitOptions {
 }
 
 export async function watch(session: Session, {targets, ...options}: WatchRequest): Promise<JobsResult> {
-  return waitForJobs(session, await jobsToWatch(session, targets, options.goal), options)
+  const found = await jobsToWatch(session, targets, options.goal)
+  const result = await waitForJobs(session, found, options)
+  const {selector, references, kinds} = targets
+  const isSelected = selector && references.length === 0 && !kinds
+  return isSelected && found.every(({kind}) => followingVerb(kind) === 'watch') ? followedAs(selector, result) : result
+}
+
+/** Gives the jobs one command that follows them all, in place of one for each. */
+export function followedAs(selector: string, result: JobsResult): JobsResult {
+  const jobs = result.jobs.map((job) => ({
+    ...job,
+    next: job.next && {verb: 'watch', namespace: job.report.namespace, more: ['-l', selector]},
+  }))
+  return {...result, jobs}
 }
 
 export async function jobsToWatch(

@@ -1,4 +1,4 @@
-import {onFirstUse} from '../../remembered'
+import {onFirstUse} from '../../../base/remembered'
 import {general} from './general'
 import {gpu} from './gpu'
 import {gpuFaults} from './gpu-faults'

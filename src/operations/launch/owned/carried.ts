@@ -9,8 +9,8 @@ import type {Cluster} from '../../../kube/client/cluster'
 import {isPassing} from '../../../kube/client/errors'
 import {referenceTo} from '../../session/job-names'
 import type {Session} from '../../session/session'
-import {makeEarly, removeUnused} from './early'
-import {coreTypeOf, isOurs, own, tryOut} from './own'
+import {makeEarly, ownAfterEarly, removeUnused} from './early'
+import {coreTypeOf, isOurs, tryOut} from './own'
 import type {OwnedObjects} from './owned-objects'
 
 /**
@@ -19,6 +19,7 @@ import type {OwnedObjects} from './owned-objects'
  */
 export function carriedObjects(session: Session, cluster: Cluster, job: JobDraft, objects: KubeObject[]): OwnedObjects {
   const early: KubeObject[] = []
+  const found = new Map<KubeObject, KubeObject>()
   const may = async (verb: string, object: KubeObject): Promise<boolean> => {
     const {namespace, name} = object.metadata
     const type = coreTypeOf(object)
@@ -40,15 +41,18 @@ export function carriedObjects(session: Session, cluster: Cluster, job: JobDraft
       )
   }
   const makeOne = (object: KubeObject, lagMs: number): Promise<unknown> =>
-    makeEarly(cluster, object, job.object, lagMs).catch((error: unknown) => {
-      // It is tried again after the job, with more patience.
-      if (!isPassing(error)) throw error
-    })
+    makeEarly(cluster, object, job.object, lagMs).then(
+      (there) => found.set(object, there),
+      (error: unknown) => {
+        // It is tried again after the job, with more patience.
+        if (!isPassing(error)) throw error
+      },
+    )
   return {
     objects,
     check: async () => void (await mapInParallel(objects, checkOne)),
     beforeCreate: async (lagMs) => void (await mapInParallel(early, (object) => makeOne(object, lagMs))),
-    afterCreate: (live) => own(cluster, objects, live),
+    afterCreate: (live) => ownAfterEarly(cluster, objects, found, live),
     rollBack: async () => void (await mapInParallel(early, (object) => removeUnused(session, object, job.object))),
   }
 }

@@ -5,22 +5,27 @@ import type {KubeObject} from '../../../kube/api/objects'
 import {SECRET} from '../../../kube/api/resources'
 import type {Cluster} from '../../../kube/client/cluster'
 import type {Session} from '../../session/session'
-import {makeEarly, removeUnused} from './early'
-import {own, tryOut} from './own'
+import {makeEarly, ownAfterEarly, removeUnused} from './early'
+import {tryOut} from './own'
 import type {OwnedObjects} from './owned-objects'
 
 /** The Secrets of `--files`. They are made just before the job, so that no pod has to wait for them. */
 export function filesOf(session: Session, cluster: Cluster, job: KubeObject, objects: KubeObject[]): OwnedObjects {
   const forEach = async (work: (secret: KubeObject) => Promise<void>): Promise<void> =>
     void (await mapInParallel(objects, work))
+  const found = new Map<KubeObject, KubeObject>()
   return {
     objects,
     async check() {
       if (objects.length > 0) await checkRights(cluster, job.metadata.namespace)
       await forEach(async (secret) => refuseForeign(await tryOut(cluster, secret)))
     },
-    beforeCreate: (lagMs) => forEach(async (secret) => refuseForeign(await makeEarly(cluster, secret, job, lagMs))),
-    afterCreate: (live) => own(cluster, objects, live),
+    beforeCreate: (lagMs) =>
+      forEach(async (secret) => {
+        found.set(secret, await makeEarly(cluster, secret, job, lagMs))
+        refuseForeign(found.get(secret))
+      }),
+    afterCreate: (live) => ownAfterEarly(cluster, objects, found, live),
     rollBack: () => forEach((secret) => removeUnused(session, secret, job)),
   }
 }

@@ -13,8 +13,6 @@ import {isOverQuota} from '../../../validate/refusal/refusals'
 import {isGivenTo, ownersOnceGiven} from '../../delete/owners'
 import {referenceTo} from '../../session/job-names'
 
-export {asOwner} from '../../delete/owners'
-
 /** How long the old job's copy of an object may take to go, a quota to notice that, or the cluster to come back. */
 const LIMIT_MS = 20_000
 

@@ -8,7 +8,7 @@ import {uidOf} from '../../../kube/api/metadata'
 import type {KubeObject} from '../../../kube/api/objects'
 import type {Cluster} from '../../../kube/client/cluster'
 import {hasStatus} from '../../../kube/client/errors'
-import {typeOf} from '../../find/served-kinds'
+import {namesakeOf} from '../../find/served-kinds'
 import {jobKey, referenceTo} from '../../session/job-names'
 import type {Session} from '../../session/session'
 import {stateOfOwner} from '../plan/owners'
@@ -83,7 +83,7 @@ export class SharedFiles {
       try {
         const cluster = await session.lastResort(session.signal.aborted ? 3000 : 20_000)
         await mapInParallel(inDoubt, async (job) => {
-          const live = await cluster.get(await typeOf(cluster, job), job.metadata.namespace, job.metadata.name)
+          const live = await namesakeOf(cluster, job)
           if (live && uses(live, share.object)) this.add(live)
         })
         if (!(await this.giveToJobs(cluster, share))) await removeUnused(session, share.object, share.first)

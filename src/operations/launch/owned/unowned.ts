@@ -5,7 +5,8 @@ import {isMadeByTrainctl, ownersOf} from '../../../draft/ownership'
 import {isTerminating, uidOf} from '../../../kube/api/metadata'
 import type {KubeObject} from '../../../kube/api/objects'
 import type {Cluster} from '../../../kube/client/cluster'
-import {asOwner, coreTypeOf, giveTo} from './own'
+import {asOwner} from '../../delete/owners'
+import {coreTypeOf, giveTo} from './own'
 
 const LIMIT_MS = 5000
 

@@ -11,7 +11,7 @@ import {ApiError, hasStatus} from '../../../kube/client/errors'
 import {type Manifest, unlocated} from '../../../manifest/manifest'
 import type {ServerAnswer} from '../../../validate/live/reconcile'
 import type {Backup} from '../../find/backup-files'
-import {typeOf} from '../../find/served-kinds'
+import {namesakeOf, typeOf} from '../../find/served-kinds'
 import {referenceTo} from '../../session/job-names'
 
 /** What the cluster holds under a companion's name. */
@@ -19,8 +19,7 @@ export type Held = KubeObject | 'nothing' | 'unknown'
 
 export async function heldFor(cluster: Cluster, object: KubeObject): Promise<Held> {
   try {
-    const {namespace, name} = object.metadata
-    return (await cluster.get(await typeOf(cluster, object), namespace, name)) ?? 'nothing'
+    return (await namesakeOf(cluster, object)) ?? 'nothing'
   } catch (error) {
     // The dry run says what is wrong with a name.
     if (!hasStatus(error, 400, 403)) throw error

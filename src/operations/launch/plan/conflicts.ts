@@ -10,7 +10,6 @@ import {isTerminating} from '../../../kube/api/metadata'
 import type {KubeObject} from '../../../kube/api/objects'
 import {commandFor, referenceTo} from '../../session/job-names'
 import {phaseWithTime} from '../../session/result-lines'
-import type {Session} from '../../session/session'
 
 export type IfExists = 'fail' | 'skip' | 'attach' | 'recreate'
 
@@ -38,7 +37,6 @@ export function isTwin(live: KubeObject, job: KubeObject): boolean {
 
 /** Why a job cannot have its name, if it cannot. `input` is all that came with it. */
 export function conflictOf(
-  _session: Session,
   job: KubeObject,
   existing: Assessment | undefined,
   input: {jobs: KubeObject[]; companions: CompanionPlan[]},

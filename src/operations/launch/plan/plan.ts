@@ -97,9 +97,7 @@ export async function planLaunch(
   )
   const {companions} = checked
   const whole = {jobs: checked.jobs.map(({draft}) => draft.object), companions}
-  const conflicts = checked.jobs.flatMap(({draft, existing}) =>
-    conflictOf(session, draft.object, existing, whole, ifExists),
-  )
+  const conflicts = checked.jobs.flatMap(({draft, existing}) => conflictOf(draft.object, existing, whole, ifExists))
   if (conflicts.length > 0) throw new NamesTaken(conflicts, twinsIn(checked))
   const backups = checked.jobs.flatMap(({backup}) => backup ?? [])
   const jobs = await mapInParallel(asOneRun(checked.jobs, backups), (job) =>
@@ -195,14 +193,14 @@ function savedFor(backup: Backup | undefined, {carryOver}: PlanOptions): KubeObj
 }
 
 function actionFor(
-  session: Session,
+  _session: Session,
   {draft, existing}: CheckedDraft['jobs'][number],
   backups: Backup[],
   ifExists: IfExists,
 ): JobPlan['action'] {
   if (!existing) return 'create'
   const {snapshot} = existing.situation
-  if (draft.replaces && uidOf(snapshot.job) !== draft.replaces) throw lostTheRace(session, draft.object)
+  if (draft.replaces && uidOf(snapshot.job) !== draft.replaces) throw lostTheRace(draft.object)
   if (ifExists === 'recreate') return isAlreadyMade(draft, snapshot, backups) ? 'adopt' : 'replace'
   return isTerminating(snapshot.job) || ifExists === 'fail' ? 'create' : ifExists
 }

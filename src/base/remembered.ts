@@ -1,4 +1,4 @@
-/** Puts off making a table or a pattern, since every command loads this code and few read a log. */
+/** Puts off costly work that most commands never need. */
 export function onFirstUse<T>(make: () => T): () => T {
   let made: T | undefined
   return () => (made ??= make())
