@@ -39,7 +39,10 @@ const NODE_SELDOM_USED = /^node:(child_process|crypto|fs\/promises|os|readline|t
 const deferNode = {
   name: 'deferred-node',
   setup(bundler) {
-    bundler.onResolve({filter: NODE_SELDOM_USED, namespace: 'file'}, ({path}) => ({path, namespace: 'deferred-node'}))
+    bundler.onResolve({filter: NODE_SELDOM_USED, namespace: 'file'}, ({path, kind}) =>
+      // An `import()` is late already, and would get only the default export of a stand-in.
+      kind === 'dynamic-import' ? undefined : {path, namespace: 'deferred-node'},
+    )
     bundler.onLoad({filter: /./, namespace: 'deferred-node'}, ({path}) => ({
       contents: `module.exports = Object.create(new Proxy({}, {
         get: (_, key) => (key === '__esModule' ? undefined : require("${path}")[key]),
