@@ -79,7 +79,7 @@ function deferOclif(unmatched) {
 }
 
 /** Writes nothing, and ends the process if the code has a fault. `unmatched` are the deferred imports that it lacks. */
-export async function bundle(entry, {external = [], plugins = [], ...options}) {
+export async function bundle(entry, {external = [], ...options}) {
   const unmatched = new Set(OCLIF_SELDOM_USED)
   const {outputFiles, metafile} = await build({
     absWorkingDir: ROOT,
@@ -93,7 +93,7 @@ export async function bundle(entry, {external = [], plugins = [], ...options}) {
     target: 'node20',
     // Optional requires of oclif and ws.
     external: ['typescript', 'bufferutil', 'utf-8-validate', ...external],
-    plugins: [deferOclif(unmatched), deferNode, ...plugins],
+    plugins: [deferOclif(unmatched), deferNode],
     logLevel: 'warning',
     ...options,
   }).catch(() => process.exit(1))

@@ -1,3 +1,5 @@
+// This adds a listener to stdout, which the terminal can only take off if it is there by then.
+import '@oclif/core/command'
 import {Config} from '@oclif/core/config'
 import {description, version} from '../package.json'
 import {didYouMean, nearestOrLonger} from './base/suggestions'

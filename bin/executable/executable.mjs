@@ -23,12 +23,12 @@ export function buildExecutable(output, {platform = thisPlatform(), first = ''} 
   try {
     const modules = join(draft, 'modules')
     execFileSync(process.execPath, [here('modules.mjs'), modules, first], {stdio: 'inherit'})
-    const entry = join(modules, 'main.js')
     const built = join(draft, basename(output))
     const runtime = join(draft, `runtime${platform.suffix}`)
     writeFileSync(runtime, withoutVariables(readFileSync(runtimeFor(platform))), {mode: 0o755})
-    const given = [here('compile.mjs'), entry, built, `bun-${platform.name}`, runtime, codeFor(platform)]
-    execFileSync(runtimeFor(thisPlatform()), ['--no-env-file', ...given], {cwd: here('.'), stdio: 'inherit'})
+    const given = [here('compile.mjs'), './main.js', built, `bun-${platform.name}`, runtime, codeFor(platform)]
+    // Bun names each module by its path from the working folder.
+    execFileSync(runtimeFor(thisPlatform()), ['--no-env-file', ...given], {cwd: modules, stdio: 'inherit'})
     renameSync(built, output)
   } finally {
     rmSync(draft, {recursive: true, force: true})

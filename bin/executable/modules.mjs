@@ -6,21 +6,17 @@ import {bundle, ROOT} from '../bundle.mjs'
 
 const [folder, first] = process.argv.slice(2)
 
-/** The supervisor is left for Bun to embed. */
-const packedInPlace = {
-  name: 'packed',
-  setup: (bundler) =>
-    bundler.onResolve({filter: /\.br$/}, ({path, resolveDir}) => ({path: join(resolveDir, path), external: true})),
-}
-
 const {files} = await bundle(join(ROOT, 'bin', 'executable', 'main.mjs'), {
   format: 'esm',
   splitting: true,
   outdir: folder,
   inject: first ? [first] : [],
-  plugins: [packedInPlace],
+  // The supervisor is left for Bun to embed.
+  loader: {'.br': 'copy'},
+  assetNames: '[name]',
   minifyWhitespace: true,
 })
 mkdirSync(folder)
 // esbuild calls `require` through a function of its own, which hides from Bun what the code needs of Node.
-for (const {path, text} of files) writeFileSync(path, text.replaceAll('__require("', 'require("'))
+for (const {path, text, contents} of files)
+  writeFileSync(path, path.endsWith('.js') ? text.replaceAll('__require("', 'require("') : contents)
