@@ -1,6 +1,6 @@
 // Bundles the executable's code as ES modules. Usage: node modules.mjs FOLDER [FIRST]
 // They start sooner in Bun than one CommonJS file, all of whose functions are made before any runs.
-import {mkdirSync, writeFileSync} from 'node:fs'
+import {writeFileSync} from 'node:fs'
 import {join} from 'node:path'
 import {bundle, ROOT} from '../bundle.mjs'
 
@@ -16,7 +16,6 @@ const {files} = await bundle(join(ROOT, 'bin', 'executable', 'main.mjs'), {
   assetNames: '[name]',
   minifyWhitespace: true,
 })
-mkdirSync(folder)
 // esbuild calls `require` through a function of its own, which hides from Bun what the code needs of Node.
 for (const {path, text, contents} of files)
   writeFileSync(path, path.endsWith('.js') ? text.replaceAll('__require("', 'require("') : contents)
