@@ -1,7 +1,7 @@
 import {childController, pause} from '../../../base/cancellation'
 import type {LogLine} from '../../api/log-line'
 import type {Cluster, ContainerAddress, LogOptions} from '../cluster'
-import {ApiError, ConnectionError, hasStatus} from '../errors'
+import {ApiError, ConnectionError, hasStatus, isPassing} from '../errors'
 import {backoff, TIMEOUTS, type Timeouts} from '../timeouts'
 import {LogBookmark} from './log-bookmark'
 import {LogSplitter} from './log-lines'
@@ -15,9 +15,7 @@ export type LogSink = (lines: LogLine[]) => void | Promise<void>
 export interface FollowLogOptions extends Omit<LogOptions, 'follow' | 'limitBytes'> {
   /** Whether this instance of the container may still write. It is asked often, so it should only read memory. */
   stillRunning(): boolean | Promise<boolean>
-  /** The silence after which a running container's log is opened anew, where the usual is too soon. */
-  quietMs?: number
-  /** How often that silence and the container's end are checked for, where the usual is too often. */
+  /** How often a silence and the container's end are checked for, where the usual is too often. */
   checkMs?: number
   /** Whether a later instance has started, which makes this one's log the `previous` one. */
   restarted?(): boolean
@@ -116,9 +114,7 @@ class LogFollower {
     let quiet = false
     // A log has no heartbeat: the only test of a quiet connection is to make a new one.
     const check = async (): Promise<void> => {
-      const limitMs = (await this.options.stillRunning())
-        ? (this.options.quietMs ?? this.timeouts.quietLog)
-        : this.timeouts.endedLog
+      const limitMs = (await this.options.stillRunning()) ? this.timeouts.quietLog : this.timeouts.endedLog
       if (performance.now() - waitingSince < limitMs) return
       quiet = true
       stream.destroy()
@@ -176,7 +172,7 @@ class LogFollower {
     this.failures++
     // 400 is the answer for a container that has not started, and for one whose log has been removed.
     const absent = hasStatus(error, 400, 404)
-    const refused = error instanceof ApiError && error.status < 500 && error.status !== 429 && !absent
+    const refused = !isPassing(error) && !absent
     if (refused && (!this.opened || this.failures > TRIES_WHEN_REFUSED)) throw error
     if (ended && (absent || this.failures >= TRIES_ONCE_ENDED)) {
       if (!this.opened) throw error
