@@ -8,6 +8,8 @@ import {Observer} from './observer'
 export interface LiveJob {
   kind: JobKind
   job: KubeObject
+  /** It was looked for and had gone, and `job` only stands for it. */
+  hasGone?: boolean
 }
 
 /** Assesses jobs once, as they are now. */

@@ -1,19 +1,19 @@
 import {uniqueBy} from '../base/groups'
 import {sumOf} from '../base/sums'
-import {earliest, latest} from '../base/time'
 import {type Assessment, assess} from '../diagnose/assess'
 import {hasVerdict} from '../diagnose/phase'
 import type {JobKind} from '../kinds/job-kind'
 import {keysOnly} from '../kube/api/keys-only'
-import {createdAt, isTerminating, namespaceOf, uidOf} from '../kube/api/metadata'
+import {isTerminating, namespaceOf, uidOf} from '../kube/api/metadata'
 import type {KubeObject} from '../kube/api/objects'
-import {hasEnded, isUntroubled} from '../kube/api/pods'
+import {hasEnded} from '../kube/api/pods'
 import {matches, type Query, queryFor, queryKey} from '../kube/api/query'
-import {EVENT, type GroupKind, groupKindKey, isKind, POD, SECRET} from '../kube/api/resources'
+import {EVENT, type GroupKind, groupKindKey, POD, SECRET} from '../kube/api/resources'
 import {Masker} from '../masking'
 import {familyQueries, ownerQueries, snapshotOf} from '../snapshot/family'
 import {type SavedEnding, withRemovedPods} from '../snapshot/saved-ending'
 import {LOGS, type Snapshot, type SourceState} from '../snapshot/snapshot'
+import {eventQueries, runsPlainly, WARNINGS} from './event-queries'
 import {LogTails} from './log-tails'
 import type {Observer} from './observer'
 import {hasOutput, type PodSecrets} from './pod-secrets'
@@ -28,6 +28,8 @@ export interface TrackerOptions {
   trustsController?: boolean
   /** What the history has of a job that had ended before this command. */
   recall?: (uid: string, which: 'any' | 'failed') => SavedEnding | undefined
+  /** The job was looked for and had gone, so no limit may run out while the tracker finds that out again. */
+  hasGone?: boolean
   /** The job's record in the cluster, as it is known now. */
   supervisionOf?: (job: KubeObject) => Snapshot['supervision']
   /** `family` reads pods and parts alone; `brief` adds events; `full` adds the logs and objects that rules ask for. */
@@ -48,16 +50,6 @@ const PROBE_MS = 5000
 
 const WORST_FIRST: SourceState[] = ['forbidden', 'not-fetched', 'stale', 'partial', 'complete']
 
-/** A pod that is younger than its job or the rest by more may have taken another's place, which only events tell. */
-const TOGETHER_MS = 10_000
-
-function runsPlainly({job, parts, pods}: Pick<Snapshot, 'job' | 'parts' | 'pods'>, kind: JobKind): boolean {
-  if (pods.length === 0 || !pods.every(isUntroubled)) return false
-  const times = [job, ...pods].map(createdAt)
-  const wereMadeTogether = (latest(times) ?? 0) - (earliest(times) ?? 0) <= TOGETHER_MS
-  return wereMadeTogether && kind.status({job, parts, pods}).state === 'active'
-}
-
 /** Knows one job, pinned to its UID: asks the observer for what an assessment needs, and remembers what has gone. */
 export class JobTracker {
   readonly uid: string
@@ -75,7 +67,8 @@ export class JobTracker {
   private sawFirst: Snapshot['sawFirst']
   private readonly hadEnded: boolean
   private recalled: {depth: TrackerOptions['depth']; found: SavedEnding | undefined} | undefined
-  private wasMissed = false
+  /** The server has been asked for the job, and did not have it. */
+  private hasGone: boolean
   private readonly unsubscribe: (() => void) | undefined
   /** The source's lists may predate the job, so that one of them lacking it is no sign of deletion. */
   private readonly sourceIsOlder: boolean = false
@@ -95,14 +88,13 @@ export class JobTracker {
     this.progress =
       options.progress && new ProgressWatch(observer, this.namespace, this.logs, options.progress, onChange)
     this.verdictLogs = new VerdictLogs(observer, this.logs)
+    this.hasGone = options.hasGone ?? false
     this.hadEnded = this.hasVerdict(job)
     this.notice(job)
     // No object stands for a group of bare pods, so there is none to follow.
     if (observer.mode === 'once' || kind.noVerdict === 'bare-pods') return
     this.ownSource = this.gather(queryFor(kind, {name: job.metadata.name}))
     this.sourceIsOlder = this.ownSource.answered
-    // A job with no version only stands for one that was looked for and had gone. An old clock must not run out on it.
-    this.wasMissed = this.sourceIsOlder && job.metadata.resourceVersion === undefined
     if (this.sourceIsOlder) this.probeLater()
     this.notice(observer.index.get(this.uid))
     this.unsubscribe = observer.subscribe((object) => this.notice(object))
@@ -238,7 +230,7 @@ export class JobTracker {
 
   /** A new job can come and go between two lists, leaving no trace in its source. Only asking tells that from lag. */
   private probeLater(): void {
-    if (this.wasMissed || this.observer.index.get(this.uid)) return
+    if (this.hasGone || this.observer.index.get(this.uid)) return
     this.probe = setTimeout(async () => {
       await this.askForJob().catch(() => undefined)
       if (this.probe) this.probeLater()
@@ -251,7 +243,7 @@ export class JobTracker {
     if (!type || index.get(this.uid)) return
     const live = await cluster.get(type, this.namespace, this.job.metadata.name)
     this.notice(live)
-    this.wasMissed = live?.metadata.uid !== this.uid
+    this.hasGone = live?.metadata.uid !== this.uid
     this.options.onChange?.()
   }
 
@@ -311,33 +303,24 @@ export class JobTracker {
     return this.recalled.found ? withRemovedPods(live, this.recalled.found) : live
   }
 
-  /** The server cannot select events by label or owner, so the pods' share comes out of the namespace's warnings. */
   private gatherEvents(snapshot: Snapshot): void {
-    const {job, pods, deletedPods, parts} = snapshot
-    const about = (uid: string): Query => queryFor(EVENT, {fields: {'involvedObject.uid': uid}})
-    const warnings = this.gather(queryFor(EVENT, {fields: {type: 'Warning'}}))
-    const isCrowded = warnings.state === 'partial'
-    // Each query makes the server read every event of the namespace. A job that simply runs needs no Normal ones.
-    const isDoubtful = this.hadEnded || isCrowded || (this.isFamilyRead && !runsPlainly(snapshot, this.kind))
-    const needsOwn = this.observer.mode === 'live' || isDoubtful
-    const endedUnseen = (): boolean => !this.hadEnded && pods.length + deletedPods.length === 0 && this.hasVerdict(job)
-    const isClose = this.options.depth === 'full' && (this.observer.mode === 'once' || endedUnseen())
-    if (needsOwn && (!this.observer.isBroad || isClose)) {
-      const {replacesPods} = this.kind
-      const replacer = replacesPods && parts.findLast((part) => isKind(part, replacesPods))
-      for (const object of replacer ? [job, replacer] : [job]) this.gather(about(uidOf(object)))
+    const isCrowded = this.gather(WARNINGS).state === 'partial'
+    const needs = {
+      isLive: this.observer.mode === 'live',
+      isBroad: this.observer.isBroad,
+      isFull: this.options.depth === 'full',
+      isFamilyRead: this.isFamilyRead,
+      isCrowded,
+      hadEnded: this.hadEnded,
+      hasEnded: this.hasVerdict(snapshot.job),
     }
-    if (!isCrowded) return
-    const troubled =
-      pods.find((pod) => pod.status?.phase === 'Pending') ?? pods.find((pod) => pod.status?.phase === 'Failed')
-    const likeliest = troubled ?? pods[0] ?? parts.at(-1)
-    if (likeliest) this.gather(about(uidOf(likeliest)))
+    for (const query of eventQueries(snapshot, this.kind, needs)) this.gather(query)
   }
 
   private fate(): Snapshot['gone'] {
     if (!this.ownSource?.answered || this.ownSource.objects.has(this.uid)) return undefined
     // A source that is reconnecting may yet replay how the job ended.
-    const isAbsent = this.ownSource.state === 'complete' && (this.wasMissed || !this.sourceIsOlder)
+    const isAbsent = this.ownSource.state === 'complete' && (this.hasGone || !this.sourceIsOlder)
     if (!isAbsent && !this.observer.index.isDeleted(this.job)) return undefined
     const namesakes = this.observer.index.find(
       queryFor(this.kind, {namespace: this.namespace, name: this.job.metadata.name}),

@@ -2,9 +2,9 @@ import {uniqueBy} from '../../base/groups'
 import {mapInParallel} from '../../base/parallel'
 import {isMadeFrom, type JobDraft} from '../../draft/draft'
 import {createdAt} from '../../kube/api/metadata'
-import type {KubeObject} from '../../kube/api/objects'
 import {queryFor} from '../../kube/api/query'
 import {Changes} from '../../observe/changes'
+import type {LiveJob} from '../../observe/inspect'
 import type {Observer} from '../../observe/observer'
 import type {Supervision} from '../../supervision/record'
 import {readRecord} from '../find/records'
@@ -29,7 +29,7 @@ export interface Assignment {
   first: JobDraft
   supervision: Supervision
   /** The first attempt, where the command has made it. It may have gone since. */
-  sighted?: KubeObject
+  sighted?: LiveJob
 }
 
 type Look = Pick<Assignment, 'first'> & Partial<Assignment>
@@ -45,12 +45,12 @@ export async function* assignments(
   const {cluster} = observer
   const changes = new Changes(stop)
   const pending = new Map(drafts.map((each) => [jobKey(each.object), each]))
-  const sighted = new Map<JobDraft, KubeObject>()
+  const sighted = new Map<JobDraft, LiveJob>()
   const seen = new Set<JobDraft>()
   const unsubscribe = observer.subscribe((object) => {
     const draft = object && pending.get(jobKey(object))
     if (!draft || !isMadeFrom(object, draft)) return
-    sighted.set(draft, object)
+    sighted.set(draft, {kind: draft.kind, job: object})
     changes.notify(true)
   })
   const lookFor = async (first: JobDraft): Promise<Look> => {

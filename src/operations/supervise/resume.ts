@@ -3,7 +3,6 @@ import {EXIT} from '../../contract/exit-codes'
 import type {Assessment} from '../../diagnose/assess'
 import {isOfSubmission} from '../../draft/identity'
 import {isTerminating, uidOf} from '../../kube/api/metadata'
-import type {KubeObject} from '../../kube/api/objects'
 import type {LiveJob} from '../../observe/inspect'
 import type {Observer} from '../../observe/observer'
 import {attemptNumber, type JobRecord, type RetryState} from '../../supervision/record'
@@ -24,7 +23,7 @@ interface Resuming {
   observer: Observer
   options: RetryOptions
   /** The first attempt, where the command has made it. It may have gone since. */
-  sighted?: KubeObject
+  sighted?: LiveJob
 }
 
 /**
@@ -33,18 +32,18 @@ interface Resuming {
  */
 export async function resume(session: Session, resuming: Resuming): Promise<LiveJob | 'stop'> {
   const {post, journal, sighted} = resuming
-  const {object} = post.first
+  const {kind, object} = post.first
   // Another process may have got further since the job was sighted.
   if (sighted && journal.record.stage === 'launching') return follow(resuming, sighted, journal.state)
   if (journal.record.stage === 'waiting') await post.awaitPrerequisites()
 
   const {record, state} = journal
-  const look = async (): Promise<{old?: KubeObject; next?: KubeObject; isFree: boolean}> => {
+  const look = async (): Promise<{old?: LiveJob; next?: LiveJob; isFree: boolean}> => {
     const cluster = await session.cluster()
     const live = await namesakeOf(cluster, object)
     if (!live) return {isFree: true}
-    if (uidOf(live) === record.uid) return {old: live, isFree: false}
-    return {next: isOfSubmission(live, object, attemptNumber(record)) ? live : undefined, isFree: false}
+    if (uidOf(live) === record.uid) return {old: {kind, job: live}, isFree: false}
+    return {next: isOfSubmission(live, object, attemptNumber(record)) ? {kind, job: live} : undefined, isFree: false}
   }
   const {old, next, isFree} = await look()
   if (record.stage === 'following') return follow(resuming, old ?? goneAttempt(post.first, record.uid), state)
@@ -60,19 +59,18 @@ export async function resume(session: Session, resuming: Resuming): Promise<Live
   })
 }
 
-async function follow({post, journal}: Resuming, job: KubeObject, state: RetryState): Promise<LiveJob> {
-  const live = {kind: post.first.kind, job}
+async function follow({journal}: Resuming, live: LiveJob, state: RetryState): Promise<LiveJob> {
   await journal.noteFollowed(state, live)
   return live
 }
 
 /** Makes the attempt that is due, or goes back to the `old` one if the grounds for replacing it no longer hold. */
-async function makeNext(session: Session, resuming: Resuming, old: KubeObject | undefined): Promise<LiveJob | 'stop'> {
+async function makeNext(session: Session, resuming: Resuming, old: LiveJob | undefined): Promise<LiveJob | 'stop'> {
   const {post, journal, observer, options} = resuming
   const {first} = post
   const {record, state} = journal
-  const untouched = old && !isTerminating(old) ? old : undefined
-  const [look] = untouched ? await inspectJobs(session, [{kind: first.kind, job: untouched}], 'full') : []
+  const untouched = old && !isTerminating(old.job) ? old : undefined
+  const [look] = untouched ? await inspectJobs(session, [untouched], 'full') : []
   const due = look && standingGrounds(record, look)
   if (untouched && !due) return follow(resuming, untouched, unspent(state))
   const isDeleteSent = record.stage !== 'pausing'
@@ -88,8 +86,8 @@ async function makeNext(session: Session, resuming: Resuming, old: KubeObject | 
   } = await launch(session, observer, plan, {...options, willWait: true, isRetry: true, due, gates})
   if (error) throw error
   return made
-    ? follow(resuming, made.job, {...state, due: undefined})
-    : follow(resuming, old as KubeObject, unspent(state))
+    ? follow(resuming, {kind: first.kind, job: made.job}, {...state, due: undefined})
+    : follow(resuming, old as LiveJob, unspent(state))
 }
 
 /**

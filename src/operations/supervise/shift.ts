@@ -4,7 +4,7 @@ import {EXIT} from '../../contract/exit-codes'
 import type {Finding} from '../../contract/findings'
 import {attemptReport} from '../../diagnose/attempt-report'
 import {isTerminating, uidOf} from '../../kube/api/metadata'
-import type {KubeObject} from '../../kube/api/objects'
+import type {LiveJob} from '../../observe/inspect'
 import type {Observer} from '../../observe/observer'
 import {attemptNumber, type RecordedEnding} from '../../supervision/record'
 import {recordedAttempt, recordedFindings} from '../../supervision/recorded'
@@ -54,7 +54,7 @@ export class Shift {
     })
   }
 
-  async run(observer: Observer, sighted: KubeObject | undefined): Promise<void> {
+  async run(observer: Observer, sighted: LiveJob | undefined): Promise<void> {
     const {session, cluster, writer, runs, first} = this.post
     const {conduct} = this.options.orders
     await Promise.all([session, this.work].map((each) => recallRuns(each, writer.supervision)))
@@ -98,7 +98,7 @@ export class Shift {
     return job !== undefined && uidOf(job) === uid && !isTerminating(job)
   }
 
-  private async wait(observer: Observer, sighted: KubeObject | undefined): Promise<Waited> {
+  private async wait(observer: Observer, sighted: LiveJob | undefined): Promise<Waited> {
     const {post, work, journal} = this
     const options = optionsOf(this.options, journal)
     try {

@@ -6,9 +6,9 @@ import {clusterError, timeoutError} from '../../contract/command-error'
 import {combineExitCodes, EXIT} from '../../contract/exit-codes'
 import type {Finding} from '../../contract/findings'
 import type {JobDraft} from '../../draft/draft'
-import type {KubeObject} from '../../kube/api/objects'
 import type {Cluster} from '../../kube/client/cluster'
 import {unlocated} from '../../manifest/manifest'
+import type {LiveJob} from '../../observe/inspect'
 import {MANY_JOBS, Observer} from '../../observe/observer'
 import {runsOf} from '../../supervision/names'
 import {releaseKept, removeKept} from '../delete/kept-objects'
@@ -136,7 +136,7 @@ class Supervisor {
     }
   }
 
-  private async shift(first: JobDraft, writer: RecordWriter, sighted: KubeObject | undefined): Promise<void> {
+  private async shift(first: JobDraft, writer: RecordWriter, sighted: LiveJob | undefined): Promise<void> {
     const {cluster, self, request, observer, shared} = this
     const over = new AbortController()
     const cut = childController(this.cut.signal, writer.lost, over.signal)

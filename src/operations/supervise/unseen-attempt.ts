@@ -3,17 +3,18 @@ import type {JobDraft} from '../../draft/draft'
 import {isOfSubmission} from '../../draft/identity'
 import {firstSeen} from '../../kube/api/events'
 import {createdAt, uidOf} from '../../kube/api/metadata'
-import type {KubeEvent, KubeObject} from '../../kube/api/objects'
+import type {KubeEvent} from '../../kube/api/objects'
 import {fieldSelectorOf, queryFor} from '../../kube/api/query'
 import {EVENT, isKind} from '../../kube/api/resources'
 import type {Cluster} from '../../kube/client/cluster'
+import type {LiveJob} from '../../observe/inspect'
 import {attemptNumber, isAttemptOf, type Supervision} from '../../supervision/record'
 import {unlessForbidden} from '../find/same-cluster'
 import {namesakeOf} from '../find/served-kinds'
 
 /** It stands for an attempt of which only the UID is left. The wait tells of that as of any job that has gone. */
-export function goneAttempt({object}: JobDraft, uid: string | undefined): KubeObject {
-  return {...object, metadata: {...object.metadata, uid}}
+export function goneAttempt({kind, object}: JobDraft, uid: string | undefined): LiveJob {
+  return {kind, job: {...object, metadata: {...object.metadata, uid}}, hasGone: true}
 }
 
 /**
@@ -25,7 +26,7 @@ export async function unseenAttempt(
   first: JobDraft,
   {record, holder}: Supervision,
   slackMs = 0,
-): Promise<KubeObject | undefined> {
+): Promise<LiveJob | undefined> {
   const {namespace, name} = first.object.metadata
   const fieldSelector = fieldSelectorOf(queryFor(EVENT, {fields: {'involvedObject.name': name}}))
   const events = await cluster.list<KubeEvent>(EVENT, {namespace, fieldSelector}).catch(unlessForbidden)
@@ -36,7 +37,7 @@ export async function unseenAttempt(
     .find((each) => each && !isAttemptOf(record, each))
   if (!uid) return undefined
   const live = await namesakeOf(cluster, first.object)
-  if (live && isOfSubmission(live, first.object, attemptNumber(record))) return live
+  if (live && isOfSubmission(live, first.object, attemptNumber(record))) return {kind: first.kind, job: live}
   // An event has no submission id, and a rival's job must not be retried or cleaned up.
   return live && uidOf(live) === uid ? undefined : goneAttempt(first, uid)
 }

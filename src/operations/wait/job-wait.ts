@@ -83,7 +83,7 @@ export class JobWait {
 
   constructor(
     private readonly context: WaitContext,
-    {kind, job}: LiveJob,
+    {kind, job, hasGone}: LiveJob,
     public clocks: Clocks = NEW_CLOCKS,
   ) {
     const {observer, session, changes, goal, sampler, progressPattern: pattern} = context
@@ -94,6 +94,7 @@ export class JobWait {
     this.tracker = new JobTracker(observer, kind, job, {
       ...judgingOf(session),
       reader: readerOf(context, job),
+      hasGone,
       depth: 'full',
       progress: goal.until === 'finished' ? {logs: sampler ?? 'few', listens: 'for-steps', pattern} : undefined,
       onChange: () => changes.notify(),
