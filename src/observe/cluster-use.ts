@@ -1,4 +1,4 @@
-import {groupsOf} from '../base/groups'
+import {uniqueBy} from '../base/groups'
 import {
   type ClusterUse,
   hasAccelerators,
@@ -38,24 +38,19 @@ async function parentsAbove(
   const namespaces = new Set(occupants.map((each) => each.namespace))
   const namespace = namespaces.size === 1 ? occupants[0]?.namespace : undefined
   const kindsAbovePods = kinds.jobs.flatMap((kind) => [kind, ...kind.partKinds])
-  const read = new Map<string, Promise<void>>()
+  const read = new Set<string>()
+  const keyOf = (owner: Owner): string => groupKindKey(groupKindOf(owner))
   const readKind = async (owner: Owner): Promise<void> => {
+    read.add(keyOf(owner))
     const {group, kind} = groupKindOf(owner)
     const type = kindsAbovePods.some((each) => isKind(owner, each)) && (await cluster.resolve(group, kind))
     for (const each of (type && (await listAs(cluster, type, {namespace}, (object) => parentOf(kinds, object)))) || [])
       parents.set(each.uid, each)
   }
   for (let owners = occupants.map(({owner}) => owner), depth = 0; owners.length > 0 && depth < 8; depth++) {
-    for (const [owner] of groupsOf(owners, (each) => `${each.apiVersion} ${each.kind}`)) {
-      const key = groupKindKey(groupKindOf(owner))
-      // A holder keeps its pods' own owner as its name where the job cannot be read.
-      if (!read.has(key))
-        read.set(
-          key,
-          readKind(owner).catch(() => undefined),
-        )
-    }
-    await Promise.all(read.values())
+    const unread = uniqueBy(owners, keyOf).filter((owner) => !read.has(keyOf(owner)))
+    // A holder keeps its pods' own owner as its name where the job cannot be read.
+    await Promise.allSettled(unread.map(readKind))
     owners = owners.flatMap(({uid}) => parents.get(uid)?.owner ?? [])
   }
   return parents

@@ -7,7 +7,7 @@ import {isMissingLog, type LogLine} from '../kube/api/log-line'
 import type {Cluster, ContainerAddress} from '../kube/client/cluster'
 import {hasStatus} from '../kube/client/errors'
 import {readLogTail} from '../kube/client/pods/log-tail'
-import {endsInOpenBar} from './log-tails'
+import {endsInOpenBar, NODE_LIMIT_MS} from './log-tails'
 
 const MOST_AT_ONCE = 24
 const MOST_BYTES = 128 * 1024
@@ -17,9 +17,6 @@ const STAMP_BYTES = 40
 
 /** The jobs share this many lines in their first reads. */
 const [LINES_IN_ALL, FEWEST_LINES] = [5000, 25]
-
-/** A kubelet on a lost node never answers, and its turn is needed. */
-const DEADLINE_MS = 4000
 
 /** A long wait samples about five jobs a second. */
 const [PERIOD_PER_JOB_MS, SHORTEST_PERIOD_MS] = [200, 5000]
@@ -66,7 +63,7 @@ export class LogSampler {
   read(address: ContainerAddress, {createdAt, isCloser, lines, signal}: Sampling): Promise<LogLine[] | undefined> {
     return this.turns.take(isCloser ? createdAt - Date.now() : createdAt, async () => {
       if (signal.aborted || this.isRefused(address.namespace)) return undefined
-      const reading = childController(signal, AbortSignal.timeout(DEADLINE_MS))
+      const reading = childController(signal, AbortSignal.timeout(NODE_LIMIT_MS))
       try {
         const end = await this.endOf(address, lines, reading.signal)
         return end && isMissingLog(end) ? undefined : end

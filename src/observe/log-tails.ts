@@ -19,8 +19,8 @@ const REFRESH_MS = 30_000
 /** The wait after a failed read starts at this, and doubles with each further one up to `REFRESH_MS`. */
 const FIRST_RETRY_MS = 1000
 
-/** A kubelet on a lost node never answers, and the verdict must not wait for it. */
-const DEADLINE_MS = 4000
+/** A kubelet on a lost node never answers, and neither a verdict nor another read may wait for it. */
+export const NODE_LIMIT_MS = 4000
 
 interface Asked {
   /** The container had ended, so that one good read is the last. */
@@ -30,7 +30,7 @@ interface Asked {
 }
 
 function reasonOf({name, message}: Error): string {
-  return name === 'TimeoutError' ? `its node did not answer in ${DEADLINE_MS / 1000}s` : message
+  return name === 'TimeoutError' ? `its node did not answer in ${NODE_LIMIT_MS / 1000}s` : message
 }
 
 /** A progress bar never ends its line, and a line has the time of its first piece. The last piece has the present. */
@@ -121,7 +121,7 @@ export class LogTails {
   }
 
   private tailOf({pod, container, previous}: LogRequest, tailLines: number, limitBytes?: number): Promise<LogLine[]> {
-    const options = {previous, tailLines, limitBytes, isBrief: true, signal: AbortSignal.timeout(DEADLINE_MS)}
+    const options = {previous, tailLines, limitBytes, isBrief: true, signal: AbortSignal.timeout(NODE_LIMIT_MS)}
     return readLogTail(this.cluster, {namespace: this.namespace, pod, container}, options)
   }
 

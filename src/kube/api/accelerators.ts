@@ -1,4 +1,5 @@
 import {count, listOf} from '../../base/phrases'
+import {sumOf} from '../../base/sums'
 import type {Amounts} from './amounts'
 import type {Container, PodSpec} from './objects'
 
@@ -40,7 +41,7 @@ export function acceleratorType(resource: string): AcceleratorType | undefined {
 }
 
 export function gpusIn(amounts: Amounts): number {
-  return Object.entries(amounts).reduce((sum, [name, amount]) => (acceleratorType(name)?.isGpu ? sum + amount : sum), 0)
+  return sumOf(Object.entries(amounts), ([name, amount]) => (acceleratorType(name)?.isGpu ? amount : 0))
 }
 
 /** Gives the accelerators among a pod's requests, and the device claims that a container of its spec uses. */

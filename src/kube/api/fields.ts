@@ -24,7 +24,7 @@ export function dropKeys(root: unknown, path: FieldPath, keys: readonly string[]
 export function mapAt(root: object, path: FieldPath): Record<string, unknown> {
   let parent = root as Record<string | number, unknown>
   for (const step of path) {
-    const next = Object.hasOwn(parent, step) ? parent[step] : undefined
+    const next = childOf(parent, step)
     if (typeof next !== 'object' || next === null) setOwn(parent, step, {})
     parent = parent[step] as Record<string | number, unknown>
   }

@@ -1,6 +1,6 @@
-import {sumOf} from '../../base/sums'
 // The scheduler's tests of a pod against a node: name, labels, affinity, taints and room. Rules between pods, host
 // ports and volumes are left out.
+import {sumOf} from '../../base/sums'
 import {type Amounts, addAmounts, parseAmounts} from './amounts'
 import type {Node, Pod, PodSpec} from './objects'
 import {hasLabels} from './query'

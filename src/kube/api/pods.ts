@@ -1,5 +1,6 @@
 import {sumOf} from '../../base/sums'
 import {parseTime} from '../../base/time'
+import {isTerminating} from './metadata'
 import type {Container, ContainerStatus, Pod, PodSpec} from './objects'
 
 export function hasEnded(pod: Pod): boolean {
@@ -29,7 +30,7 @@ export function gracePeriodMs(pod: Pod): number {
 /** It runs or has succeeded, at its first try, and is not being deleted. */
 export function isUntroubled(pod: Pod): boolean {
   const isWell = pod.status?.phase === 'Running' || pod.status?.phase === 'Succeeded'
-  return isWell && !pod.metadata.deletionTimestamp && containerStatuses(pod).every(({restartCount}) => !restartCount)
+  return isWell && !isTerminating(pod) && restartsOf(pod) === 0
 }
 
 /** Init containers first, in the order they run. */

@@ -20,7 +20,7 @@ import type {
   Written,
 } from './cluster'
 import {Discovery, type ServedKind} from './discovery'
-import {ApiError, ConnectionError, hasStatus} from './errors'
+import {ApiError, ConnectionError, hasStatus, isDeclined} from './errors'
 import {collectionOf, objectAt, pathOf, podPart, type UrlQuery} from './http/paths'
 import type {Repeat, Requester, RetryPolicy} from './http/requester'
 import type {Request} from './http/transport'
@@ -125,14 +125,14 @@ export class ApiCluster implements Cluster {
       const {status} = (await this.requester.json<Review>(request, {repeat: 'freely'})).value
       return !status?.allowed && !status?.denied && status?.evaluationError ? undefined : status?.allowed
     } catch (error) {
-      if (error instanceof ApiError && error.status !== 401) return undefined
+      if (isDeclined(error)) return undefined
       throw error
     }
   }
 
   user(): Promise<string | undefined> {
     this.ownName ??= this.reviewUser().catch((error: unknown) => {
-      if (error instanceof ApiError && error.status !== 401) return undefined
+      if (isDeclined(error)) return undefined
       // A lost connection is no answer, so a later call asks again.
       this.ownName = undefined
       throw error
@@ -225,7 +225,7 @@ export class ApiCluster implements Cluster {
   }
 
   async exec(address: ContainerAddress, options: ExecOptions): Promise<number> {
-    return (await import('./pods/pod-streams')).execInPod(this.requester, address, options)
+    return (await import('./pods/pod-streams')).converse(this.requester, address, options)
   }
 
   async attach(address: ContainerAddress, options: AttachOptions): Promise<void> {
@@ -233,7 +233,7 @@ export class ApiCluster implements Cluster {
   }
 
   async join(address: ContainerAddress, options: JoinOptions): Promise<void> {
-    return (await import('./pods/pod-streams')).joinPod(this.requester, address, options)
+    await (await import('./pods/pod-streams')).converse(this.requester, address, options)
   }
 
   async openPort(namespace: string, pod: string, port: number): Promise<Duplex> {

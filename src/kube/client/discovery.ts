@@ -3,7 +3,7 @@ import type {ResourceType} from '../api/objects'
 import type {GroupKind} from '../api/resources'
 import {targetName} from './auth/target'
 import {BUILT_IN_TYPES} from './built-in-types'
-import {ApiError, ClusterError} from './errors'
+import {ClusterError, isDeclined} from './errors'
 import {pathOf} from './http/paths'
 import type {Requester} from './http/requester'
 
@@ -47,18 +47,10 @@ const ACCEPT_AGGREGATED = ['v2', 'v2beta1']
 
 function fromAggregated(group: string, {version, freshness, resources = []}: AggregatedVersion): ServedVersion {
   if (freshness === 'Stale') return {version}
-  const types = resources.flatMap(({resource, scope, responseKind, shortNames}) =>
-    responseKind?.kind
-      ? {
-          group,
-          version,
-          kind: responseKind.kind,
-          plural: resource,
-          namespaced: scope === 'Namespaced',
-          ...(shortNames && {shortNames}),
-        }
-      : [],
-  )
+  const types = resources.flatMap(({resource: plural, scope, responseKind, shortNames}) => {
+    const kind = responseKind?.kind
+    return kind ? {group, version, kind, plural, namespaced: scope === 'Namespaced', shortNames} : []
+  })
   return {version, types}
 }
 
@@ -89,7 +81,7 @@ export class Discovery {
         const found = types.find((type) => type.kind === kind)
         if (found) return found
       } catch (error) {
-        if (!(error instanceof ApiError) || error.status === 401) throw error
+        if (!isDeclined(error)) throw error
         if (error.status === 404) continue
         broken ??= new ClusterError(
           `Cannot tell whether ${targetName(this.requester.transport.target)} serves ${kind}: ` +
@@ -107,7 +99,7 @@ export class Discovery {
     const list = await this.document<GroupList>(['apis'], ACCEPT_AGGREGATED)
     const groups = list.items?.map(({metadata}) => metadata.name) ?? list.groups?.map(({name}) => name) ?? []
     const unlessFailing = (error: unknown): ServedType[] => {
-      if (error instanceof ApiError && error.status !== 401) return []
+      if (isDeclined(error)) return []
       throw error
     }
     const types = await Promise.all(
@@ -128,14 +120,7 @@ export class Discovery {
     const {resources} = await this.document<ResourceList>(group ? ['apis', group, version] : ['api', version])
     return (resources ?? [])
       .filter(({name}) => !name.includes('/'))
-      .map(({name, kind, namespaced, shortNames}) => ({
-        group,
-        version,
-        kind,
-        plural: name,
-        namespaced,
-        ...(shortNames && {shortNames}),
-      }))
+      .map(({name, kind, namespaced, shortNames}) => ({group, version, kind, plural: name, namespaced, shortNames}))
   }
 
   private document<T extends {kind: string}>(segments: string[], accept = 'application/json'): Promise<T> {

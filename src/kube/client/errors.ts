@@ -1,4 +1,5 @@
 import type {Hint} from '../../contract/hints'
+
 export interface StatusCause {
   reason?: string
   message?: string
@@ -29,6 +30,9 @@ export class ConnectionError extends ClusterError {
 
 /** The server answered with a failure. Except for a 401, the message is the server's own. */
 export class ApiError extends ClusterError {
+  /** A busy server may say when to ask again. */
+  retryAfterMs?: number
+
   constructor(
     readonly status: number,
     readonly reason: string,
@@ -43,6 +47,11 @@ export class ApiError extends ClusterError {
 
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status)
+}
+
+/** The server took the credentials and still gave a failure, so the rest of a command can go on without the answer. */
+export function isDeclined(error: unknown): error is ApiError {
+  return error instanceof ApiError && error.status !== 401
 }
 
 /** A fault of the network or of a busy server, which says nothing about the request. */

@@ -1,5 +1,5 @@
 import {createHash} from 'node:crypto'
-import {readFileSync} from 'node:fs'
+import {readPem} from './auth/kubeconfig-file'
 import type {Target} from './auth/target'
 
 /** What tells two clusters behind one URL apart, as far as the kubeconfig can. */
@@ -38,8 +38,7 @@ export function identityOf({server, context, cluster, user}: Target): ClusterIde
 /** It is the same whether the kubeconfig holds it or names a file, and however its lines end. */
 function authorityOf({caData, caFile}: Target['cluster']): string {
   try {
-    const pem = caData ? Buffer.from(caData, 'base64') : caFile && readFileSync(caFile)
-    return String(pem ?? '').replace(/\s/g, '')
+    return String(readPem(caData, caFile) ?? '').replace(/\s/g, '')
   } catch {
     // The first request reports a file that cannot be read.
     return ''

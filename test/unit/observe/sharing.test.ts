@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import {expect, test} from 'vitest'
-import {shareWith} from '../../../src/observe/source'
+import {shareWith} from '../../../src/observe/sharing'
 
 test('two pods share what is alike, and keep what differs', () => {
   const pod = (rank) => ({

@@ -4,7 +4,7 @@ import {textOf} from '../../../base/decode'
 import type {ConnectionOptions} from '../cluster'
 import {ClusterError} from '../errors'
 import {type Issued, runPlugin} from './credential-plugin'
-import type {UserEntry} from './kubeconfig-file'
+import {readPem, type UserEntry} from './kubeconfig-file'
 import {logsInSilently} from './silent-logins'
 import type {Target} from './target'
 
@@ -35,11 +35,9 @@ function unusable({context}: Target, problem: string): ClusterError {
   )
 }
 
-/** A certificate or a key. The `-data` field wins over the file. */
 function pemOf(target: Target, data: string | undefined, file: string | undefined): Buffer | undefined {
-  if (data) return Buffer.from(data, 'base64')
   try {
-    return file ? readFileSync(file) : undefined
+    return readPem(data, file)
   } catch (error) {
     throw unusable(target, `cannot read ${file} (${(error as NodeJS.ErrnoException).code})`)
   }

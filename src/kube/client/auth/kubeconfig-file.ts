@@ -1,3 +1,4 @@
+import {readFileSync} from 'node:fs'
 import {dirname, resolve, sep} from 'node:path'
 import type {ClusterError} from '../errors'
 import {broken, parse, readText} from './kubeconfig-yaml'
@@ -192,6 +193,12 @@ function byName<T>(top: Section, noun: string, read: (entry: Section, name: stri
     entries.set(name, read(item.section(noun), name))
   }
   return entries
+}
+
+/** A certificate or a key. The `-data` field wins over the file. */
+export function readPem(data: string | undefined, file: string | undefined): Buffer | undefined {
+  if (data) return Buffer.from(data, 'base64')
+  return file ? readFileSync(file) : undefined
 }
 
 /** `undefined` if there is no such file. */

@@ -1,4 +1,4 @@
-import {closeSync, openSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync} from 'node:fs'
+import {closeSync, openSync, realpathSync, renameSync, rmSync, statSync, writeFileSync} from 'node:fs'
 import http from 'node:http'
 import https from 'node:https'
 import {text} from 'node:stream/consumers'
@@ -9,7 +9,7 @@ import {parseObject} from '../json'
 import {ConnectionPool} from '../proxy/connection-pool'
 import {chooseProxy} from '../proxy/proxy-choice'
 import type {Issued} from './credential-plugin'
-import type {UserEntry} from './kubeconfig-file'
+import {readPem, type UserEntry} from './kubeconfig-file'
 import {documentOf, readText} from './kubeconfig-yaml'
 
 type Settings = Record<string, string>
@@ -23,18 +23,13 @@ function issued(token: string | undefined): Issued {
   return {token, expiresAt: (Number(claims?.exp) || 0) * 1000 - EARLY_MS}
 }
 
-function authorityOf(settings: Settings): Buffer | undefined {
-  const {'idp-certificate-authority-data': data, 'idp-certificate-authority': file} = settings
-  if (data) return Buffer.from(data, 'base64')
-  return file ? readFileSync(file) : undefined
-}
-
 async function refresh(settings: Settings, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<Answer> {
   const ask = async (address: string, form?: Settings, auth?: string): Promise<Answer> => {
     const url = new URL(address)
     const pool = new ConnectionPool(url, chooseProxy(url, undefined, env))
     const headers = {Accept: 'application/json', ...(form && {'Content-Type': 'application/x-www-form-urlencoded'})}
-    const options = {method: form ? 'POST' : 'GET', agent: pool.agent, ca: authorityOf(settings), headers, auth}
+    const ca = readPem(settings['idp-certificate-authority-data'], settings['idp-certificate-authority'])
+    const options = {method: form ? 'POST' : 'GET', agent: pool.agent, ca, headers, auth}
     const reply = new Promise<http.IncomingMessage>((resolve, reject) => {
       const request = (url.protocol === 'https:' ? https : http).request(url, options, resolve)
       request.on('error', reject).end(form && new URLSearchParams(form).toString())

@@ -24,6 +24,7 @@ export interface Target {
 }
 
 const LIST_CONTEXTS = 'List them with: kubectl config get-contexts'
+const NAME_A_FILE = 'Set KUBECONFIG, or pass --kubeconfig FILE'
 
 export function kubeconfigFiles(explicit: string | undefined, env: NodeJS.ProcessEnv): string[] {
   if (explicit) return [resolve(explicit)]
@@ -88,7 +89,7 @@ function noContext(config: Kubeconfig, files: string[], found: boolean): Cluster
   }
   return new ClusterError(
     found ? `The kubeconfig ${files.join(', ')} has no context` : `No kubeconfig found at ${files.join(', ')}`,
-    'Set KUBECONFIG, or pass --kubeconfig FILE',
+    NAME_A_FILE,
   )
 }
 
@@ -98,9 +99,7 @@ function fromContext(name: string, config: Kubeconfig, files: string[], defaultN
     const names = [...config.contexts.keys()]
     throw new ClusterError(
       `There is no context "${name}" in ${files.join(', ')}`,
-      names.length > 0
-        ? sentences(alternatives(name, names), LIST_CONTEXTS)
-        : 'Set KUBECONFIG, or pass --kubeconfig FILE',
+      names.length > 0 ? sentences(alternatives(name, names), LIST_CONTEXTS) : NAME_A_FILE,
     )
   }
   const cluster = config.clusters.get(context.cluster ?? '')

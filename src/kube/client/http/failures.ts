@@ -21,11 +21,6 @@ export class Fault extends ConnectionError {
   }
 }
 
-/** An answer that says when to ask again. */
-class Busy extends ApiError {
-  retryAfterMs = 0
-}
-
 export class Silence extends Error {}
 
 export interface Status {
@@ -46,7 +41,7 @@ const UNREACHABLE: Record<string, string> = {
   ENETUNREACH: 'the network is unreachable',
 }
 
-function diagnose(error: NodeJS.ErrnoException): [problem: string, hint: Hint, prospect: Prospect] {
+function explain(error: NodeJS.ErrnoException): [problem: string, hint: Hint, prospect: Prospect] {
   const code = error.code ?? ''
   const unreachable = UNREACHABLE[code]
   if (unreachable) return [unreachable, CHECK_NETWORK, 'unreachable']
@@ -73,7 +68,7 @@ function diagnose(error: NodeJS.ErrnoException): [problem: string, hint: Hint, p
 }
 
 export function networkFault(error: Error, target: Target, proxy: URL | undefined, mayHaveLanded: boolean): Fault {
-  const [problem, hint, prospect] = diagnose(error)
+  const [problem, hint, prospect] = explain(error)
   const route = proxy ? ` through the proxy ${proxy.protocol}//${proxy.host}` : ''
   return new Fault(`Cannot reach ${targetName(target)}${route}: ${problem}`, hint, mayHaveLanded, prospect)
 }
@@ -138,7 +133,7 @@ export function refusal(response: IncomingMessage, body: string, target: Target,
   }
   const {reason, message, details} = isStatus ? status : ({} as Partial<Status>)
   const overloaded = code === 429 || code >= 500
-  const error = new (overloaded && retryAfterMs ? Busy : ApiError)(
+  const error = new ApiError(
     code,
     reason || name.replaceAll(' ', ''),
     message || summary,
@@ -146,10 +141,10 @@ export function refusal(response: IncomingMessage, body: string, target: Target,
     warningsOf(response),
     overloaded ? `That answer came from ${targetName(target)}. Try again in a moment` : undefined,
   )
-  if (error instanceof Busy) error.retryAfterMs = retryAfterMs ?? 0
+  if (overloaded) error.retryAfterMs = retryAfterMs
   return error
 }
 
 export function retryAfter(error: unknown): number {
-  return (error instanceof Busy || error instanceof Fault ? error.retryAfterMs : 0) ?? 0
+  return (error instanceof ApiError || error instanceof Fault ? error.retryAfterMs : 0) ?? 0
 }

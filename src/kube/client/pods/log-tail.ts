@@ -2,7 +2,6 @@ import type {LogLine} from '../../api/log-line'
 import type {Cluster, ContainerAddress, LogOptions} from '../cluster'
 import {ClusterError} from '../errors'
 import {Fault} from '../http/failures'
-
 import {LogSplitter} from './log-lines'
 
 const MOST_TRIES = 4

@@ -1,9 +1,9 @@
 import {Duplex, type Readable} from 'node:stream'
 import {childController, onAbort} from '../../../base/cancellation'
-import type {AttachOptions, ContainerAddress, ExecOptions, ExecOutput, JoinOptions} from '../cluster'
+import type {AttachOptions, ContainerAddress, ExecOutput, JoinOptions} from '../cluster'
 import {ClusterError} from '../errors'
 import type {Status} from '../http/failures'
-import {pathOf, podPart} from '../http/paths'
+import {pathOf, podPart, type UrlQuery} from '../http/paths'
 import type {Requester} from '../http/requester'
 import {parseObject} from '../json'
 import {Channels} from './channels'
@@ -47,28 +47,28 @@ function forwardSize(terminal: NodeJS.WriteStream, channels: Channels): () => vo
   return () => terminal.off('resize', send)
 }
 
-export function execInPod(requester: Requester, address: ContainerAddress, options: ExecOptions): Promise<number> {
-  return converse(requester, address, options)
-}
-
-export async function joinPod(requester: Requester, address: ContainerAddress, options: JoinOptions): Promise<void> {
-  await converse(requester, address, options)
+/** A caller that has hung up starts nothing in the container, and does not wait for the server. */
+function openStreams(
+  requester: Requester,
+  {namespace, pod, container}: ContainerAddress,
+  subresource: 'exec' | 'attach',
+  query: UrlQuery,
+  signal: AbortSignal | undefined,
+): Promise<Channels> {
+  const path = pathOf(podPart(namespace, pod, subresource), {container, ...query})
+  const opening = childController(requester.signal, signal)
+  return Channels.open(requester, path, [V5, V4], opening.signal).finally(() => opening.abort())
 }
 
 /** Connects the streams to a new command, or with none given, to the container's own. */
-async function converse(
+export async function converse(
   requester: Requester,
   address: ContainerAddress,
   options: JoinOptions & {command?: string[]},
 ): Promise<number> {
   const {command, greeting, stdin, stdout, stderr, terminal, signal} = options
-  const streams = {stdin: Boolean(stdin), stdout: true, stderr: !terminal, tty: Boolean(terminal)}
-  const path = pathOf(podPart(address.namespace, address.pod, command ? 'exec' : 'attach'), {
-    container: address.container,
-    command,
-    ...streams,
-  })
-  const channels = await Channels.open(requester, path, [V5, V4])
+  const query = {command, stdin: Boolean(stdin), stdout: true, stderr: !terminal, tty: Boolean(terminal)}
+  const channels = await openStreams(requester, address, command ? 'exec' : 'attach', query, signal)
   if (stdin && options.needsEndOfInput && channels.protocol !== V5) {
     channels.close()
     throw new ClusterError(
@@ -80,8 +80,7 @@ async function converse(
   if (greeting) channels.send(EXEC.stdin, Buffer.from(greeting))
   stops.push(stdin && forwardInput(stdin, channels))
   return new Promise<number>((resolve, reject) => {
-    if (signal?.aborted) reject(signal.reason)
-    signal?.addEventListener('abort', () => reject(signal.reason), {once: true})
+    stops.push(signal && onAbort(signal, () => reject(signal.reason)))
     let report = ''
     let unwritten = 0
     const write = (output: ExecOutput, data: Buffer): void => {
@@ -113,32 +112,24 @@ async function converse(
 
 export async function attachToPod(
   requester: Requester,
-  {namespace, pod, container}: ContainerAddress,
+  address: ContainerAddress,
   {stdout, stderr, hasTerminal = false, onOpen, signal}: AttachOptions,
 ): Promise<void> {
-  const path = pathOf(podPart(namespace, pod, 'attach'), {
-    container,
-    stdout: true,
-    stderr: !hasTerminal,
-    tty: hasTerminal,
-  })
-  const listening = childController(requester.signal, signal)
-  try {
-    const channels = await Channels.open(requester, path, [V5, V4], listening.signal)
-    onOpen()
-    await new Promise<void>((resolve) => {
-      channels.listen({
-        onData: (channel, data) => {
-          if (channel === EXEC.stdout) stdout(data)
-          else if (channel === EXEC.stderr) stderr(data)
-        },
-        onClose: () => resolve(),
-      })
-      onAbort(listening.signal, () => channels.close())
+  const query = {stdout: true, stderr: !hasTerminal, tty: hasTerminal}
+  const channels = await openStreams(requester, address, 'attach', query, signal)
+  onOpen()
+  let unhook = (): void => {}
+  await new Promise<void>((resolve) => {
+    channels.listen({
+      onData: (channel, data) => {
+        if (channel === EXEC.stdout) stdout(data)
+        else if (channel === EXEC.stderr) stderr(data)
+      },
+      onClose: () => resolve(),
     })
-  } finally {
-    listening.abort()
-  }
+    unhook = onAbort(signal, () => channels.close())
+  })
+  unhook()
 }
 
 export async function openPort(requester: Requester, namespace: string, pod: string, port: number): Promise<Duplex> {

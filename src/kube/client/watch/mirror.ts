@@ -1,3 +1,4 @@
+import {uidOf} from '../../api/metadata'
 import type {KubeObject} from '../../api/objects'
 import type {Follower} from '../cluster'
 import type {WatchEvent} from './watch'
@@ -6,10 +7,6 @@ export interface Mirrored<T> {
   id: string
   resourceVersion: string | undefined
   kept: T
-}
-
-function idOf({metadata}: KubeObject): string {
-  return metadata.uid ?? `${metadata.namespace}/${metadata.name}`
 }
 
 /** What a follower has been told, so that lists and events become a consistent series of changes. */
@@ -22,7 +19,7 @@ export class Mirror<T extends KubeObject> {
   ) {}
 
   entryFor(object: T): Mirrored<T> | undefined {
-    const [id, {resourceVersion}] = [idOf(object), object.metadata]
+    const [id, {resourceVersion}] = [uidOf(object), object.metadata]
     const kept = this.keep(object)
     return kept && {id, resourceVersion, kept}
   }
@@ -45,7 +42,7 @@ export class Mirror<T extends KubeObject> {
 
   apply({type, object}: WatchEvent<T>): void {
     if (type === 'BOOKMARK') return
-    const id = idOf(object)
+    const id = uidOf(object)
     const known = this.entries.get(id)
     const entry = this.entryFor(object)
     if (entry && type !== 'DELETED') {

@@ -45,6 +45,14 @@ it.each([
   await expect(cluster.exec(ADDRESS, {command: ['true'], ...outputs()})).rejects.toThrow(problem)
 })
 
+it('a caller that has hung up starts nothing in the container', async () => {
+  const {asked, cluster} = await serving(() => {})
+  const options = {...outputs(), signal: AbortSignal.abort(new Error('hung up'))}
+  await expect(cluster.exec(ADDRESS, {command: ['true'], ...options})).rejects.toThrow('hung up')
+  await expect(cluster.join(ADDRESS, {greeting: 'go', ...options})).rejects.toThrow('hung up')
+  expect(asked).toEqual([])
+})
+
 it("a refused exec has the server's reason", async () => {
   const cluster = await (await loopbackApi(status(403, 'may not exec'))).connect()
   await expect(cluster.exec(ADDRESS, {command: ['true'], ...outputs()})).rejects.toMatchObject({
