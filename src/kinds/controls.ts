@@ -19,6 +19,13 @@ export interface RoleSize {
   path: FieldPath
 }
 
+interface MountPoint {
+  podSpec: FieldPath
+  container: number
+  /** For a job that takes one command for its pods, and no init container or working folder: where, and what it is now. */
+  soleCommand?: {path: FieldPath; words: string[]}
+}
+
 /** How a job of one kind is changed. Edits are in place, on a manifest; a switch is returned as data. */
 export interface Controls {
   /** The roles that `resize` takes. */
@@ -35,11 +42,9 @@ export interface Controls {
   /** Where `image` and `env` of each role's training containers are. */
   trainers(job: KubeObject, kind: JobKind): FieldPath[]
   /** Where each role's pod spec is, with the container in it that trains. May add a place to the job to have one. */
-  mountPoints(job: KubeObject, kind: JobKind, runtime?: KubeObject): {podSpec: FieldPath; container: number}[]
+  mountPoints(job: KubeObject, kind: JobKind, runtime?: KubeObject): MountPoint[]
   /** The field that those are under, where only later releases of the operator have it. */
   mountField?: {path: FieldPath; since: string}
-  /** For a kind that takes one command for its pods, and no init container or working folder: where, and what it is now. */
-  soleCommand?: {path: FieldPath; of(job: KubeObject, runtime?: KubeObject): string[]}
   /** Has the job run another command. Returns whether it has a place for one. */
   setCommand(job: KubeObject, words: string[], kind: JobKind): boolean
   /** Has the cluster end the job after that long, with no client running. Returns why not, if nothing would. */

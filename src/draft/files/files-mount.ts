@@ -1,3 +1,4 @@
+import {groupsOf} from '../../base/groups'
 import {usageError} from '../../contract/command-error'
 import {withoutPrefix, withPrefix} from '../../kinds/command-prefix'
 import type {JobKind} from '../../kinds/job-kind'
@@ -43,40 +44,41 @@ export function filesMountOf(job: KubeObject, kind: JobKind): FilesMount | undef
 /** The job with these files in every training container, in place of any that it had. */
 export function mounted({object, kind, runtime}: JobDraft, {volume, mountPath}: FilesMount): KubeObject {
   const job = structuredClone(object)
-  const {mountPoints, soleCommand} = kind.controls
-  const points = mountPoints(job, kind, runtime).filter(({podSpec, container}) =>
-    valueAt(job, [...podSpec, 'containers', container]),
-  )
+  const points = kind.controls
+    .mountPoints(job, kind, runtime)
+    .filter(({podSpec, container}) => valueAt(job, [...podSpec, 'containers', container]))
   const subject = `${kind.id}/${job.metadata.name}`
   if (points.length === 0)
     throw usageError(`${subject} has no container of its own to mount the files in.`, 'Leave out --files.')
   const isArchive = volume.name === ARCHIVE_VOLUME
   const isWorkingFolder = worksInFiles(job)
-  // Where no init container can be added, the training container unpacks the files before its command.
-  const unpacksItself = isArchive && soleCommand !== undefined
   for (const point of points) {
+    // Where no init container can be added, the training container unpacks the files before its command.
+    const unpacksItself = isArchive && point.soleCommand !== undefined
     const spec = mapAt(job, point.podSpec)
     const container = mapAt(spec, ['containers', point.container])
     putNamed(listAt(spec, 'volumes'), isArchive ? {name: FILES_VOLUME, emptyDir: {}} : structuredClone(volume))
     const isWritable = isArchive && (isWorkingFolder || unpacksItself)
     putNamed(listAt(container, 'volumeMounts'), {name: FILES_VOLUME, mountPath, ...(!isWritable && {readOnly: true})})
-    if (isWorkingFolder && !soleCommand) container.workingDir = mountPath
+    if (isWorkingFolder && !point.soleCommand) container.workingDir = mountPath
     if (isArchive) putNamed(listAt(spec, 'volumes'), structuredClone(volume))
     if (unpacksItself) putNamed(listAt(container, 'volumeMounts'), archiveMount())
     else if (isArchive) addUnpacker(spec, container as Partial<Container>, mountPath)
     else dropArchive(spec, container)
   }
-  if (!soleCommand) return job
-  const parent = mapAt(job, soleCommand.path)
-  const command = withoutPrefix(soleCommand.of(job, runtime), UNPACKER)
-  if (isArchive && (command.length === 0 || points.length > 1))
-    throw usageError(
-      `These files travel as an archive, which a ${kind.kind} can unpack only where all its pods run one command that is written out.`,
-      'Give the job a command, or ship no more than 1 MiB in 1000 files.',
-    )
   const script = `${UNPACK} ${isWorkingFolder ? '&& cd "$1" ' : ''}&& shift && exec "$@"`
-  if (isArchive) parent.command = withPrefix(command, UNPACKER, script, mountPath)
-  else if (parent.command) parent.command = command
+  const soleCommands = points.flatMap(({soleCommand}) => soleCommand ?? [])
+  for (const [{path, words}, ofAnotherRole] of groupsOf(soleCommands, (each) => each.path.join())) {
+    const parent = mapAt(job, path)
+    const command = withoutPrefix(words, UNPACKER)
+    if (isArchive && (command.length === 0 || ofAnotherRole))
+      throw usageError(
+        `These files travel as an archive, which ${subject} can unpack only where all its pods run one command that is written out.`,
+        'Give the job a command, or ship no more than 1 MiB in 1000 files.',
+      )
+    if (isArchive) parent.command = withPrefix(command, UNPACKER, script, mountPath)
+    else if (parent.command) parent.command = command
+  }
   return job
 }
 

@@ -20,9 +20,10 @@ export const trainJobControls: Controls = {
   },
   hostInfixes: () => [`-${NODE_ROLE}`, '-launcher'],
   trainers: () => [['spec', 'trainer']],
-  mountPoints: (job, _, runtime) =>
-    ownPatch(job, runtime as Runtime | undefined).map((podSpec) => ({podSpec, container: 0})),
-  soleCommand: {path: ['spec', 'trainer'], of: commandOf},
+  mountPoints(job, _, runtime) {
+    const soleCommand = {path: ['spec', 'trainer'], words: commandOf(job, runtime)}
+    return ownPatch(job, runtime as Runtime | undefined).map((podSpec) => ({podSpec, container: 0, soleCommand}))
+  },
   setCommand(job, words) {
     replaceCommand(mapAt(job, ['spec', 'trainer']), words)
     return true

@@ -98,7 +98,11 @@ export function wrappingControls(
       ),
     mountPoints: (wrapper) =>
       ofEach(wrapper, ({object, kind, path}) =>
-        kind.controls.mountPoints(object, kind).map((point) => ({...point, podSpec: [...path, ...point.podSpec]})),
+        kind.controls.mountPoints(object, kind).map(({podSpec, container, soleCommand}) => ({
+          podSpec: [...path, ...podSpec],
+          container,
+          soleCommand: soleCommand && {...soleCommand, path: [...path, ...soleCommand.path]},
+        })),
       ),
     setCommand: (wrapper, words) =>
       ofEach(wrapper, ({object, kind}) => [kind.controls.setCommand(object, words, kind)]).includes(true),

@@ -1,10 +1,11 @@
 import {expect, test} from 'vitest'
+import {ARCHIVE_VOLUME, mounted} from '../../../src/draft/files/files-mount'
 import {applyOverrides} from '../../../src/draft/overrides'
 import {reviewForm, reviewJob} from '../../../src/validate/offline/review'
 import {KINDS} from '../../support/kinds'
 import {judge} from '../kit/judge'
 import {kubeflowJob, kubeflowPod} from '../kit/kinds'
-import {condition, object, template} from '../kit/objects'
+import {condition, type Loose, object, template} from '../kit/objects'
 
 const written = () => ({
   apiVersion: 'kubeflow.org/v1',
@@ -97,4 +98,15 @@ test('files reach the launcher of a TrainJob only where its runtime has one', ()
   }
   expect(patched('dataset-initializer', 'node')).toEqual(['node'])
   expect(patched('launcher', 'node')).toEqual(['launcher', 'node'])
+})
+
+test('each wrapped job unpacks an archive of files as it would alone', () => {
+  const trainJob = (trainer = {}) => object('trainer.kubeflow.org/v1alpha1', 'TrainJob', 'train', {spec: {trainer}})
+  const mount = {volume: {name: ARCHIVE_VOLUME, projected: {sources: [{secret: {name: 'files'}}]}}, mountPath: '/code'}
+  const withArchive = (job) => mounted({object: job, kind: KINDS.of(job)} as Loose, mount) as Loose
+  const outer = wrapper()
+  const wrapping = (...jobs) => ({...outer, spec: {components: jobs.map((template) => ({template}))}})
+  const jobs = [trainJob({command: ['python', 'a.py']}), written(), trainJob({command: ['python', 'b.py']})]
+  expect(withArchive(withArchive(wrapping(...jobs)))).toEqual(wrapping(...jobs.map(withArchive)))
+  expect(() => withArchive(wrapping(trainJob()))).toThrow('one command that is written out')
 })
