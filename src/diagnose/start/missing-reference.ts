@@ -73,7 +73,8 @@ export function madeSince({lookUp, phase}: Situation, {kind, name, key}: Missing
     return undefined
   const headline = `${key ? `key ${key} of ` : ''}${kind} ${name} was missing, and is there now`
   const message = `The pods could not start: ${headline}. The next try should find it.`
-  return {headline, message, hint: undefined, severity: 'info', outlook: 'temporary'}
+  // A recreate makes what a job owns just after the job, so a first try may fail with nothing amiss.
+  return {headline, message, hint: undefined, severity: 'info', outlook: 'temporary', fromSilence: true}
 }
 
 /** The Secrets Store driver makes a Secret only once a pod mounts its volume. */

@@ -1,7 +1,7 @@
 import {describe, expect, test} from 'vitest'
 import {job, jobPod} from '../../kit/batch'
 import {judge} from '../../kit/judge'
-import {at, event, running, waiting} from '../../kit/objects'
+import {at, event, object, running, waiting} from '../../kit/objects'
 
 describe('an image that cannot be pulled', () => {
   test.each([
@@ -62,6 +62,14 @@ describe('a volume whose Secret was missing', () => {
 
   test('is one finding for all pods', () => {
     expect(judge([job(2), ...pods, ...failures]).alarming).toMatchObject([{code: 'missing-reference'}])
+  })
+
+  test('is not even a note at first if it is there now, as after a recreate', () => {
+    const early = pods.map((each) => event(each, 'FailedMount', 'MountVolume.SetUp failed: secret "keys" not found', 1))
+    const findingsAt = (now: number) =>
+      judge([job(2), ...pods, ...early, object('v1', 'Secret', 'keys')], {now}).findings
+    expect(findingsAt(2).map(({code}) => code)).toEqual(['starting'])
+    expect(findingsAt(60)).toMatchObject([{severity: 'info', message: expect.stringContaining('is there now')}])
   })
 
   test('is no finding while a slow pull follows', () => {
