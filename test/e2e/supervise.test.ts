@@ -91,6 +91,14 @@ localVolumeTest('a user who may not make a Role gets the file for an account tha
   expect((await submit('--supervisor-account trainctl-supervisor')).code).toBe(0)
 })
 
+test("the line for an administrator has the user's cluster, and not the user's --as", async ({sandbox}) => {
+  const resources = ['jobs', 'pods', 'secrets', 'configmaps']
+  await sandbox.serviceAccount('limited', [{apiGroups: ['', 'batch'], resources, verbs: ['*']}])
+  const flags = `--context ${sandbox.context} --as system:serviceaccount:${sandbox.namespace}:limited`
+  const {stderr} = await sandbox.trainctl(`submit -f ${sandbox.write('job.yaml', job())} --supervise ${flags}`)
+  expect(/kubectl apply -f \S+ (.*)/.exec(stderr)?.[1]).toBe(`--context ${sandbox.context}`)
+})
+
 localVolumeTest('a supervisor that cannot do its work is exit 7, and no job is made', async ({sandbox}) => {
   sandbox.write('job.yaml', job())
   const result = await sandbox.trainctl('submit -f job.yaml --supervise --supervisor-account default --wait=false')

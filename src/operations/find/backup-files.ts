@@ -25,7 +25,7 @@ export interface Backup {
   carried: KubeObject[]
 }
 
-/** Which of the clusters behind a URL a backup belongs to. The last release noted neither. */
+/** Which of the clusters behind a URL a backup belongs to. An older trainctl notes neither. */
 interface Owner {
   /** The ID comes from the kubeconfig. */
   id?: string

@@ -32,8 +32,9 @@ export async function ownAmong(session: Session, addresses: BackupAddress[]): Pr
   const {identity} = await session.cluster()
   const isOwn = async (address: BackupAddress): Promise<boolean> => {
     const {id, uid} = address.owner
+    // The answer holds for the whole command, which may itself delete the proof.
     if (id === undefined)
-      return !identity.isUrlShared || once(session, backupPath(address), () => isProven(session, address))
+      return !identity.isUrlShared || session.once(`proof of ${backupPath(address)}`, () => isProven(session, address))
     const ownUid = uid && (await clusterUid(session))
     return ownUid ? uid === ownUid : id === identity.id
   }
@@ -41,14 +42,14 @@ export async function ownAmong(session: Session, addresses: BackupAddress[]): Pr
   return addresses.filter((_, place) => areOwn[place])
 }
 
-/** The last release named a backup's folder for the URL alone, so the cluster has to know a job of that recreate. */
+/** An older trainctl names a backup's folder for the URL alone, so the cluster has to know a job of that recreate. */
 async function isProven(session: Session, address: BackupAddress): Promise<boolean> {
   const cluster = await session.cluster()
   const read = (each: BackupAddress): Promise<Backup | undefined> => loadBackup(each).catch(() => undefined)
   const backup = await read(address)
   // Whoever needs a damaged backup is told of it on reading it.
   if (!backup) return true
-  const isKnown = await once(session, `recreate at ${backup.savedAt}`, async () => {
+  const isKnown = await session.once(`proof of the recreate at ${backup.savedAt}`, async () => {
     const unowned = (await backupsIn(cluster.server, undefined)).filter(({owner}) => owner.id === undefined)
     for (const each of await Promise.all(unowned.map(read)))
       if (each?.savedAt === backup.savedAt && (await knowsJobOf(cluster, each))) return true
@@ -75,18 +76,8 @@ async function knowsJobOf(cluster: Cluster, {job, oldUid}: Backup): Promise<bool
 
 /** The UID of the namespace `kube-system` lasts as long as the cluster, through any change to the kubeconfig. */
 function clusterUid(session: Session): Promise<string | undefined> {
-  return once(session, 'uid', async () => {
+  return session.once('cluster UID', async () => {
     const cluster = await session.cluster()
     return (await cluster.get(NAMESPACE, undefined, 'kube-system').catch(unlessForbidden))?.metadata.uid
   })
-}
-
-const answers = new WeakMap<Session, Map<string, Promise<unknown>>>()
-
-/** An answer holds for the whole command, which may itself delete the proof. */
-function once<T>(session: Session, question: string, ask: () => Promise<T>): Promise<T> {
-  const known = answers.get(session) ?? new Map<string, Promise<unknown>>()
-  answers.set(session, known)
-  if (!known.has(question)) known.set(question, ask())
-  return known.get(question) as Promise<T>
 }

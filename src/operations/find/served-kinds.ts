@@ -51,6 +51,11 @@ export async function typeOf(cluster: Cluster, object: KubeObject, kind?: JobKin
   )
 }
 
+/** It never fails, and a cluster that cannot tell counts as another. */
+export function isOpenShift(cluster: Cluster): Promise<boolean> {
+  return cluster.resolve('security.openshift.io', 'SecurityContextConstraints').then(Boolean, () => false)
+}
+
 /** What has this object's kind and name now. */
 export async function namesakeOf(cluster: Cluster, object: KubeObject): Promise<KubeObject | undefined> {
   return cluster.get(await typeOf(cluster, object), object.metadata.namespace, object.metadata.name)

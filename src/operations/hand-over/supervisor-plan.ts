@@ -33,6 +33,7 @@ import type {JobRecord, KeptObject} from '../../supervision/record'
 import {rightsFor} from '../../supervision/rights'
 import type {KnownJob} from '../find/recorded-jobs'
 import {unlessForbidden} from '../find/same-cluster'
+import {isOpenShift} from '../find/served-kinds'
 import {mostAttempts} from '../retry/next-attempt'
 import {referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
@@ -128,7 +129,7 @@ export async function planSupervisor(
   const like = drafts.flatMap(({kind, object}) => kind.templates(object).flatMap(({template}) => template.spec ?? []))
   const size = {like, pods: pods + PODS_FOR_A_JOB * (atOnce - 1) + charges.length / 4}
   const [account, program, job, quotas] = await Promise.all([
-    options.account ? checkAccount(cluster, place.namespace, options.account) : planAccount(cluster, place, rights),
+    options.account ? checkAccount(cluster, place.namespace, options.account) : planAccount(session, place, rights),
     programOf(options),
     planJob(cluster, leader, {...place, ...size, extraMs: conduct.terminateTimeoutMs ?? 0}, options),
     readableQuotas(cluster, place.namespace),
@@ -222,9 +223,8 @@ async function planJob(
   {extraMs, ...spec}: Place & {like: PodSpec[]; pods: number; extraMs: number},
   {image = DEFAULT_IMAGE, account = spec.name, artifacts}: SupervisorOptions,
 ): Promise<KubeObject> {
-  const openShift = await cluster.resolve('security.openshift.io', 'SecurityContextConstraints').catch(() => undefined)
   const setUpSeconds = SET_UP_SECONDS + Math.ceil(extraMs / 1000)
-  const more = {image, account, claim: artifacts?.claim, isUserAssigned: Boolean(openShift), setUpSeconds}
+  const more = {image, account, claim: artifacts?.claim, isUserAssigned: await isOpenShift(cluster), setUpSeconds}
   const job = supervisorJob({...spec, ...more})
   const {object: stored} = await tryOut(cluster.create(BATCH_JOB, job, {dryRun: true}))
   // Where a queue holds back every Job, the supervisor has to wait its turn in that of its job.

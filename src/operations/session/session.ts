@@ -13,6 +13,8 @@ export interface SessionOptions {
   connection?: Omit<ConnectionOptions, 'signal'>
   /** Without one, each manifest's namespace counts, and then the context's. */
   namespace?: string
+  /** The flags that chose the cluster, without those that chose an identity. */
+  clusterFlags?: string[]
   trustsController?: boolean
   keepsHistory?: boolean
   /** Nobody looks at its progress, so the figures of a job that simply trains may be some seconds old. */
@@ -32,6 +34,7 @@ export class Session {
   /** The user named a kubeconfig, a context or an identity, and took no default. */
   readonly isClusterChosen: boolean
   readonly isContextChosen: boolean
+  readonly clusterFlags: string[]
   readonly trustsController: boolean
   readonly isUnwatched: boolean
   readonly signal: AbortSignal
@@ -41,6 +44,7 @@ export class Session {
   readonly history: Recorder
   private readonly listeners: ((event: OperationEvent) => void)[] = []
   private readonly told: Finding[] = []
+  private readonly answers = new Map<string, unknown>()
   private steps = 0
   private connector: Promise<Connector> | undefined
   private connected: Promise<Cluster> | undefined
@@ -60,6 +64,7 @@ export class Session {
     this.namespace = namespace || undefined
     this.isClusterChosen = Boolean(kubeconfig || context || as || asUid || asGroups?.length)
     this.isContextChosen = Boolean(context)
+    this.clusterFlags = options.clusterFlags ?? []
     this.trustsController = options.trustsController ?? false
     this.isUnwatched = options.isUnwatched ?? false
     this.signal = options.signal ?? new AbortController().signal
@@ -87,6 +92,12 @@ export class Session {
   /** Connects for work that the user did not ask for. A login that could prompt fails instead. */
   unattended(limitMs: number): Promise<Cluster> {
     return this.connect(AbortSignal.timeout(limitMs), true)
+  }
+
+  /** Does a piece of work once in the whole operation. The key starts with what the work is. */
+  once<T>(key: string, work: () => T): T {
+    if (!this.answers.has(key)) this.answers.set(key, work())
+    return this.answers.get(key) as T
   }
 
   async confirm(question: string): Promise<boolean | undefined> {

@@ -57,21 +57,13 @@ export async function runDraft(
   // A trial has a name of its own, since the job's may be taken.
   const trial = {...request, name: generatedName('trial-')}
   const jobWith = (together: Together): JobDraft => written(trial, together).jobs[0] as JobDraft
-  const inventory = await inventoryOf(session)
+  const cluster = await session.cluster()
+  // The jobs of a sweep ask the cluster the same questions.
+  const inventory = session.once('inventory of run', () => new Inventory(kinds, cluster, new Supplies([])))
   const together = await inventory.once(JSON.stringify({...settings, env: [], label: [], setup: ''}), () =>
     lookUpTogether(inventory, {kinds, settings, pod: runPod(request, lookedUp), jobWith}),
   )
   return {draft: written(request, together, [...notes, ...together.notes]), applied}
-}
-
-/** The jobs of a sweep ask the cluster the same questions. */
-const inventories = new WeakMap<Session, Inventory>()
-
-async function inventoryOf(session: Session): Promise<Inventory> {
-  const cluster = await session.cluster()
-  const inventory = inventories.get(session) ?? new Inventory(session.kinds, cluster, new Supplies([]))
-  inventories.set(session, inventory)
-  return inventory
 }
 
 /** The whole of `run`: it writes a manifest, and submits it. */

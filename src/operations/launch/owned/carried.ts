@@ -23,7 +23,11 @@ export function carriedObjects(session: Session, cluster: Cluster, job: JobDraft
   const may = async (verb: string, object: KubeObject): Promise<boolean> => {
     const {namespace, name} = object.metadata
     const type = coreTypeOf(object)
-    if (await allowsForAnyName(cluster, {verb, type, namespace})) return true
+    // Most accounts have a right for a whole namespace, so one answer serves every job of a sweep.
+    const forAnyName = session.once(`right to ${verb} ${object.kind} in ${namespace}`, () =>
+      cluster.allows({verb, type, namespace}).catch(() => undefined),
+    )
+    if (await forAnyName) return true
     return (await cluster.allows({verb, type, namespace, name})) !== false
   }
   const checkOne = async (object: KubeObject): Promise<void> => {
@@ -55,17 +59,6 @@ export function carriedObjects(session: Session, cluster: Cluster, job: JobDraft
     afterCreate: (live) => ownAfterEarly(cluster, objects, found, live),
     rollBack: async () => void (await mapInParallel(early, (object) => removeUnused(session, object, job.object))),
   }
-}
-
-const ANSWERS = new WeakMap<Cluster, Map<string, Promise<boolean | undefined>>>()
-
-/** Most accounts have a right for a whole namespace, so one answer serves every job of a sweep. */
-function allowsForAnyName(cluster: Cluster, access: Parameters<Cluster['allows']>[0]): Promise<boolean | undefined> {
-  const answers = ANSWERS.get(cluster) ?? new Map<string, Promise<boolean | undefined>>()
-  const key = JSON.stringify(access)
-  const answer = answers.get(key) ?? cluster.allows(access).catch(() => undefined)
-  ANSWERS.set(cluster, answers.set(key, answer))
-  return answer
 }
 
 /** A pod waits for a Secret or a ConfigMap that it requires, and for nothing else. */
