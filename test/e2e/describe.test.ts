@@ -130,6 +130,8 @@ test('ignores the events of an earlier job of the same name, and a neighbour wit
 
 test('no such job is exit 5', async ({sandbox}) => {
   expectRefusal(await sandbox.trainctl('describe absent'), 5, 'absent', sandbox.namespace)
+  for (const target of ['absent', '-l sweep=lr'])
+    expectRefusal(await sandbox.trainctl(`describe ${target} -n nowhere`), 5, 'does not exist', 'trainctl list -A')
 })
 
 kubeletTest('names an image that cannot be had', async ({sandbox}) => {

@@ -45,3 +45,9 @@ test('a selector takes the jobs that have not ended, after a yes', async ({sandb
   expectRefusal(await sandbox.trainctl('suspend -l sweep=lr'), 2, 'job/train', '--yes')
   expect((await sandbox.trainctl('suspend -l sweep=lr --yes')).stdout).toBe('job/train suspended\n')
 })
+
+test('a selector takes its jobs in the order of their names', async ({sandbox}) => {
+  for (const name of ['pl-10', 'pl-2']) await sandbox.create(job({name, labels: {sweep: 'pl'}, spec: {suspend: true}}))
+  for (const verb of ['suspend', 'recreate'])
+    expect((await sandbox.trainctl(`${verb} -l sweep=pl --yes`)).stdout).toMatch(/^job\/pl-2 .*\njob\/pl-10 /)
+})

@@ -1,5 +1,4 @@
 import {mapInParallel} from '../../base/parallel'
-import {compareNaturally} from '../../base/phrases'
 import type {Phase} from '../../contract/result'
 import type {Assessment} from '../../diagnose/assess'
 import {isTerminating, uidOf} from '../../kube/api/metadata'
@@ -57,8 +56,6 @@ export interface DeleteRequest extends DeletionOptions {
 /** Deletes all of the jobs or, if one cannot be found, none. */
 export async function deleteJobs(session: Session, {targets, ...options}: DeleteRequest): Promise<JobsResult> {
   const {found: known, missing} = await lookForKnownJobs(session, targets)
-  // Jobs that were named stay in the order of their names on the command line.
-  if (targets.references.length === 0) known.sort((a, b) => compareNaturally(jobKey(a.job), jobKey(b.job)))
   const found = known.filter(({isAbsent}) => !isAbsent)
   // A job that exists only in the backup of an interrupted recreate can be deleted on purpose too.
   const savedByName = await Promise.all(missing.map((reference) => savedJob(session, reference)))

@@ -1,5 +1,5 @@
 import {uniqueBy} from '../../base/groups'
-import {listOf, sentence} from '../../base/phrases'
+import {compareNaturally, listOf, sentence} from '../../base/phrases'
 import {CommandError, clusterError, usageError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
@@ -12,7 +12,7 @@ import {groupKindKey, isKind} from '../../kube/api/resources'
 import type {Selection} from '../../kube/client/cluster'
 import {hasStatus} from '../../kube/client/errors'
 import type {LiveJob} from '../../observe/inspect'
-import {referenceTo} from '../session/job-names'
+import {jobKey, referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 import type {JobReference} from './job-references'
 import {noMatch, notFound} from './not-found'
@@ -33,22 +33,39 @@ export interface Targets {
 /** A command that only shows jobs can do with some of them. One that gives a verdict or changes them cannot. */
 export type Purpose = 'show' | 'act'
 
+export interface Search<Job> {
+  found: Job[]
+  missing: JobReference[]
+}
+
 /** Finds at least one job, or else ends the command with exit 5. */
-export async function findJobs(session: Session, targets: Targets, purpose: Purpose = 'act'): Promise<LiveJob[]> {
-  const {found, missing} = await lookForJobs(session, targets, purpose)
+export async function findJobs(session: Session, targets: Targets): Promise<LiveJob[]> {
+  return requireFound(session, targets, await lookForJobs(session, targets))
+}
+
+export async function requireFound<Job>(
+  session: Session,
+  targets: Targets,
+  {found, missing}: Search<Job>,
+): Promise<Job[]> {
   if (missing[0]) throw await notFound(session, missing[0], targets.allNamespaces)
   if (found.length > 0) return found
   throw await noMatch(session, targets)
+}
+
+/** Jobs that were named stay in the order of the command line. Any others come by name. */
+export function inOrder<Job extends LiveJob>(jobs: Job[], {references}: Targets): Job[] {
+  return references.length > 0 ? jobs : jobs.toSorted((a, b) => compareNaturally(jobKey(a.job), jobKey(b.job)))
 }
 
 export async function lookForJobs(
   session: Session,
   targets: Targets,
   purpose: Purpose = 'act',
-): Promise<{found: LiveJob[]; missing: JobReference[]}> {
+): Promise<Search<LiveJob>> {
   if (targets.references.length === 0) {
     const {selector, kinds, takesGroups} = targets
-    const found = await matchingJobs(session, targets, purpose)
+    const found = inOrder(await matchingJobs(session, targets, purpose), targets)
     if (found.length > 0 || !selector || kinds || !takesGroups) return {found, missing: []}
     return {found: await groupsWith(session, selector, await namespaceToSearch(session, targets)), missing: []}
   }

@@ -2,9 +2,7 @@ import {listOf} from '../../base/phrases'
 import {didYouMean, nearestOrLonger} from '../../base/suggestions'
 import {type CommandError, notFoundError} from '../../contract/command-error'
 import {type Hint, hintOf, joinHints, kubectl} from '../../contract/hints'
-import type {Kinds} from '../../kinds/kinds'
 import {NAMESPACE} from '../../kube/api/resources'
-import type {Cluster} from '../../kube/client/cluster'
 import {holdsName, type JobRecord} from '../../supervision/record'
 import {commandFor, referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
@@ -18,11 +16,9 @@ export async function noMatch(
   {selector, allNamespaces}: Targets,
   phases?: string[],
 ): Promise<CommandError> {
-  const message = `No ${phases ? `${phases.join(' or ')} ` : ''}job ${await placeOf(session, session.namespace, allNamespaces)} matches ${selector}.`
-  return notFoundError(
-    message,
-    joinHints(await settingsHint(session, {verb: 'list'}, allNamespaces), await listHint(session, session.namespace)),
-  )
+  const place = await placeOf(session, session.namespace, allNamespaces)
+  const message = `No ${phases ? `${phases.join(' or ')} ` : ''}job ${place.words} matches ${selector}.`
+  return notFoundError(message, joinHints(await settingsHint(session, {verb: 'list'}, allNamespaces), listHint(place)))
 }
 
 export async function notFound(
@@ -31,18 +27,19 @@ export async function notFound(
   allNamespaces = false,
 ): Promise<CommandError> {
   const where = namespace ?? session.namespace
-  const message = `There is no ${kind ? `${kind.id}/${name}` : `job named ${name}`} ${await placeOf(session, where, allNamespaces)}.`
+  const place = await placeOf(session, where, allNamespaces)
+  const message = `There is no ${kind ? `${kind.id}/${name}` : `job named ${name}`} ${place.words}.`
   if (kind?.noVerdict && !kind.declaration) {
     const listed = kind.noVerdict === 'bare-pods' ? ['pods', '--show-labels'] : [kind.id]
-    const place = allNamespaces ? ['-A'] : ['-n', where ?? (await session.cluster()).namespace]
-    return notFoundError(message, hintOf('To see what is there:', kubectl('get', ...listed, ...place)))
+    const scope = allNamespaces || place.isMissing ? ['-A'] : ['-n', place.namespace]
+    return notFoundError(message, hintOf('To see what is there:', kubectl('get', ...listed, ...scope)))
   }
   const record = allNamespaces ? undefined : await unmadeRecordOf(session, {name, kind, namespace: where})
   if (record) return unmadeError(record)
   const there = namespace ? undefined : await settingsHint(session, {verb: 'describe', job: name}, allNamespaces)
   const hint = /\.(ya?ml|json)$/.test(name)
     ? `To name a file, use -f ${name}.`
-    : await listHint(session, where, await suggestion(session.kinds, await session.cluster(), name, where))
+    : listHint(place, await suggestion(session, name, place))
   const {run} = (await (await import('./runs')).lastRunOf(session, {name, kind, namespace: where})) ?? {}
   const saved =
     run && hintOf('The history has its last run:', `trainctl describe --run ${run.id}`, `trainctl logs --run ${run.id}`)
@@ -81,27 +78,31 @@ async function settingsHint(
   })
 }
 
-async function placeOf(session: Session, given: string | undefined, allNamespaces: boolean): Promise<string> {
+/** Where a job was looked for. */
+interface Place {
+  namespace: string
+  isMissing: boolean
+  words: string
+}
+
+async function placeOf(session: Session, given: string | undefined, allNamespaces: boolean): Promise<Place> {
   const cluster = await session.cluster()
-  if (allNamespaces) return `in any namespace (context ${cluster.context})`
   const namespace = given ?? cluster.namespace
-  const exists = await cluster.get(NAMESPACE, undefined, namespace).then(Boolean, () => true)
-  return `in namespace ${namespace}${exists ? '' : ', which does not exist'} (context ${cluster.context})`
+  const isMissing = !allNamespaces && !(await cluster.get(NAMESPACE, undefined, namespace).catch(() => 'unread'))
+  const which = allNamespaces ? 'any namespace' : `namespace ${namespace}${isMissing ? ', which does not exist' : ''}`
+  return {namespace, isMissing, words: `in ${which} (context ${cluster.context})`}
 }
 
-async function listHint(session: Session, namespace: string | undefined, meant?: string): Promise<Hint> {
-  return hintOf(didYouMean(meant, 'To see the jobs there, or with -A everywhere:'), {
-    verb: 'list',
-    namespace: namespace ?? (await session.cluster()).namespace,
-  })
+function listHint({namespace, isMissing}: Place, meant?: string): Hint {
+  return isMissing
+    ? hintOf('To see the jobs of every namespace:', {verb: 'list', more: ['-A']})
+    : hintOf(didYouMean(meant, 'To see the jobs there, or with -A everywhere:'), {verb: 'list', namespace})
 }
 
-async function suggestion(
-  kinds: Kinds,
-  cluster: Cluster,
-  name: string,
-  namespace = cluster.namespace,
-): Promise<string | undefined> {
+async function suggestion(session: Session, name: string, {namespace, isMissing}: Place): Promise<string | undefined> {
+  if (isMissing) return undefined
+  const {kinds} = session
+  const cluster = await session.cluster()
   const jobs = await readableJobs(kinds, cluster, (await servedJobTypes(kinds, cluster)).types, {namespace, limit: 500})
   const names = jobs.map((job) => job.metadata.name)
   const meant = nearestOrLonger(name, names)

@@ -6,16 +6,16 @@ import {isOfSubmission} from '../../draft/identity'
 import type {JobKind} from '../../kinds/job-kind'
 import {uidOf} from '../../kube/api/metadata'
 import type {KubeObject} from '../../kube/api/objects'
+import {isKind} from '../../kube/api/resources'
 import type {LiveJob} from '../../observe/inspect'
 import {savedKindOf} from '../../snapshot/saved-kind'
 import {bareSnapshot, type Snapshot} from '../../snapshot/snapshot'
 import {attemptNumber, isAttemptOf, type JobRecord, type Supervision} from '../../supervision/record'
 import {jobKey} from '../session/job-names'
 import type {Session} from '../session/session'
-import {lookForJobs, type Purpose, type Targets} from './find-jobs'
+import {inOrder, lookForJobs, type Purpose, requireFound, type Search, type Targets} from './find-jobs'
 import type {JobReference} from './job-references'
 import {recallRuns} from './kept-runs'
-import {noMatch, notFound} from './not-found'
 import {readRecords, withHealth} from './records'
 import {assessmentOf, knownRun} from './runs'
 
@@ -28,17 +28,14 @@ export interface KnownJob extends LiveJob {
 
 /** Finds at least one job, live or recorded, or else ends the command with exit 5. */
 export async function findKnownJobs(session: Session, targets: Targets, purpose?: Purpose): Promise<KnownJob[]> {
-  const {found, missing} = await lookForKnownJobs(session, targets, purpose)
-  if (missing[0]) throw await notFound(session, missing[0], targets.allNamespaces)
-  if (found.length > 0) return found
-  throw await noMatch(session, targets)
+  return requireFound(session, targets, await lookForKnownJobs(session, targets, purpose))
 }
 
 export async function lookForKnownJobs(
   session: Session,
   targets: Targets,
   purpose: Purpose = 'act',
-): Promise<{found: KnownJob[]; missing: JobReference[]}> {
+): Promise<Search<KnownJob>> {
   const reading = readRecords(session, targets)
     .then((read) => withHealth(session, read))
     .then(
@@ -57,9 +54,15 @@ export async function lookForKnownJobs(
       ),
     )
   const known = withRecords(session, found, records, targets)
-  const isRecorded = ({name}: JobReference): boolean =>
-    known.some(({job, isAbsent}) => isAbsent && job.metadata.name === name)
-  return {found: known, missing: missing.filter((each) => !isRecorded(each))}
+  const isRecorded = (reference: JobReference): boolean =>
+    known.some(({job, isAbsent}) => isAbsent && isMeantBy(reference, job))
+  return {found: inOrder(known, targets), missing: missing.filter((each) => !isRecorded(each))}
+}
+
+function isMeantBy({name, kind, namespace}: JobReference, job: KubeObject): boolean {
+  return (
+    name === job.metadata.name && (!kind || isKind(job, kind)) && (!namespace || namespace === job.metadata.namespace)
+  )
 }
 
 /** Gives each live job its record, and adds the jobs of which only the record is there. */

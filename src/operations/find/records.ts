@@ -10,7 +10,7 @@ import {valueAt} from '../../kube/api/fields'
 import {satisfies} from '../../kube/api/label-selector'
 import {createdAt, isTerminating, namespaceOf} from '../../kube/api/metadata'
 import type {KubeObject} from '../../kube/api/objects'
-import {BATCH_JOB, CONFIG_MAP, groupKindKey, groupKindOf} from '../../kube/api/resources'
+import {BATCH_JOB, CONFIG_MAP, type GroupKind, isKind} from '../../kube/api/resources'
 import type {Cluster} from '../../kube/client/cluster'
 import {inspect} from '../../observe/inspect'
 import {isPart, recordName, SUPERVISION} from '../../supervision/names'
@@ -61,8 +61,7 @@ export async function listRecords(
 }
 
 export function isTargeted({record: {job}}: Supervision, {references, selector, kinds}: Targets): boolean {
-  const isOfKind = (kind: {group: string; kind: string}): boolean =>
-    groupKindKey(kind) === groupKindKey(groupKindOf(job))
+  const isOfKind = (kind: GroupKind): boolean => isKind(job, kind)
   if (references.length > 0)
     return references.some(
       ({name, kind, spelling}) => name === job.metadata.name && !spelling && (!kind || isOfKind(kind)),
@@ -146,9 +145,8 @@ function isStarting({report, diagnoses, situation}: Assessment): boolean {
 }
 
 /** Judges a supervisor as any other Job. */
-function whyDown(supervisor: Assessment | undefined): string | undefined {
-  if (!supervisor || supervisor.report.phase === 'Terminating') return SUPERVISOR_DELETED
-  const {report, diagnoses, ready} = supervisor
+function whyDown({report, diagnoses, ready}: Assessment): string | undefined {
+  if (report.phase === 'Terminating') return SUPERVISOR_DELETED
   if (report.phase === 'Running' && ready.up > 0) return undefined
   const why = (troubleOf(diagnoses) ?? diagnoses[0])?.headline ?? report.summary
   return `its supervisor, job/${report.name}, is ${report.phase} (${why})`

@@ -44,11 +44,9 @@ export async function savedJobsMatching(
 ): Promise<SavedJob[]> {
   const cluster = await session.cluster()
   const backups = await loadBackups(session, allNamespaces ? undefined : (session.namespace ?? cluster.namespace))
-  tellOfUndeclared(session, kinds ? [] : backups.filter(({job}) => satisfies(job.metadata.labels ?? {}, selector)))
-  const matching = withKinds(session.kinds, backups).filter(
-    ({kind, backup}) =>
-      satisfies(backup.job.metadata.labels ?? {}, selector) && (kinds?.some(({id}) => id === kind.id) ?? true),
-  )
+  const labelled = backups.filter(({job}) => satisfies(job.metadata.labels ?? {}, selector))
+  if (!kinds) tellOfUndeclared(session, labelled)
+  const matching = withKinds(session.kinds, labelled).filter(({kind}) => kinds?.some(({id}) => id === kind.id) ?? true)
   return matching.filter(({backup: {job, savedAt}}) => {
     if (cluster.now() - (parseTime(savedAt) ?? 0) <= STALE_AFTER_MS) return true
     const message = `${referenceTo(job)} has a backup from a recreate that was interrupted at ${savedAt}. That is over a day ago, so the backup was left alone.`

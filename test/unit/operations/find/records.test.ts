@@ -41,6 +41,25 @@ test('records that cannot be read fail a command that acts, and not one that sho
   await expect(lookForKnownJobs(session, targets, 'act')).rejects.toThrow('etcd is slow')
 })
 
+test('a record does not stand for a missing job of its name in another kind or namespace', async () => {
+  const {record, holder} = supervision()
+  const stored = {...holder, data: {[RECORD_KEY]: recordText(record)}}
+  const get = async ({kind}: Loose, namespace: string) =>
+    kind === 'ConfigMap' && namespace === 'ml' ? stored : undefined
+  const {session} = sessionWith({
+    get,
+    now: () => 0,
+    resolve: async (_: string, kind: string) => ({kind, namespaced: true}),
+  })
+  const recorded = {name: 'train', kind: KINDS.named('job')}
+  const others = [
+    {...recorded, kind: KINDS.named('pytorchjob')},
+    {...recorded, namespace: 'other'},
+  ]
+  const {found, missing} = await lookForKnownJobs(session, {references: [recorded, ...others], allNamespaces: false})
+  expect([found.length, missing]).toEqual([1, others])
+})
+
 test('one list tells how many supervisors fare', async () => {
   const items = ['a', 'b'].map((name) => object('batch/v1', 'Job', name, {status: {ready: 1}}))
   const {session} = sessionWith({list: async () => ({items})})
