@@ -107,3 +107,11 @@ localVolumeTest('one supervisor takes a sweep through its turns, and a job follo
   await nothingLeft(sandbox)
   await eventually('the files to go', async () => (await sandbox.names('secrets')).length === 0)
 })
+
+test('the files of a sweep are told of once, whether or not its jobs take turns', async ({sandbox}) => {
+  sandbox.write('code/train.py', 'one')
+  for (const more of ['--name all', '--name turns --max-parallel 1']) {
+    const {stderr} = await sandbox.trainctl(`run --image any --files code --sweep A=1,2 ${more} -- true`)
+    expect(stderr.match(/using 1 file from/g)).toHaveLength(1)
+  }
+})

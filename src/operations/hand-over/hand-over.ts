@@ -5,9 +5,7 @@ import type {Assessment} from '../../diagnose/assess'
 import {freshCopy} from '../../draft/fresh-copy'
 import {manifestHash, originHash, stamped} from '../../draft/identity'
 import {goesWith, isShared} from '../../draft/ownership'
-import {usesIn} from '../../draft/uses'
 import {namespaceOf, uidOf} from '../../kube/api/metadata'
-import {CONFIG_MAP, SECRET} from '../../kube/api/resources'
 import {Observer} from '../../observe/observer'
 import {dismiss} from '../delete/dismiss'
 import {shareKept} from '../delete/kept-objects'
@@ -138,15 +136,9 @@ export async function chargeOf(session: Session, {situation: {kind, snapshot}}: 
   const copy = freshCopy(snapshot, kind).job
   const object = stamped(copy, originHash(job) ?? manifestHash(copy))
   const first = {kind, object, locate: () => ({}), owned: [], madeAs: uidOf(job)}
-  const named = usesIn(job).filter((use) => use.kind === SECRET.kind || use.kind === CONFIG_MAP.kind)
-  const [
-    {
-      jobs: [draft = first],
-    },
-    {objects},
-  ] = await Promise.all([
+  const [{jobs}, objects] = await Promise.all([
     withRuntimes(await session.cluster(), {jobs: [first], companions: [], notes: []}),
-    new Predecessors(session).ownedAround(job, kind, named),
+    new Predecessors(session).ownedAmongUsed(job, kind),
   ])
-  return {draft, owned: objects.filter((each) => goesWith(each, job) || isShared(each))}
+  return {draft: jobs[0] ?? first, owned: objects.filter((each) => goesWith(each, job) || isShared(each))}
 }

@@ -1,52 +1,36 @@
 import {formatDuration} from '../../base/duration'
-import {uniqueBy} from '../../base/groups'
+import {groupBy, uniqueBy} from '../../base/groups'
 import {mapInParallel} from '../../base/parallel'
 import {count, listOf} from '../../base/phrases'
 import type {CommandError} from '../../contract/command-error'
-import type {Assessment} from '../../diagnose/assess'
-import {isFinal} from '../../diagnose/phase'
 import {isCopy, type JobDraft} from '../../draft/draft'
 import {isMadeByTrainctl, isMarkedAsOwned} from '../../draft/ownership'
 import {uses} from '../../draft/uses'
 import {kindName} from '../../kinds/kind-names'
 import {namespaceOf, uidOf} from '../../kube/api/metadata'
 import {queryFor} from '../../kube/api/query'
-import {hasStatus, isPassing} from '../../kube/client/errors'
 import type {LiveJob} from '../../observe/inspect'
-import {Observer} from '../../observe/observer'
-import {deleteJob} from '../delete/delete-job'
-import {dismiss} from '../delete/dismiss'
-import {checkForcing} from '../delete/force-delete'
-import {saveLastEvidence} from '../delete/last-evidence'
-import {isFree} from '../delete/leftovers'
-import {lostTheRace} from '../delete/termination-errors'
-import {
-  outageOf,
-  refuseObstructed,
-  survey,
-  type TerminationOptions,
-  waitUntilTerminated,
-  warnOfRisks,
-} from '../delete/wait-terminated'
+import type {Observer} from '../../observe/observer'
+import type {TerminationOptions} from '../delete/wait-terminated'
 import {assessAbsent, isOfRecord, type KnownJob} from '../find/recorded-jobs'
 import {asCommandError, withAdvice} from '../session/command-errors'
 import {commandFor, followingVerb, referenceTo} from '../session/job-names'
-import {sitOutOutage} from '../session/outage'
 import {absentJobReport, phaseWithTime} from '../session/result-lines'
 import type {JobResult} from '../session/results'
 import type {Session} from '../session/session'
-import {liveJobOf, newJobReport} from '../session/tracking'
+import {newJobReport} from '../session/tracking'
 import {CATCH_UP_MS} from '../validate/quota-lag'
 import {checkAgain} from '../validate/server-check'
-import {judgeAgain, type WaitGrounds} from '../wait/judge-again'
+import type {WaitGrounds} from '../wait/judge-again'
 import {isRecreate, LaunchBackups} from './backups'
 import {applyCompanions} from './companions'
 import {createJob} from './create-job'
+import {freeNames} from './free-names'
 import {mend} from './mend'
 import {SharedFiles} from './owned/shared'
 import {adoptUnowned} from './owned/unowned'
 import {isTwin} from './plan/conflicts'
-import {isFresh, type JobPlan, type LaunchPlan, ownedObjectsOf} from './plan/plan'
+import {isFresh, type JobPlan, type LaunchPlan, ownedObjectsOf, subjectOf} from './plan/plan'
 import {proveRoom} from './prove-room'
 
 export interface LaunchOptions extends TerminationOptions {
@@ -149,13 +133,15 @@ class Launch {
 
   /** Gives the reason to keep the old job, if there is one. */
   private async carryOut(): Promise<string | undefined> {
-    const whyKept = await this.clearNames()
+    const freeing = {...this.options, backups: this.backups, ensureRoom: () => this.ensureRoom()}
+    const whyKept = await freeNames(this.session, this.fresh, freeing)
     if (whyKept) {
       await this.rollBack()
       return whyKept
     }
     if (this.fresh.length > 0) await applyCompanions(this.session, this.plan.companions, this.quotaLagMs)
     await this.options.gates?.beforeCreate?.()
+    this.tellOfFiles()
     await this.createJobs()
     await this.shared.afterCreates()
     const kept = this.plan.jobs.filter((job) => !isFresh(job))
@@ -173,88 +159,16 @@ class Launch {
     ])
   }
 
-  /** Gives the reason if the delete has been called off. */
-  private async clearNames(): Promise<string | undefined> {
-    const {session, fresh, options} = this
-    const cluster = await session.cluster()
-    const namesToFree = fresh.map(({nameToFree}) => nameToFree)
-    const replaced = fresh.filter(({action}) => action === 'replace')
-    const noteDeleted = await saveLastEvidence(
-      session,
-      replaced.flatMap(({existing}) => existing ?? []),
-    )
-    // Old pods are watched from before the delete. Otherwise the usual case is a free name, which one look shows.
-    const observer = new Observer(cluster, 'live', fresh.length)
-    try {
-      const leftovers = await survey(
-        session,
-        replaced.length > 0 ? observer : new Observer(cluster, 'once', fresh.length),
-        namesToFree,
-      )
-      refuseObstructed(namesToFree, leftovers)
-      warnOfRisks(session, options)
-      if (replaced.length > 0) await this.readyToDelete(observer, replaced)
-      const due = replaced.length > 0 ? options.due : undefined
-      const whyKept = due && (await judgeAgain(session, cluster, liveJobOf(due.assessment), due))
-      if (whyKept) return whyKept
-      if (!options.gates?.haveBackup) await this.backups.save(fresh)
-      // A supervisor would undo what follows, and a record that has ended would pass for the new job's.
-      await mapInParallel(fresh, async ({supervision}) => supervision && dismiss(session, supervision, 'keeps-objects'))
-      if (replaced.length > 0) await options.gates?.beforeDelete?.()
-      if (replaced.length > 0) await this.deleteOld(replaced, noteDeleted)
-      if (replaced.length === 0 && leftovers.every(isFree)) return undefined
-      const what = options.waitTerminated ? 'the old pods to terminate' : 'the old job to go'
-      const titles = {doing: `Waiting for ${what}`, done: `Waited for ${what}`, subject: this.subject}
-      await session.step(titles, (step) => waitUntilTerminated(session, observer, namesToFree, options, step))
-      return undefined
-    } finally {
-      observer.stop()
-    }
-  }
-
-  /** Whatever would stop the wait for the old pods, or the creates after it, must stop the command now. */
-  private async readyToDelete(observer: Observer, replaced: JobPlan[]): Promise<void> {
-    const namesToFree = replaced.map(({nameToFree}) => nameToFree)
-    await sitOutOutage(() => isPassing(outageOf(observer, namesToFree)), this.session.signal)
-    const outage = outageOf(observer, namesToFree)
-    if (outage) throw outage
-    if (this.options.forceDeletePods) await checkForcing(this.session, namesToFree)
+  private async ensureRoom(): Promise<void> {
     if (this.plan.isSureToFit) return
     for (const job of this.fresh) this.begun.add(job)
     await proveRoom(this.session, this.plan, this.shared)
   }
 
-  private async deleteOld(jobs: JobPlan[], noteDeleted: (old: Assessment) => void): Promise<void> {
-    const cluster = await this.session.cluster()
-    const what = jobs.length === 1 ? 'the old job' : count(jobs.length, 'old job')
-    await this.session.step(
-      {doing: `Deleting ${what}`, done: `Deleted ${what}`, subject: this.subject},
-      async (step) => {
-        await mapInParallel(jobs, async (plan) => {
-          const {draft, existing} = plan
-          if (!existing) return
-          this.backups.expose(plan)
-          try {
-            await deleteJob(
-              cluster,
-              {kind: draft.kind, job: existing.situation.snapshot.job},
-              this.options.waitTerminated ? undefined : 'Background',
-            )
-          } catch (error) {
-            if (hasStatus(error, 400, 401, 403, 422)) this.backups.noteRefusal(plan)
-            throw hasStatus(error, 409) ? lostTheRace(draft.object) : error
-          }
-          noteDeleted(existing)
-          const was = `${isFinal(existing.report.phase) ? 'had' : 'had been'} ${phaseWithTime(existing)}`
-          this.session.emit({
-            type: 'step-did',
-            text: `deleted the old job, which ${was}`,
-            subject: draft.object.metadata.name,
-          })
-          if (jobs.length === 1) step.note(was)
-        })
-      },
-    )
+  /** Jobs that have the same files share one note, even if later launches make some of them. */
+  private tellOfFiles(): void {
+    for (const [note, jobs] of groupBy(this.fresh, ({draft}) => draft.files?.note))
+      if (note) this.session.once(`note ${note}`, () => this.session.say(note, subjectOf(jobs)))
   }
 
   private async createJobs(): Promise<void> {
@@ -266,30 +180,33 @@ class Launch {
     if (holdBack) return this.holdBack(holdBack)
     if (fresh.length === 0) return
     const what = fresh.length > 1 ? count(fresh.length, 'job') : `the ${fresh.some(isRecreate) ? 'new ' : ''}job`
-    await session.step({doing: `Creating ${what}`, done: `Created ${what}`, subject: this.subject}, async (step) => {
-      for (const {draft, isDeferred} of fresh) if (isDeferred) await checkAgain(session, draft)
-      await this.shared.beforeCreates(this.quotaLagMs)
-      if (this.isBrief)
-        for (const note of new Set(fresh.flatMap(({draft}) => draft.files?.note ?? []))) session.say(note)
-      let made = 0
-      const createOne = async (plan: JobPlan): Promise<void> => {
-        const {object, files} = plan.draft
-        await this.create(plan)
-        await this.backups.release(plan)
-        // The note on the files has told of trainctl's own objects.
-        const untold = listOf(
-          plan.carried.filter((each) => !((files && isMadeByTrainctl(each)) || isMarkedAsOwned(each))).map(referenceTo),
-        )
-        const kept = untold && `${isCopy(plan.draft) ? 'made its own' : 'kept'} ${untold}`
-        if (kept) session.emit({type: 'step-did', text: kept, subject: object.metadata.name})
-        step.note(fresh.length > 1 ? `${++made} of ${fresh.length}` : kept)
-      }
-      await mapInParallel(fresh, createOne, this.isBrief && this.plan.isSureToFit ? FEW : 1)
-      if (!this.isBrief) return
-      const namespaces = listOf([...new Set(fresh.map(({draft}) => namespaceOf(draft.object)))])
-      const {context} = await session.cluster()
-      session.emit({type: 'step-did', text: `created ${what} in namespace ${namespaces} (context ${context})`})
-    })
+    await session.step(
+      {doing: `Creating ${what}`, done: `Created ${what}`, subject: subjectOf(fresh)},
+      async (step) => {
+        for (const {draft, isDeferred} of fresh) if (isDeferred) await checkAgain(session, draft)
+        await this.shared.beforeCreates(this.quotaLagMs)
+        let made = 0
+        const createOne = async (plan: JobPlan): Promise<void> => {
+          const {object, files} = plan.draft
+          await this.create(plan)
+          await this.backups.release(plan)
+          // The note on the files has told of trainctl's own objects.
+          const untold = listOf(
+            plan.carried
+              .filter((each) => !((files && isMadeByTrainctl(each)) || isMarkedAsOwned(each)))
+              .map(referenceTo),
+          )
+          const kept = untold && `${isCopy(plan.draft) ? 'made its own' : 'kept'} ${untold}`
+          if (kept) session.emit({type: 'step-did', text: kept, subject: object.metadata.name})
+          step.note(fresh.length > 1 ? `${++made} of ${fresh.length}` : kept)
+        }
+        await mapInParallel(fresh, createOne, this.isBrief && this.plan.isSureToFit ? FEW : 1)
+        if (!this.isBrief) return
+        const namespaces = listOf([...new Set(fresh.map(({draft}) => namespaceOf(draft.object)))])
+        const {context} = await session.cluster()
+        session.emit({type: 'step-did', text: `created ${what} in namespace ${namespaces} (context ${context})`})
+      },
+    )
   }
 
   private async holdBack(takeOver: (plan: JobPlan) => Promise<KnownJob>): Promise<void> {
@@ -308,12 +225,11 @@ class Launch {
 
   private async create(plan: JobPlan): Promise<void> {
     const {session, observer, quotaLagMs} = this
-    const {kind, object, files} = plan.draft
+    const {kind, object} = plan.draft
     const {namespace, name} = object.metadata
     const {willWait} = this.options
     if (willWait) await observer.answers([observer.gather(queryFor(kind, {namespace, name}))])
     this.sent.push(plan.draft)
-    if (files?.note && !this.isBrief) session.say(files.note, name)
     this.begun.add(plan)
     for (const each of plan.owned) await each.beforeCreate(quotaLagMs)
     const onDoubt = (isInDoubt: boolean): void => {
@@ -406,9 +322,5 @@ class Launch {
     }
     const advice = this.options.gates?.haveBackup ? undefined : await this.backups.settle(exitCode)
     return advice ? withAdvice(error, advice) : asCommandError(error)
-  }
-
-  private get subject(): string | undefined {
-    return this.fresh.length === 1 ? this.fresh[0]?.draft.object.metadata.name : undefined
   }
 }

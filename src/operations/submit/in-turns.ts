@@ -27,9 +27,7 @@ export function laterJob(
   options: PlanOptions & LaunchOptions,
 ): LaterJob {
   const {kind, object} = draft
-  // The first jobs have said which files they ship.
-  const files = draft.files && {...draft.files, note: undefined}
-  const pinned: JobDraft = {...draft, files, replaces: draft.replaces ?? existing?.report.uid}
+  const pinned: JobDraft = {...draft, replaces: draft.replaces ?? existing?.report.uid}
   const input = {
     jobs: [pinned],
     companions: companions.flatMap(({manifest}) => (uses(object, manifest.object) ? manifest : [])),

@@ -51,7 +51,10 @@ function isAtWork(supervision: Supervision | undefined): boolean {
 /** A launch whose jobs have their supervisors at work when it returns. */
 export async function launchSupervised(
   handOver: HandOver,
-  ...[session, observer, plan, options]: [Session, Observer, LaunchPlan, LaunchOptions]
+  session: Session,
+  observer: Observer,
+  plan: LaunchPlan,
+  options: LaunchOptions,
 ): Promise<Launched> {
   let launched: Launched = {jobs: [], sent: [], results: []}
   try {

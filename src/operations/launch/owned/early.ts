@@ -47,11 +47,16 @@ export async function ownAfterEarly(
   })
 }
 
+/** After a signal there is little time, since a kill may follow it. */
+export function connectToRollBack(session: Session): Promise<Cluster> {
+  return session.lastResort(session.signal.aborted ? 3000 : 20_000)
+}
+
 /** What was made early goes again, unless a job that needs it came to be after all. */
 export async function removeUnused(session: Session, object: KubeObject, job: KubeObject): Promise<void> {
   const {namespace, name} = object.metadata
   try {
-    const cluster = await session.lastResort(session.signal.aborted ? 3000 : 20_000)
+    const cluster = await connectToRollBack(session)
     const [there, live] = await Promise.all([liveCopyOf(cluster, object), namesakeOf(cluster, job)])
     if (!there || !awaits(there, job)) return
     if (live && (uses(live, object) || hashOf(live) === hashOf(job))) await own(cluster, [object], live)

@@ -12,7 +12,7 @@ import {namesakeOf} from '../../find/served-kinds'
 import {jobKey, referenceTo} from '../../session/job-names'
 import type {Session} from '../../session/session'
 import {stateOfOwner} from '../plan/owners'
-import {removeUnused} from './early'
+import {connectToRollBack, removeUnused} from './early'
 import {filesOf} from './files'
 import {coreTypeOf, liveCopyOf, own} from './own'
 
@@ -81,7 +81,7 @@ export class SharedFiles {
     const {session} = this
     await mapInParallel(this.shares, async (share) => {
       try {
-        const cluster = await session.lastResort(session.signal.aborted ? 3000 : 20_000)
+        const cluster = await connectToRollBack(session)
         await mapInParallel(inDoubt, async (job) => {
           const live = await namesakeOf(cluster, job)
           if (live && uses(live, share.object)) this.add(live)

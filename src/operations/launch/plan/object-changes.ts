@@ -1,10 +1,8 @@
 import {uniqueBy} from '../../../base/groups'
 import {mapInParallel} from '../../../base/parallel'
 import {goesWith} from '../../../draft/ownership'
-import {usesIn} from '../../../draft/uses'
 import {isTerminating, uidOf} from '../../../kube/api/metadata'
 import type {KubeObject} from '../../../kube/api/objects'
-import {CONFIG_MAP, SECRET} from '../../../kube/api/resources'
 import type {Cluster} from '../../../kube/client/cluster'
 import type {ObjectChanges} from '../../../validate/live/object-quota'
 import type {NameToFree} from '../../delete/leftovers'
@@ -52,7 +50,6 @@ export async function objectChangesOf(
 /** What the old job's controller made is left out, since the new job's controller needs that room again. */
 async function goingWith(predecessors: Predecessors, {old, kind, owned}: NameToFree): Promise<KubeObject[]> {
   if (!old) return []
-  const named = usesIn(old).filter((use) => use.kind === SECRET.kind || use.kind === CONFIG_MAP.kind)
-  const {objects} = await predecessors.ownedAround(old, kind, named)
+  const objects = await predecessors.ownedAmongUsed(old, kind)
   return [old, ...[...objects, ...owned].filter((each) => goesWith(each, old))]
 }

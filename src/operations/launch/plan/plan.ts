@@ -7,7 +7,7 @@ import type {Overrides} from '../../../draft/overrides'
 import {isShared} from '../../../draft/ownership'
 import type {SpecChange} from '../../../draft/spec-changes'
 import {uses} from '../../../draft/uses'
-import {isTerminating, uidOf} from '../../../kube/api/metadata'
+import {isTerminating, namespaceOf, uidOf} from '../../../kube/api/metadata'
 import type {KubeObject} from '../../../kube/api/objects'
 import type {NameToFree} from '../../delete/leftovers'
 import {warnOfRemotePods} from '../../delete/remote-pods'
@@ -35,7 +35,7 @@ import type {Predecessor, Predecessors} from './predecessors'
 import {changesOf} from './replacement-changes'
 import {asOneRun, isAlreadyMade} from './resumption'
 import {checkRights} from './rights'
-import {checkRoom} from './room'
+import {checkRoom, quotaReader} from './room'
 
 export interface PlanOptions extends CarryOverOptions {
   ifExists: IfExists
@@ -99,15 +99,19 @@ export async function planLaunch(
   const whole = {jobs: checked.jobs.map(({draft}) => draft.object), companions}
   const conflicts = checked.jobs.flatMap(({draft, existing}) => conflictOf(draft.object, existing, whole, ifExists))
   if (conflicts.length > 0) throw new NamesTaken(conflicts, twinsIn(checked))
+  const cluster = await session.cluster()
+  const readQuotas = quotaReader(cluster)
+  // A new job with objects of its own is sure to need the quotas, so they are read while those objects are checked.
+  for (const {draft, existing} of checked.jobs)
+    if (!existing && (draft.owned[0] || draft.files?.objects[0])) void readQuotas(namespaceOf(draft.object))
   const backups = checked.jobs.flatMap(({backup}) => backup ?? [])
   const jobs = await mapInParallel(asOneRun(checked.jobs, backups), (job) =>
-    planJob(session, predecessors, {...job, action: actionFor(session, job, backups, ifExists)}, companions, options),
+    planJob(session, predecessors, {...job, action: actionFor(job, backups, ifExists)}, companions, options),
   )
   const launched = jobs.filter(isFresh).map(({draft}) => draft.object)
   const replaced = jobs.flatMap(({action, nameToFree}) => (action === 'replace' && nameToFree.old) || [])
-  const cluster = await session.cluster()
   const [isSureToFit] = await Promise.all([
-    checkRoom(cluster, predecessors, workOf({jobs, companions})),
+    checkRoom(cluster, predecessors, workOf({jobs, companions}), readQuotas),
     checkRights(cluster, replaced, checked.held),
     new SharedFiles(session, jobs).check(),
     launched.length > 0 && checkOtherUsers(session, companions, launched, options.yes ?? false),
@@ -137,6 +141,11 @@ function twinsIn({jobs, companions}: CheckedDraft): Twin[] {
 /** Whether the launch will create the job. */
 export function isFresh({action}: JobPlan): boolean {
   return action === 'create' || action === 'replace'
+}
+
+/** A step or a note names its job only where there is just one. */
+export function subjectOf([only, another]: JobPlan[]): string | undefined {
+  return another ? undefined : only?.draft.object.metadata.name
 }
 
 export function ownedObjectsOf({owned, shared}: JobPlan): KubeObject[] {
@@ -193,7 +202,6 @@ function savedFor(backup: Backup | undefined, {carryOver}: PlanOptions): KubeObj
 }
 
 function actionFor(
-  _session: Session,
   {draft, existing}: CheckedDraft['jobs'][number],
   backups: Backup[],
   ifExists: IfExists,

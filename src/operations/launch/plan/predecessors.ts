@@ -3,10 +3,11 @@ import type {Assessment} from '../../../diagnose/assess'
 import {awaitedJobOf, awaits} from '../../../draft/awaiting'
 import type {JobDraft} from '../../../draft/draft'
 import {isDependent, isShared, ownerless, ownersOf} from '../../../draft/ownership'
+import {usesIn} from '../../../draft/uses'
 import type {JobKind} from '../../../kinds/job-kind'
 import {isTerminating} from '../../../kube/api/metadata'
 import type {KubeObject} from '../../../kube/api/objects'
-import {SERVICE} from '../../../kube/api/resources'
+import {CONFIG_MAP, SECRET, SERVICE} from '../../../kube/api/resources'
 import {hasStatus} from '../../../kube/client/errors'
 import {holdsName, type Supervision} from '../../../supervision/record'
 import {type Backup, loadBackup} from '../../find/backup-files'
@@ -108,6 +109,12 @@ export class Predecessors {
         ),
       forbidden: named.filter((_, place) => found[place] === 'forbidden'),
     }
+  }
+
+  /** The same for the Secrets and ConfigMaps that the job itself names. */
+  async ownedAmongUsed(job: KubeObject, kind: JobKind): Promise<KubeObject[]> {
+    const named = usesIn(job).filter((use) => use.kind === SECRET.kind || use.kind === CONFIG_MAP.kind)
+    return (await this.ownedAround(job, kind, named)).objects
   }
 
   /** One copy serves all the jobs, since a thousand of them would not fit in memory. */

@@ -19,18 +19,37 @@ import type {Predecessors} from './predecessors'
 /** After this, dry runs are asked in place of the quotas. */
 const READ_LIMIT_MS = 5000
 
+type QuotaReader = (namespace: string) => Promise<ResourceQuota[] | undefined>
+
+/** It lists each namespace's quotas once, so it serves one check. It gives nothing where they cannot be read. */
+export function quotaReader(cluster: Cluster): QuotaReader {
+  const lists = new Map<string, ReturnType<QuotaReader>>()
+  return (namespace) => {
+    const list =
+      lists.get(namespace) ??
+      atMost(READ_LIMIT_MS, cluster.list<ResourceQuota>(RESOURCE_QUOTA, {namespace})).then((read) => read?.items)
+    lists.set(namespace, list)
+    return list
+  }
+}
+
 /**
  * Stops the command unless the quotas have room for all of its work together, once the old jobs are gone.
  * False where that is not certain, because the quotas cannot be read.
  */
-export async function checkRoom(cluster: Cluster, predecessors: Predecessors, work: Work): Promise<boolean> {
+export async function checkRoom(
+  cluster: Cluster,
+  predecessors: Predecessors,
+  work: Work,
+  readQuotas = quotaReader(cluster),
+): Promise<boolean> {
   const objects = [...work.jobs, ...work.others]
   // The dry run of a lone job has settled this, unless it is a pod, which may be larger than the one before it.
   if (work.others.length === 0 && objects.length <= 1 && !objects.some((each) => isKind(each, POD))) return true
   const namespaces = [...new Set(objects.flatMap(({metadata}) => metadata.namespace ?? []))]
-  const answers = await mapInParallel(namespaces, (namespace) => {
+  const answers = await mapInParallel(namespaces, async (namespace) => {
     const isHere = ({metadata}: KubeObject): boolean => metadata.namespace === namespace
-    return roomIn(cluster, predecessors, namespace, {
+    return roomIn(cluster, predecessors, namespace, await readQuotas(namespace), {
       jobs: work.jobs.filter(isHere),
       others: work.others.filter(isHere),
       namesToFree: work.namesToFree.filter(({manifest}) => isHere(manifest)),
@@ -45,9 +64,9 @@ async function roomIn(
   cluster: Cluster,
   predecessors: Predecessors,
   namespace: string,
+  listed: ResourceQuota[] | undefined,
   work: Work,
 ): Promise<{findings: Finding[]; isCertain: boolean}> {
-  const listed = (await atMost(READ_LIMIT_MS, cluster.list<ResourceQuota>(RESOURCE_QUOTA, {namespace})))?.items
   const brought = work.others.filter((each) => isKind(each, RESOURCE_QUOTA)) as ResourceQuota[]
   if (listed?.length === 0) return {findings: [], isCertain: true}
   const objectChanges = await objectChangesOf(cluster, predecessors, work)
