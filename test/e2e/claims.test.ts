@@ -126,6 +126,19 @@ test.for(['', '--delete-volumes'])('--cleanup %s and a job that has come to own 
   expect(stderr).toMatch(flag ? 'deleted (--cleanup on-abort)' : /--cleanup kept job\/train.*claim checkpoints/)
 })
 
+terminalTest("a yes to a selector's jobs gives up no claim to --cleanup", async ({sandbox}) => {
+  await sandbox.create(job({labels: {sweep: 'lr'}, pod: UNSCHEDULABLE}))
+  const created = (await proxied(sandbox)).hold(CREATE_JOB, {when: 'after'})
+  const terminal = sandbox.terminal('recreate -l sweep=lr --cleanup on-abort --start-timeout 1s')
+  await terminal.waitFor('Recreate it?')
+  terminal.type('y\r')
+  await created.reached
+  const train = await sandbox.get('jobs', 'train')
+  await createClaim(sandbox, 'checkpoints', train)
+  created.release()
+  expect([(await terminal.done).code, await sandbox.isIntact(train)]).toEqual([3, true])
+})
+
 test('--start-attempts keeps a job that has come to own a claim', async ({sandbox}) => {
   sandbox.write('job.yaml', job({pod: UNSCHEDULABLE}))
   const created = (await proxied(sandbox)).hold(CREATE_JOB, {when: 'after'})

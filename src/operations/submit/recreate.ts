@@ -54,9 +54,7 @@ export async function recreate(session: Session, {source, ...options}: RecreateR
   // Whoever names a job asks for that job to be deleted, and not for one that has the name of its copy.
   const makesCopy = options.overrides !== undefined && overridden(draft, options.overrides).jobs.some(isCopy)
   const ifExists = options.ifExists ?? (makesCopy ? 'fail' : 'recreate')
-  // A selector has asked already.
-  const yes = options.yes || (hasSelector && !makesCopy)
-  return submit(session, {draft, ...options, ifExists, yes}, predecessors)
+  return submit(session, {draft, ...options, ifExists, isConfirmed: hasSelector && !makesCopy}, predecessors)
 }
 
 export interface RerunRequest extends RecreateOptions {

@@ -8,6 +8,7 @@ import {formatChange} from '../../draft/spec-changes'
 import {Observer} from '../../observe/observer'
 import {confirmStopping, tellOfOthers} from '../find/confirmation'
 import type {JobReference} from '../find/job-references'
+import {isOpenShift} from '../find/served-kinds'
 import type {Conduct, SupervisorOptions} from '../hand-over/orders'
 import {reportDryRun} from '../launch/dry-run'
 import {awaitFirstReaction} from '../launch/first-reaction'
@@ -43,12 +44,14 @@ export interface SubmitOptions extends Omit<PlanOptions, keyof Conduct>, Conduct
 
 export interface SubmitRequest extends SubmitOptions {
   draft: Draft
+  /** The user has agreed to replace the old jobs. Unlike `yes`, that allows nothing else. */
+  isConfirmed?: boolean
 }
 
 /** The whole of `submit`, and of `recreate` once it has its manifests. */
 export async function submit(
   session: Session,
-  {draft, ...options}: SubmitRequest,
+  {draft, isConfirmed, ...options}: SubmitRequest,
   predecessors = new Predecessors(session),
 ): Promise<JobsResult> {
   requireJob(session.kinds, draft)
@@ -68,7 +71,7 @@ export async function submit(
   const start = await launcherOf(session, now, plan, options)
   if (options.dryRun) return reportDryRun(session, plan)
   const replaced = plan.jobs.flatMap(({action, existing}) => (action === 'replace' && existing) || [])
-  if (options.yes) await tellOfOthers(session, replaced)
+  if (options.yes || isConfirmed) await tellOfOthers(session, replaced)
   else await confirmStopping(session, 'recreate', replaced)
 
   const observer = new Observer(await session.cluster(), 'live', draft.jobs.length)
@@ -144,7 +147,7 @@ async function validate(
   session: Session,
   predecessors: Predecessors,
   draft: Draft,
-  options: PlanOptions,
+  options: SubmitOptions,
 ): Promise<LaunchPlan> {
   const {jobs, companions} = draft
   const named = options.overrides ? overridden(draft, options.overrides) : draft
@@ -152,6 +155,8 @@ async function validate(
     session,
     named.jobs.map(({object}) => object),
   )
+  // A supervisor's plan needs the list of the cluster's APIs, which this fetches beside the checks.
+  if (options.supervisor) void isOpenShift(await session.cluster())
   const subject = jobs[0] && jobs.length === 1 ? referenceTo(jobs[0].object) : count(jobs.length, 'job')
   const files = [...new Set([...jobs, ...companions].flatMap(({locate}) => locate().file ?? []))]
   const what =
