@@ -123,15 +123,9 @@ export abstract class BaseCommand<Table> extends Command {
 
 /** The flags that chose the cluster and the identity, to repeat in the commands that hints offer. */
 function connectionFlagsIn(flags: GlobalFlags): string[] {
-  return [...clusterFlagsIn(flags), ...wordsOf(flags, ['as', 'as-uid', 'as-group'])]
-}
-
-function clusterFlagsIn(flags: GlobalFlags): string[] {
-  return wordsOf(flags, ['kubeconfig', 'context'])
-}
-
-function wordsOf<Name extends string>(flags: Partial<Record<Name, string | string[]>>, names: Name[]): string[] {
-  return names.flatMap((name) => [flags[name] || []].flat().flatMap((value) => [`--${name}`, `${value}`]))
+  return (['kubeconfig', 'context', 'as', 'as-uid', 'as-group'] as const).flatMap((name) =>
+    [flags[name] || []].flat().flatMap((value) => [`--${name}`, value]),
+  )
 }
 
 function openSession(kinds: Kinds, flags: GlobalFlags, output: Output, {signal, outputClosed}: Interruption): Session {
@@ -147,7 +141,6 @@ function openSession(kinds: Kinds, flags: GlobalFlags, output: Output, {signal, 
       onRequest: flags.verbose ? (line) => output.terminal.err.print([clean(line)]) : undefined,
       aroundPrompt: (run) => output.aside(run),
     },
-    clusterFlags: clusterFlagsIn(flags),
     namespace: flags.namespace,
     trustsController: flags['trust-controller'],
     keepsHistory: !/^(off|0|false|no)$/i.test(process.env.TRAINCTL_HISTORY ?? ''),

@@ -15,7 +15,7 @@ export interface TrainctlCommand {
  * A line to paste. A string is printed as it is. The others reach the cluster, so they get the flags that chose it when
  * they are written out. `context` ties one to the cluster of an earlier command.
  */
-export type Command = string | ((TrainctlCommand | {kubectl: string[]}) & {context?: string})
+export type Command = string | ((TrainctlCommand | {kubectl: string[]; isForAdministrator?: true}) & {context?: string})
 
 export interface Advice {
   /** Sentences that hold with or without the commands. */
@@ -42,6 +42,11 @@ export function kubectl(...words: string[]): Command {
   return {kubectl: words}
 }
 
+/** An administrator runs it, and must not act as the user. */
+export function administratorsKubectl(...words: string[]): Command {
+  return {kubectl: words, isForAdministrator: true}
+}
+
 export function isTrainctl(command: Command): command is TrainctlCommand {
   return typeof command !== 'string' && 'verb' in command
 }
@@ -55,10 +60,16 @@ export function commandText(command: Command, connectionFlags: string[] = []): s
   if (typeof command === 'string') return command
   const isChosen = command.context === undefined || connectionFlags.includes('--context')
   const flags = isChosen ? connectionFlags : [...connectionFlags, '--context', command.context ?? '']
-  if ('kubectl' in command) return shellLine('kubectl', ...command.kubectl, ...flags)
+  if ('kubectl' in command)
+    return shellLine('kubectl', ...command.kubectl, ...(command.isForAdministrator ? withoutIdentity(flags) : flags))
   const {verb, job, namespace, run, more = []} = command
   const subject = [job ?? [], namespace === undefined ? [] : ['-n', namespace], run ? ['--run', run] : []].flat()
   return shellLine('trainctl', verb, ...subject, ...flags, ...more)
+}
+
+/** The flags come in pairs of a name and a value. */
+function withoutIdentity(flags: string[]): string[] {
+  return flags.filter((_, place) => !flags[place - (place % 2)]?.startsWith('--as'))
 }
 
 /** Each command has a line of its own, indented by two spaces. */

@@ -78,6 +78,11 @@ export function stamped(job: KubeObject, hash = hashOf(job) ?? manifestHash(job)
   return annotated(job, {[SUBMISSION_ID]: randomUUID(), [MANIFEST_HASH]: hash})
 }
 
+/** A copy still counts as made from the manifest of its original, where that is known. */
+export function stampedAsCopy(copy: KubeObject, original: KubeObject): KubeObject {
+  return stamped(copy, originHash(original) ?? manifestHash(copy))
+}
+
 export function hashOf(job: KubeObject): string | undefined {
   return job.metadata.annotations?.[MANIFEST_HASH]
 }

@@ -2,6 +2,8 @@ import {shellLine} from '../base/shell'
 import {literal} from '../kube/api/expansion'
 import {withPrefix} from './command-prefix'
 
+/** The word that marks a set-up among the prefixes of a command. */
+export const SETUP_PREFIX = 'trainctl-setup'
 /** Every line that a set-up prints starts with this, so any piece of a log tells set-up from training. */
 export const SETUP_LABEL = '[trainctl setup] '
 /** The first words after that label, so that a silent set-up shows too. */
@@ -54,5 +56,5 @@ const SCRIPT = [
 export function withSetup(command: string[], setup: string): string[] {
   // People write `source`, so bash runs the set-up where the image has it.
   const inBestShell = `exec "$(command -v bash || echo sh)" -c ${shellLine(SCRIPT)} "$0" "$@"`
-  return withPrefix(command, 'trainctl-setup', literal(inBestShell), literal(setup))
+  return withPrefix(command, SETUP_PREFIX, literal(inBestShell), literal(setup))
 }

@@ -20,6 +20,7 @@ import {
   expectRefusal,
   held,
   job,
+  kubeletTest,
   type Sandbox,
   test,
   volumeTest,
@@ -176,4 +177,12 @@ volumeTest('a project goes onto a claim that has no job, without what --files le
   expect((await sandbox.trainctl(`cp pvc/work:v1 back --image ${cluster.image}`)).code).toBe(0)
   expect(readdirSync(join(sandbox.cwd, 'back'))).toEqual(['.gitignore', 'train.py'])
   expectRefusal(await sandbox.trainctl('cp pvc/absent:a .'), 5, 'There is no volume claim absent')
+})
+
+kubeletTest('while the image of its pod cannot be pulled, cp says how to name another', async ({sandbox}) => {
+  await sandbox.createClaim('work')
+  const copy = sandbox.start('cp pvc/work:a . --image 127.0.0.1:1/absent:1')
+  await copy.waitFor('with --image')
+  expect((await copy.signal('SIGINT')).code).toBe(130)
+  expect(await sandbox.names('jobs')).toEqual([])
 })

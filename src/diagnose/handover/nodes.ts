@@ -2,7 +2,7 @@
 import {wholeOf} from '../../base/gist'
 import {sentence} from '../../base/phrases'
 import {earliest, latest, parseTime} from '../../base/time'
-import {hintOf} from '../../contract/hints'
+import {administratorsKubectl, hintOf} from '../../contract/hints'
 import type {Turn} from '../../kinds/hand-over'
 import {firstSeen, lastSeen} from '../../kube/api/events'
 import {createdAt, trueCondition} from '../../kube/api/metadata'
@@ -90,7 +90,6 @@ export function nodeNotDelivered(situation: Situation): Turn | undefined {
 
 /** The turn of the kubelet that has had such a pod the longest. `sinceOf` returns nothing for a pod in another state. */
 function ofKubelet(
-  {kubectl}: Situation,
   ranks: Rank[],
   sinceOf: (rank: Rank) => number | undefined,
   undone: (names: string) => string,
@@ -106,7 +105,7 @@ function ofKubelet(
   return {
     who: `the kubelet of node ${node}`,
     headline: `node ${node} ${undone(rankNames(held.filter((each) => each.node === node)))}`,
-    hint: hintOf('Ask an administrator to look at the node:', kubectl('describe', 'node', node)),
+    hint: hintOf('Ask an administrator to look at the node:', administratorsKubectl('describe', 'node', node)),
     pod: rank.pod.metadata.name,
     node,
     since,
@@ -124,7 +123,7 @@ export function podNotTaken(situation: Situation): Turn | undefined {
       return undefined
     return parseTime(trueCondition(conditions, 'PodScheduled')?.lastTransitionTime) ?? createdAt(rank.pod)
   }
-  return ofKubelet(situation, slowRanks(situation), boundAt, (names) => `has not taken up ${names}`)
+  return ofKubelet(slowRanks(situation), boundAt, (names) => `has not taken up ${names}`)
 }
 
 export function pullUnfinished(situation: Situation): Turn | undefined {
@@ -132,12 +131,7 @@ export function pullUnfinished(situation: Situation): Turn | undefined {
     const pull = hasWarning(situation, rank) ? undefined : pullUnderWay(situation.eventsAbout(rank.pod))
     return pull && isBeingCreated(rank) ? lastSeen(pull) : undefined
   }
-  return ofKubelet(
-    situation,
-    slowRanks(situation),
-    pulledSince,
-    (names) => `has not finished pulling the image of ${names}`,
-  )
+  return ofKubelet(slowRanks(situation), pulledSince, (names) => `has not finished pulling the image of ${names}`)
 }
 
 function isBeingCreated({pod}: Rank): boolean {
@@ -158,7 +152,6 @@ export function podNotSetUp(situation: Situation): Turn | undefined {
   if (pullUnderWay(events)) return undefined
   const since = latest([stageNow(rank)?.since, ...events.map(lastSeen)])
   return ofKubelet(
-    situation,
     [rank],
     () => since,
     (names) => `has not started ${names}, and gives no reason`,
@@ -175,7 +168,6 @@ export function podNotEnded(situation: Situation): Turn | undefined {
     return isOver ? latest(exits.map((exit) => parseTime(exit?.finishedAt) || undefined)) : undefined
   }
   return ofKubelet(
-    situation,
     activeRanks(situation),
     endedAt,
     (names) => `has not ended ${names}, whose containers have all exited`,

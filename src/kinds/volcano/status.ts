@@ -2,7 +2,7 @@ import {gistOf, wholeOf} from '../../base/gist'
 import {count, listOf, sentence} from '../../base/phrases'
 import {sumOf} from '../../base/sums'
 import {earliest} from '../../base/time'
-import {hintOf, kubectl} from '../../contract/hints'
+import {administratorsKubectl, hintOf} from '../../contract/hints'
 import {lastSeen} from '../../kube/api/events'
 import {valueAt} from '../../kube/api/fields'
 import {uidOf} from '../../kube/api/metadata'
@@ -213,7 +213,7 @@ function wedgeOf(family: Family<VolcanoJob>): Explanation | undefined {
     message: `Volcano ${listOf(signs)}, yet no pod exists. Before Volcano 1.8, the controller blocks for good when a job with dependsOn is created while an earlier job's pods still terminate.`,
     hint: hintOf(
       'Creating the job again does not help, and other Volcano jobs may be stalled too. Ask an administrator to restart the controller, and to upgrade to Volcano 1.8 or later. In a default installation:',
-      kubectl('rollout', 'restart', 'deployment/volcano-controllers', '-n', 'volcano-system'),
+      administratorsKubectl('rollout', 'restart', 'deployment/volcano-controllers', '-n', 'volcano-system'),
     ),
   }
 }

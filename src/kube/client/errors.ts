@@ -59,3 +59,7 @@ export function isPassing(error: unknown): boolean {
   if (!(error instanceof ApiError)) return error instanceof ConnectionError
   return error.status >= 500 || [408, 410, 429].includes(error.status)
 }
+
+export function unlessForbidden(error: unknown): undefined {
+  if (!hasStatus(error, 403)) throw error
+}

@@ -41,7 +41,7 @@ const POD_WORDS: PodWords = {
   doing: 'Starting a pod on the volume',
   done: 'Started a pod on the volume',
   purpose: 'mounts the volume for this copy',
-  hint: 'If the image is at fault, give one that has sh and tar, as in --image busybox.',
+  hint: 'If the image is at fault, name one that has sh and tar with --image.',
 }
 
 interface CopyOptions {

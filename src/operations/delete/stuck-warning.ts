@@ -1,6 +1,6 @@
 import {count, listOf} from '../../base/phrases'
 import {FINDING_TYPES, type Finding, finding} from '../../contract/findings'
-import {type Hint, hintOf, joinHints, kubectl} from '../../contract/hints'
+import {administratorsKubectl, type Hint, hintOf, joinHints, kubectl} from '../../contract/hints'
 import {isTerminating, namesOf, namespaceOf} from '../../kube/api/metadata'
 import type {KubeObject, Pod} from '../../kube/api/objects'
 import {hasEnded} from '../../kube/api/pods'
@@ -60,7 +60,7 @@ function nodeRemedy(pods: Pod[]): Hint | undefined {
   return joinHints(
     hintOf(
       'A pod goes when its node answers again or is deleted. If the machine is surely off, an administrator can say so:',
-      kubectl('taint', 'node', ...nodes, OUT_OF_SERVICE),
+      administratorsKubectl('taint', 'node', ...nodes, OUT_OF_SERVICE),
     ),
     hintOf(
       'To go ahead although the old process may still run and write checkpoints:',

@@ -2,11 +2,10 @@ import {shellLine} from '../../base/shell'
 import {FILES_VOLUME} from '../../draft/files/files-mount'
 import {prefixesOf} from '../../kinds/command-prefix'
 import type {JobKind} from '../../kinds/job-kind'
+import {SETUP_PREFIX} from '../../kinds/setup-prefix'
 import {unescaped} from '../../kube/api/expansion'
 import {isRecord, valueAt} from '../../kube/api/fields'
 import type {Container, KubeObject, PodSpec} from '../../kube/api/objects'
-
-const SETUP = 'trainctl-setup'
 
 /** What a job's first training container runs, as its user would have typed it. */
 export interface Work {
@@ -38,7 +37,7 @@ export function workOf(job: KubeObject, kind: JobKind, fromPod?: {container?: Co
   const entrypoint = valueAt(job, ['spec', 'entrypoint'])
   return {
     command: typeof entrypoint === 'string' && spec ? entrypoint : line || undefined,
-    setup: prefixes.includes(SETUP) ? prefixes[prefixes.indexOf(SETUP) + 1] : undefined,
+    setup: prefixes.includes(SETUP_PREFIX) ? prefixes[prefixes.indexOf(SETUP_PREFIX) + 1] : undefined,
     image: container.image,
     memory: container.resources?.limits?.memory,
     volumes: volumesOf(container, spec ?? fromPod?.spec),

@@ -7,10 +7,11 @@ import {submissionIdOf} from '../../draft/identity'
 import {uidOf} from '../../kube/api/metadata'
 import {NAMESPACE} from '../../kube/api/resources'
 import type {Cluster} from '../../kube/client/cluster'
+import {unlessForbidden} from '../../kube/client/errors'
 import {referenceTo} from '../session/job-names'
 import type {Session} from '../session/session'
 import {type Backup, type BackupAddress, backupPath, backupsIn, loadBackup} from './backup-files'
-import {remembersJob, unlessForbidden} from './same-cluster'
+import {remembersJob} from './same-cluster'
 import {namesakeOf} from './served-kinds'
 
 /** Where this cluster saves a backup of that name. */

@@ -10,9 +10,9 @@ import {uidOf} from '../../kube/api/metadata'
 import type {KubeObject} from '../../kube/api/objects'
 import {labelSelectorOf} from '../../kube/api/query'
 import {groupKindKey, POD} from '../../kube/api/resources'
+import {unlessForbidden} from '../../kube/client/errors'
 import type {LiveJob} from '../../observe/inspect'
 import type {Session} from '../session/session'
-import {unlessForbidden} from './same-cluster'
 
 /** The kind that kubectl would take a spelling for, where no kind of job has it. */
 export async function otherKind(session: Session, spelling: string): Promise<JobKind> {

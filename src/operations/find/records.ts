@@ -12,12 +12,12 @@ import {createdAt, isTerminating, namespaceOf} from '../../kube/api/metadata'
 import type {KubeObject} from '../../kube/api/objects'
 import {BATCH_JOB, CONFIG_MAP, type GroupKind, isKind} from '../../kube/api/resources'
 import type {Cluster} from '../../kube/client/cluster'
+import {unlessForbidden} from '../../kube/client/errors'
 import {inspect} from '../../observe/inspect'
 import {isPart, recordName, SUPERVISION} from '../../supervision/names'
 import {parseRecord, RECORD_KEY, type Supervision} from '../../supervision/record'
 import type {Session} from '../session/session'
 import type {Targets} from './find-jobs'
-import {unlessForbidden} from './same-cluster'
 
 /** A command that waits on `--after` writes its record this often, and is taken for gone after a few such times. */
 export const RENEW_MS = 20_000

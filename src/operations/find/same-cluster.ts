@@ -6,7 +6,7 @@ import type {RunReport} from '../../contract/history'
 import type {RunSummary} from '../../history/record'
 import {EVENT} from '../../kube/api/resources'
 import type {Cluster} from '../../kube/client/cluster'
-import {hasStatus} from '../../kube/client/errors'
+import {unlessForbidden} from '../../kube/client/errors'
 import type {Session} from '../session/session'
 
 type Here = Pick<Cluster, 'server' | 'context' | 'identity'>
@@ -23,10 +23,6 @@ export async function remembersJob(cluster: Cluster, namespace: string | undefin
     .list(EVENT, {namespace, fieldSelector: `involvedObject.uid=${uid}`})
     .catch(unlessForbidden)
   return Boolean(events?.items.length)
-}
-
-export function unlessForbidden(error: unknown): undefined {
-  if (!hasStatus(error, 403)) throw error
 }
 
 /** A run starts again where it ran, or in the cluster that `--context` names. */

@@ -1,22 +1,19 @@
 import {join} from 'node:path'
 import {mapInParallel} from '../../base/parallel'
 import {sentence} from '../../base/phrases'
-import {shellLine} from '../../base/shell'
 import {CommandError} from '../../contract/command-error'
 import {EXIT} from '../../contract/exit-codes'
 import {finding} from '../../contract/findings'
-import {hintOf, joinHints, kubectl} from '../../contract/hints'
+import {administratorsKubectl, hintOf, joinHints, kubectl} from '../../contract/hints'
 import type {KubeObject} from '../../kube/api/objects'
 import {builtIn, SERVICE_ACCOUNT} from '../../kube/api/resources'
 import type {Access, Cluster} from '../../kube/client/cluster'
-import {hasStatus} from '../../kube/client/errors'
+import {hasStatus, unlessForbidden} from '../../kube/client/errors'
 import {stateFolder} from '../../local/folders'
 import {writePrivateFile} from '../../local/private-file'
 import {toYaml} from '../../manifest/write'
 import {accountObjects, ownAccount, type Place} from '../../supervision/manifests'
 import {joined, type Right, rulesOf, type ServedRight, sharedRulesOf} from '../../supervision/rights'
-import {unlessForbidden} from '../find/same-cluster'
-import type {Session} from '../session/session'
 
 const RBAC = 'rbac.authorization.k8s.io'
 const [ROLE, BINDING] = [builtIn(RBAC, 'Role'), builtIn(RBAC, 'RoleBinding')]
@@ -42,8 +39,7 @@ export function accessesOf({kind: type, subresource, verbs, names}: ServedRight,
 }
 
 /** The account, Role and binding of one supervisor, proved by dry runs. Nobody can grant a right that they lack. */
-export async function planAccount(session: Session, place: Place, rights: ServedRight[]): Promise<KubeObject[]> {
-  const cluster = await session.cluster()
+export async function planAccount(cluster: Cluster, place: Place, rights: ServedRight[]): Promise<KubeObject[]> {
   const {namespace} = place
   const tryOut = async (granted: ServedRight[]): Promise<KubeObject[]> => {
     const objects = ownAccount(place, rulesOf(granted))
@@ -53,7 +49,7 @@ export async function planAccount(session: Session, place: Place, rights: Served
       cluster.create(SERVICE_ACCOUNT, account, {dryRun: true}),
       cluster.create(ROLE, role, {dryRun: true}),
     ])
-    if (mayBind === false) throw await mayNotGrant(session, namespace, rights, 'you may not create RoleBindings')
+    if (mayBind === false) throw await mayNotGrant(namespace, rights, 'you may not create RoleBindings')
     return objects
   }
   const tryLess = async (error: unknown): Promise<KubeObject[]> => {
@@ -66,7 +62,7 @@ export async function planAccount(session: Session, place: Place, rights: Served
       if (!hasStatus(error, 403)) throw error
       const lacking = /not currently held:\s*(.*)/s.exec(error.message)?.[1]?.replace(/\s+/g, ' ')
       const why = lacking ? `it needs rights that you lack yourself: ${lacking}` : error.message
-      throw await mayNotGrant(session, namespace, rights, why)
+      throw await mayNotGrant(namespace, rights, why)
     })
 }
 
@@ -94,23 +90,16 @@ export async function checkAccount(cluster: Cluster, namespace: string, name: st
   throw new CommandError(EXIT.invalid, [finding('missing-reference', message, {hint, outlook: undefined})])
 }
 
-async function mayNotGrant(
-  session: Session,
-  namespace: string,
-  rights: ServedRight[],
-  why: string,
-): Promise<CommandError> {
+async function mayNotGrant(namespace: string, rights: ServedRight[], why: string): Promise<CommandError> {
   const text = toYaml(accountObjects({name: SHARED_NAME, namespace}, sharedRulesOf(rights)))
   const file = join(stateFolder('accounts'), `${SHARED_NAME}.${namespace}.yaml`)
   const isWritten = await writePrivateFile(file, text, {isDurable: false}).then(
     () => true,
     () => false,
   )
-  // An administrator must not act as the user, so the line has no --as.
-  const apply = shellLine('kubectl', 'apply', '-f', file, ...session.clusterFlags)
   const hint = joinHints(
     isWritten
-      ? hintOf('Have an administrator apply this file:', apply)
+      ? hintOf('Have an administrator apply this file:', administratorsKubectl('apply', '-f', file))
       : 'Have an administrator apply the lines above.',
     `Then add --supervisor-account ${SHARED_NAME}. Any account with those rights will do.`,
   )

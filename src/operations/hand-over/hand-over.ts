@@ -3,7 +3,7 @@ import {mapInParallel} from '../../base/parallel'
 import {count} from '../../base/phrases'
 import type {Assessment} from '../../diagnose/assess'
 import {freshCopy} from '../../draft/fresh-copy'
-import {manifestHash, originHash, stamped} from '../../draft/identity'
+import {stampedAsCopy} from '../../draft/identity'
 import {goesWith, isShared} from '../../draft/ownership'
 import {namespaceOf, uidOf} from '../../kube/api/metadata'
 import {Observer} from '../../observe/observer'
@@ -134,7 +134,7 @@ export class HandOver {
 export async function chargeOf(session: Session, {situation: {kind, snapshot}}: Assessment): Promise<Charge> {
   const {job} = snapshot
   const copy = freshCopy(snapshot, kind).job
-  const object = stamped(copy, originHash(job) ?? manifestHash(copy))
+  const object = stampedAsCopy(copy, job)
   const first = {kind, object, locate: () => ({}), owned: [], madeAs: uidOf(job)}
   const [{jobs}, objects] = await Promise.all([
     withRuntimes(await session.cluster(), {jobs: [first], companions: [], notes: []}),

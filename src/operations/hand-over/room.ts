@@ -11,8 +11,8 @@ import type {KubeObject, PodSpec} from '../../kube/api/objects'
 import {formatQuantity} from '../../kube/api/quantity'
 import {RESOURCE_QUOTA} from '../../kube/api/resources'
 import type {Cluster} from '../../kube/client/cluster'
+import {unlessForbidden} from '../../kube/client/errors'
 import {coversPod, podCharge, type ResourceQuota} from '../../validate/live/resource-quota'
-import {unlessForbidden} from '../find/same-cluster'
 import {referenceTo} from '../session/job-names'
 
 export async function readableQuotas(cluster: Cluster, namespace: string): Promise<ResourceQuota[]> {

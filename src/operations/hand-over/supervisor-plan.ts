@@ -17,7 +17,7 @@ import {namespaceOf} from '../../kube/api/metadata'
 import type {KubeObject, PodSpec} from '../../kube/api/objects'
 import {BATCH_JOB, CONFIG_MAP, NODE, SECRET, VOLUME_CLAIM} from '../../kube/api/resources'
 import type {Cluster} from '../../kube/client/cluster'
-import {hasStatus} from '../../kube/client/errors'
+import {hasStatus, unlessForbidden} from '../../kube/client/errors'
 import {MANY_JOBS} from '../../observe/observer'
 import {QUEUE_SYSTEMS} from '../../queues/registry'
 import {
@@ -32,7 +32,6 @@ import {DEFAULT_IMAGE, newSupervisorName} from '../../supervision/names'
 import type {JobRecord, KeptObject} from '../../supervision/record'
 import {rightsFor} from '../../supervision/rights'
 import type {KnownJob} from '../find/recorded-jobs'
-import {unlessForbidden} from '../find/same-cluster'
 import {isOpenShift} from '../find/served-kinds'
 import {mostAttempts} from '../retry/next-attempt'
 import {referenceTo} from '../session/job-names'
@@ -129,7 +128,7 @@ export async function planSupervisor(
   const like = drafts.flatMap(({kind, object}) => kind.templates(object).flatMap(({template}) => template.spec ?? []))
   const size = {like, pods: pods + PODS_FOR_A_JOB * (atOnce - 1) + charges.length / 4}
   const [account, program, job, quotas] = await Promise.all([
-    options.account ? checkAccount(cluster, place.namespace, options.account) : planAccount(session, place, rights),
+    options.account ? checkAccount(cluster, place.namespace, options.account) : planAccount(cluster, place, rights),
     programOf(options),
     planJob(cluster, leader, {...place, ...size, extraMs: conduct.terminateTimeoutMs ?? 0}, options),
     readableQuotas(cluster, place.namespace),

@@ -73,6 +73,7 @@ async function create(cluster: Cluster, pod: LeasedPod): Promise<KubeObject> {
 async function started(session: Session, job: KubeObject, step: Step, hint: string): Promise<ContainerAddress> {
   const cluster = await session.cluster()
   const kind = session.kinds.asOwner(job)
+  let isAdvised = false
   for (const startedAt = Date.now(); ; ) {
     const waited = Date.now() - startedAt
     await pause(Math.min(2000, 200 + waited / 10), session.signal)
@@ -86,6 +87,11 @@ async function started(session: Session, job: KubeObject, step: Step, hint: stri
     const {summary, findings, phase} = report
     step.note(rank ? '' : summary)
     if (rank) return {namespace: namespaceOf(job), pod: rank.pod.metadata.name, container: rank.container}
+    // A registry that cannot be reached may come back, so the wait goes on, but the user may know better.
+    if (!isAdvised && findings[0]?.code === 'image-pull') {
+      isAdvised = true
+      session.say(hint)
+    }
     const isBlocked = findings.some(({outlook}) => outlook === 'permanent') && waited > BLOCKED_MS
     const hasEnded = verdict !== undefined
     if (!isBlocked && !hasEnded && waited < START_MS) continue

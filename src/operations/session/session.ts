@@ -13,8 +13,6 @@ export interface SessionOptions {
   connection?: Omit<ConnectionOptions, 'signal'>
   /** Without one, each manifest's namespace counts, and then the context's. */
   namespace?: string
-  /** The flags that chose the cluster, without those that chose an identity. */
-  clusterFlags?: string[]
   trustsController?: boolean
   keepsHistory?: boolean
   /** Nobody looks at its progress, so the figures of a job that simply trains may be some seconds old. */
@@ -34,7 +32,6 @@ export class Session {
   /** The user named a kubeconfig, a context or an identity, and took no default. */
   readonly isClusterChosen: boolean
   readonly isContextChosen: boolean
-  readonly clusterFlags: string[]
   readonly trustsController: boolean
   readonly isUnwatched: boolean
   readonly signal: AbortSignal
@@ -64,7 +61,6 @@ export class Session {
     this.namespace = namespace || undefined
     this.isClusterChosen = Boolean(kubeconfig || context || as || asUid || asGroups?.length)
     this.isContextChosen = Boolean(context)
-    this.clusterFlags = options.clusterFlags ?? []
     this.trustsController = options.trustsController ?? false
     this.isUnwatched = options.isUnwatched ?? false
     this.signal = options.signal ?? new AbortController().signal

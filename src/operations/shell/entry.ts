@@ -1,13 +1,13 @@
 import {shellLine} from '../../base/shell'
 import {prefixesOf, withPrefix} from '../../kinds/command-prefix'
 import {GATE} from '../../kinds/interactive'
+import {SETUP_PREFIX} from '../../kinds/setup-prefix'
 import {unescaped} from '../../kube/api/expansion'
 import type {Container} from '../../kube/api/objects'
 
 // The commands that enter a container. Their scripts are constants, and the user's words are only arguments.
 
 const NAME = 'trainctl-shell'
-const SETUP = 'trainctl-setup'
 /** These look after a container's own process, and would take a shell's input away. */
 const FOR_THE_CONTAINER = [GATE, 'trainctl-forward']
 
@@ -49,7 +49,7 @@ export function enteringRank(container: Container | undefined, command: string[]
   const before = container ? preparationOf(container) : []
   const steps = [
     ...(before.length > 0 ? [TAKE_VARIABLES] : []),
-    ...(before.includes(SETUP) ? [SAY_IF_UNREAD] : []),
+    ...(before.includes(SETUP_PREFIX) ? [SAY_IF_UNREAD] : []),
     ...(folder ? [`cd ${shellLine(folder)}`] : []),
     command.length > 0 ? 'exec "$@"' : BEST_SHELL,
   ]
@@ -59,7 +59,7 @@ export function enteringRank(container: Container | undefined, command: string[]
 /** Enters a new pod by way of all that came before the job's command. */
 export function enteringNewPod(container: Container, command: string[]): string[] {
   const before = preparationOf(container)
-  if (!before.includes(SETUP) || command.length > 0) return [...before, ...enteringRank(undefined, command)]
+  if (!before.includes(SETUP_PREFIX) || command.length > 0) return [...before, ...enteringRank(undefined, command)]
   return ['sh', '-c', EVEN_IF_IT_FAILS, NAME, ...before, 'sh', '-c', `kill -USR1 "$1"; ${BEST_SHELL}`, NAME]
 }
 

@@ -3,7 +3,7 @@ import type {Phase} from '../../contract/result'
 import type {Assessment} from '../../diagnose/assess'
 import {type Draft, isCopy, type JobDraft} from '../../draft/draft'
 import {freshCopy} from '../../draft/fresh-copy'
-import {manifestHash, originHash, stamped} from '../../draft/identity'
+import {stampedAsCopy} from '../../draft/identity'
 import {overridden} from '../../draft/overridden'
 import {isInteractive} from '../../kinds/interactive'
 import type {JobKind} from '../../kinds/job-kind'
@@ -166,7 +166,7 @@ async function draftOfCopies(
 
 /** It keeps the hash of the original's manifest, so that `--if-exists attach` still knows it. */
 function replacement(kind: JobKind, copy: KubeObject, original: KubeObject, replaces: string): JobDraft {
-  return {...unlocated(stamped(copy, originHash(original) ?? manifestHash(copy))), kind, original, replaces, owned: []}
+  return {...unlocated(stampedAsCopy(copy, original)), kind, original, replaces, owned: []}
 }
 
 /** A copy would wait for a user who never comes, until its lease ran out. */

@@ -5,7 +5,7 @@ import type {Draft} from '../../draft/draft'
 import {filesMountOf} from '../../draft/files/files-mount'
 import type {LocalFiles} from '../../draft/files/shipped-files'
 import {freshCopy} from '../../draft/fresh-copy'
-import {manifestHash, originHash, signed, stamped} from '../../draft/identity'
+import {signed, stampedAsCopy} from '../../draft/identity'
 import {overridden} from '../../draft/overridden'
 import {markedAsOwned} from '../../draft/ownership'
 import {usesIn} from '../../draft/uses'
@@ -32,7 +32,7 @@ export function draftOfRun(
   const {id} = summary.run
   const home = namespace ?? namespaceOf(snapshot.job)
   const {job, notes} = freshCopy({...snapshot, job: marked(snapshot.job, evidence.masked)}, kind)
-  const object = inNamespace(signed(stamped(job, originHash(snapshot.job) ?? manifestHash(job)), undefined), home)
+  const object = inNamespace(signed(stampedAsCopy(job, snapshot.job), undefined), home)
   const owned = (wasMadeHere ? services : servicesOfRun(job, kind)).map((each) => inNamespace(each, home))
   const draft: Draft = {jobs: [{...unlocated(object), kind, original: snapshot.job, owned}], companions: [], notes}
   const masked = maskedFields((overrides ? overridden(draft, overrides) : draft).jobs[0]?.object ?? object)

@@ -7,9 +7,9 @@ import type {KubeEvent} from '../../kube/api/objects'
 import {fieldSelectorOf, queryFor} from '../../kube/api/query'
 import {EVENT, isKind} from '../../kube/api/resources'
 import type {Cluster} from '../../kube/client/cluster'
+import {unlessForbidden} from '../../kube/client/errors'
 import type {LiveJob} from '../../observe/inspect'
 import {attemptNumber, isAttemptOf, type Supervision} from '../../supervision/record'
-import {unlessForbidden} from '../find/same-cluster'
 import {namesakeOf} from '../find/served-kinds'
 
 /** It stands for an attempt of which only the UID is left. The wait tells of that as of any job that has gone. */

@@ -7,14 +7,14 @@ import {parseObject} from '../json'
 import {TunnelRefused} from '../proxy/tunnel'
 
 /** Whether trying again may help: `unreachable` only briefly, `lasting` not at all. */
-type Prospect = 'passing' | 'silent' | 'unreachable' | 'lasting'
+type Persistence = 'passing' | 'silent' | 'unreachable' | 'lasting'
 
 export class Fault extends ConnectionError {
   constructor(
     message: string,
     hint: Hint,
     mayHaveLanded: boolean,
-    readonly prospect: Prospect,
+    readonly persistence: Persistence,
     readonly retryAfterMs?: number,
   ) {
     super(message, hint, mayHaveLanded)
@@ -41,7 +41,7 @@ const UNREACHABLE: Record<string, string> = {
   ENETUNREACH: 'the network is unreachable',
 }
 
-function explain(error: NodeJS.ErrnoException): [problem: string, hint: Hint, prospect: Prospect] {
+function explain(error: NodeJS.ErrnoException): [problem: string, hint: Hint, persistence: Persistence] {
   const code = error.code ?? ''
   const unreachable = UNREACHABLE[code]
   if (unreachable) return [unreachable, CHECK_NETWORK, 'unreachable']
@@ -68,9 +68,9 @@ function explain(error: NodeJS.ErrnoException): [problem: string, hint: Hint, pr
 }
 
 export function networkFault(error: Error, target: Target, proxy: URL | undefined, mayHaveLanded: boolean): Fault {
-  const [problem, hint, prospect] = explain(error)
+  const [problem, hint, persistence] = explain(error)
   const route = proxy ? ` through the proxy ${proxy.protocol}//${proxy.host}` : ''
-  return new Fault(`Cannot reach ${targetName(target)}${route}: ${problem}`, hint, mayHaveLanded, prospect)
+  return new Fault(`Cannot reach ${targetName(target)}${route}: ${problem}`, hint, mayHaveLanded, persistence)
 }
 
 export function notTheApi(target: Target, what: string): Fault {
@@ -128,8 +128,8 @@ export function refusal(response: IncomingMessage, body: string, target: Target,
   const isStatus = status?.kind === 'Status'
   const fromApi = isStatus || ('audit-id' in response.headers && code >= 400 && !/^\s*</.test(text))
   if (!fromApi && code !== 429) {
-    const prospect = code >= 500 ? 'passing' : 'unreachable'
-    return new Fault(summary, code >= 500 ? CHECK_NETWORK : CHECK_ADDRESS, true, prospect, retryAfterMs)
+    const persistence = code >= 500 ? 'passing' : 'unreachable'
+    return new Fault(summary, code >= 500 ? CHECK_NETWORK : CHECK_ADDRESS, true, persistence, retryAfterMs)
   }
   const {reason, message, details} = isStatus ? status : ({} as Partial<Status>)
   const overloaded = code === 429 || code >= 500

@@ -33,7 +33,7 @@ const MOST_TRIES = 6
 
 function mayRepeat(error: unknown, repeat: Repeat): boolean {
   if (repeat === 'never') return false
-  if (error instanceof Fault) return error.prospect !== 'lasting' && (repeat === 'freely' || !error.mayHaveLanded)
+  if (error instanceof Fault) return error.persistence !== 'lasting' && (repeat === 'freely' || !error.mayHaveLanded)
   // A webhook chooses its own status code, but its "no" is final.
   if (!(error instanceof ApiError) || error.message.includes('denied the request')) return false
   return error.status === 429 || (repeat === 'freely' && error.status >= 500 && error.status !== 501)
@@ -116,7 +116,7 @@ export class Requester {
         ) {
           if (repeat !== 'never' && spentMs > this.timeouts.request / 2) this.gaveUpAt = performance.now()
           if (!(error instanceof Fault) || error.mayHaveLanded === mayHaveLanded) throw error
-          throw new Fault(error.message, error.hint ?? '', mayHaveLanded, error.prospect)
+          throw new Fault(error.message, error.hint ?? '', mayHaveLanded, error.persistence)
         }
         policy.onRetry?.(error as Error)
         await pause(delayMs, signal)
@@ -126,7 +126,7 @@ export class Requester {
   }
 
   private worthAnotherTry(error: unknown, triesLeft: number, spentMs: number): boolean {
-    if (error instanceof Fault && error.prospect === 'unreachable') return spentMs < this.timeouts.unreachable
+    if (error instanceof Fault && error.persistence === 'unreachable') return spentMs < this.timeouts.unreachable
     return triesLeft > 0 || retryAfter(error) > 0
   }
 

@@ -19,7 +19,7 @@ export async function readLogTail(
     try {
       for await (const chunk of stream) batches.push(splitter.push(chunk))
     } catch (error) {
-      if (error instanceof Fault && error.prospect === 'passing' && tries < MOST_TRIES) continue
+      if (error instanceof Fault && error.persistence === 'passing' && tries < MOST_TRIES) continue
       throw error
     }
     const {line, complaint} = splitter.end()
