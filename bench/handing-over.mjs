@@ -4,7 +4,7 @@ import {join} from 'node:path'
 import {median, ms, times, until} from './measure.mjs'
 import {createNamespace, job, jobsIn, podsIn} from './objects.mjs'
 
-const ROUNDS = 7
+const ROUNDS = 15
 // The job's pods find no scheduler, so that no container's start takes a core from either contender.
 const UNSCHEDULED = '--set spec.template.spec.schedulerName=nobody'
 

@@ -40,6 +40,9 @@ const MEASUREMENTS = {
   manyNodes,
 }
 
+// Both builds ship the same supervisor, so these run with the first only.
+const OF_THE_SUPERVISOR = ['supervising', 'manyAttempts']
+
 const BUILDS = ['executable', 'node']
 
 const words = process.argv.slice(2)
@@ -68,6 +71,7 @@ async function measure(build) {
     console.log(`\n${runtime}, Kubernetes ${gitVersion}, ${cpus().length} cores of ${cpus()[0].model}\n`)
     console.log('| Work | Measured | Target | Met |\n|---|---|---|---|')
     for (const name of chosen(Object.keys(MEASUREMENTS))) {
+      if (OF_THE_SUPERVISOR.includes(name) && build !== chosen(BUILDS)[0]) continue
       const startedAt = performance.now()
       for await (const [work, measured, target, isMet] of MEASUREMENTS[name]({api, access: details.access, programs})) {
         console.log(`| ${work} | ${measured} | ${target} | ${isMet ? 'yes' : '**no**'} |`)

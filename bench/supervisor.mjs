@@ -61,12 +61,15 @@ export async function* supervising(bench) {
 }
 
 /** The pause after a crash doubles, so only the first attempts crash. In the others, the last rank never starts. */
-function unluckyJob() {
+function unluckyJob(folder) {
   const crash = `${FIRST_STEPS}; sleep 3; echo "RuntimeError: CUDA error: uncorrectable ECC error encountered"; exit 1`
   const crashes = `[ "$TRAINCTL_ATTEMPT" -le ${CRASHES} ]`
-  const manifest = job('unlucky', RANKS, `if ${crashes}; then ${crash}; fi; ${TRAINING}`)
+  // An init container is not told which attempt it belongs to, so the last one to crash leaves a mark.
+  const mark = join(folder, 'has-crashed')
+  const leaveMark = `[ "$TRAINCTL_ATTEMPT" -lt ${CRASHES} ] || (sleep 2; touch ${mark})`
+  const manifest = job('unlucky', RANKS, `if ${crashes}; then ${leaveMark}; ${crash}; fi; ${TRAINING}`)
   const {spec} = manifest.spec.template
-  const hold = `${crashes} || [ "$JOB_COMPLETION_INDEX" -lt ${RANKS - 1} ] || exec sleep 3600`
+  const hold = `[ ! -e ${mark} ] || [ "$JOB_COMPLETION_INDEX" -lt ${RANKS - 1} ] || exec sleep 3600`
   spec.initContainers = [{name: 'fetch', image: 'busybox', command: ['sh', '-c', hold]}]
   return manifest
 }
@@ -75,7 +78,7 @@ export async function* manyAttempts(bench) {
   const namespace = await createNamespace(bench.api, 'many-attempts')
   // It has attempts to spare, so that the process outlives the last one that is measured.
   const flags = `--retries ${CRASHES} --start-attempts ${2 * ATTEMPTS} --start-timeout 3s`
-  const {pid, record} = await supervised(bench, namespace, unluckyJob(), flags)
+  const {pid, record} = await supervised(bench, namespace, unluckyJob(bench.programs.folder), flags)
   const samples = []
   let retry = {reasons: []}
   while (retry.reasons.length < ATTEMPTS) {
@@ -98,7 +101,7 @@ export async function* manyAttempts(bench) {
     `A supervisor's memory over ${ATTEMPTS} attempts, of which ${crashed} crashed`,
     `at most ${Math.round(peakMegabytes)} MB; ${early.toFixed(1)} MB in attempts 11 to 20, and ${late.toFixed(1)} MB in the last ten`,
     `under ${MOST_MEGABYTES} MB; at most 5% more`,
-    peakMegabytes < MOST_MEGABYTES && late <= 1.05 * early,
+    peakMegabytes < MOST_MEGABYTES && crashed > 0 && late <= 1.05 * early,
   ]
   const [few, many] = [20, ATTEMPTS].map((last) => tenUpTo(last, 'connections'))
   yield ['Its open connections, in the same attempts', `${few} and ${many}`, 'at most 2 more', many <= few + 2]
