@@ -7,6 +7,8 @@ import {createNamespace, job, jobsIn, podsIn} from './objects.mjs'
 const ROUNDS = 15
 // The job's pods find no scheduler, so that no container's start takes a core from either contender.
 const UNSCHEDULED = '--set spec.template.spec.schedulerName=nobody'
+// A watch that is sent the whole program would hear late that it had been made.
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1'
 
 export async function* handingOver({api, programs}) {
   const namespace = await createNamespace(api, 'handing-over')
@@ -48,7 +50,7 @@ async function watchStart(api, namespace) {
   const follow = async (path, onEvent) => {
     const {resourceVersion} = (await api.get(path)).metadata
     const hear = async () => {
-      for await (const event of api.watch(path, resourceVersion, stopping.signal)) onEvent(event)
+      for await (const event of api.watch(path, resourceVersion, stopping.signal, METADATA_ONLY)) onEvent(event)
     }
     hear().catch(() => undefined)
   }

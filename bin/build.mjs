@@ -45,8 +45,8 @@ if (main.unmatched.length > 0) {
 
 mkdirSync(folder, {recursive: true})
 replace(output, sourceOf(main))
-// Each supervisor gets this in a Secret. A higher quality takes seconds, and saves a few percent.
-const params = {[constants.BROTLI_PARAM_QUALITY]: 9}
+// Each supervisor gets this in a Secret. The highest quality would add seconds to each build, for little.
+const params = {[constants.BROTLI_PARAM_QUALITY]: 10}
 replace(join(folder, 'supervisor.cjs.br'), brotliCompressSync(sourceOf(supervisor), {params}))
 
 const packages = bundledPackages(ROOT, Object.values(main.metafile.outputs)[0].inputs)

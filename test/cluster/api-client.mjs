@@ -23,12 +23,13 @@ export class ApiClient {
   }
 
   /** @returns {Promise<import('node:http').IncomingMessage>} a successful response, not yet read */
-  async open(/** @type {string} */ path, /** @type {any} */ {method = 'GET', body, type, signal} = {}) {
+  async open(/** @type {string} */ path, /** @type {any} */ {method = 'GET', body, type, accept, signal} = {}) {
     const {server, token} = this.#access
     const payload = body === undefined ? '' : JSON.stringify(body)
     const headers = {
       'content-type': type ?? 'application/json',
       'content-length': Buffer.byteLength(payload),
+      ...(accept && {accept}),
       ...(token && {authorization: `Bearer ${token}`}),
     }
     const response = await new Promise((resolve, reject) => {
@@ -72,9 +73,14 @@ export class ApiClient {
   }
 
   /** @returns {AsyncGenerator<{type: string, object: any}>} the events after that version, until the server hangs up */
-  async *watch(/** @type {string} */ path, /** @type {string} */ version, /** @type {AbortSignal=} */ signal) {
+  async *watch(
+    /** @type {string} */ path,
+    /** @type {string} */ version,
+    /** @type {AbortSignal=} */ signal,
+    /** @type {string=} */ accept,
+  ) {
     const query = `${path.includes('?') ? '&' : '?'}watch=true&resourceVersion=${version}`
-    const response = await this.open(path + query, {signal})
+    const response = await this.open(path + query, {signal, accept})
     try {
       for await (const line of createInterface({input: response})) {
         const event = JSON.parse(line)
