@@ -77,7 +77,7 @@ export class ApiClient {
     /** @type {string} */ path,
     /** @type {string} */ version,
     /** @type {AbortSignal=} */ signal,
-    /** @type {string=} */ accept,
+    accept = '',
   ) {
     const query = `${path.includes('?') ? '&' : '?'}watch=true&resourceVersion=${version}`
     const response = await this.open(path + query, {signal, accept})
